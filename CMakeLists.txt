@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug")
+endif()
+
+project(sluice VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SLUICE_TESTS "Build the tests, where GoogleTest is found" ON)
+option(SLUICE_BENCH "Build the benchmark tools" ON)
+option(SLUICE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+if(SLUICE_BENCH)
+    add_subdirectory(bench)
+endif()
+if(SLUICE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,38 @@
+# One static library for each folder, from the lowest floor up. The include direction is in docs/architecture.md.
+function(add_floor name)
+    cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+    if(NOT arg_SOURCES)
+        file(GLOB arg_SOURCES CONFIGURE_DEPENDS ${name}/*.cpp)
+    endif()
+    add_library(sluice_${name} STATIC ${arg_SOURCES})
+    target_include_directories(sluice_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog PkgConfig::isal PkgConfig::zstd)
+add_floor(model PUBLIC sluice_base)
+add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
+add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
+add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map PkgConfig::xxhash)
+add_floor(accounting PUBLIC sluice_model PRIVATE absl::strings simdjson::simdjson PkgConfig::deflate PkgConfig::hwy)
+add_floor(alerts PUBLIC sluice_accounting sluice_config)
+add_floor(report PUBLIC sluice_model PRIVATE nlohmann_json::nlohmann_json)
+add_floor(actions PUBLIC sluice_config PRIVATE absl::strings CURL::libcurl)
+
+# The parts of engine/ and app/ that sluice-device needs stand apart, so that it links no alert, report or action.
+set(rank_sources engine/log_worker.cpp engine/rank.cpp engine/team.cpp)
+add_floor(rank SOURCES ${rank_sources} PUBLIC sluice_exchange sluice_telemetry)
+add_floor(arguments SOURCES app/argument_parser.cpp PUBLIC sluice_base PRIVATE CLI11::CLI11)
+target_compile_definitions(sluice_arguments PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/*.cpp)
+list(REMOVE_ITEM engine_sources ${rank_sources})
+add_floor(engine SOURCES ${engine_sources} PUBLIC sluice_rank sluice_alerts PRIVATE absl::flat_hash_map PkgConfig::xxhash)
+
+file(GLOB app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
+list(REMOVE_ITEM app_sources app/argument_parser.cpp app/device_main.cpp)
+add_executable(sluice ${app_sources})
+target_link_libraries(sluice PRIVATE sluice_arguments sluice_engine sluice_report sluice_actions)
+
+add_executable(sluice-device app/device_main.cpp)
+target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_rank)

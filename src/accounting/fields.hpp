@@ -1,0 +1,66 @@
+// sacct's fields: their names, which ones sluice reads, and what each can hold.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice {
+
+// clang-format off
+enum class Field : std::uint8_t {
+    job_id, job_id_raw, cluster, user, account, partition, qos, job_name, node_list, admin_comment, state,
+    submit, eligible, start, end, elapsed, elapsed_raw, suspended, time_limit, time_limit_raw,
+    alloc_cpus, ncpus, nnodes, ntasks, alloc_tres, alloc_gres, req_mem,
+    total_cpu, user_cpu, system_cpu, max_rss, tres_usage_in_tot,
+    unused
+};
+
+enum class Content : std::uint8_t {
+    job_id, count, time, duration, limit, size, state, exit_code, tres, hosts,
+    word,   // a name
+    words,  // names joined by commas
+    text,   // anything a user types, delimiters and line breaks included
+    nothing // what follows the last delimiter of `sacct -p`
+};
+// clang-format on
+
+constexpr std::size_t field_count = static_cast<std::size_t>(Field::unused);
+
+struct FieldSpec {
+    std::string_view name;
+    Content content = Content::word;
+    Field field = Field::unused;
+};
+
+// By name, whatever its case, blanks and underscores. Null if Slurm has no such field.
+const FieldSpec* find_field(std::string_view name);
+
+std::string_view name_of(Field field);
+
+// Slurm's spelling of each field of `sacct -o LIST`, which may be cut short or carry a %width.
+std::vector<std::string> resolve_fields(std::string_view list);
+
+class FieldSet {
+public:
+    void add(Field field) { bits_.set(static_cast<std::size_t>(field)); }
+    bool has(Field field) const { return bits_[static_cast<std::size_t>(field)]; }
+
+private:
+    std::bitset<field_count + 1> bits_;
+};
+
+// One record's text by field; empty where the input lacks the column.
+class Cells {
+public:
+    std::string_view operator[](Field field) const { return cells_[static_cast<std::size_t>(field)]; }
+    std::string_view& operator[](Field field) { return cells_[static_cast<std::size_t>(field)]; }
+
+private:
+    std::array<std::string_view, field_count + 1> cells_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,45 @@
+// The fast way from a line to its cells, for the lines that are just as the layout says. The rest go to the Aligner.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "accounting/fields.hpp"
+#include "accounting/layout.hpp"
+
+namespace sluice {
+
+class LineCutter {
+public:
+    explicit LineCutter(const Layout& layout);
+
+    struct Line {
+        std::string_view text;  // without its line end
+        bool is_cut;            // the cells were filled
+    };
+
+    // Removes the first line from a block of LineBlocks.
+    Line take_line(std::string_view& block, Cells& cells);
+
+    std::size_t count_delimiters(std::string_view line) const;
+    // Nothing but blanks, quotes and delimiters.
+    bool is_empty_row(std::string_view line) const;
+
+private:
+    struct UsedColumn {
+        std::size_t index;
+        Field field;
+    };
+
+    std::size_t keep_whole_delimiters(std::string_view line, std::size_t marks);
+
+    std::string delimiter_;
+    std::size_t columns_;
+    std::vector<UsedColumn> used_;
+    // A column spans from one entry, plus a delimiter's length, to the next.
+    std::vector<std::uint32_t> bounds_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,276 @@
+#include "accounting/text_scanner.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "accounting/aligner.hpp"
+#include "accounting/line_cutter.hpp"
+#include "accounting/record_parser.hpp"
+#include "base/error.hpp"
+#include "base/line_blocks.hpp"
+
+namespace sluice {
+namespace {
+
+// sbatch refuses a longer one.
+constexpr std::size_t max_job_name_bytes = 1024;
+
+class Scanner {
+public:
+    Scanner(const TextSource& source, ByteRange range, const std::function<void(Job&)>& take)
+        : source_{source},
+          range_{range},
+          take_{take},
+          specs_{source.layout.specs()},
+          cutter_{source.layout},
+          aligner_{source.layout},
+          parser_{source.layout.fields(), source.zone} {}
+
+    ScanResult run(const Tick& tick);
+
+private:
+    bool read_block(std::string_view block, std::uint64_t offset);
+    std::optional<JobId> identify(std::string_view record, bool already_cut);
+    void start_record(std::string_view line, const JobId& id);
+    bool accept(const JobId& id);
+    void go_on(std::string_view line);
+    void extend_unfinished(std::string_view line);
+    bool extend_last_text(std::string_view line);
+    bool is_header(std::string_view line) const;
+    void reject(std::string_view record);
+    void reject_unfinished();
+    void finish_job();
+    void keep_job_text();
+    bool belongs_to_job(const JobId& id) const;
+
+    const TextSource& source_;
+    ByteRange range_;
+    const std::function<void(Job&)>& take_;
+    std::vector<FieldSpec> specs_;
+    LineCutter cutter_;
+    Aligner aligner_;
+    RecordParser parser_;
+    ScanResult result_;
+
+    Cells cells_;
+    Aligner::Fit fit_ = Aligner::Fit::none;
+    bool cells_in_block_ = false;  // otherwise the next record overwrites them
+    bool owning_ = false;
+    std::uint64_t line_offset_ = 0;
+    std::uint64_t record_offset_ = 0;
+    std::string unfinished_;  // a record that broke off inside free text
+
+    // What the last record was, if its final column is free text that the next line may continue.
+    enum class Open { nothing, job, step } open_ = Open::nothing;
+    std::size_t blank_lines_ = 0;
+
+    bool has_job_ = false;
+    Job job_;
+    std::array<std::string, 2> job_text_;
+    std::size_t job_text_turn_ = 0;
+    std::string longer_name_;
+};
+
+ScanResult Scanner::run(const Tick& tick) {
+    const std::uint64_t data_offset = source_.layout.data_offset;
+    owning_ = range_.begin == 0;
+    if (owning_) result_.owned.begin = 0;
+    // From the byte before, so that the first line is known to be a remnant even if it is empty.
+    const std::uint64_t start = owning_ ? 0 : range_.begin - 1;
+    bool skip_remnant = !owning_ && range_.begin > data_offset;
+    LineBlocks blocks{source_.file, start, tick};
+    for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
+        const std::uint64_t offset = blocks.offset_of(block.data());
+        if (offset < data_offset) block.remove_prefix(std::min<std::uint64_t>(block.size(), data_offset - offset));
+        if (std::exchange(skip_remnant, false)) take_line(block);
+        if (!read_block(block, blocks.offset_of(block.data()))) break;
+        keep_job_text();
+    }
+    reject_unfinished();
+    finish_job();
+    return std::move(result_);
+}
+
+// False once the next range's first job is reached.
+bool Scanner::read_block(std::string_view block, std::uint64_t offset) {
+    for (std::string_view rest = block; !rest.empty();) {
+        line_offset_ = offset + (block.size() - rest.size());
+        const LineCutter::Line line = cutter_.take_line(rest, cells_);
+        const std::optional<JobId> id = identify(line.text, line.is_cut);
+        if (id && !id->is_step) {
+            if (!std::exchange(owning_, true)) result_.owned.begin = line_offset_;
+            if (line_offset_ >= range_.end) {
+                result_.owned.end = line_offset_;
+                return false;
+            }
+        }
+        if (!owning_) continue;
+        if (id) {
+            start_record(line.text, *id);
+        } else {
+            go_on(line.text);
+        }
+    }
+    return true;
+}
+
+// Sets `cells_` and `fit_`, and gives the id if the record shows one.
+std::optional<JobId> Scanner::identify(std::string_view record, bool already_cut) {
+    cells_in_block_ = already_cut;
+    if (already_cut) {
+        fit_ = Aligner::Fit::whole;
+        if (const auto id = parse_job_id(cells_[aligner_.id_field()])) return id;
+    }
+    cells_in_block_ = false;
+    record = without_bom(record);
+    fit_ = aligner_.align(record, cells_);
+    if (fit_ == Aligner::Fit::whole) {
+        if (const auto id = parse_job_id(cells_[aligner_.id_field()])) return id;
+        fit_ = Aligner::Fit::none;
+    }
+    return parse_job_id(aligner_.leading_id(record));
+}
+
+void Scanner::start_record(std::string_view line, const JobId& id) {
+    if (!unfinished_.empty()) {
+        // Explaining that record takes the aligner, which may be holding this one's cells.
+        reject_unfinished();
+        identify(line, false);
+    }
+    if (!id.is_step) finish_job();
+    record_offset_ = line_offset_;
+    if (fit_ == Aligner::Fit::whole && accept(id)) return;
+    if (fit_ != Aligner::Fit::ambiguous && aligner_.is_unfinished(line)) {
+        unfinished_ = line;
+        open_ = Open::nothing;
+    } else {
+        reject(line);
+    }
+}
+
+bool Scanner::belongs_to_job(const JobId& id) const {
+    const std::string_view cluster = cells_[Field::cluster];
+    return has_job_ && job_.id.same_job(id) && (cluster.empty() || job_.cluster == cluster);
+}
+
+bool Scanner::accept(const JobId& id) {
+    if (!id.is_step) {
+        finish_job();
+        if (!parser_.read_job(cells_, id, job_)) return false;
+        has_job_ = true;
+        job_.offset = record_offset_;
+        if (!cells_in_block_) keep_job_text();
+    } else if (!belongs_to_job(id)) {
+        ++result_.stray_steps;
+    } else if (!parser_.add_step(cells_, job_)) {
+        return false;
+    }
+    const bool ends_in_text = specs_.back().content == Content::text;
+    open_ = !ends_in_text ? Open::nothing : id.is_step ? Open::step : Open::job;
+    blank_lines_ = 0;
+    if (ends_in_text && !cells_in_block_ && aligner_.hides_record(cells_[specs_.back().field])) {
+        result_.rejected.add(source_.file.name(), record_offset_,
+                             "a second record stands on this line; a newline is missing");
+    }
+    return true;
+}
+
+// Takes a line that shows no job id.
+void Scanner::go_on(std::string_view line) {
+    if (is_header(line)) {
+        reject_unfinished();
+        open_ = Open::nothing;
+    } else if (!unfinished_.empty()) {
+        extend_unfinished(line);
+    } else if (cutter_.is_empty_row(line)) {
+        ++blank_lines_;
+    } else if (aligner_.is_unfinished(line)) {
+        record_offset_ = line_offset_;
+        unfinished_ = line;
+        open_ = Open::nothing;
+    } else if (!extend_last_text(line)) {
+        record_offset_ = line_offset_;
+        reject(line);
+    }
+}
+
+void Scanner::extend_unfinished(std::string_view line) {
+    unfinished_.append("\n").append(line);
+    const bool has_delimiter = contains(line, source_.layout.delimiter);
+    if (has_delimiter) {
+        const std::optional<JobId> id = identify(unfinished_, false);
+        if (id && fit_ == Aligner::Fit::whole && accept(*id)) {
+            unfinished_.clear();
+            return;
+        }
+    }
+    if (unfinished_.size() >= max_line_bytes || (has_delimiter && !aligner_.is_unfinished(unfinished_))) {
+        reject_unfinished();
+    }
+}
+
+bool Scanner::extend_last_text(std::string_view line) {
+    // With half of a record's delimiters, it is more likely a damaged record than a line of someone's text.
+    if (open_ == Open::nothing || 2 * cutter_.count_delimiters(line) >= specs_.size()) return false;
+    if (line.starts_with("sacct: ")) return false;
+    if (open_ == Open::job && specs_.back().field == Field::job_name) {
+        if (job_.name.size() + blank_lines_ + line.size() >= max_job_name_bytes) return false;
+        longer_name_.assign(job_.name).append(blank_lines_ + 1, '\n').append(line);
+        job_.name = longer_name_;
+        keep_job_text();
+    }
+    blank_lines_ = 0;
+    ++result_.continued_lines;
+    return true;
+}
+
+bool Scanner::is_header(std::string_view line) const {
+    const std::optional<Layout> header = parse_header(line, source_.layout.delimiter);
+    if (!header) return false;
+    if (header->columns != source_.layout.columns || header->delimiter != source_.layout.delimiter) {
+        fail("{}, byte {}: a header with other columns begins here; put each layout in a file of its own",
+             source_.file.name(), line_offset_);
+    }
+    return true;
+}
+
+void Scanner::reject(std::string_view record) {
+    const std::optional<JobId> id = identify(record, false);
+    const bool is_own_step = id && id->is_step && has_job_ && job_.id.same_job(*id);
+    std::string reason = "a value holds the delimiter, and the fields fit the columns in more than one way";
+    Job scratch;
+    if (fit_ == Aligner::Fit::whole &&
+        !(id->is_step ? parser_.add_step(cells_, scratch) : parser_.read_job(cells_, *id, scratch))) {
+        reason = parser_.problem(cells_);
+    } else if (fit_ != Aligner::Fit::ambiguous) {
+        reason = aligner_.misfit(record);
+    }
+    result_.rejected.add(source_.file.name(), record_offset_, reason);
+    if (is_own_step) job_.accounted.step_lost = true;
+    open_ = Open::nothing;
+}
+
+void Scanner::reject_unfinished() {
+    if (unfinished_.empty()) return;
+    reject(std::string_view{unfinished_}.substr(0, unfinished_.find_last_not_of('\n') + 1));
+    unfinished_.clear();
+}
+
+void Scanner::finish_job() {
+    if (!std::exchange(has_job_, false)) return;
+    ++result_.jobs;
+    take_(job_);
+}
+
+void Scanner::keep_job_text() {
+    if (has_job_) job_.move_text_to(job_text_[job_text_turn_ ^= 1]);
+}
+
+}  // namespace
+
+ScanResult scan_text(const TextSource& source, ByteRange range, const Tick& tick,
+                     const std::function<void(Job&)>& take) {
+    return Scanner{source, range, take}.run(tick);
+}
+
+}  // namespace sluice

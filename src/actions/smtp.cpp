@@ -1,0 +1,196 @@
+#include <absl/strings/escaping.h>
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <random>
+
+#include "actions/transport.hpp"
+#include "base/error.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+template <class T, auto free>
+struct Freed {
+    void operator()(T* pointer) const { free(pointer); }
+};
+using Curl = std::unique_ptr<CURL, Freed<CURL, curl_easy_cleanup>>;
+using Mime = std::unique_ptr<curl_mime, Freed<curl_mime, curl_mime_free>>;
+using List = std::unique_ptr<curl_slist, Freed<curl_slist, curl_slist_free_all>>;
+
+List list_of(const std::vector<std::string>& lines) {
+    curl_slist* list = nullptr;
+    for (const std::string& line : lines) list = curl_slist_append(list, line.c_str());
+    return List{list};
+}
+
+bool is_ascii(std::string_view text) {
+    return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+// RFC 2047, in words short enough for a line, and never cut inside a character.
+std::string header_text(std::string_view text) {
+    if (is_ascii(text) && text.size() < 900) return std::string{text};
+    std::vector<std::string> words;
+    while (!text.empty()) {
+        std::size_t size = std::min<std::size_t>(text.size(), 42);
+        while (size > 38 && size < text.size() && (static_cast<std::uint8_t>(text[size]) & 0xC0) == 0x80) --size;
+        words.push_back("=?utf-8?B?" + absl::Base64Escape({text.data(), size}) + "?=");
+        text.remove_prefix(size);
+    }
+    return join(words, "\r\n ");
+}
+
+std::string header_mailbox(std::string_view mailbox) {
+    if (is_ascii(mailbox) || !contains(mailbox, "<")) return std::string{mailbox};
+    return fmt::format("{} <{}>", header_text(bare(mailbox.substr(0, mailbox.rfind('<')))), bare_address(mailbox));
+}
+
+void add_part(curl_mime* mime, std::string_view content, const char* type) {
+    std::string lines;
+    while (!content.empty()) lines.append(take_line(content)).append("\r\n");
+    curl_mimepart* part = curl_mime_addpart(mime);
+    curl_mime_data(part, lines.data(), lines.size());
+    curl_mime_type(part, type);
+    curl_mime_encoder(part, "quoted-printable");
+}
+
+std::string url_of(const Section& site) {
+    // As in JDS, smtp-port goes with smtp-server.
+    if (site.text("smtp-server").empty()) return "smtp://localhost:25";
+    const std::string server = site.text("smtp-server");
+    const Maybe port = site.has("smtp-port") ? parse_digits(site.text("smtp-port")) : 25;
+    if (!port || *port < 1 || *port > 65535) fail_usage("{} must be a number from 1 to 65535", site.place("smtp-port"));
+    const auto colons = std::count(server.begin(), server.end(), ':');
+    if (server.find_first_of("/@ ?#[") != std::string::npos || colons == 1) {
+        fail_usage("{} must be a host name alone; the port goes in smtp-port", site.place("smtp-server"));
+    }
+    return fmt::format("{}://{}:{}", *port == 465 ? "smtps" : "smtp", colons > 1 ? "[" + server + "]" : server, *port);
+}
+
+class SmtpTransport final : public Transport {
+public:
+    SmtpTransport(const Section& site, std::string date) : site_{site}, url_{url_of(site)}, date_{std::move(date)} {
+        for (const std::string_view key : {"sender", "reply-to"}) {
+            if (site.has(key) && bare_address(site.text(key)).empty()) {
+                fail_usage("{} must be one address, such as help@example.org", site.place(key));
+            }
+        }
+    }
+
+    Delivery send(const Message& message) override {
+        const Curl curl{curl_easy_init()};
+        if (!curl) fail("cannot start libcurl");
+        const Mime mime{curl_mime_init(curl.get())};
+        add_part(mime.get(), message.body.text, "text/plain; charset=utf-8");
+        add_part(mime.get(),
+                 "<html><body><font face=\"Courier New, Courier, monospace\"><pre>\n" + message.body.html +
+                     "</pre></font></body></html>",
+                 "text/html; charset=utf-8");
+        const List headers = list_of(headers_of(message));
+        const List recipients = list_of({fmt::format("<{}>", bare_address(message.to))});
+        std::array<char, CURL_ERROR_SIZE> reason{};
+        Dialogue dialogue;
+
+        connect(curl.get());
+        curl_easy_setopt(curl.get(), CURLOPT_MAIL_FROM,
+                         fmt::format("<{}>", bare_address(site_.text("sender"))).c_str());
+        curl_easy_setopt(curl.get(), CURLOPT_MAIL_RCPT, recipients.get());
+        curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
+        curl_easy_setopt(curl.get(), CURLOPT_MIMEPOST, mime.get());
+        curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, reason.data());
+        curl_easy_setopt(curl.get(), CURLOPT_DEBUGFUNCTION, &Dialogue::listen);
+        curl_easy_setopt(curl.get(), CURLOPT_DEBUGDATA, &dialogue);
+        curl_easy_setopt(curl.get(), CURLOPT_VERBOSE, 1L);
+        const CURLcode code = curl_easy_perform(curl.get());
+        // Closing the connection says QUIT, which would reach these after their end.
+        curl_easy_setopt(curl.get(), CURLOPT_VERBOSE, 0L);
+        curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, nullptr);
+        if (code == CURLE_OK) return {};
+
+        const std::string why = !dialogue.refusal.empty() ? dialogue.refusal
+                                : reason[0]               ? reason.data()
+                                                          : curl_easy_strerror(code);
+        return {dialogue.result(), fmt::format("{}: {}", url_, why)};
+    }
+
+private:
+    // What the server said. libcurl's error code alone does not tell a refusal from a lost line, nor how far it got.
+    struct Dialogue {
+        bool named_recipient = false;
+        bool began_data = false;
+        std::string refusal;
+
+        static int listen(CURL* /*curl*/, curl_infotype type, char* data, std::size_t size, void* self) {
+            auto& dialogue = *static_cast<Dialogue*>(self);
+            std::string_view text{data, size};
+            if (type == CURLINFO_HEADER_OUT && text.starts_with("RCPT ")) dialogue.named_recipient = true;
+            if (type == CURLINFO_HEADER_OUT && text.starts_with("MAIL ")) dialogue.refusal.clear();
+            if (type != CURLINFO_HEADER_IN) return 0;
+            if (text.starts_with("354")) dialogue.began_data = true;
+            if ((text.starts_with('4') || text.starts_with('5')) && dialogue.refusal.empty())
+                dialogue.refusal = take_line(text);
+            return 0;
+        }
+
+        Delivery::Result result() const {
+            if (began_data && refusal.empty()) return Delivery::Result::unknown;
+            return named_recipient && !refusal.empty() ? Delivery::Result::refused : Delivery::Result::unreachable;
+        }
+    };
+
+    std::vector<std::string> headers_of(const Message& message) {
+        const std::string sender = site_.text("sender");
+        const std::string_view address = bare_address(sender);
+        const std::string_view domain = contains(address, "@") ? address.substr(address.find('@') + 1) : "localhost";
+        std::vector<std::string> headers{
+            "Date: " + date_,
+            "From: " + header_mailbox(sender),
+            "To: " + header_mailbox(message.to),
+            "Subject: " + header_text(printable(trim(message.subject))),
+            fmt::format("Message-ID: <{:08x}{:08x}{:08x}@{}>", random_(), random_(), random_(), domain),
+            "Auto-Submitted: auto-generated",
+            "Content-Type: multipart/alternative"};
+        if (site_.has("reply-to")) headers.push_back("Reply-To: " + header_mailbox(site_.text("reply-to")));
+        return headers;
+    }
+
+    void connect(CURL* curl) const {
+        curl_easy_setopt(curl, CURLOPT_URL, url_.c_str());
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+        curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT,
+                         static_cast<long>(std::max(1.0, *site_.number("smtp-timeout-seconds"))));
+        const bool is_relay = !site_.text("smtp-server").empty();
+        const bool logs_in = is_relay && !site_.text("smtp-user").empty();
+        const std::string tls = site_.text("smtp-tls");
+        // A password never travels in the clear unless the site says so. A local server's certificate is rarely valid.
+        const curl_usessl use = tls == "off"                   ? CURLUSESSL_NONE
+                                : tls == "required" || logs_in ? CURLUSESSL_ALL
+                                : is_relay                     ? CURLUSESSL_TRY
+                                                               : CURLUSESSL_NONE;
+        curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(use));
+        if (site_.has("smtp-ca-file")) curl_easy_setopt(curl, CURLOPT_CAINFO, site_.text("smtp-ca-file").c_str());
+        if (!logs_in) return;
+        const char* secret = std::getenv("JOBSTATS_SMTP_PASSWORD");
+        curl_easy_setopt(curl, CURLOPT_USERNAME, site_.text("smtp-user").c_str());
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, secret && *secret ? secret : site_.text("smtp-password").c_str());
+    }
+
+    const Section& site_;
+    std::string url_;
+    std::string date_;
+    std::random_device random_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> smtp_transport(const Section& site, const Zone& zone, std::int64_t now) {
+    return std::make_unique<SmtpTransport>(site, zone.format(now, "%a, %d %b %Y %H:%M:%S %z"));
+}
+
+}  // namespace sluice

@@ -1,0 +1,34 @@
+// Hands messages to a mail server.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "actions/message.hpp"
+#include "base/zone.hpp"
+#include "config/section.hpp"
+
+namespace sluice {
+
+struct Delivery {
+    enum class Result {
+        accepted,
+        refused,      // certainly not sent
+        unreachable,  // not sent, and the next message would fare no better
+        unknown,      // the line went dead after the message was written to it
+    };
+
+    Result result = Result::accepted;
+    std::string reason = {};
+};
+
+class Transport {
+public:
+    virtual ~Transport() = default;
+    virtual Delivery send(const Message& message) = 0;
+};
+
+// By the site's smtp-* keys, `sender` and `reply-to`, which are checked here. It connects only when it sends.
+std::unique_ptr<Transport> smtp_transport(const Section& site, const Zone& zone, std::int64_t now);
+
+}  // namespace sluice

@@ -1,0 +1,317 @@
+// The heaviest users of GPUs or CPU cores, if they kept them busy too little of the time.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "alerts/alert.hpp"
+#include "base/text.hpp"
+#include "model/quantities.hpp"
+#include "model/rounding.hpp"
+
+namespace sluice {
+namespace {
+
+enum class Resource { cpu, gpu };
+// The manual page of late 2024 has other defaults, a stricter test of hours and other columns.
+enum class Edition { current, older };
+
+std::string rank_phrase(std::int64_t rank) {
+    if (rank == 1) return "the most";
+    const std::int64_t last = rank % 100 / 10 == 1 ? 0 : rank % 10;
+    return fmt::format("the {}{} most", rank, last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th");
+}
+
+// The mean share of memory in use, from GiB rounded as Jobstats shows them.
+double memory_pct(std::span<const GpuReading> gpus) {
+    const auto gib = [](Maybe bytes) { return round_to(ratio(*bytes, gibibyte), 1); };
+    double sum = 0;
+    for (const GpuReading& gpu : gpus) sum += 100 * gib(gpu.used_bytes) / std::max(0.1, gib(gpu.total_bytes));
+    return round_to(sum / static_cast<double>(gpus.size()), 1);
+}
+
+class LowEfficiency final : public Alert {
+public:
+    LowEfficiency(const Section& section, Resource resource, Edition edition)
+        : Alert{section}, is_gpu_{resource == Resource::gpu}, is_older_{edition == Edition::older} {}
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        const Job& record = job.record();
+        Group& user = fold[record.user];
+        const std::int64_t allocated_s = (is_gpu_ ? job.gpus() : record.cores).value_or(0) * job.counted_s();
+        user.add(allocated_s_, allocated_s);
+        if (!scope().is_long_enough(job) || (scope().excludes(record.user) && !report_excluded_)) return;
+
+        const auto use = is_gpu_ ? job.gpu() : job.cpu();
+        if (!use || use->implausible || (memory_limit_pct_ && job.gpu_list().empty())) {
+            if (allocated_s == 0) return;
+            job.note_unmeasured();
+            user.add(record.state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
+            return;
+        }
+        if (skip_idle_ && use->used_ms == 0) return;
+        if (memory_limit_pct_ && memory_pct(job.gpu_list()) > *memory_limit_pct_) return;
+        count(job, *use, measured_, user);
+        // Before Slurm 24.05.1, the peak of a job with several GPUs is that of only one of them.
+        if (!is_bound(*use) || use->units == 1) count(job, *use, certain_, user);
+    }
+
+    void judge(const Groups& groups, const Circumstances& circumstances, Finding& finding) const override {
+        Wide pool_s = 0;
+        for (const auto& [name, user] : groups) pool_s += user[allocated_s_];
+        finding.table.columns = columns();
+        std::int64_t rank = 0;
+        for (const auto* entry : heaviest(groups)) {
+            const Standing standing{entry->first, entry->second, ++rank, std::ssize(groups),
+                                    round_even(ratio(100 * entry->second[allocated_s_], pool_s))};
+            if (standing.user[allocated_s_] == 0) continue;
+            const bool flagged = offends(standing, measured_);
+            if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, flagged));
+            if (flagged && !scope().excludes(standing.name)) address(standing, circumstances, finding);
+        }
+        explain(groups, rank, finding);
+        if (is_older_) finding.table.remove("emails");
+    }
+
+private:
+    // The sums over some of a user's jobs.
+    struct Tally {
+        Sum used_ms, total_s, jobs, interactive, cores, bounded_jobs;
+        Distinct partitions;
+        Best most_unused;
+    };
+
+    struct Standing {
+        const std::string& name;
+        const Group& user;
+        std::int64_t rank;
+        std::int64_t users;
+        std::int64_t proportion_pct;
+    };
+
+    Tally declare_tally() {
+        return {declare_sum(), declare_sum(), declare_sum(),      declare_sum(),
+                declare_sum(), declare_sum(), declare_distinct(), declare_best()};
+    }
+
+    bool is_bound(const TimeUse& use) const { return is_gpu_ && use.source == Source::accounting; }
+
+    void count(const MeasuredJob& job, const TimeUse& use, const Tally& tally, Group& user) const {
+        const std::int64_t used_ms = job.counted_ms(use);
+        user.add(tally.used_ms, used_ms);
+        user.add(tally.total_s, Wide{use.units} * job.counted_s());
+        user.add(tally.jobs, 1);
+        user.add(tally.interactive, job.record().is_interactive() ? 1 : 0);
+        user.add(tally.cores, job.record().cores.value_or(0));
+        user.add(tally.bounded_jobs, is_bound(use) ? 1 : 0);
+        user.add(tally.partitions, job.record().partition);
+        user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job.record());
+    }
+
+    std::vector<const Groups::value_type*> heaviest(const Groups& groups) const {
+        std::vector<const Groups::value_type*> users;
+        for (const auto& entry : groups) {
+            if (entry.second[measured_.jobs] > 0) users.push_back(&entry);
+        }
+        std::stable_sort(users.begin(), users.end(), [&](const auto* a, const auto* b) {
+            return a->second[measured_.total_s] > b->second[measured_.total_s];
+        });
+        users.resize(std::min(users.size(), static_cast<std::size_t>(*section().number("num_top_users"))));
+        return users;
+    }
+
+    static std::int64_t hours(const Group& user, const Tally& tally) {
+        return round_even(ratio(user[tally.total_s], 3600));
+    }
+
+    static Cell efficiency(const Group& user, const Tally& tally) {
+        const std::int64_t pct = round_even(ratio(user[tally.used_ms], 10 * user[tally.total_s]));
+        return {pct, fmt::format("{}{}", user[tally.bounded_jobs] > 0 ? "<=" : "", pct)};
+    }
+
+    // On the rounded figures, so that the table shows why. A threshold that is not set does not apply.
+    bool offends(const Standing& standing, const Tally& tally) const {
+        const auto pct = static_cast<double>(std::get<std::int64_t>(efficiency(standing.user, tally).value));
+        const auto user_hours = static_cast<double>(hours(standing.user, tally));
+        const double least_hours = section().number("absolute_thres_hours").value_or(-1);
+        return standing.user[tally.jobs] > 0 && pct <= section().number("eff_thres_pct").value_or(100) &&
+               static_cast<double>(standing.proportion_pct) >= *section().number("proportion_thres_pct") &&
+               (is_older_ ? user_hours > least_hours : user_hours >= least_hours);
+    }
+
+    std::vector<Column> columns() const {
+        using enum Column::Kind;
+        const auto named = [&](const std::string& header) { return is_older_ ? lower(header) : header; };
+        const Column::Kind place = is_older_ ? text : hidden;
+        return {{"rank", is_older_ ? "" : "Rank", is_older_ ? position : integer},
+                {"user", named("User")},
+                {"cluster", "cluster", place},
+                {"partitions", "partition", place},
+                {is_gpu_ ? "gpu_hours" : "cpu_hours", named(unit_ + "-Hours"), integer},
+                {"proportion_pct", named("Proportion(%)"), integer},
+                {"efficiency_pct", named("Eff(%)"), integer},
+                {"efficiency_is_upper_bound", "", hidden},
+                {"jobs", named("Jobs"), integer},
+                {"interactive_jobs", named("Interactive"), integer},
+                {"mean_cores", named("Cores"), real},
+                {"coverage", named("Coverage"), real},
+                {"flagged", "", hidden},
+                {"emails", "Emails"}};
+    }
+
+    std::vector<Cell> row(const Standing& standing, bool flagged) const {
+        const Group& user = standing.user;
+        const bool has_threshold = section().has("eff_thres_pct");
+        return {{standing.rank},
+                {standing.name},
+                section().has("cluster") ? Cell{section().text("cluster")} : Cell{{}, "all"},
+                {join(user[measured_.partitions], ",")},
+                {hours(user, measured_)},
+                {standing.proportion_pct},
+                efficiency(user, measured_),
+                {user[measured_.bounded_jobs] > 0},
+                {static_cast<std::int64_t>(user[measured_.jobs])},
+                {static_cast<std::int64_t>(user[measured_.interactive])},
+                {round_to(ratio(user[measured_.cores], user[measured_.jobs]), 1)},
+                {round_to(ratio(user[measured_.total_s], user[allocated_s_]), 2)},
+                {flagged && has_threshold},
+                {}};
+    }
+
+    void address(const Standing& standing, const Circumstances& circumstances, Finding& finding) const {
+        if (!section().has("eff_thres_pct")) return;
+        const Tally& tally = circumstances.trust_multi_gpu_peaks ? measured_ : certain_;
+        if (offends(standing, tally)) {
+            finding.letters.push_back(letter(standing, tally, circumstances));
+        } else {
+            finding.notes.push_back(
+                fmt::format("{} is not mailed: that would rest on peaks of jobs with several GPUs "
+                            "(see trust-multi-gpu-peaks).",
+                            standing.name));
+        }
+    }
+
+    Letter letter(const Standing& standing, const Tally& tally, const Circumstances& circumstances) const {
+        using enum Column::Kind;
+        const Group& user = standing.user;
+        const std::string partitions = join(user[tally.partitions], ",");
+        const std::string rank = fmt::format("{}/{}", standing.rank, standing.users);
+        const Cell pct = efficiency(user, tally);
+        const auto jobs = static_cast<std::int64_t>(user[tally.jobs]);
+        Table table{{{"", "User"},
+                     {"", "Partition(s)"},
+                     {"", "Jobs", integer},
+                     {"", unit_ + "-Hours", integer},
+                     {"", unit_ + "-Rank"},
+                     {"", "Efficiency"},
+                     {"", "AvgCores", is_gpu_ ? hidden : text}},
+                    {{{standing.name},
+                      {partitions},
+                      {jobs},
+                      {hours(user, tally)},
+                      {rank},
+                      {pct.shown + "%"},
+                      {short_decimal(ratio(user[tally.cores], jobs))}}}};
+
+        Letter letter = letter_to(standing.name, partitions, table, circumstances);
+        letter.tags["EFFICIENCY"] = pct.shown + "%";
+        letter.tags["TARGET"] = section().text("eff_target_pct") + "%";
+        letter.tags["RANK"] = rank_phrase(standing.rank);
+        letter.tags["JOBID"] = user[tally.most_unused]->id;
+        letter.tags["JOBSTATS"] = letter_indent + "$ jobstats " + letter.tags["JOBID"];
+        if (memory_limit_pct_) letter.tags["GPU-MEM-PCT"] = section().text("gpu_mem_eff_pct");
+        letter.log_rows = {{{"Partition(s)", partitions},
+                            {unit_ + "-Hours", fmt::to_string(hours(user, tally))},
+                            {unit_ + "-Rank", rank},
+                            {"Efficiency", text_of({pct.value})},
+                            {"Jobs", fmt::to_string(jobs)}}};
+        return letter;
+    }
+
+    void explain(const Groups& groups, std::int64_t ranked, Finding& finding) const {
+        const auto total = [&](Sum sum) {
+            Wide all = 0;
+            for (const auto& [name, user] : groups) all += user[sum];
+            return static_cast<std::int64_t>(all);
+        };
+        finding.unmeasured_jobs = total(unmeasured_jobs_);
+        std::vector<std::string> left_out;
+        if (finding.unmeasured_jobs > 0) left_out.push_back(count_of(finding.unmeasured_jobs, "unmeasured job"));
+        if (total(running_jobs_) > 0) left_out.push_back(count_of(total(running_jobs_), "running job"));
+        if (!left_out.empty()) finding.notes.push_back("Left out: " + join(left_out, " and ") + ".");
+        if (total(measured_.bounded_jobs) > 0) {
+            finding.notes.emplace_back("<= marks an upper bound: Slurm records a job's peak GPU use, not its mean.");
+        }
+        if (ranked > 0) {
+            finding.why_empty = fmt::format("none of the {} heaviest users meets the thresholds", ranked);
+        } else if (!left_out.empty()) {
+            finding.why_empty = fmt::format(
+                "no job has its {} use recorded; that takes a Jobstats summary in AdminComment, {}", unit_,
+                is_gpu_ ? "--telemetry, or gres/gpuutil in TRESUsageInTot of the steps" : "or TotalCPU with the steps");
+        } else {
+            finding.why_empty = fmt::format("no {}job{} passes the filters", is_gpu_ ? "GPU " : "", scope().describe());
+        }
+    }
+
+    bool is_gpu_;
+    bool is_older_;
+    std::string unit_ = is_gpu_ ? "GPU" : "CPU";
+    bool skip_idle_ = section().flag("skip_idle_jobs");
+    bool report_excluded_ = section().flag("report_excluded_users");
+    std::optional<double> memory_limit_pct_ = section().number("gpu_mem_eff_pct");
+
+    Sum allocated_s_ = declare_sum();
+    Sum unmeasured_jobs_ = declare_sum();
+    Sum running_jobs_ = declare_sum();
+    Tally measured_ = declare_tally();
+    Tally certain_ = declare_tally();  // those that mail may rest on
+};
+
+template <Resource resource, Edition edition>
+AlertKind kind() {
+    using enum Option::Type;
+    const std::string unit = resource == Resource::gpu ? "GPU" : "CPU";
+    const std::string stem = "low-" + lower(unit) + "-efficienc";
+    constexpr bool is_older = edition == Edition::older;
+    constexpr std::string_view by_default = is_older ? "true" : "false";
+    AlertKind kind{.flag = stem + (is_older ? "ies" : "y"),
+                   .help = is_older ? "The same, with the defaults and columns of the 2024 JDS manual"
+                                    : "Heavy users with low " + unit + " efficiency",
+                   .stems = {stem + "y", stem + "ies"},
+                   .title = "Low " + unit + " Efficiencies",
+                   .subject = "Jobs with Low " + unit + " Efficiency",
+                   .log_folder = "low_" + lower(unit) + "_efficiency",
+                   .options = {{"eff_thres_pct", number},
+                               {"absolute_thres_hours", number},
+                               {"eff_target_pct", number},
+                               {"proportion_thres_pct", number, "0"},
+                               {"num_top_users", count, "15"},
+                               {"show_all_users", flag, "false"},
+                               {"skip_idle_jobs", flag, by_default},
+                               {"report_excluded_users", flag, by_default}},
+                   .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
+                   .make = [](const Section& section) -> std::unique_ptr<Alert> {
+                       return std::make_unique<LowEfficiency>(section, resource, edition);
+                   }};
+    if (resource == Resource::gpu) kind.options.push_back({"gpu_mem_eff_pct", number});
+    return kind;
+}
+
+}  // namespace
+
+AlertKind low_gpu_efficiency() {
+    return kind<Resource::gpu, Edition::current>();
+}
+
+AlertKind low_gpu_efficiencies() {
+    return kind<Resource::gpu, Edition::older>();
+}
+
+AlertKind low_cpu_efficiency() {
+    return kind<Resource::cpu, Edition::current>();
+}
+
+AlertKind low_cpu_efficiencies() {
+    return kind<Resource::cpu, Edition::older>();
+}
+
+}  // namespace sluice

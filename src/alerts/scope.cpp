@@ -1,0 +1,51 @@
+#include "alerts/scope.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "model/host_list.hpp"
+
+namespace sluice {
+namespace {
+
+std::set<std::string, std::less<>> set_of(const std::vector<std::string>& names) {
+    return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+Scope::Scope(const Section& section)
+    : cluster_{section.text("cluster")},
+      partitions_{section.list("partitions")},
+      excluded_partitions_{set_of(section.list("excluded_partitions"))},
+      excluded_qos_{set_of(section.list("excluded_qos"))},
+      excluded_users_{set_of(section.list("excluded_users"))},
+      min_run_s_{60 * *section.number("min_run_time")} {
+    if (is_listed(partitions_, "*")) partitions_.clear();
+    // Joined again, because a list of names is cut at each comma, also inside node[1,3].
+    const std::vector<std::string> nodes = section.list("nodelist");
+    if (!for_each_host(join(nodes, ","), [&](std::string_view name) { nodes_.emplace(name); })) nodes_ = set_of(nodes);
+}
+
+bool Scope::covers(const MeasuredJob& job) const {
+    const Job& record = job.record();
+    if (!cluster_.empty() && record.cluster != cluster_) return false;
+    if (!partitions_.empty() && !is_listed(partitions_, record.partition)) return false;
+    if (excluded_partitions_.contains(record.partition) || excluded_qos_.contains(record.qos)) return false;
+    return nodes_.empty() || job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
+}
+
+std::vector<Field> Scope::needed_fields() const {
+    std::vector<Field> fields{Field::user};
+    if (!partitions_.empty() || !excluded_partitions_.empty()) fields.push_back(Field::partition);
+    if (!excluded_qos_.empty()) fields.push_back(Field::qos);
+    return fields;
+}
+
+std::string Scope::describe() const {
+    std::string text = cluster_.empty() ? "" : " on cluster " + cluster_;
+    if (!partitions_.empty()) text += " in partition " + join(partitions_, " or ");
+    return nodes_.empty() ? text : text + " on the listed nodes";
+}
+
+}  // namespace sluice

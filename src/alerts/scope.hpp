@@ -1,0 +1,62 @@
+// The keys that every alert's section has, and the jobs that they let through.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "accounting/fields.hpp"
+#include "config/section.hpp"
+#include "model/measured_job.hpp"
+
+namespace sluice {
+
+inline constexpr auto common_options = [] {
+    using enum Option::Type;
+    return std::to_array<Option>({
+        {"cluster"},
+        {"partitions", list},
+        {"excluded_users", list},
+        {"excluded_qos", list},
+        {"excluded_partitions", list},
+        {"min_run_time", number, "0"},
+        {"nodelist", list},
+        {"include_running_jobs", flag, "false"},
+        {"enabled", flag, "true"},
+        {"email_file"},
+        {"admin_emails", list, "", "user_emails_bcc"},
+        {"report_emails", list},
+        {"email_subject"},
+        {"report_title"},
+    });
+}();
+
+class Scope {
+public:
+    explicit Scope(const Section& section);
+
+    // In the cluster, partitions and nodes, and not in an excluded QOS or partition.
+    bool covers(const MeasuredJob& job) const;
+    bool is_long_enough(const MeasuredJob& job) const { return static_cast<double>(job.counted_s()) >= min_run_s_; }
+    bool excludes(std::string_view user) const { return excluded_users_.contains(user); }
+
+    // The columns without which these keys cannot be applied.
+    std::vector<Field> needed_fields() const;
+    // Such as "on cluster della in partition gpu", or empty.
+    std::string describe() const;
+
+private:
+    using Names = std::set<std::string, std::less<>>;
+
+    std::string cluster_;                  // empty: all
+    std::vector<std::string> partitions_;  // empty: all
+    Names excluded_partitions_;
+    Names excluded_qos_;
+    Names excluded_users_;
+    Names nodes_;
+    double min_run_s_;
+};
+
+}  // namespace sluice

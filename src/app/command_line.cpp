@@ -1,0 +1,142 @@
+#include "app/command_line.hpp"
+
+#include <deque>
+
+#include "app/argument_parser.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+void add_input_options(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("Input");
+    parser.add_texts("--input", "PATH", line.inputs,
+                     "Output of sacct -P or -p: files (plain, gzip, zstd), folders or -");
+    parser.add_text("--fields", "A,B,...", line.fields, "The columns of input without a header, as for sacct -o");
+    parser.add_text("--delimiter", "TEXT", line.delimiter, "The delimiter of input without a header (default: |)");
+    parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes: files or folders");
+    parser.add_text("--node", "NAME", line.node, "The node of logs that do not name theirs (default: the file's name)");
+}
+
+void add_selection_options(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("Which jobs (default with --input: all of them)");
+    parser.set_from_jds(true);
+    parser.add_count("-d,--days", "N", line.days,
+                     "Length of the window, and the least gap between emails (default: 7)");
+    parser.add_text("-S,--starttime", "TIME", line.start, "Start of the window, such as 2026-03-01T00:00:00");
+    parser.add_text("-E,--endtime", "TIME", line.end, "End of the window");
+    parser.add_text("-M,--clusters", "A,B,...", line.clusters, "Only these clusters");
+    parser.add_text("-r,--partition", "A,B,...", line.partitions, "Only these partitions");
+    parser.add_flag("-s,--strict-start", line.strict_start, "Count no usage from before the window");
+    parser.set_from_jds(false);
+    parser.add_text("--now", "TIME", line.now, "Take this to be the time now");
+}
+
+void add_mail_options(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("Mail");
+    parser.set_from_jds(true);
+    parser.add_flag("--email", line.email, "Mail the flagged users");
+    parser.add_flag("--no-emails-to-users", line.no_emails_to_users, "Send only the administrators' copies");
+    parser.add_flag("--no-emails-to-admins", line.no_emails_to_admins, "Send no copies to administrators");
+    parser.add_flag("--report", line.report, "Mail the tables to report-emails");
+    parser.set_from_jds(false);
+    parser.add_flag("--dry-run", line.dry_run, "Print the messages instead, and change nothing");
+}
+
+void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& format) {
+    parser.begin_group("Output and running");
+    parser.set_from_jds(true);
+    parser.add_text("--config-file", "FILE", line.config_file,
+                    "Default: config.yaml beside sluice or here, if there is one");
+    parser.set_from_jds(false);
+    parser.add_text("--format", "NAME", format, "text (default), json, jsonl or csv");
+    parser.add_text("--output", "FILE", line.output, "Write the results here, not to standard output");
+    parser.add_flag("--fail-on-bad-records", line.fail_on_bad_records, "Fail if a record cannot be read");
+    parser.add_flag("-q,--quiet", line.quiet, "Log only warnings and errors");
+    parser.add_flag("-v,--verbose", line.verbose, "Log more, and list up to 100 bad records");
+    parser.add_flag("--progress", line.progress, "Show progress even if standard error is not a terminal");
+    parser.add_count("--timeout", "SECONDS", line.timeout_s,
+                     "Give up on a rank that is silent this long (default: 300)");
+}
+
+Format format_named(const std::string& name) {
+    const std::vector<std::string> names{"text", "json", "jsonl", "csv"};
+    const auto found = std::find(names.begin(), names.end(), lower(name));
+    if (found == names.end()) fail_usage("--format must be one of {}, not {}", join(names, ", "), excerpt(name));
+    return static_cast<Format>(found - names.begin());
+}
+
+void check(const CommandLine& line) {
+    if (line.task == Task::alerts && line.alerts.empty()) {
+        fail_usage("nothing to do; name an alert such as --low-gpu-efficiency, or see sluice --help");
+    }
+    if (line.task != Task::telemetry && line.inputs.empty()) {
+        fail_usage("name the accounting to read with --input, such as: sacct -a -P -D -o ALL | sluice --input - ...");
+    }
+    if (line.email && (!line.start.empty() || !line.end.empty())) {
+        fail_usage("--email cannot go with -S or -E, since users are told about the last days; use --days");
+    }
+    if (!line.email && (line.no_emails_to_users || line.no_emails_to_admins)) {
+        fail_usage("--no-emails-to-users and --no-emails-to-admins need --email");
+    }
+}
+
+ArgumentParser parser_for(Task task) {
+    if (task == Task::jobs) return {"sluice jobs", "One row for each job run, with every measure and its source.", ""};
+    if (task == Task::telemetry) return {"sluice telemetry", "One row for each node and GPU in telemetry files.", ""};
+    return {"sluice", "Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.",
+            "Commands, each with its own --help:\n"
+            "  sluice jobs                     One row for each job run\n"
+            "  sluice telemetry PATH...        One row for each node and GPU"};
+}
+
+}  // namespace
+
+CommandLine parse_command_line(std::vector<std::string> arguments) {
+    CommandLine line;
+    const std::vector<std::string> commands{"jobs", "telemetry"};
+    if (!arguments.empty() && is_listed(commands, arguments.front())) {
+        line.task = arguments.front() == "jobs" ? Task::jobs : Task::telemetry;
+        arguments.erase(arguments.begin());
+    }
+    ArgumentParser parser = parser_for(line.task);
+    std::deque<bool> chosen;
+    if (line.task == Task::alerts) {
+        parser.begin_group("Alerts");
+        for (const AlertKind& kind : alert_kinds()) {
+            parser.set_from_jds(kind.flag == kind.stems.front());
+            parser.add_flag("--" + kind.flag, chosen.emplace_back(), kind.help);
+        }
+        add_mail_options(parser, line);
+    }
+    if (line.task == Task::telemetry) {
+        parser.begin_group("Input");
+        parser.add_texts("PATH,--telemetry", "PATH", line.telemetry,
+                         "nvidia-smi logs or exporter scrapes: files, folders or -");
+        parser.add_text("--fields", "A,B,...", line.fields, "The columns of nvidia-smi logs without a header");
+        parser.add_text("--node", "NAME", line.node,
+                        "The node of logs that do not name theirs (default: the file's name)");
+    } else {
+        add_input_options(parser, line);
+        add_selection_options(parser, line);
+    }
+    std::string format = "text";
+    add_run_options(parser, line, format);
+
+    line.help = parser.parse(std::move(arguments), commands);
+    if (line.help) return line;
+    line.format = format_named(format);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+        const AlertKind& kind = alert_kinds()[i];
+        if (!chosen[i]) continue;
+        if (!line.alerts.empty() && line.alerts.back()->stems == kind.stems) {
+            fail_usage("--{} and --{} are the same alert; give one of them", line.alerts.back()->flag, kind.flag);
+        }
+        line.alerts.push_back(&kind);
+    }
+    check(line);
+    return line;
+}
+
+}  // namespace sluice

@@ -1,0 +1,52 @@
+// The command line of `sluice`, as typed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "alerts/alert.hpp"
+#include "engine/request.hpp"
+#include "report/format.hpp"
+
+namespace sluice {
+
+struct CommandLine {
+    std::optional<std::string> help;  // if set, print this and do nothing else
+    Task task = Task::alerts;
+    std::vector<const AlertKind*> alerts;  // in the order in which they run
+
+    std::string config_file;
+    std::vector<std::string> inputs;
+    std::string fields;
+    std::string delimiter;
+    std::vector<std::string> telemetry;
+    std::string node;
+
+    std::optional<std::int64_t> days;
+    std::string start;
+    std::string end;
+    std::string now;
+    std::string clusters;
+    std::string partitions;
+    bool strict_start = false;
+
+    bool email = false;
+    bool no_emails_to_users = false;
+    bool no_emails_to_admins = false;
+    bool report = false;
+    bool dry_run = false;
+
+    Format format = Format::text;
+    std::string output;
+    bool fail_on_bad_records = false;
+    bool quiet = false;
+    bool verbose = false;
+    bool progress = false;
+    std::optional<std::int64_t> timeout_s;
+};
+
+CommandLine parse_command_line(std::vector<std::string> arguments);
+
+}  // namespace sluice

@@ -1,0 +1,40 @@
+// sluice-device: a rank that reduces telemetry next to its source.
+#include <cstdio>
+
+#include "app/argument_parser.hpp"
+#include "base/text.hpp"
+#include "engine/log_worker.hpp"
+#include "engine/rank.hpp"
+
+namespace sluice {
+namespace {
+
+void work(Link& link, const std::vector<std::string>& arguments) {
+    TelemetrySource source;
+    std::string fields;
+    ArgumentParser parser{"sluice-device", "A rank of sluice that reduces GPU telemetry where it is kept.",
+                          "Start it with mpirun --app, on a line below sluice's."};
+    parser.add_texts("--telemetry", "PATH", source.paths, "nvidia-smi logs or exporter scrapes: files or folders");
+    parser.add_text("--node", "NAME", source.node,
+                    "The node of logs that do not name theirs (default: the file's name)");
+    parser.add_text("--fields", "A,B,...", fields, "The columns of nvidia-smi logs without a header");
+    if (const auto text = parser.parse(arguments)) {
+        if (link.size() > 1) fail_usage("run sluice-device --help without mpirun");
+        std::fputs(text->c_str(), stdout);
+        return;
+    }
+    if (link.size() == 1)
+        fail_usage("sluice-device runs only beside sluice, under mpirun --app; alone, try sluice telemetry PATH");
+    if (source.paths.empty()) fail_usage("sluice-device needs --telemetry PATH");
+    source.fields = comma_list(fields);
+    serve_as_device(link, source);
+}
+
+}  // namespace
+}  // namespace sluice
+
+int main(int argc, char** argv) {
+    using namespace sluice;
+    Log log{"sluice-device"};
+    return static_cast<int>(run_rank(*this_rank(), log, [&](Link& link) { work(link, {argv + 1, argv + argc}); }));
+}

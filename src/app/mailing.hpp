@@ -1,0 +1,43 @@
+// --email, --report and --dry-run: checked before the run, and carried out after it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actions/alert_mail.hpp"
+#include "app/command_line.hpp"
+#include "app/setup.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "report/finding_report.hpp"
+
+namespace sluice {
+
+class Mailing {
+public:
+    Mailing(const CommandLine& line, const Setup& setup, Log& log);
+
+    void mail_users(const std::vector<Finding>& findings);
+    void mail_report(const std::vector<Finding>& findings, const ReportContext& context);
+    // Logs how it went, and in a dry run prints the messages.
+    ExitStatus finish();
+
+private:
+    void prepare_alerts();
+    void prepare_report();
+    void require(std::string_view flag, const std::vector<std::string_view>& keys) const;
+
+    const CommandLine& line_;
+    const Setup& setup_;
+    Log& log_;
+    std::optional<PostOffice> post_;
+    std::optional<AlertMail> alerts_;
+    // By recipient, the sections whose tables they get; none: all.
+    std::map<std::string, std::vector<std::string>> readers_;
+    std::string preview_;
+    ExitStatus status_ = ExitStatus::done;
+};
+
+}  // namespace sluice

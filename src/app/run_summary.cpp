@@ -1,0 +1,88 @@
+#include "app/run_summary.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t faults_shown = 5;
+
+std::string located(const Fault& fault) {
+    return fmt::format("{}, byte {}: {}", fault.file, fault.offset, fault.reason);
+}
+
+void log_faults(const Faults& faults, std::string_view prefix, bool verbose, Log& log) {
+    const std::size_t shown = std::min(faults.first().size(), verbose ? Faults::most_kept : faults_shown);
+    for (std::size_t i = 0; i < shown; ++i) log.warning(fmt::format("{}{}", prefix, located(faults.first()[i])));
+    const std::int64_t more = faults.count() - static_cast<std::int64_t>(shown);
+    if (more > 0)
+        log.warning(fmt::format("and {} more like that{}", more, verbose ? "" : "; --verbose lists up to 100"));
+}
+
+std::string job_summary(const Outcome& outcome) {
+    const JobTotals& jobs = outcome.jobs;
+    std::string text = fmt::format("{} read, {} rejected, {} unmeasured", count_of(jobs.jobs, "job"),
+                                   outcome.read.rejected.count(), jobs.unmeasured);
+    const auto add = [&](std::int64_t count, std::string_view noun, std::string_view rest) {
+        if (count > 0) text += fmt::format("; {} {}", count_of(count, noun), rest);
+    };
+    add(jobs.jobs - jobs.selected, "job", "outside the selection");
+    add(outcome.read.records - jobs.jobs, "repeated record", "counted once");
+    add(jobs.nameless, "job", "without a user");
+    add(outcome.read.stray_steps, "step", "without its job's line");
+    add(outcome.read.continued_lines, "line", "taken to continue the last field of the line above");
+    return text;
+}
+
+std::string telemetry_summary(const TelemetryTotals& totals) {
+    return fmt::format(
+        "telemetry: {} in {}, {} dropped as repeated or out of order, {} rejected; {} bytes read, {} bytes sent ({}:1)",
+        count_of(totals.samples, "sample"), count_of(totals.files, "file"), totals.dropped_samples,
+        count_of(totals.rejected.count(), "line"), totals.traffic.bytes_read, totals.traffic.bytes_sent,
+        totals.traffic.bytes_read / std::max<std::uint64_t>(1, totals.traffic.bytes_sent));
+}
+
+}  // namespace
+
+std::string size_text(std::uint64_t bytes) {
+    const bool is_large = bytes >= 1'000'000'000;
+    return fmt::format("{:.1f} {}", static_cast<double>(bytes) / (is_large ? 1e9 : 1e6), is_large ? "GB" : "MB");
+}
+
+void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& setup, Log& log) {
+    Faults rejected = outcome.read.rejected;
+    if (outcome.telemetry) rejected.merge(outcome.telemetry->rejected);
+    if (line.fail_on_bad_records && rejected.count() > 0) {
+        fail("{} ({} in all); mend the input, or leave out --fail-on-bad-records", located(rejected.first().front()),
+             count_of(rejected.count(), "bad record"));
+    }
+    const bool verbose = line.verbose || setup.site.flag("verbose");
+    log_faults(rejected, "skipped ", verbose, log);
+    log_faults(outcome.jobs.damaged_summaries, "", verbose, log);
+    for (const std::string& warning : outcome.warnings) log.warning(warning);
+    if (line.task != Task::telemetry) log.info(job_summary(outcome));
+    if (!outcome.telemetry) return;
+    for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);
+    log.info(telemetry_summary(*outcome.telemetry));
+}
+
+std::string why_no_jobs(const Outcome& outcome, const Request& request) {
+    const JobTotals& jobs = outcome.jobs;
+    if (jobs.selected > 0) return "";
+    if (jobs.jobs == 0) return "the input holds no job";
+    if (jobs.in_window > 0)
+        return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");
+
+    const Zone& zone = request.brief.zone();
+    const Window window = *request.brief.selection.window;
+    const std::string span = fmt::format("the window ({} to {})", zone.iso(window.start), zone.iso(window.end));
+    if (jobs.latest && *jobs.latest < window.start) {
+        return fmt::format("the input ends at {}, before {}; see --now and --days", zone.iso(*jobs.latest), span);
+    }
+    if (jobs.earliest >= window.end)
+        return fmt::format("the input begins at {}, after {}", zone.iso(*jobs.earliest), span);
+    return "no job was eligible or running in " + span;
+}
+
+}  // namespace sluice

@@ -1,0 +1,75 @@
+#include "app/session.hpp"
+
+#include <ctime>
+
+#include "actions/email_counts.hpp"
+#include "app/progress_line.hpp"
+#include "app/run_summary.hpp"
+#include "engine/rank.hpp"
+#include "report/row_report.hpp"
+
+namespace sluice {
+
+void Session::analyse(Link& link, const std::vector<std::string>& arguments) {
+    line_ = parse_command_line(arguments);
+    if (line_.help) return;
+    log_.set_level(line_.quiet ? Log::Level::quiet : line_.verbose ? Log::Level::verbose : Log::Level::normal);
+    setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
+    mailing_.emplace(line_, setup_, log_);
+    Output::check_writable(line_.output);
+
+    ProgressLine progress{line_.progress};
+    const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
+    outcome_ = lead_run(link, setup_.request, line_.quiet ? Progress{} : show);
+}
+
+ExitStatus Session::report_findings() {
+    const Request& request = setup_.request;
+    const std::string no_jobs = why_no_jobs(outcome_, request);
+    for (Finding& finding : outcome_.findings) {
+        if (!no_jobs.empty()) finding.why_empty = no_jobs;
+        if (no_jobs.empty() && finding.table.rows.empty())
+            log_.info(fmt::format("{} is empty: {}", finding.name(), finding.why_empty));
+    }
+    mailing_->mail_users(outcome_.findings);
+    for (Finding& finding : outcome_.findings) {
+        const std::string root = setup_.site.text("violation-logs-path");
+        for (const auto& problem : fill_email_counts(finding, root, request.brief.zone(), setup_.now))
+            log_.warning(problem);
+    }
+
+    ReportContext context{request.brief.selection.window, request.brief.zone(), setup_.site.flag("show-empty-reports")};
+    const JobTotals& jobs = outcome_.jobs;
+    if (!context.period && jobs.earliest && jobs.latest) context.period = {*jobs.earliest, *jobs.latest};
+    mailing_->mail_report(outcome_.findings, context);
+    // What was mailed is told even if the report cannot be written.
+    const ExitStatus written = run_logged(log_, [&] {
+        Output output{line_.output};
+        write_findings(outcome_.findings, context, line_.format, output);
+        output.commit();
+        return ExitStatus::done;
+    });
+    const ExitStatus mailed = mailing_->finish();
+    return written != ExitStatus::done ? written : mailed;
+}
+
+ExitStatus Session::act() {
+    if (!line_.help) {
+        log_summary(outcome_, line_, setup_, log_);
+        const std::string no_jobs = line_.task == Task::telemetry ? "" : why_no_jobs(outcome_, setup_.request);
+        if (!no_jobs.empty()) log_.warning("no jobs: " + no_jobs);
+        if (line_.task == Task::alerts) return report_findings();
+    }
+    Output output{line_.help ? "" : line_.output};
+    if (line_.help) {
+        output.write(*line_.help);
+    } else if (line_.task == Task::jobs) {
+        write_job_rows([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, line_.format, output);
+    } else {
+        write_gpu_rows(outcome_.gpu_rows, line_.format, setup_.request.brief.zone(), output);
+    }
+    output.commit();
+    return ExitStatus::done;
+}
+
+}  // namespace sluice

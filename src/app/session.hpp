@@ -1,0 +1,34 @@
+// Rank 0's whole job, in two halves. The first needs the other ranks and changes nothing. The second writes and mails,
+// and comes after MPI has ended, so that a rank which is lost cannot leave it half done.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/command_line.hpp"
+#include "app/mailing.hpp"
+#include "app/setup.hpp"
+#include "base/log.hpp"
+#include "engine/run.hpp"
+
+namespace sluice {
+
+class Session {
+public:
+    explicit Session(Log& log) : log_{log} {}
+
+    void analyse(Link& link, const std::vector<std::string>& arguments);
+    ExitStatus act();
+
+private:
+    ExitStatus report_findings();
+
+    Log& log_;
+    CommandLine line_;
+    Setup setup_;
+    std::optional<Mailing> mailing_;
+    Outcome outcome_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,127 @@
+#include "app/setup.hpp"
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/time_reader.hpp"
+#include "config/config_file.hpp"
+#include "config/site_options.hpp"
+#include "model/rounding.hpp"
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+// JDS's own order.
+std::string find_config(const CommandLine& line) {
+    if (!line.config_file.empty()) return line.config_file;
+    std::error_code ignored;
+    for (const fs::path& folder : {fs::read_symlink("/proc/self/exe", ignored).parent_path(), fs::path{}}) {
+        if (fs::exists(folder / "config.yaml", ignored)) return folder / "config.yaml";
+    }
+    return "";
+}
+
+void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& log) {
+    const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
+    if (sections.empty()) {
+        log.warning(fmt::format("{} has no section such as {}-1, so --{} does nothing", setup.site.file(),
+                                kind.stems.front(), kind.flag));
+    }
+    for (const Section& section : sections) {
+        log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
+        if (!section.flag("enabled")) continue;
+        for (const std::string_view key : {"cluster", "partitions"}) {
+            if (section.text(key).empty()) fail_usage("{} needs the key {}", section.place(), key);
+        }
+        setup.request.brief.alerts.push_back({kind.flag, section});
+    }
+}
+
+void read_config(const CommandLine& line, Setup& setup, Log& log) {
+    const std::string path = find_config(line);
+    if (path.empty()) {
+        setup.site = {"", 0, "", site_options};
+        for (const AlertKind* kind : line.alerts)
+            setup.request.brief.alerts.push_back({kind->flag, {"", 0, "", kind->all_options()}});
+        return;
+    }
+    std::vector<std::string> stems;
+    for (const AlertKind& kind : alert_kinds()) stems.insert(stems.end(), kind.stems.begin(), kind.stems.end());
+    ConfigFile config{path};
+    // A warning about a misspelt key often explains the error that follows.
+    const auto log_warnings = [&] {
+        for (const std::string& warning : config.warnings()) log.warning(warning);
+    };
+    try {
+        setup.site = config.top_level(site_options, stems);
+        if (setup.site.flag("verbose") && !line.quiet) log.set_level(Log::Level::verbose);
+        for (const AlertKind* kind : line.alerts) add_sections(config, *kind, setup, log);
+    } catch (const Error&) {
+        log_warnings();
+        throw;
+    }
+    log_warnings();
+}
+
+Maybe time_option(std::string_view name, const std::string& text, const Zone& zone) {
+    if (text.empty()) return std::nullopt;
+    const Maybe time = TimeReader{zone}.seconds(text);
+    if (!time) fail_usage("{} must be a time such as 2026-03-10T12:00:00 or 2026-03-10, not {}", name, excerpt(text));
+    return time;
+}
+
+std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, std::int64_t now, std::int64_t days) {
+    const Maybe start = time_option("--starttime", line.start, zone);
+    const Maybe end = time_option("--endtime", line.end, zone);
+    if (!start && !end && !line.days && line.now.empty() && !line.email && !line.inputs.empty()) return std::nullopt;
+    if (start && end && *start >= *end) fail_usage("--starttime must be before --endtime");
+    if (start) return Window{*start, end.value_or(zone.add_days(*start, days))};
+    return Window{zone.add_days(end.value_or(now), -days), end.value_or(now)};
+}
+
+Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& zone) {
+    Selection selection;
+    selection.window = choose_window(line, zone, setup.now, setup.request.circumstances.days);
+    selection.strict_start = line.strict_start;
+    selection.clusters = comma_list(line.clusters);
+    if (is_listed(selection.clusters, "all")) selection.clusters.clear();
+    selection.partitions = comma_list(line.partitions);
+    selection.partition_renamings = setup.site.map("partition-renamings");
+    return selection;
+}
+
+TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
+    const double coverage_pct = *site.number("telemetry-min-coverage-pct");
+    if (coverage_pct > 100) fail_usage("{} must be at most 100", site.place("telemetry-min-coverage-pct"));
+    return {zone, site.list("telemetry-fields"), site.map("telemetry-nodes"),
+            round_even(*site.number("telemetry-max-gap-seconds")), round_even(coverage_pct * percent_ppm)};
+}
+
+}  // namespace
+
+Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
+    Setup setup;
+    setup.now = time_option("--now", line.now, zone).value_or(clock);
+    read_config(line, setup, log);
+
+    Request& request = setup.request;
+    request.circumstances = {line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks")};
+    request.timeout_s = line.timeout_s.value_or(request.timeout_s);
+    request.brief.task = line.task;
+    request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
+    request.telemetry = {line.telemetry, line.node};
+    if (line.task == Task::telemetry) {
+        request.telemetry.fields = comma_list(line.fields);
+        return setup;
+    }
+    request.brief.selection = choose_jobs(line, setup, zone);
+    request.inputs = line.inputs;
+    // A tab is hard to type, and cannot be written in an appfile.
+    request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter};
+    if (line.delimiter.find_first_of("\r\n") != std::string::npos) fail_usage("--delimiter cannot hold a line break");
+    return setup;
+}
+
+}  // namespace sluice

@@ -1,0 +1,21 @@
+// The command line and the configuration, checked and turned into what the engine is asked to do.
+#pragma once
+
+#include <cstdint>
+
+#include "app/command_line.hpp"
+#include "base/log.hpp"
+#include "config/section.hpp"
+#include "engine/request.hpp"
+
+namespace sluice {
+
+struct Setup {
+    Section site;  // its file is empty if there is no configuration
+    std::int64_t now = 0;
+    Request request;
+};
+
+Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log);
+
+}  // namespace sluice

@@ -1,0 +1,178 @@
+#include "base/byte_stream.hpp"
+
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::string_view_literals;
+
+enum class Compression { none, gzip, zstd };
+
+Compression compression_of(const File& file) {
+    std::array<char, 6> bytes{};
+    const std::string_view start{bytes.data(), file.read_at(0, bytes)};
+    if (start.starts_with("\x1F\x8B")) return Compression::gzip;
+    // pzstd opens with a skippable frame.
+    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return Compression::zstd;
+    for (const std::string_view magic : {"BZh9"sv, "\xFD\x37zXZ"sv, "PK\x03\x04"sv}) {
+        if (start.starts_with(magic)) {
+            fail("{} is a bzip2, xz, zip or spreadsheet file; give plain text, gzip or zstd", file.name());
+        }
+    }
+    return Compression::none;
+}
+
+class PlainStream final : public ByteStream {
+public:
+    PlainStream(const File& file, std::uint64_t offset) : file_{file}, position_{offset} {}
+
+    std::size_t read(std::span<char> buffer) override {
+        const std::size_t count = file_.read_at(position_, buffer);
+        position_ += count;
+        return count;
+    }
+
+    std::uint64_t file_position() const override { return position_; }
+
+private:
+    const File& file_;
+    std::uint64_t position_;
+};
+
+// The loop that the decompressors share. Several members or frames read as one stream.
+class CompressedStream : public ByteStream {
+public:
+    explicit CompressedStream(const File& file) : file_{file}, source_{file, 0}, storage_(1 << 17) {}
+
+    std::size_t read(std::span<char> buffer) final {
+        for (;;) {
+            if (input_.empty()) input_ = {storage_.data(), source_.read(storage_)};
+            const bool at_end = input_.empty();
+            if (at_end && between_members()) return 0;
+            if (const std::size_t count = decode(input_, buffer)) return count;
+            if (at_end && !between_members()) damaged("it ends too early");
+        }
+    }
+
+    std::uint64_t file_position() const final { return source_.file_position(); }
+
+protected:
+    // Consumes from `input` and returns the number of bytes written.
+    virtual std::size_t decode(std::span<char>& input, std::span<char> output) = 0;
+    virtual bool between_members() const = 0;
+
+    [[noreturn]] void damaged(std::string_view reason) const {
+        fail("{} is damaged near byte {}: {}; copy or write it again", file_.name(), file_position() - input_.size(),
+             reason);
+    }
+
+private:
+    const File& file_;
+    PlainStream source_;
+    std::vector<char> storage_;
+    std::span<char> input_;
+};
+
+class GzipStream final : public CompressedStream {
+public:
+    explicit GzipStream(const File& file) : CompressedStream{file} { start_member(); }
+
+private:
+    void start_member() {
+        isal_inflate_init(&state_);
+        isal_gzip_header_init(&header_);
+        in_header_ = true;
+    }
+
+    std::size_t decode(std::span<char>& input, std::span<char> output) override {
+        if (between_members()) start_member();
+        state_.next_in = reinterpret_cast<std::uint8_t*>(input.data());
+        state_.avail_in = static_cast<std::uint32_t>(input.size());
+        state_.next_out = reinterpret_cast<std::uint8_t*>(output.data());
+        state_.avail_out = static_cast<std::uint32_t>(output.size());
+        if (in_header_) {
+            // Read apart from the data, because isal_inflate forgets a header that is cut between two calls.
+            const int status = isal_read_gzip_header(&state_, &header_);
+            if (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT) damaged("no gzip header");
+            in_header_ = status == ISAL_END_INPUT;
+            state_.crc_flag = in_header_ ? ISAL_DEFLATE : ISAL_GZIP_NO_HDR_VER;
+        } else if (isal_inflate(&state_) != ISAL_DECOMP_OK) {
+            damaged("bad gzip data or checksum");
+        }
+        input = input.last(state_.avail_in);
+        return output.size() - state_.avail_out;
+    }
+
+    bool between_members() const override { return state_.block_state == ISAL_BLOCK_FINISH; }
+
+    inflate_state state_{};
+    isal_gzip_header header_{};
+    bool in_header_ = true;
+};
+
+class ZstdStream final : public CompressedStream {
+public:
+    using CompressedStream::CompressedStream;
+
+private:
+    std::size_t decode(std::span<char>& input, std::span<char> output) override {
+        ZSTD_inBuffer in{input.data(), input.size(), 0};
+        ZSTD_outBuffer out{output.data(), output.size(), 0};
+        missing_ = ZSTD_decompressStream(context_.get(), &out, &in);
+        if (ZSTD_isError(missing_)) damaged(ZSTD_getErrorName(missing_));
+        input = input.subspan(in.pos);
+        return out.pos;
+    }
+
+    bool between_members() const override { return missing_ == 0; }
+
+    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+    std::size_t missing_ = 1;
+};
+
+}  // namespace
+
+bool is_compressed(const File& file) {
+    return compression_of(file) != Compression::none;
+}
+
+std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset) {
+    const Compression compression = compression_of(file);
+    if (compression == Compression::none) return std::make_unique<PlainStream>(file, offset);
+    assert(offset == 0);
+    if (compression == Compression::gzip) return std::make_unique<GzipStream>(file);
+    return std::make_unique<ZstdStream>(file);
+}
+
+std::string read_head(const File& file, std::size_t bytes) {
+    const auto stream = open_stream(file);
+    std::string head(bytes, '\0');
+    std::size_t size = 0;
+    while (size < bytes) {
+        const std::size_t count = stream->read(std::span{head}.subspan(size));
+        if (count == 0) break;
+        size += count;
+    }
+    head.resize(size);
+    const std::size_t last_newline = head.rfind('\n');
+    if (contains(std::string_view{head}.substr(0, 64), "\0"sv)) {
+        fail("{} is not UTF-8 text but UTF-16 or binary; save it as UTF-8", file.name());
+    }
+    if (last_newline == std::string::npos && contains(trim(head), "\r")) {
+        fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", file.name());
+    }
+    if (size == bytes && last_newline != std::string::npos) head.resize(last_newline + 1);
+    return head;
+}
+
+}  // namespace sluice

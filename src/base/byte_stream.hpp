@@ -1,0 +1,32 @@
+// A file's content, decompressed if it is gzip or zstd. Damage or an early end is an Error, never a short read.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/file.hpp"
+
+namespace sluice {
+
+class ByteStream {
+public:
+    virtual ~ByteStream() = default;
+    // Reads at least one byte, or returns 0 at the end.
+    virtual std::size_t read(std::span<char> buffer) = 0;
+    // How far into the file itself the stream has read.
+    virtual std::uint64_t file_position() const = 0;
+};
+
+// Judged by content, not by name.
+bool is_compressed(const File& file);
+
+// `file` must outlive the stream. Only a plain file can be opened past its start.
+std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset = 0);
+
+// The whole lines among the first `bytes` of content, or the start of a longer line.
+// Refuses content that is not text with LF or CRLF line ends.
+std::string read_head(const File& file, std::size_t bytes);
+
+}  // namespace sluice

@@ -1,0 +1,36 @@
+// The one exception that ends a run. Its text says what is wrong, where, and what to change.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace sluice {
+
+enum class ExitStatus : std::uint8_t { done = 0, failed = 1, usage = 2 };
+
+class Error : public std::runtime_error {
+public:
+    Error(ExitStatus status, const std::string& message) : std::runtime_error{message}, status_{status} {}
+    ExitStatus status() const { return status_; }
+
+private:
+    ExitStatus status_;
+};
+
+// Something outside the command line and the configuration went wrong.
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+    throw Error{ExitStatus::failed, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+// The command line or the configuration must change.
+template <class... Args>
+[[noreturn]] void fail_usage(fmt::format_string<Args...> format, Args&&... args) {
+    throw Error{ExitStatus::usage, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+}  // namespace sluice

@@ -1,0 +1,62 @@
+// Files and folders. Every failure is an Error that names the path.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice {
+
+// Called often during long work with the bytes done since the last call. It may throw to end the work.
+using Tick = std::function<void(std::uint64_t)>;
+
+class File {
+public:
+    // `flags` are those of open(2). A new file's mode follows the umask. Messages call the file `name`, if given.
+    static File open(const std::string& path, int flags, const std::string& name = {});
+    // A nameless file in TMPDIR that vanishes with the process.
+    static File temporary();
+    // Another handle on an open descriptor, known in messages as `name`.
+    static File duplicate(int descriptor, const std::string& name);
+
+    File(File&& other) noexcept;
+    File& operator=(File&& other) noexcept;
+    ~File();
+
+    const std::string& name() const { return name_; }
+    int descriptor() const { return descriptor_; }
+    std::uint64_t size() const;
+    std::int64_t modified_ns() const;
+
+    // Reads what is there, up to the buffer's size; 0 at the end.
+    std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
+    void write(std::string_view bytes) const;
+    void sync() const;
+
+private:
+    File(int descriptor, std::string name) : descriptor_{descriptor}, name_{std::move(name)} {}
+
+    int descriptor_;
+    std::string name_;
+};
+
+// True for "-", a pipe or a device: what can be read only once, and only by this process.
+bool is_stream(const std::string& path);
+
+// Copies a stream into a temporary file. `tick` is called while it waits, too.
+File copy_of_stream(const std::string& path, const Tick& tick);
+
+// A whole file or stream of at most `limit_bytes`.
+std::string read_file(const std::string& path, std::uint64_t limit_bytes);
+
+// The files that `paths` name or hold at any depth, each once: in the order given, a folder's by name.
+// Hidden files and folders are left out.
+std::vector<std::string> list_files(const std::vector<std::string>& paths);
+
+// The text of errno.
+std::string system_reason();
+
+}  // namespace sluice

@@ -1,0 +1,76 @@
+#include "base/output.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <random>
+
+#include "base/error.hpp"
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_standard_output(const std::string& path) {
+    return path.empty() || path == "-" || path == "/dev/stdout";
+}
+
+// Through any link, so that the rename replaces the file and not the link.
+std::string resolved(const std::string& path) {
+    std::error_code error;
+    if (fs::is_directory(path, error)) fail("cannot write {}: it is a folder", path);
+    const fs::path target = fs::weakly_canonical(path, error);
+    return error ? path : target.string();
+}
+
+std::string draft_beside(const fs::path& target) {
+    return target.parent_path() / fmt::format(".{}.{:08x}", target.filename().string(), std::random_device{}());
+}
+
+File open_draft(const std::string& draft, const std::string& target) {
+    File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, target);
+    struct stat old {};
+    if (::stat(target.c_str(), &old) == 0) ::fchmod(file.descriptor(), old.st_mode & 0777);
+    return file;
+}
+
+File open_in_place(const std::string& path) {
+    return is_standard_output(path) ? File::duplicate(STDOUT_FILENO, "standard output") : File::open(path, O_WRONLY);
+}
+
+}  // namespace
+
+Output::Output(const std::string& path)
+    : target_{is_standard_output(path) || is_stream(path) ? "" : resolved(path)},
+      draft_{target_.empty() ? "" : draft_beside(target_)},
+      file_{draft_.empty() ? open_in_place(path) : open_draft(draft_, target_)} {}
+
+Output::~Output() {
+    if (!draft_.empty()) ::unlink(draft_.c_str());
+}
+
+void Output::check_writable(const std::string& path) {
+    if (!is_stream(path)) const Output discarded{path};
+}
+
+void Output::write(std::string_view text) {
+    buffer_.append(text);
+    if (buffer_.size() < (1 << 16)) return;
+    file_.write(buffer_);
+    buffer_.clear();
+}
+
+void Output::commit() {
+    file_.write(buffer_);
+    buffer_.clear();
+    if (draft_.empty()) return;
+    file_.sync();
+    if (std::rename(draft_.c_str(), target_.c_str()) != 0) fail("cannot write {}: {}", target_, system_reason());
+    draft_.clear();
+}
+
+}  // namespace sluice

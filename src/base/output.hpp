@@ -1,0 +1,33 @@
+// Where results go. A named file appears whole or not at all.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace sluice {
+
+class Output {
+public:
+    // An empty path or "-" is standard output.
+    explicit Output(const std::string& path);
+    Output(const Output&) = delete;
+    Output& operator=(const Output&) = delete;
+    ~Output();
+
+    // Fails now where writing would fail later. It does not open a pipe, whose reader would see an end.
+    static void check_writable(const std::string& path);
+
+    void write(std::string_view text);
+    // Without this call, an existing file stays as it was.
+    void commit();
+
+private:
+    std::string target_;
+    std::string draft_;  // empty when writing in place
+    File file_;
+    std::string buffer_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,95 @@
+#include "base/time_reader.hpp"
+
+#include <chrono>
+#include <cstdlib>
+
+namespace sluice {
+namespace {
+
+bool take(std::string_view& text, char wanted) {
+    if (!text.starts_with(wanted)) return false;
+    text.remove_prefix(1);
+    return true;
+}
+
+// One or two digits below `limit`; -1 otherwise.
+int take_part(std::string_view& text, int limit) {
+    if (text.empty() || !is_digit(text[0])) return -1;
+    const bool two = text.size() > 1 && is_digit(text[1]);
+    const int value = two ? (text[0] - '0') * 10 + (text[1] - '0') : text[0] - '0';
+    text.remove_prefix(two ? 2 : 1);
+    return value < limit ? value : -1;
+}
+
+Maybe take_time_of_day_ms(std::string_view& text) {
+    if (text.empty()) return 0;
+    if (!take(text, 'T') && !take(text, ' ') && !take(text, 't')) return std::nullopt;
+    const int hour = take_part(text, 24);
+    const int minute = take(text, ':') ? take_part(text, 60) : -1;
+    const int second = take(text, ':') ? take_part(text, 61) : 0;
+    if (hour < 0 || minute < 0 || second < 0) return std::nullopt;
+    return (hour * hour_s + std::int64_t{minute} * 60 + second) * 1000 + take_fraction(text, 1000);
+}
+
+Maybe parse_offset_s(std::string_view text) {
+    text = trim(text);
+    if (text == "Z" || text == "z" || text == "UTC") return 0;
+    const bool west = take(text, '-');
+    if (!west && !take(text, '+')) return std::nullopt;
+    const int hours = take_part(text, 15);
+    take(text, ':');
+    const int minutes = text.empty() ? 0 : take_part(text, 60);
+    if (hours < 0 || minutes < 0 || !text.empty()) return std::nullopt;
+    return (west ? -1 : 1) * (hours * hour_s + std::int64_t{minutes} * 60);
+}
+
+Maybe parse_epoch_ms(std::string_view text) {
+    const Maybe whole = take_digits(text);
+    if (!whole) return std::nullopt;
+    if (*whole >= 100'000'000'000) return text.empty() && *whole < 10'000'000'000'000 ? whole : std::nullopt;
+    // A number this small is a date such as 20260310, or a spreadsheet's count of days.
+    if (*whole != 0 && *whole < 100'000'000) return std::nullopt;
+    const std::int64_t ms = *whole * 1000 + take_fraction(text, 1000);
+    return text.empty() ? Maybe{ms} : std::nullopt;
+}
+
+}  // namespace
+
+const TimeReader::Day* TimeReader::take_day(std::string_view& text) {
+    const char separator = text[4];
+    const Maybe year = parse_digits(text.substr(0, 4));
+    text.remove_prefix(5);
+    const int month = take_part(text, 13);
+    const int day_of_month = take(text, separator) ? take_part(text, 32) : -1;
+    if (!year || *year < 1970 || month < 1 || day_of_month < 1) return nullptr;
+
+    const std::int64_t date = (*year * 100 + month) * 100 + day_of_month;
+    Day& day = days_[static_cast<std::size_t>(month % 2 * 32 + day_of_month)];
+    if (day.date == date) return &day;
+
+    const auto civil = std::chrono::year{static_cast<int>(*year)} / month / day_of_month;
+    if (!civil.ok()) return nullptr;
+    day = {date, std::chrono::sys_days{civil}.time_since_epoch().count() * day_s, std::nullopt};
+    const std::int64_t midnight = zone_.to_epochs(day.wall_s - 1).first + 1;
+    if (zone_.to_epochs(day.wall_s + day_s).last - midnight == day_s) day.offset_s = day.wall_s - midnight;
+    return &day;
+}
+
+Maybe TimeReader::milliseconds(std::string_view text, std::int64_t near_ms) {
+    if (text.size() < 8 || (text[4] != '-' && text[4] != '/' && text[4] != '.')) return parse_epoch_ms(text);
+    const Day* day = take_day(text);
+    const Maybe time_of_day_ms = day ? take_time_of_day_ms(text) : std::nullopt;
+    if (!time_of_day_ms) return std::nullopt;
+    const std::int64_t wall_ms = day->wall_s * 1000 + *time_of_day_ms;
+    if (!text.empty()) {
+        const Maybe offset_s = parse_offset_s(text);
+        return offset_s ? Maybe{wall_ms - *offset_s * 1000} : std::nullopt;
+    }
+    if (day->offset_s) return wall_ms - *day->offset_s * 1000;
+
+    const Zone::Readings readings = zone_.to_epochs(wall_ms / 1000);
+    const bool later = std::abs(readings.last - near_ms / 1000) < std::abs(readings.first - near_ms / 1000);
+    return (later ? readings.last : readings.first) * 1000 + wall_ms % 1000;
+}
+
+}  // namespace sluice

@@ -1,0 +1,214 @@
+#include "config/config_file.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <list>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::uint64_t max_config_bytes = std::uint64_t{4} << 20;
+constexpr int max_merges = 64;
+
+struct Entry {
+    std::string key;
+    int line;
+    YAML::Node value;
+};
+
+// A list, because assigning to a YAML::Node, as a vector would, changes the document.
+using Entries = std::list<Entry>;
+
+class Flattener {
+public:
+    explicit Flattener(const std::string& path) : path_{path} {}
+
+    Entries of(const YAML::Node& map) {
+        add(map);
+        return std::move(entries_);
+    }
+
+private:
+    void add(const YAML::Node& map) {
+        if (!map.IsMap() || ++merges_ > max_merges) {
+            fail_usage("{}, line {}: << must name maps, and at most {}", path_, map.Mark().line + 1, max_merges);
+        }
+        // What is merged in gives way to the map's own keys, and to what stands earlier in a list of merges.
+        for (const auto& pair : map) {
+            if (pair.first.Scalar() != "<<") continue;
+            if (!pair.second.IsSequence()) add(pair.second);
+            for (std::size_t i = pair.second.IsSequence() ? pair.second.size() : 0; i > 0; --i) add(pair.second[i - 1]);
+        }
+        for (const auto& pair : map) {
+            const std::string key = pair.first.Scalar();
+            if (key == "<<") continue;
+            const auto [place, is_new] = places_.try_emplace(key, entries_.end());
+            const auto before = is_new ? entries_.end() : entries_.erase(place->second);
+            place->second = entries_.insert(before, Entry{key, pair.first.Mark().line + 1, pair.second});
+        }
+    }
+
+    const std::string& path_;
+    int merges_ = 0;
+    Entries entries_;
+    std::map<std::string, Entries::iterator> places_;
+};
+
+// Reads one key's value as its option asks.
+class ValueReader {
+public:
+    ValueReader(const std::string& path, const Section& section, const Entry& entry)
+        : path_{path}, section_{section}, entry_{entry} {}
+
+    std::vector<std::string> read(const Option& option) const {
+        const YAML::Node& node = entry_.value;
+        if (option.type == Option::Type::list) return read_list(node);
+        if (option.type == Option::Type::map) return read_map(node);
+        // The JDS manual writes some single values as lists.
+        const std::string text = scalar(node.IsSequence() && node.size() == 1 ? node[0] : node);
+        const auto number = parse_config_number(text);
+        if (option.type == Option::Type::number && !number) refuse("a number from 0 up", text);
+        if (option.type == Option::Type::count && (!number || std::floor(*number) != *number)) {
+            refuse("a whole number", text);
+        }
+        if (option.type == Option::Type::flag) return {read_flag(text)};
+        if (option.type == Option::Type::choice) return {read_choice(text, comma_list(option.fallback))};
+        return {text};
+    }
+
+    std::string place() const {
+        return fmt::format("{}, line {}: {}{}", path_, entry_.line,
+                           section_.name().empty() ? "" : section_.name() + ": ", entry_.key);
+    }
+
+private:
+    [[noreturn]] void refuse(std::string_view wanted, std::string_view found) const {
+        fail_usage("{} must be {}, not {}", place(), wanted, excerpt(found));
+    }
+
+    std::string scalar(const YAML::Node& node) const {
+        if (node.IsNull()) fail_usage("{} lacks a value; give it one, or remove the line", place());
+        if (!node.IsScalar()) fail_usage("{} has a list or a map where a single value belongs", place());
+        return node.Scalar();
+    }
+
+    std::string read_flag(const std::string& text) const {
+        bool value = text == "1";
+        if (text != "0" && text != "1" && !YAML::convert<bool>::decode(YAML::Node{lower(text)}, value)) {
+            refuse("true or false", text);
+        }
+        return value ? "true" : "false";
+    }
+
+    std::string read_choice(const std::string& text, const std::vector<std::string>& choices) const {
+        if (!is_listed(choices, lower(text))) {
+            refuse("one of " + join(choices, ", "), text);
+        }
+        return lower(text);
+    }
+
+    // No name or address holds a comma, so "a, b" without brackets means the two.
+    std::vector<std::string> read_list(const YAML::Node& node) const {
+        if (!node.IsSequence()) return comma_list(scalar(node));
+        std::vector<std::string> items;
+        for (const YAML::Node& item : node) {
+            for (std::string& name : comma_list(scalar(item))) items.push_back(std::move(name));
+        }
+        return items;
+    }
+
+    std::vector<std::string> read_map(const YAML::Node& node) const {
+        if (!node.IsMap()) fail_usage("{} must be a map, with one indented \"name: value\" to a line", place());
+        std::vector<std::string> items;
+        for (const Entry& pair : Flattener{path_}.of(node)) items.insert(items.end(), {pair.key, scalar(pair.value)});
+        return items;
+    }
+
+    const std::string& path_;
+    const Section& section_;
+    const Entry& entry_;
+};
+
+bool is_section(const Entry& entry, std::span<const std::string> stems) {
+    return std::any_of(stems.begin(), stems.end(), [&](const std::string& stem) { return contains(entry.key, stem); });
+}
+
+void apply(const std::string& path, const Entries& entries, std::span<const Option> options,
+           std::vector<std::string> known, Section& section, std::vector<std::string>& warnings) {
+    for (const Option& option : options) known.emplace_back(option.key);
+    std::set<std::string_view> given;
+    for (const Entry& entry : entries) {
+        const ValueReader reader{path, section, entry};
+        const auto option = std::find_if(options.begin(), options.end(), [&](const Option& each) {
+            return entry.key == each.key || (entry.key == each.alias && !each.alias.empty());
+        });
+        if (option == options.end()) {
+            warnings.push_back(
+                fmt::format("{} is unknown and is ignored{}", reader.place(), suggestion(entry.key, known)));
+            continue;
+        }
+        // An empty text or list is as good as none. An empty threshold would silently switch a test off.
+        const bool may_be_empty = option->type == Option::Type::text || option->type == Option::Type::list ||
+                                  option->type == Option::Type::map;
+        if (entry.value.IsNull() && may_be_empty) continue;
+        std::vector<std::string> items = reader.read(*option);
+        if (!given.insert(option->key).second) {
+            if (option->type != Option::Type::list && entry.key != option->key) continue;
+            const auto earlier = option->type == Option::Type::list ? section.list(option->key) : decltype(items){};
+            items.insert(items.begin(), earlier.begin(), earlier.end());
+        }
+        section.set(option->key, {std::move(items), entry.line});
+    }
+}
+
+}  // namespace
+
+struct ConfigFile::Document {
+    Entries entries;
+};
+
+ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::make_unique<Document>()} {
+    try {
+        const YAML::Node root = YAML::Load(read_file(path, max_config_bytes));
+        if (root.IsNull()) return;
+        if (!root.IsMap()) fail_usage("{}, line {}: expected lines of \"key: value\"", path, root.Mark().line + 1);
+        document_->entries = Flattener{path_}.of(root);
+    } catch (const YAML::Exception& error) {
+        fail_usage(
+            "{}, line {}: not valid YAML ({}); check the indentation there, and put quotes around a value "
+            "that starts with * or @",
+            path, error.mark.line + 1, error.msg);
+    } catch (const Error& error) {
+        throw Error{ExitStatus::usage, error.what()};
+    }
+}
+
+ConfigFile::~ConfigFile() = default;
+
+Section ConfigFile::top_level(std::span<const Option> options, const std::vector<std::string>& section_stems) {
+    Entries entries = document_->entries;
+    entries.remove_if([&](const Entry& entry) { return is_section(entry, section_stems); });
+    Section section{path_, 0, "", options};
+    apply(path_, entries, options, section_stems, section, warnings_);
+    return section;
+}
+
+std::vector<Section> ConfigFile::sections(std::span<const std::string> stems, std::span<const Option> options) {
+    std::vector<Section> result;
+    for (const Entry& entry : document_->entries) {
+        if (!is_section(entry, stems)) continue;
+        Section& section = result.emplace_back(path_, entry.line, entry.key, options);
+        if (!entry.value.IsMap()) fail_usage("{} must be a section, with its keys indented below it", section.place());
+        apply(path_, Flattener{path_}.of(entry.value), options, {}, section, warnings_);
+    }
+    return result;
+}
+
+}  // namespace sluice

@@ -1,0 +1,92 @@
+#include "engine/analysis.hpp"
+
+#include <fmt/format.h>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t most_places = 50;
+
+}  // namespace
+
+void JobTotals::merge(JobTotals&& other) {
+    jobs += other.jobs;
+    in_window += other.in_window;
+    selected += other.selected;
+    unmeasured += other.unmeasured;
+    nameless += other.nameless;
+    reduce(earliest, other.earliest);
+    raise(latest, other.latest);
+    damaged_summaries.merge(other.damaged_summaries);
+    places.merge(other.places);
+}
+
+Analysis::Analysis(const Brief& brief, const JobReader& reader, JobReadings* readings)
+    : brief_{brief}, reader_{reader}, readings_{readings} {
+    for (const AlertOrder& order : brief.alerts) {
+        auto alert = order.kind().make(order.section);
+        const Shape shape = alert->shape();
+        alerts_.push_back({std::move(alert), Fold{shape}});
+    }
+}
+
+bool Analysis::select(const Job& job) {
+    ++totals_.jobs;
+    reduce(totals_.earliest, job.start ? job.start : job.submit);
+    raise(totals_.latest, job.last_seen());
+    const Selection& selection = brief_.selection;
+    if (!selection.in_window(job)) return false;
+    ++totals_.in_window;
+    if (selection.in_clusters(job) && selection.in_partitions(job)) {
+        ++totals_.selected;
+        return true;
+    }
+    // Only to explain an empty result.
+    if (totals_.selected == 0 && totals_.in_window < 10'000 && totals_.places.size() < most_places) {
+        totals_.places.insert(fmt::format("{}/{}", job.cluster, job.partition));
+    }
+    return false;
+}
+
+void Analysis::feed_alerts(const MeasuredJob& job) {
+    if (!job.record().ran() || job.counted_s() == 0) return;
+    if (job.record().user.empty()) {
+        ++totals_.nameless;
+        return;
+    }
+    for (Running& running : alerts_) {
+        if (running.alert->scope().covers(job)) running.alert->add(job, running.fold);
+    }
+}
+
+void Analysis::add(Job& job, Ticket ticket) {
+    if (!select(job)) return;
+    brief_.selection.rename_partition(job);
+    ticket_ = ticket;
+    const TelemetryReadings* telemetry = readings_ && job.gpus > 0 ? readings_->of(job, ticket) : nullptr;
+    const MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
+    if (brief_.task == Task::jobs) {
+        rows_.add(measured, ticket);
+    } else {
+        feed_alerts(measured);
+    }
+    if (measured.unmeasured() && job.ran() && job.state.phase == Phase::ended) ++totals_.unmeasured;
+}
+
+const Summary* Analysis::summary_of(const Job& job) {
+    const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
+    if (!result.problem.empty()) {
+        totals_.damaged_summaries.add(reader_.file_of(ticket_), job.offset,
+                                      fmt::format("job {}'s summary is not used: {}", job.id_text, result.problem));
+    }
+    return result.summary;
+}
+
+std::vector<Groups> Analysis::take_groups() {
+    std::vector<Groups> groups;
+    groups.reserve(alerts_.size());
+    for (Running& running : alerts_) groups.push_back(running.fold.take());
+    return groups;
+}
+
+}  // namespace sluice

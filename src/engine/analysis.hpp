@@ -1,0 +1,71 @@
+// What a host rank does with each job: select it, and give it to every alert or make it a row.
+// A summary is decoded only for a selected job that something asks about, and then once for all.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "accounting/summary_decoder.hpp"
+#include "alerts/alert.hpp"
+#include "engine/job_reader.hpp"
+#include "engine/job_rows.hpp"
+#include "engine/request.hpp"
+#include "telemetry/job_readings.hpp"
+
+namespace sluice {
+
+struct JobTotals {
+    std::int64_t jobs = 0;  // each run once
+    std::int64_t in_window = 0;
+    std::int64_t selected = 0;
+    std::int64_t unmeasured = 0;  // finished, and lacking a measure that was needed
+    std::int64_t nameless = 0;    // without a user
+    Maybe earliest;
+    Maybe latest;
+    Faults damaged_summaries;
+    std::set<std::string> places;  // "cluster/partition" of some jobs in the window that were not selected
+
+    void merge(JobTotals&& other);
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, places);
+    }
+};
+
+class Analysis final : private SummarySource {
+public:
+    // `readings` may be null.
+    Analysis(const Brief& brief, const JobReader& reader, JobReadings* readings);
+
+    void add(Job& job, Ticket ticket);
+
+    JobTotals& totals() { return totals_; }
+    JobRows& rows() { return rows_; }
+    // By alert.
+    std::vector<Groups> take_groups();
+
+private:
+    struct Running {
+        std::unique_ptr<Alert> alert;
+        Fold fold;
+    };
+
+    bool select(const Job& job);
+    void feed_alerts(const MeasuredJob& job);
+    const Summary* summary_of(const Job& job) override;
+
+    const Brief& brief_;
+    const JobReader& reader_;
+    JobReadings* readings_;
+    std::vector<Running> alerts_;
+    SummaryDecoder decoder_;
+    Ticket ticket_ = 0;
+    JobRows rows_;
+    JobTotals totals_;
+};
+
+}  // namespace sluice

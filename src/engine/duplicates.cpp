@@ -1,0 +1,110 @@
+#include "engine/duplicates.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace sluice {
+namespace {
+
+struct Candidate {
+    RunKey key;
+    std::uint64_t finality = 0;
+    Ticket ticket = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(key.high, key.low, finality, ticket);
+    }
+};
+
+// Ended beats running beats pending. Then the longer run, then the record that says more of the job's use: a summary
+// is written after the end, and a dump leaves out the steps that lie outside its window.
+std::uint64_t finality_of(const Job& job) {
+    const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
+    return bits(static_cast<int>(job.state.phase)) << 60 | bits(job.elapsed_s.value_or(0)) << 28 |
+           bits(is_summary_text(job.admin_comment) ? 1 : 0) << 27 |
+           bits(std::min<std::int64_t>(job.accounted.steps, (1 << 26) - 1)) << 1 |
+           bits(job.accounted.cpu_ms > 0 ? 1 : 0);
+}
+
+// Sends each keeper its list, lets it answer all the lists that it gets, and returns the answers to this host.
+template <class Answer, class Item, class Decide>
+std::vector<Answer> consult(Team& team, const std::vector<int>& keepers, std::vector<std::vector<Item>> lists,
+                            Topic ask, Topic tell, Decide decide) {
+    for (std::size_t i = 0; i < keepers.size(); ++i) team.send(keepers[i], ask, std::exchange(lists[i], {}));
+    if (std::find(keepers.begin(), keepers.end(), team.rank()) != keepers.end()) {
+        lists.clear();
+        for (const int host : team.hosts()) lists.push_back(team.receive<std::vector<Item>>(host, ask));
+        const std::vector<std::vector<Answer>> answers = decide(lists);
+        for (std::size_t i = 0; i < answers.size(); ++i) team.send(team.hosts()[i], tell, answers[i]);
+    }
+    std::vector<Answer> mine;
+    for (const int keeper : keepers) {
+        const auto part = team.receive<std::vector<Answer>>(keeper, tell);
+        mine.insert(mine.end(), part.begin(), part.end());
+    }
+    return mine;
+}
+
+std::vector<std::vector<CensusBlock>> decide_contested(const std::vector<std::vector<CensusBlock>>& lists) {
+    Census merged;
+    for (const auto& list : lists) {
+        for (const CensusBlock& block : list) merged.add(block);
+    }
+    std::vector<std::vector<CensusBlock>> answers(lists.size());
+    for (std::size_t host = 0; host < lists.size(); ++host) {
+        for (const CensusBlock& block : lists[host]) {
+            const std::uint64_t again = merged.contested(block.block) & block.seen;
+            if (again != 0) answers[host].push_back({block.block, 0, again});
+        }
+    }
+    return answers;
+}
+
+std::vector<std::vector<Ticket>> decide_losers(std::vector<std::vector<Candidate>>& lists) {
+    const auto is_better = [](const Candidate& a, const Candidate& b) {
+        return std::tie(a.key, b.finality, b.ticket) < std::tie(b.key, a.finality, a.ticket);
+    };
+    for (auto& list : lists) std::sort(list.begin(), list.end(), is_better);
+    std::vector<const Candidate*> all;
+    for (const auto& list : lists) {
+        for (const Candidate& candidate : list) all.push_back(&candidate);
+    }
+    std::sort(all.begin(), all.end(), [&](const auto* a, const auto* b) { return is_better(*a, *b); });
+
+    // A run's winner is now the first of all with its key.
+    std::vector<std::vector<Ticket>> losers(lists.size());
+    for (std::size_t host = 0; host < lists.size(); ++host) {
+        auto winner = all.begin();
+        for (const Candidate& candidate : lists[host]) {
+            winner =
+                std::partition_point(winner, all.end(), [&](const auto* each) { return each->key < candidate.key; });
+            if (*winner != &candidate) losers[host].push_back(candidate.ticket);
+        }
+    }
+    return losers;
+}
+
+}  // namespace
+
+std::vector<Ticket> find_superseded(Team& team, Census& census, JobReader& reader, const IdentityRule& rule) {
+    const std::vector<int> keepers{team.hosts().begin() + (team.hosts().size() > 1 ? 1 : 0), team.hosts().end()};
+    Census contested;
+    for (const CensusBlock& block : consult<CensusBlock>(team, keepers, census.take_shards(keepers.size()),
+                                                         Topic::census, Topic::contested, decide_contested)) {
+        contested.add(block);
+    }
+
+    std::vector<std::vector<Candidate>> candidates(keepers.size());
+    if (!contested.empty()) {
+        reader.read([&](const Job& job, Ticket ticket) {
+            const CensusSpot spot = CensusSpot::of(job, rule);
+            if ((contested.contested(spot.block) & spot.bit) == 0) return;
+            const RunKey key = RunKey::of(job, rule);
+            candidates[key.low % keepers.size()].push_back({key, finality_of(job), ticket});
+        });
+    }
+    return consult<Ticket>(team, keepers, std::move(candidates), Topic::candidates, Topic::losers, decide_losers);
+}
+
+}  // namespace sluice

@@ -1,0 +1,18 @@
+// Makes each job run count once, however many dumps repeat it. The most final record wins, and of equals the last.
+//
+// The census of the first read is merged in shards. Only a host with contested jobs reads its share again, and only
+// their keys cross ranks. Rank 0 holds no shard unless it is alone, so what it receives does not grow with the input.
+#pragma once
+
+#include <vector>
+
+#include "engine/census.hpp"
+#include "engine/job_reader.hpp"
+#include "engine/team.hpp"
+
+namespace sluice {
+
+// All hosts call this together. Gives this host's records that lost to another.
+std::vector<Ticket> find_superseded(Team& team, Census& census, JobReader& reader, const IdentityRule& rule);
+
+}  // namespace sluice

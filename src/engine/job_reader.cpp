@@ -1,0 +1,62 @@
+#include "engine/job_reader.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace sluice {
+
+void ReadTotals::merge(ReadTotals&& other) {
+    records += other.records;
+    stray_steps += other.stray_steps;
+    continued_lines += other.continued_lines;
+    rejected.merge(other.rejected);
+    owned.merge(other.owned);
+    for (const auto& [file, count] : other.records_by_file) records_by_file[file] += count;
+    first_fault_by_file.merge(other.first_fault_by_file);
+    for (const auto& [file, fault] : other.first_fault_by_file) {
+        if (fault.offset < first_fault_by_file[file].offset) first_fault_by_file[file] = fault;
+    }
+}
+
+void JobReader::supersede(std::vector<Ticket> tickets) {
+    superseded_ = std::move(tickets);
+    std::sort(superseded_.begin(), superseded_.end());
+}
+
+void JobReader::read(const Visit& visit) {
+    totals_ = {};
+    auto next_superseded = superseded_.begin();
+    for (std::uint32_t index = 0; index < plan_.units.size(); ++index) {
+        const Unit& unit = plan_.units[index];
+        if (unit.host_index != host_index_) continue;
+        const AccountingFile& source = plan_.files[unit.file];
+        const File file = source.input.open();
+        const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
+        const bool names_cluster = source.layout.fields().has(Field::cluster);
+
+        Ticket next_ticket = Ticket{index} << 32;
+        ScanResult result = scan_text({file, source.layout, zone_}, unit.range, tick_, [&](Job& job) {
+            const Ticket ticket = next_ticket++;
+            if (next_superseded != superseded_.end() && *next_superseded == ticket) {
+                ++next_superseded;
+                return;
+            }
+            if (!names_cluster) job.cluster = plan_.unnamed_cluster;
+            visit(job, ticket);
+        });
+        if (file.size() != source.size || file.modified_ns() != modified_ns) {
+            fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
+        }
+        if (result.rejected.count() > 0) totals_.first_fault_by_file.try_emplace(unit.file, result.rejected.first()[0]);
+        totals_.merge({result.jobs,
+                       result.stray_steps,
+                       result.continued_lines,
+                       std::move(result.rejected),
+                       {{index, result.owned}},
+                       {{unit.file, result.jobs}},
+                       {}});
+    }
+}
+
+}  // namespace sluice

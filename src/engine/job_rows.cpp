@@ -1,0 +1,68 @@
+#include "engine/job_rows.hpp"
+
+#include "engine/team.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t key_number_bytes = 8;
+
+// Big-endian, so that bytes sort as numbers do.
+void append_key(std::string& record, std::int64_t number) {
+    const std::uint64_t swapped = __builtin_bswap64(static_cast<std::uint64_t>(number));
+    record.append(reinterpret_cast<const char*>(&swapped), key_number_bytes);
+}
+
+}  // namespace
+
+// A record is its sort key, then the row, then the row's length.
+void JobRows::add(const MeasuredJob& job, Ticket ticket) {
+    const JobOrder order = JobOrder::of(job.record());
+    record_.clear();
+    append_key(record_, order.submit);
+    record_.append(order.cluster).append(1, '\0');
+    for (const std::int64_t number : {order.number, order.index, static_cast<std::int64_t>(ticket)})
+        append_key(record_, number);
+    const std::size_t key_bytes = record_.size();
+    WireWriter writer{record_};
+    writer(JobRow::of(job));
+    writer(static_cast<std::uint32_t>(record_.size() - key_bytes));
+    spool_.add(record_);
+}
+
+// Rank 0 asks for each batch, so that it never holds more than one.
+void JobRows::gather(Team& team) {
+    using Batch = std::vector<std::string>;
+    constexpr std::size_t batch_rows = 4096;
+    if (team.leads()) {
+        for (const int host : team.hosts()) {
+            for (bool more = host != 0; more;) {
+                team.send(host, Topic::rows_wanted, true);
+                const auto batch = team.receive<Batch>(host, Topic::rows);
+                for (const std::string& record : batch) spool_.add(record);
+                more = batch.size() == batch_rows;
+            }
+        }
+        return;
+    }
+    Batch batch;
+    const auto send_batch = [&] {
+        team.receive<bool>(0, Topic::rows_wanted);
+        team.send(0, Topic::rows, std::exchange(batch, {}));
+    };
+    spool_.for_each([&](std::string_view record) {
+        batch.emplace_back(record);
+        if (batch.size() == batch_rows) send_batch();
+    });
+    send_batch();
+}
+
+void JobRows::for_each(const std::function<void(const JobRow&)>& visit) {
+    spool_.for_each([&](std::string_view record) {
+        const std::size_t end = record.size() - sizeof(std::uint32_t);
+        const auto row_bytes = from_bytes<std::uint32_t>(record.substr(end));
+        visit(from_bytes<JobRow>(record.substr(end - row_bytes, row_bytes)));
+    });
+}
+
+}  // namespace sluice

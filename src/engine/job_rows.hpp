@@ -1,0 +1,27 @@
+// The rows of `sluice jobs`, in sacct's order whatever the order of the input, and in bounded memory.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/sorted_spool.hpp"
+#include "engine/job_reader.hpp"
+#include "model/rows.hpp"
+
+namespace sluice {
+
+class Team;
+
+class JobRows {
+public:
+    void add(const MeasuredJob& job, Ticket ticket);
+    // All hosts call this together. It leaves all rows on rank 0.
+    void gather(Team& team);
+    void for_each(const std::function<void(const JobRow&)>& visit);
+
+private:
+    SortedSpool spool_;
+    std::string record_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,65 @@
+// Rank 0's view of the telemetry: which rank reads which file, which files must be read again, and what was found.
+// A file that several ranks can see is read by one, and the outcome does not depend on which.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "engine/log_worker.hpp"
+#include "model/rows.hpp"
+
+namespace sluice {
+
+struct TelemetryTotals {
+    std::int64_t files = 0;
+    std::int64_t samples = 0;
+    std::int64_t dropped_samples = 0;
+    Traffic traffic;
+    Faults rejected;
+    std::vector<std::string> warnings;
+};
+
+class LogPlan {
+public:
+    // `ranks` can all read `logs`, except a private one, which is the first rank's.
+    void add_catalog(const std::vector<int>& ranks, const std::vector<LogFile>& logs);
+
+    using Tasks = std::map<int, std::vector<LogTask>>;  // by rank
+
+    // Every file at first, then those to be read again, then none.
+    Tasks next_tasks(bool has_jobs);
+    void add_reports(FileReports&& reports);
+
+    // The nodes whose jobs a task needs.
+    const std::set<std::string>& nodes_of(const LogTask& task) const { return files_[task.index].nodes; }
+    std::vector<int> workers() const;
+    std::uint64_t total_bytes() const;
+
+    std::map<std::string, std::int64_t, std::less<>> gpus_by_node() const;
+    std::vector<GpuRow> rows() const;
+    // An Error if a file has lines and none of them could be read.
+    TelemetryTotals totals(bool has_jobs) const;
+
+private:
+    struct Entry {
+        LogFile log;
+        int rank = 0;
+        std::set<std::string> nodes;
+        FileReport report;
+    };
+
+    // Name without folder, node, size and a hash of the start: the same for a file wherever it is mounted.
+    using Identity = std::tuple<std::string, std::string, std::uint64_t, std::uint64_t>;
+
+    void assign();
+    std::vector<Floors> find_floors() const;
+
+    std::map<Identity, std::map<int, LogFile>> sightings_;
+    std::vector<Entry> files_;
+    int rounds_ = 0;
+};
+
+}  // namespace sluice

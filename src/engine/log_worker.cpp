@@ -1,0 +1,54 @@
+#include "engine/log_worker.hpp"
+
+namespace sluice {
+
+void LogWorker::take_part(const Round& round) {
+    if (!round.tasks.empty()) reduce(round.tasks);
+    if (round.is_last && !sums_.empty()) send_sums();
+}
+
+void LogWorker::reduce(const std::vector<LogTask>& tasks) {
+    JobsByNode jobs;
+    for (const int host : team_.hosts()) {
+        for (const auto& [node, intervals] : team_.receive<JobsByNode>(host, Topic::intervals)) {
+            jobs[node].insert(jobs[node].end(), intervals.begin(), intervals.end());
+        }
+    }
+    const Attribution attribution{jobs};
+    const Tick tick = [&](std::uint64_t bytes) {
+        traffic_.bytes_read += bytes;
+        team_.tick()(bytes);
+    };
+    FileReports reports;
+    for (const LogTask& task : tasks) {
+        Reduction reduction = reduce_log(task.log, settings_, attribution, task.floors, tick);
+        reports[task.index] = std::move(reduction.report);
+        sums_[task.index] = std::move(reduction.sums_by_host_rank);
+    }
+    traffic_.bytes_sent += team_.send(0, Topic::file_reports, reports);
+}
+
+void LogWorker::send_sums() {
+    for (const int host : team_.hosts()) {
+        std::vector<SeriesSums> sums;
+        for (auto& [file, by_host] : sums_) {
+            for (SeriesSums& series : by_host[host]) sums.push_back(std::move(series));
+        }
+        traffic_.bytes_sent += team_.send(host, Topic::sums, sums);
+    }
+    team_.send(0, Topic::traffic, traffic_);
+}
+
+void serve_as_device(Link& link, const TelemetrySource& source) {
+    Team team{link, Role::device, {}};
+    const auto settings = team.receive<TelemetrySettings>(0, Topic::telemetry_settings);
+    InputResolver resolver;
+    team.send(0, Topic::catalog, find_logs(source, settings, resolver, team.tick()));
+    LogWorker worker{team, settings};
+    for (Round round; !round.is_last;) {
+        round = team.receive<Round>(0, Topic::round);
+        worker.take_part(round);
+    }
+}
+
+}  // namespace sluice

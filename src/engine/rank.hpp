@@ -1,0 +1,20 @@
+// The life of one rank, and how a run ends as one: with one message, from rank 0, and without a hang.
+#pragma once
+
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "exchange/communicator.hpp"
+#include "exchange/link.hpp"
+
+namespace sluice {
+
+// Runs `work` and closes the communicator. Rank 0 logs a failure of any rank and returns its status. The others then
+// return `done`, because mpirun kills the job at the first other status, perhaps before the message is out.
+ExitStatus run_rank(Communicator& communicator, Log& log, const std::function<void(Link&)>& work);
+
+// Logs what `work` throws, and gives the status to exit with.
+ExitStatus run_logged(Log& log, const std::function<ExitStatus()>& work);
+
+}  // namespace sluice

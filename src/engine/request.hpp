@@ -1,0 +1,42 @@
+// What a run is asked to do. Rank 0 makes it from its command line and configuration; it holds no secret.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "accounting/layout.hpp"
+#include "alerts/alert.hpp"
+#include "model/selection.hpp"
+#include "telemetry/log_file.hpp"
+
+namespace sluice {
+
+enum class Task : std::uint8_t { alerts, jobs, telemetry };
+
+// The part that every host rank gets.
+struct Brief {
+    Task task = Task::alerts;
+    Selection selection;
+    std::vector<AlertOrder> alerts;
+    TelemetrySettings telemetry_settings;
+
+    const Zone& zone() const { return telemetry_settings.zone; }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(task, selection, alerts, telemetry_settings);
+    }
+};
+
+struct Request {
+    Brief brief;
+    std::vector<std::string> inputs;
+    LayoutHint layout_hint;
+    TelemetrySource telemetry;
+    Circumstances circumstances;
+    std::int64_t timeout_s = 300;
+    std::uint64_t unit_bytes = 0;  // 0: chosen by the number of host ranks
+};
+
+}  // namespace sluice

@@ -1,0 +1,164 @@
+#include "engine/run.hpp"
+
+#include "engine/duplicates.hpp"
+#include "engine/team.hpp"
+#include "engine/telemetry_join.hpp"
+
+namespace sluice {
+namespace {
+
+struct Plan {
+    Brief brief;
+    WorkPlan work;
+    bool has_telemetry = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(brief, work, has_telemetry);
+    }
+};
+
+// What each host adds to the whole. Its size follows the users and findings, not the jobs.
+struct Share {
+    ReadTotals read;
+    JobTotals jobs;
+    std::vector<Groups> groups;  // by alert
+
+    static void merge(Share& into, Share&& other) {
+        into.read.merge(std::move(other.read));
+        into.jobs.merge(std::move(other.jobs));
+        for (std::size_t i = 0; i < into.groups.size(); ++i)
+            merge_groups(into.groups[i], std::move(other.groups.at(i)));
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(read, jobs, groups);
+    }
+};
+
+class Host {
+public:
+    // `logs` is given on rank 0 alone.
+    Host(Team& team, const Plan& plan, LogPlan* logs)
+        : team_{team},
+          plan_{plan},
+          logs_{logs},
+          reader_{plan.work, team.host_index(), plan.brief.zone(), team.tick()},
+          join_{team, plan.brief} {}
+
+    Share run() {
+        if (plan_.has_telemetry) {
+            read_each_run_once([&] { join_.clear(); }, [&](Job& job, Ticket ticket) { join_.add(job, ticket); });
+            readings_.emplace(join_.run(logs_));
+            analysis_.emplace(plan_.brief, reader_, &*readings_);
+            reader_.read([&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
+        } else {
+            read_each_run_once([&] { analysis_.emplace(plan_.brief, reader_, nullptr); },
+                               [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
+        }
+        if (plan_.brief.task == Task::jobs) analysis_->rows().gather(team_);
+        Share share{reader_.totals(), std::move(analysis_->totals()), analysis_->take_groups()};
+        team_.reduce(share, Topic::result, Share::merge);
+        return share;
+    }
+
+    JobRows& rows() { return analysis_->rows(); }
+    const Traffic& traffic() const { return join_.traffic(); }
+
+private:
+    // Reads on the assumption that no record is repeated, and starts over only if one of this host's was superseded.
+    template <class Start, class Visit>
+    void read_each_run_once(Start start, Visit visit) {
+        Census census;
+        start();
+        reader_.read([&](Job& job, Ticket ticket) {
+            census.add(CensusSpot::of(job, plan_.work.identity));
+            visit(job, ticket);
+        });
+        reader_.supersede(find_superseded(team_, census, reader_, plan_.work.identity));
+        if (reader_.superseded_count() == 0) return;
+        start();
+        reader_.read(visit);
+    }
+
+    Team& team_;
+    const Plan& plan_;
+    LogPlan* logs_;
+    JobReader reader_;
+    TelemetryJoin join_;
+    std::optional<JobReadings> readings_;
+    std::optional<Analysis> analysis_;
+};
+
+// One bad line among good ones is skipped. A file of nothing else is the wrong file, or has the wrong --fields.
+void check_files_are_readable(const WorkPlan& work, const ReadTotals& read) {
+    for (const auto& [index, records] : read.records_by_file) {
+        if (records > 0 || !read.first_fault_by_file.contains(index)) continue;
+        const Fault& fault = read.first_fault_by_file.at(index);
+        fail("{}: no record can be read; at byte {}, {}", work.files[index].input.name, fault.offset, fault.reason);
+    }
+}
+
+Finding judge(const AlertOrder& order, const Groups& groups, const Request& request, const WorkPlan& work,
+              std::vector<std::string>& warnings) {
+    const auto alert = order.kind().make(order.section);
+    Finding finding = order.blank_finding();
+    for (const Field field : alert->scope().needed_fields()) {
+        const AccountingFile* file = work.file_without(field);
+        if (!file) continue;
+        alert->judge({}, request.circumstances, finding);
+        finding.why_empty = fmt::format("{} has no {} column", file->input.name, name_of(field));
+        warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), finding.why_empty));
+        return finding;
+    }
+    alert->judge(groups, request.circumstances, finding);
+    return finding;
+}
+
+}  // namespace
+
+Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
+    Team team{link, Role::host, std::chrono::seconds{request.timeout_s}};
+    const TelemetrySettings& settings = request.brief.telemetry_settings;
+    for (const int device : team.devices()) team.send(device, Topic::telemetry_settings, settings);
+
+    InputResolver resolver;
+    const Plan plan{request.brief, plan_work(request, team.hosts().size(), resolver, team.tick()),
+                    !request.telemetry.paths.empty() || !team.devices().empty()};
+    if (plan.brief.task == Task::telemetry && !plan.has_telemetry)
+        fail_usage("name the telemetry files or folders to read");
+    for (const int host : team.hosts()) {
+        if (host != 0) team.send(host, Topic::plan, plan);
+    }
+    LogPlan logs;
+    logs.add_catalog(team.hosts(), find_logs(request.telemetry, settings, resolver, team.tick()));
+    for (const int device : team.devices())
+        logs.add_catalog({device}, team.receive<std::vector<LogFile>>(device, Topic::catalog));
+
+    const std::uint64_t total_bytes = plan.work.total_bytes() * (plan.has_telemetry ? 2 : 1) + logs.total_bytes();
+    if (progress) link.on_progress([progress, total_bytes](std::uint64_t done) { progress(done, total_bytes); });
+    Host host{team, plan, &logs};
+    Share share = host.run();
+    check_units_meet(plan.work, share.read.owned);
+    check_files_are_readable(plan.work, share.read);
+
+    Outcome outcome{{}, std::move(host.rows()), {}, std::move(share.read), std::move(share.jobs), {}, {}};
+    for (std::size_t i = 0; i < plan.brief.alerts.size(); ++i) {
+        outcome.findings.push_back(judge(plan.brief.alerts[i], share.groups[i], request, plan.work, outcome.warnings));
+    }
+    if (plan.has_telemetry) {
+        outcome.gpu_rows = logs.rows();
+        outcome.telemetry = logs.totals(plan.brief.task != Task::telemetry);
+        outcome.telemetry->traffic = host.traffic();
+    }
+    return outcome;
+}
+
+void serve_as_host(Link& link) {
+    Team team{link, Role::host, {}};
+    const auto plan = team.receive<Plan>(0, Topic::plan);
+    Host{team, plan, nullptr}.run();
+}
+
+}  // namespace sluice

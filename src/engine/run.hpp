@@ -1,0 +1,38 @@
+// A run from the host ranks' side: plan, read, settle duplicates, join telemetry, reduce. It changes nothing outside
+// the process; what is to be printed or mailed comes back as a value on rank 0.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/analysis.hpp"
+#include "engine/log_plan.hpp"
+#include "engine/request.hpp"
+#include "exchange/link.hpp"
+
+namespace sluice {
+
+struct Outcome {
+    std::vector<Finding> findings;  // one for each of the request's alerts
+    JobRows job_rows;
+    std::vector<GpuRow> gpu_rows;
+
+    ReadTotals read;
+    JobTotals jobs;
+    std::optional<TelemetryTotals> telemetry;
+    std::vector<std::string> warnings;
+};
+
+// Told the bytes read so far by all ranks, and the bytes that one reading of everything takes.
+using Progress = std::function<void(std::uint64_t, std::uint64_t)>;
+
+// On rank 0.
+Outcome lead_run(Link& link, const Request& request, const Progress& progress);
+
+// On every other host rank.
+void serve_as_host(Link& link);
+
+}  // namespace sluice

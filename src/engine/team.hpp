@@ -1,0 +1,84 @@
+// The ranks of one run: who is a host and who a device, and typed messages between them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "exchange/link.hpp"
+#include "exchange/wire.hpp"
+
+namespace sluice {
+
+enum class Role : std::uint8_t { host, device };
+
+// In the order in which a run sends them.
+enum class Topic : std::uint8_t {
+    hello,
+    roster,
+    telemetry_settings,
+    plan,
+    catalog,
+    census,
+    contested,
+    candidates,
+    losers,
+    round,
+    intervals,
+    file_reports,
+    sums,
+    traffic,
+    rows_wanted,
+    rows,
+    result,
+};
+
+class Team {
+public:
+    // Every rank tells rank 0 its role, and learns those of the others.
+    Team(Link& link, Role role, std::chrono::milliseconds timeout);
+
+    int rank() const { return link_.rank(); }
+    bool leads() const { return rank() == 0; }
+    const std::vector<int>& hosts() const { return hosts_; }
+    const std::vector<int>& devices() const { return devices_; }
+    std::size_t host_index() const;
+    const Tick& tick() const { return tick_; }
+
+    // Returns the size of the message.
+    template <class T>
+    std::size_t send(int to, Topic topic, const T& value) {
+        std::string bytes = to_bytes(value);
+        const std::size_t size = bytes.size();
+        link_.send(to, static_cast<std::uint8_t>(topic), std::move(bytes));
+        return size;
+    }
+
+    template <class T>
+    T receive(int from, Topic topic) {
+        return from_bytes<T>(link_.receive(from, static_cast<std::uint8_t>(topic)));
+    }
+
+    // Merges the hosts' values along a binary tree. Only rank 0 is left with the whole.
+    template <class T, class Merge>
+    void reduce(T& value, Topic topic, Merge merge) {
+        const std::size_t index = host_index();
+        for (std::size_t step = 1; step < hosts_.size(); step *= 2) {
+            if (index % (2 * step) != 0) {
+                send(hosts_[index - step], topic, value);
+                return;
+            }
+            if (index + step < hosts_.size()) merge(value, receive<T>(hosts_[index + step], topic));
+        }
+    }
+
+private:
+    Link& link_;
+    Tick tick_;
+    std::vector<int> hosts_;
+    std::vector<int> devices_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,43 @@
+// A host rank's part in the rounds of telemetry: it offers its GPU jobs, reads files if it is given any, and gets back
+// its jobs' sums. Rank 0 also directs the rounds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/job_reader.hpp"
+#include "engine/log_plan.hpp"
+#include "engine/request.hpp"
+#include "engine/team.hpp"
+#include "telemetry/job_readings.hpp"
+
+namespace sluice {
+
+class TelemetryJoin {
+public:
+    TelemetryJoin(Team& team, const Brief& brief) : team_{team}, brief_{brief} {}
+
+    void clear() { jobs_.clear(); }
+    void add(const Job& job, Ticket ticket);
+
+    // All hosts call this together; `plan` is given on rank 0 alone.
+    JobReadings run(LogPlan* plan);
+    const Traffic& traffic() const { return traffic_; }
+
+private:
+    struct PlacedJob {
+        JobInterval interval;
+        std::string node_list;
+    };
+
+    // Gives the ranks that will report.
+    std::vector<int> announce_round(LogPlan& plan);
+    void send_intervals(const std::map<int, std::set<std::string>>& nodes_by_worker);
+
+    Team& team_;
+    const Brief& brief_;
+    std::vector<PlacedJob> jobs_;
+    Traffic traffic_;  // on rank 0
+};
+
+}  // namespace sluice

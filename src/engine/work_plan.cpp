@@ -1,0 +1,125 @@
+#include "engine/work_plan.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "base/byte_stream.hpp"
+#include "base/error.hpp"
+
+namespace sluice {
+namespace {
+
+// Several for each host even out files of unequal size.
+constexpr std::uint64_t units_per_host = 4;
+// About what a compressed byte costs, in plain ones.
+constexpr std::uint64_t compressed_weight = 4;
+
+std::string name_unnamed_cluster(const WorkPlan& plan, const Brief& brief) {
+    const AccountingFile* file = plan.file_without(Field::cluster);
+    if (!file) return "";
+    std::set<std::string> names{brief.selection.clusters.begin(), brief.selection.clusters.end()};
+    for (const AlertOrder& alert : brief.alerts) {
+        if (brief.selection.clusters.empty() && alert.section.has("cluster"))
+            names.insert(alert.section.text("cluster"));
+    }
+    const auto has_cluster = [](const AccountingFile& each) { return each.layout.fields().has(Field::cluster); };
+    const bool is_mixed = std::any_of(plan.files.begin(), plan.files.end(), has_cluster);
+    if (names.size() == 1) return *names.begin();
+    if (names.empty() && !is_mixed) return "";
+    fail_usage(
+        "{} has no Cluster column, so it is unclear whose jobs it holds; add the column, or name the one "
+        "cluster with -M",
+        file->input.name);
+}
+
+void check_selectable(const WorkPlan& plan, const Selection& selection) {
+    for (const AccountingFile& file : plan.files) {
+        const FieldSet fields = file.layout.fields();
+        if (!selection.partitions.empty() && !fields.has(Field::partition)) {
+            fail_usage("{} has no Partition column, which -r needs", file.input.name);
+        }
+        if (selection.window && !fields.has(Field::start) && !fields.has(Field::end)) {
+            fail_usage(
+                "{} has no Start or End column, which a window needs; add them, or leave out -d, -S, -E, --now "
+                "and --email",
+                file.input.name);
+        }
+    }
+}
+
+IdentityRule choose_identity(const WorkPlan& plan) {
+    return {!plan.file_without(Field::job_id_raw), !plan.file_without(Field::submit)};
+}
+
+// The heaviest first, each to the least loaded host.
+void assign(WorkPlan& plan, const std::vector<std::uint64_t>& weights, std::size_t hosts) {
+    std::vector<std::size_t> order(weights.size());
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return weights[a] > weights[b]; });
+    std::vector<std::uint64_t> loads(hosts);
+    for (const std::size_t index : order) {
+        Unit& unit = plan.units[index];
+        const auto host =
+            plan.files[unit.file].input.is_private ? loads.begin() : std::min_element(loads.begin(), loads.end());
+        *host += weights[index];
+        unit.host_index = static_cast<std::uint32_t>(host - loads.begin());
+    }
+}
+
+}  // namespace
+
+const AccountingFile* WorkPlan::file_without(Field field) const {
+    const auto lacks = [&](const AccountingFile& file) { return !file.layout.fields().has(field); };
+    const auto found = std::find_if(files.begin(), files.end(), lacks);
+    return found == files.end() ? nullptr : &*found;
+}
+
+std::uint64_t WorkPlan::total_bytes() const {
+    std::uint64_t total = 0;
+    for (const AccountingFile& file : files) total += file.size;
+    return total;
+}
+
+WorkPlan plan_work(const Request& request, std::size_t hosts, InputResolver& resolver, const Tick& tick) {
+    WorkPlan plan;
+    std::vector<bool> compressed;
+    for (const InputPath& input : resolver.resolve(request.inputs, tick)) {
+        tick(0);
+        const File file = input.open();
+        auto layout = find_layout(file, request.layout_hint);
+        if (!layout) continue;
+        plan.files.push_back({input, file.size(), std::move(*layout)});
+        compressed.push_back(is_compressed(file));
+    }
+    check_selectable(plan, request.brief.selection);
+    plan.identity = choose_identity(plan);
+    plan.unnamed_cluster = name_unnamed_cluster(plan, request.brief);
+
+    const std::uint64_t unit_bytes =
+        request.unit_bytes > 0 ? request.unit_bytes : plan.total_bytes() / (hosts * units_per_host) + 1;
+    std::vector<std::uint64_t> weights;
+    for (std::uint32_t index = 0; index < plan.files.size(); ++index) {
+        const std::uint64_t size = plan.files[index].size;
+        const std::uint64_t step = compressed[index] ? size : unit_bytes;
+        for (std::uint64_t begin = 0; begin < size; begin += step) {
+            plan.units.push_back({index, {begin, size - begin > step ? begin + step : end_of_file}});
+            weights.push_back(std::min(step, size - begin) * (compressed[index] ? compressed_weight : 1));
+        }
+    }
+    assign(plan, weights, hosts);
+    return plan;
+}
+
+void check_units_meet(const WorkPlan& plan, const std::map<std::uint32_t, ByteRange>& owned) {
+    for (std::uint32_t index = 0; index < plan.units.size(); ++index) {
+        const Unit& unit = plan.units[index];
+        const bool is_last = unit.range.end == end_of_file;
+        if (owned.at(index).end != (is_last ? end_of_file : owned.at(index + 1).begin)) {
+            fail("{} changed while it was read, or differs between nodes, near byte {}; run again when it is complete",
+                 plan.files[unit.file].input.name, unit.range.end);
+        }
+    }
+}
+
+}  // namespace sluice

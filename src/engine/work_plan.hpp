@@ -1,0 +1,71 @@
+// The accounting input cut into units of work: byte ranges of plain files, and whole compressed ones.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "accounting/layout.hpp"
+#include "accounting/text_scanner.hpp"
+#include "base/input_path.hpp"
+#include "engine/request.hpp"
+
+namespace sluice {
+
+struct AccountingFile {
+    InputPath input;
+    std::uint64_t size = 0;
+    Layout layout;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(input, size, layout);
+    }
+};
+
+struct Unit {
+    std::uint32_t file = 0;
+    ByteRange range;
+    std::uint32_t host_index = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(file, range, host_index);
+    }
+};
+
+// The columns that tell one run from another. They are chosen for all files together, so that dumps with
+// different columns agree on what is the same run.
+struct IdentityRule {
+    bool by_raw_id = false;  // else JobID
+    bool by_submit = false;  // else Start
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(by_raw_id, by_submit);
+    }
+};
+
+struct WorkPlan {
+    std::vector<AccountingFile> files;
+    std::vector<Unit> units;  // in the order of the input
+    IdentityRule identity;
+    std::string unnamed_cluster;  // the cluster of files without that column
+
+    // The first file that lacks the column, or null.
+    const AccountingFile* file_without(Field field) const;
+    std::uint64_t total_bytes() const;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(files, units, identity, unnamed_cluster);
+    }
+};
+
+// An Error if an input is unreadable, or lacks a column that the selection needs.
+WorkPlan plan_work(const Request& request, std::size_t hosts, InputResolver& resolver, const Tick& tick);
+
+// `owned` has what each unit's reader took to be its part. An Error unless these meet exactly.
+void check_units_meet(const WorkPlan& plan, const std::map<std::uint32_t, ByteRange>& owned);
+
+}  // namespace sluice

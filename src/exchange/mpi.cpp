@@ -1,0 +1,107 @@
+#include <mpi.h>
+
+#include <cstdlib>
+#include <list>
+#include <thread>
+
+#include "exchange/communicator.hpp"
+
+namespace sluice {
+namespace {
+
+// MPI's default error handler ends the whole job, so no call here returns a failure.
+class MpiRank final : public Communicator {
+public:
+    MpiRank() {
+        MPI_Init(nullptr, nullptr);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+        MPI_Comm_size(MPI_COMM_WORLD, &size_);
+    }
+
+    int rank() const override { return rank_; }
+    int size() const override { return size_; }
+
+    // A synchronous send is complete only once it is received, which lets `close` know that nothing is under way.
+    // Frames are far smaller than an int can count.
+    void send(int to, std::string bytes) override {
+        Transfer& out = outgoing_.emplace_back(Transfer{{to, std::move(bytes)}});
+        MPI_Issend(out.packet.bytes.data(), static_cast<int>(out.packet.bytes.size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
+                   &out.request);
+    }
+
+    std::optional<Packet> try_receive() override {
+        outgoing_.remove_if([](Transfer& transfer) { return is_done(transfer.request); });
+        start_receives();
+        // A receive is not waited for, since its sender may be busy or dead. It holds back only that sender's packets.
+        std::vector<bool> held_back(incoming_.empty() ? 0 : static_cast<std::size_t>(size_));
+        for (auto in = incoming_.begin(); in != incoming_.end(); ++in) {
+            const auto from = static_cast<std::size_t>(in->packet.from);
+            if (!held_back[from] && is_done(in->request)) {
+                Packet packet = std::move(in->packet);
+                incoming_.erase(in);
+                return packet;
+            }
+            held_back[from] = true;
+        }
+        return std::nullopt;
+    }
+
+    void close(std::chrono::milliseconds patience, int status) override {
+        const auto deadline = std::chrono::steady_clock::now() + patience;
+        const auto drain_until = [&](const auto& is_over) {
+            while (!is_over()) {
+                if (try_receive()) continue;
+                if (std::chrono::steady_clock::now() > deadline) MPI_Abort(MPI_COMM_WORLD, status);
+                std::this_thread::sleep_for(std::chrono::microseconds{200});
+            }
+        };
+        drain_until([&] { return outgoing_.empty(); });
+        MPI_Request barrier = MPI_REQUEST_NULL;
+        MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
+        drain_until([&] { return is_done(barrier) && incoming_.empty(); });
+        MPI_Finalize();
+    }
+
+private:
+    struct Transfer {
+        Packet packet;
+        MPI_Request request = MPI_REQUEST_NULL;
+    };
+
+    static bool is_done(MPI_Request& request) {
+        int done = 0;
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        return done != 0;
+    }
+
+    void start_receives() {
+        for (;;) {
+            int waiting = 0;
+            MPI_Status status;
+            MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &waiting, &status);
+            if (waiting == 0) return;
+            int size = 0;
+            MPI_Get_count(&status, MPI_BYTE, &size);
+            Transfer& in = incoming_.emplace_back(
+                Transfer{{status.MPI_SOURCE, std::string(static_cast<std::size_t>(size), '\0')}});
+            MPI_Irecv(in.packet.bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD, &in.request);
+        }
+    }
+
+    int rank_ = 0;
+    int size_ = 1;
+    std::list<Transfer> outgoing_;
+    std::list<Transfer> incoming_;
+};
+
+}  // namespace
+
+bool is_launched() {
+    return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr;
+}
+
+std::unique_ptr<Communicator> mpi_rank() {
+    return std::make_unique<MpiRank>();
+}
+
+}  // namespace sluice

@@ -1,0 +1,61 @@
+// Records that could not be used: all are counted, and the first few are kept with their place and reason.
+// Which ones are kept does not depend on how the work was split.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace sluice {
+
+struct Fault {
+    std::string file;
+    std::uint64_t offset = 0;  // in the decompressed content
+    std::string reason;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(file, offset, reason);
+    }
+};
+
+class Faults {
+public:
+    static constexpr std::size_t most_kept = 100;
+
+    std::int64_t count() const { return count_; }
+    const std::vector<Fault>& first() const { return first_; }
+
+    void add(std::string_view file, std::uint64_t offset, std::string_view reason) {
+        ++count_;
+        keep(file, offset, reason);
+    }
+
+    void merge(const Faults& other) {
+        count_ += other.count_;
+        for (const Fault& fault : other.first_) keep(fault.file, fault.offset, fault.reason);
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(count_, first_);
+    }
+
+private:
+    void keep(std::string_view file, std::uint64_t offset, std::string_view reason) {
+        const auto place = std::partition_point(first_.begin(), first_.end(), [&](const Fault& kept) {
+            return std::tie(kept.file, kept.offset, kept.reason) <= std::tie(file, offset, reason);
+        });
+        if (place == first_.end() && first_.size() == most_kept) return;
+        first_.insert(place, {std::string{file}, offset, std::string{reason}});
+        if (first_.size() > most_kept) first_.pop_back();
+    }
+
+    std::int64_t count_ = 0;
+    std::vector<Fault> first_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,44 @@
+// What one section of the configuration found: a table for administrators, and a letter for each user to be told.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/table.hpp"
+
+namespace sluice {
+
+// Column names with their values, in order.
+using LogRow = std::vector<std::pair<std::string, std::string>>;
+
+struct Letter {
+    std::string user;
+    std::map<std::string, std::string> tags;  // by name, without the angle brackets
+    std::vector<LogRow> log_rows;             // the alert's own columns of the violation log
+};
+
+struct Finding {
+    std::string alert;    // its flag, without the dashes
+    std::string section;  // the key in the configuration; empty without one
+    std::string title;
+    std::string cluster;                  // empty: all
+    std::vector<std::string> partitions;  // as configured
+
+    // A column "emails", if there is one, is filled from the violation logs by the column "user".
+    Table table;
+    std::vector<std::string> notes;
+    std::string why_empty;
+    std::int64_t unmeasured_jobs = 0;
+
+    std::string subject;
+    std::string log_folder;
+    std::vector<Letter> letters;
+
+    // For messages.
+    std::string name() const { return section.empty() ? "--" + alert : section; }
+};
+
+}  // namespace sluice

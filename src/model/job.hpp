@@ -1,0 +1,130 @@
+// One run of one job, as accounting records it. Its text belongs to the reader and lasts for one callback.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/numbers.hpp"
+
+namespace sluice {
+
+// Bounds on a record's figures, far above real ones, under which cores x milliseconds fits 64 bits.
+constexpr std::int64_t max_elapsed_s = 400'000'000;
+constexpr std::int64_t max_count = 20'000'000;
+
+// Utilization is kept in parts per million.
+constexpr std::int64_t full_ppm = 1'000'000;
+constexpr std::int64_t percent_ppm = full_ppm / 100;
+
+// "7", "15_3", "16+1" or "45_[4-20%2]", perhaps with a step such as ".batch".
+struct JobId {
+    enum class Kind : std::uint8_t { plain, array_task, component, array_range };
+
+    std::int64_t number = 0;
+    std::int64_t index = 0;  // the array task, the heterogeneous component, or a range's first task
+    Kind kind = Kind::plain;
+    bool is_step = false;
+
+    bool same_job(const JobId& other) const {
+        return number == other.number && index == other.index && kind == other.kind;
+    }
+};
+
+std::optional<JobId> parse_job_id(std::string_view text);
+
+enum class Phase : std::uint8_t { pending, running, ended };
+
+struct State {
+    std::string_view name;  // Slurm's spelling of a state it has; otherwise the first word as it stands
+    Phase phase = Phase::ended;
+};
+
+std::optional<State> parse_state(std::string_view text);
+
+// Jobstats writes the two exceptions for a job that it has no samples of.
+inline bool is_summary_text(std::string_view admin_comment) {
+    return admin_comment.starts_with("JS1:") && admin_comment != "JS1:Short" && admin_comment != "JS1:None";
+}
+
+// What plain accounting says about a job's use, from its own line and those of its steps.
+struct Accounted {
+    Maybe cpu_ms;
+    Maybe step_cpu_ms;       // sum
+    Maybe memory_bytes;      // the largest step
+    Maybe gpu_memory_bytes;  // the largest step, summed over its GPUs
+    Maybe gpu_peak_ppm;      // likewise
+    // The sum over steps with only some of the job's GPUs, which may have run side by side.
+    std::int64_t partial_steps_gpu_peak_ppm = 0;
+    std::int64_t steps = 0;
+    bool step_lost = false;  // a step's line was bad, so the step figures are short
+};
+
+struct Job {
+    std::string_view id_text;
+    std::string_view raw_id_text;
+    JobId id;
+    Maybe raw_id;
+
+    // Empty where the input lacks the column.
+    std::string_view cluster;
+    std::string_view user;
+    std::string_view account;
+    std::string_view partition;
+    std::string_view qos;
+    std::string_view name;
+    std::string_view node_list;
+    std::string_view admin_comment;
+    State state;
+
+    // Epoch seconds.
+    Maybe submit;
+    Maybe eligible;
+    Maybe start;
+    Maybe end;
+    bool never_eligible = false;  // Eligible is recorded, and is Unknown
+
+    Maybe elapsed_s;
+    Maybe time_limit_s;  // unknown for UNLIMITED and Partition_Limit
+    Maybe cores;
+    Maybe nodes;
+    Maybe gpus;
+    Maybe memory_bytes;
+    bool has_mig_slice = false;
+    bool has_gpu_share = false;  // gres/shard or gres/mps
+    Accounted accounted;
+
+    std::uint64_t offset = 0;  // of its line in the input
+
+    bool ran() const { return state.phase != Phase::pending && elapsed_s.value_or(0) > 0; }
+    bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
+    // The last moment that the record speaks of: its end, or else how far it had run.
+    Maybe last_seen() const { return end ? end : start ? Maybe{*start + elapsed_s.value_or(0)} : submit; }
+
+    // Copies all text into `storage`, which must not be where it is now.
+    void move_text_to(std::string& storage);
+};
+
+// Where a job stands among others, whatever the order of the inputs: sacct's own order.
+struct JobOrder {
+    std::int64_t submit = 0;
+    std::string cluster;
+    std::int64_t number = 0;
+    std::int64_t index = 0;
+
+    static JobOrder of(const Job& job) {
+        return {job.submit.value_or(job.start.value_or(0)), std::string{job.cluster}, job.id.number, job.id.index};
+    }
+
+    bool operator==(const JobOrder&) const = default;
+    std::strong_ordering operator<=>(const JobOrder&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(submit, cluster, number, index);
+    }
+};
+
+}  // namespace sluice

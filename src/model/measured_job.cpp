@@ -1,0 +1,173 @@
+#include "model/measured_job.hpp"
+
+#include <algorithm>
+
+#include "model/host_list.hpp"
+
+namespace sluice {
+namespace {
+
+// The sum over the nodes; unknown if one of them lacks the figure.
+Maybe sum_over(const Summary& summary, Maybe SummaryNode::*figure) {
+    std::int64_t sum = 0;
+    for (const SummaryNode& node : summary.nodes) {
+        if (!(node.*figure) || __builtin_add_overflow(sum, *(node.*figure), &sum)) return std::nullopt;
+    }
+    return sum;
+}
+
+bool on_every_node(const Summary& summary, bool SummaryNode::*has) {
+    return std::all_of(summary.nodes.begin(), summary.nodes.end(), [&](const SummaryNode& node) { return node.*has; });
+}
+
+Maybe fullest(std::span<const GpuReading> gpus) {
+    Maybe peak;
+    for (const GpuReading& gpu : gpus) raise(peak, gpu.used_bytes);
+    return peak;
+}
+
+bool is_complete(std::span<const GpuReading> gpus) {
+    return !gpus.empty() && std::all_of(gpus.begin(), gpus.end(), [](const GpuReading& gpu) {
+        return gpu.utilization_ppm && gpu.used_bytes && gpu.total_bytes > 0 && gpu.utilization_ppm <= full_ppm &&
+               gpu.used_bytes <= gpu.total_bytes;
+    });
+}
+
+std::int64_t busy_ms(std::int64_t elapsed_s, std::int64_t ppm) {
+    return elapsed_s * (ppm / 1000) + elapsed_s * (ppm % 1000) / 1000;
+}
+
+}  // namespace
+
+std::string_view name_of(Source source) {
+    return source == Source::summary ? "jobstats" : source == Source::telemetry ? "telemetry" : "accounting";
+}
+
+const Summary* MeasuredJob::summary() const {
+    if (!summary_) summary_ = summaries_.summary_of(job_);
+    return *summary_;
+}
+
+std::int64_t MeasuredJob::counted_ms(const TimeUse& use) const {
+    const std::int64_t used_ms = std::min(use.used_ms, use.units * *job_.elapsed_s * 1000);
+    if (counted_s_ == *job_.elapsed_s) return used_ms;
+    return static_cast<std::int64_t>(Wide{used_ms} * counted_s_ / *job_.elapsed_s);
+}
+
+Maybe MeasuredJob::gpus() const {
+    if (job_.gpus || !summary()) return job_.gpus;
+    return static_cast<std::int64_t>(summary()->gpus.size());
+}
+
+Maybe MeasuredJob::memory_bytes() const {
+    return job_.memory_bytes || !summary() ? job_.memory_bytes : sum_over(*summary(), &SummaryNode::total_bytes);
+}
+
+bool MeasuredJob::ran_only_on(const std::function<bool(std::string_view)>& is_listed) const {
+    if (summary()) {
+        return std::all_of(summary()->nodes.begin(), summary()->nodes.end(),
+                           [&](const SummaryNode& node) { return is_listed(node.name); });
+    }
+    bool all = true;
+    return for_each_host(job_.node_list, [&](std::string_view name) { all = all && is_listed(name); }) && all;
+}
+
+std::optional<TimeUse> MeasuredJob::summary_cpu() const {
+    if (!summary()) return std::nullopt;
+    const Maybe used_ms = sum_over(*summary(), &SummaryNode::cpu_ms);
+    const Maybe cores = sum_over(*summary(), &SummaryNode::cores);
+    if (!used_ms || !cores || *cores == 0 || *cores > max_count) return std::nullopt;
+    return TimeUse{Source::summary, *used_ms, *cores, *used_ms > *cores * *job_.elapsed_s * 1000};
+}
+
+std::optional<TimeUse> MeasuredJob::accounted_cpu() const {
+    const Accounted& accounted = job_.accounted;
+    // A step's CPU time is recorded only when it ends.
+    if (job_.state.phase != Phase::ended || job_.cores.value_or(0) == 0) return std::nullopt;
+    Maybe used_ms = accounted.cpu_ms;
+    if (used_ms.value_or(0) == 0) {
+        // sacct adds TotalCPU up from the steps, so without them its zero says nothing.
+        if (accounted.steps == 0 || accounted.step_lost) return std::nullopt;
+        raise(used_ms, accounted.step_cpu_ms);
+    }
+    if (!used_ms) return std::nullopt;
+    // Up to twice the allocation is real: both threads of each core, and Elapsed is in whole seconds.
+    const bool implausible = *used_ms / 2 > *job_.cores * (*job_.elapsed_s + 1) * 1000;
+    return TimeUse{Source::accounting, *used_ms, *job_.cores, implausible};
+}
+
+std::optional<TimeUse> MeasuredJob::cpu() const {
+    if (!job_.ran()) return std::nullopt;
+    const auto best = summary_cpu();
+    if (best && !best->implausible) return best;
+    const auto plain = accounted_cpu();
+    return plain ? plain : best;
+}
+
+std::optional<MemoryUse> MeasuredJob::memory() const {
+    if (const Maybe used = summary() ? sum_over(*summary(), &SummaryNode::used_bytes) : std::nullopt) {
+        return MemoryUse{Source::summary, *used};
+    }
+    if (!job_.accounted.memory_bytes || !steps_are_complete()) return std::nullopt;
+    return MemoryUse{Source::accounting, *job_.accounted.memory_bytes};
+}
+
+std::optional<TimeUse> MeasuredJob::mean_of(std::span<const GpuReading> gpus, Source source) const {
+    std::int64_t sum_ppm = 0;
+    std::int64_t measured = 0;
+    for (const GpuReading& gpu : gpus) {
+        sum_ppm += gpu.utilization_ppm.value_or(0);
+        measured += gpu.utilization_ppm ? 1 : 0;
+    }
+    if (measured == 0 || sum_ppm > measured * full_ppm) return std::nullopt;
+    return TimeUse{source, busy_ms(*job_.elapsed_s, sum_ppm), measured};
+}
+
+std::optional<TimeUse> MeasuredJob::gpu() const {
+    if (!job_.ran() || (job_.gpus == 0 && !job_.has_gpu_share)) return std::nullopt;
+    if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization)) {
+        if (const auto use = mean_of(summary()->gpus, Source::summary)) return use;
+    }
+    if (telemetry_) {
+        if (const auto use = mean_of(telemetry_->gpus, Source::telemetry)) return use;
+    }
+    if (!gpu_peak_ppm()) return std::nullopt;
+    const std::int64_t bound_ppm = std::max(*job_.accounted.gpu_peak_ppm, job_.accounted.partial_steps_gpu_peak_ppm);
+    return TimeUse{Source::accounting, busy_ms(*job_.elapsed_s, std::min(bound_ppm, *gpus() * full_ppm)), *gpus()};
+}
+
+Maybe MeasuredJob::gpu_peak_ppm() const {
+    // Slurm reports 0 for a MIG slice, whatever it did.
+    if (!job_.accounted.gpu_peak_ppm || !steps_are_complete() || job_.has_mig_slice || gpus().value_or(0) == 0) {
+        return std::nullopt;
+    }
+    return std::min(full_ppm, *job_.accounted.gpu_peak_ppm / *gpus());
+}
+
+std::optional<MemoryUse> MeasuredJob::gpu_memory() const {
+    if (const Maybe peak = summary() ? fullest(summary()->gpus) : std::nullopt)
+        return MemoryUse{Source::summary, *peak};
+    if (const Maybe peak = telemetry_ ? fullest(telemetry_->gpus) : std::nullopt) {
+        return MemoryUse{Source::telemetry, *peak};
+    }
+    // Accounting adds the GPUs up, so it tells the fullest only when there is one.
+    if (!job_.accounted.gpu_memory_bytes || !gpu_peak_ppm() || gpus() != 1) return std::nullopt;
+    return MemoryUse{Source::accounting, *job_.accounted.gpu_memory_bytes};
+}
+
+std::span<const GpuReading> MeasuredJob::gpu_list() const {
+    if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization) &&
+        on_every_node(*summary(), &SummaryNode::has_gpu_memory) && is_complete(summary()->gpus)) {
+        return summary()->gpus;
+    }
+    if (telemetry_ && is_complete(telemetry_->gpus)) return telemetry_->gpus;
+    return {};
+}
+
+Maybe MeasuredJob::gpu_coverage_ppm() const {
+    const auto use = gpu();
+    if (use && use->source == Source::summary) return full_ppm * use->units / std::max(use->units, gpus().value_or(0));
+    return telemetry_ ? Maybe{telemetry_->coverage_ppm} : std::nullopt;
+}
+
+}  // namespace sluice

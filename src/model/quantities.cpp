@@ -1,0 +1,62 @@
+#include "model/quantities.hpp"
+
+#include <array>
+
+namespace sluice {
+namespace {
+
+// An exbibyte, and 30 million years: a sum of many such values still fits a Wide, and of a few, 64 bits.
+constexpr std::int64_t max_quantity = std::int64_t{1} << 60;
+
+std::int64_t unit_of(char suffix) {
+    switch (to_lower(suffix)) {
+        case 'k': return std::int64_t{1} << 10;
+        case 'm': return mebibyte;
+        case 'g': return gibibyte;
+        case 't': return std::int64_t{1} << 40;
+        case 'p': return std::int64_t{1} << 50;
+        default: return 0;
+    }
+}
+
+}  // namespace
+
+Maybe parse_count(std::string_view text) {
+    std::string_view rest = text;
+    const Maybe whole = take_digits(rest);
+    if (!whole || rest.empty() || rest == ".0" || rest == ".00") return whole;
+    return unit_of(text.back()) != 0 ? parse_size_bytes(text, 1) : std::nullopt;
+}
+
+Maybe parse_size_bytes(std::string_view text, std::int64_t bare_unit) {
+    const std::int64_t unit = text.empty() ? 0 : unit_of(text.back());
+    if (unit != 0) text.remove_suffix(1);
+    const Maybe bytes = take_scaled(text, unit != 0 ? unit : bare_unit);
+    return text.empty() && bytes <= max_quantity ? bytes : std::nullopt;
+}
+
+Maybe parse_duration_ms(std::string_view text) {
+    Maybe days;
+    Maybe part = take_digits(text);
+    if (part && text.starts_with('-')) {
+        text.remove_prefix(1);
+        days = part;
+        part = take_digits(text);
+    }
+    if (!part || *part > 1'000'000'000 || days > 1'000'000'000) return std::nullopt;
+
+    std::int64_t seconds = *part;
+    int parts = 1;
+    for (; parts < 3 && text.starts_with(':'); ++parts) {
+        text.remove_prefix(1);
+        part = take_digits(text);
+        if (!part || *part > 59) return std::nullopt;
+        seconds = seconds * 60 + *part;
+    }
+    // Without a fraction, "05:24" may as well be hours and minutes that lost their seconds in a spreadsheet.
+    if (parts < 3 && (parts < 2 || days || text.empty())) return std::nullopt;
+    const std::int64_t ms = (days.value_or(0) * 86400 + seconds) * 1000 + take_fraction(text, 1000);
+    return text.empty() ? Maybe{ms} : std::nullopt;
+}
+
+}  // namespace sluice

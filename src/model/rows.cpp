@@ -1,0 +1,65 @@
+#include "model/rows.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace sluice {
+namespace {
+
+std::int64_t share_ppm(const TimeUse& use, std::int64_t elapsed_s) {
+    const Wide allocated_s = Wide{use.units} * elapsed_s;
+    const Wide ppm = (Wide{use.used_ms} * 1000 + allocated_s / 2) / allocated_s;
+    return static_cast<std::int64_t>(std::min<Wide>(ppm, std::numeric_limits<std::int64_t>::max()));
+}
+
+void add_measures(JobRow& row, const MeasuredJob& job) {
+    if (const auto cpu = job.cpu()) {
+        row.cpu_efficiency_ppm = share_ppm(*cpu, *row.elapsed_s);
+        row.cpu_source = cpu->source;
+        row.cpu_implausible = cpu->implausible;
+    }
+    if (const auto memory = job.memory()) {
+        row.memory_used_bytes = memory->used_bytes;
+        row.memory_source = memory->source;
+    }
+    if (const auto gpu = job.gpu()) {
+        if (gpu->source != Source::accounting) row.gpu_utilization_ppm = share_ppm(*gpu, *row.elapsed_s);
+        row.gpu_source = gpu->source;
+    }
+    if (const auto memory = job.gpu_memory()) {
+        row.gpu_memory_used_bytes = memory->used_bytes;
+        row.gpu_memory_source = memory->source;
+    }
+    row.gpu_peak_ppm = job.gpu_peak_ppm();
+    row.gpu_coverage_ppm = job.gpu_coverage_ppm();
+}
+
+}  // namespace
+
+JobRow JobRow::of(const MeasuredJob& job) {
+    const Job& record = job.record();
+    JobRow row;
+    row.cluster = record.cluster;
+    row.job_id = record.id_text;
+    row.job_name = record.name;
+    row.user = record.user;
+    row.account = record.account;
+    row.partition = record.partition;
+    row.qos = record.qos;
+    row.state = record.state.name;
+    row.node_list = record.node_list;
+    row.submit = record.submit;
+    row.start = record.start;
+    row.end = record.end;
+    row.elapsed_s = record.elapsed_s;
+    row.time_limit_s = record.time_limit_s;
+    row.nodes = record.nodes;
+    row.cores = record.cores;
+    row.gpus = job.gpus();
+    row.memory_requested_bytes = job.memory_bytes();
+    add_measures(row, job);
+    if (row.gpus > 0 ? !row.gpu_source : !row.cpu_source || row.cpu_implausible) job.note_unmeasured();
+    return row;
+}
+
+}  // namespace sluice

@@ -1,0 +1,27 @@
+// Findings as Job Defense Shield's framed tables, or for programs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/output.hpp"
+#include "base/zone.hpp"
+#include "model/finding.hpp"
+#include "model/selection.hpp"
+#include "report/format.hpp"
+
+namespace sluice {
+
+struct ReportContext {
+    std::optional<Window> period;  // the window, else the span of the input, if it has times
+    const Zone& zone;
+    bool show_empty = false;  // in text
+};
+
+// Empty if there is nothing to show.
+std::string framed_text(const Finding& finding, const ReportContext& context);
+
+void write_findings(const std::vector<Finding>& findings, const ReportContext& context, Format format, Output& output);
+
+}  // namespace sluice

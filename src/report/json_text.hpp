@@ -1,0 +1,12 @@
+// Text as a JSON string.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sluice {
+
+// Bytes that are not UTF-8 become U+FFFD.
+void append_json_string(std::string& json, std::string_view text);
+
+}  // namespace sluice

@@ -1,0 +1,50 @@
+// Telemetry files: finding out what each is, and reducing one.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/input_path.hpp"
+#include "telemetry/attribution.hpp"
+#include "telemetry/records.hpp"
+#include "telemetry/reducer.hpp"
+
+namespace sluice {
+
+// Where one process finds its telemetry.
+struct TelemetrySource {
+    std::vector<std::string> paths;
+    std::string node = {};                 // of the logs that do not name theirs; empty: by the file's name
+    std::vector<std::string> fields = {};  // in place of the configured ones
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(paths, node, fields);
+    }
+};
+
+struct LogFile {
+    InputPath input;
+    LogFormat format = LogFormat::smi_csv;
+    std::string node;
+    std::vector<std::string> fields;
+    std::uint64_t size = 0;
+    std::uint64_t head_hash = 0;
+    std::set<std::string> first_nodes;  // those that its first lines speak of
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(input, format, node, fields, size, head_hash, first_nodes);
+    }
+};
+
+// Leaves out empty files. Any other file that is not telemetry is an Error.
+std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
+                               InputResolver& resolver, const Tick& tick);
+
+Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
+                     const Floors& floors, const Tick& tick);
+
+}  // namespace sluice

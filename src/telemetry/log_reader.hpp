@@ -1,0 +1,41 @@
+// What a reader of one telemetry format does: it takes a file's lines in order and hands samples to a Reducer.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/zone.hpp"
+#include "telemetry/reducer.hpp"
+
+namespace sluice {
+
+// More is an exporter's code for a blank, or a fault.
+constexpr std::int64_t max_gpu_bytes = std::int64_t{1} << 42;
+
+class LogReader {
+public:
+    virtual ~LogReader() = default;
+    // Whole lines, the first of which is at `offset`.
+    virtual void read(std::string_view lines, std::uint64_t offset) = 0;
+    virtual void finish() {}
+};
+
+struct ReaderSetup {
+    Reducer& reducer;
+    const std::string& node;  // of samples that do not name theirs
+    const std::vector<std::string>& fields;
+    const Zone& zone;
+};
+
+// `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it.
+bool is_smi_csv(std::string_view head);
+std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup);
+
+// The text that Prometheus exporters serve, with a time stamp added to each sample.
+bool is_exporter_text(std::string_view head);
+std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup);
+
+}  // namespace sluice

@@ -1,0 +1,147 @@
+// What the readers of telemetry are told, and what they return. All of it crosses ranks, and none of it is a sample.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/numbers.hpp"
+#include "base/zone.hpp"
+#include "model/faults.hpp"
+
+namespace sluice {
+
+struct TelemetrySettings {
+    Zone zone;                        // of time stamps without an offset
+    std::vector<std::string> fields;  // of nvidia-smi logs without a header
+    std::map<std::string, std::string, std::less<>> nodes_by_pattern;
+    std::int64_t max_gap_s = 0;  // a longer time without a sample is not covered
+    std::int64_t min_coverage_ppm = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm);
+    }
+};
+
+enum class LogFormat : std::uint8_t { smi_csv, exporter_text };
+
+// `engine` stands in for `utilization` on a GPU that has none, as under MIG.
+enum class Channel : std::uint8_t { utilization, engine, memory };
+
+template <class T>
+using ByChannel = std::array<T, 3>;
+
+// Before every real time.
+constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
+
+// One GPU in one format. Samples of a series count once, whichever files hold them.
+struct SeriesKey {
+    std::string node;
+    std::string gpu;
+    LogFormat format = LogFormat::smi_csv;
+
+    bool operator==(const SeriesKey&) const = default;
+    std::strong_ordering operator<=>(const SeriesKey&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(node, gpu, format);
+    }
+};
+
+// For each series, the time up to which earlier files have covered it.
+using Floors = std::map<SeriesKey, ByChannel<std::int64_t>>;
+
+struct JobInterval {
+    std::uint64_t ticket = 0;  // by which its host rank knows the job
+    std::int64_t start_s = 0;
+    std::int64_t end_s = 0;
+    std::int64_t raw_id = -1;    // what an exporter's label carries; -1 if unknown
+    std::int64_t array_id = -1;  // with `array_task`, the other form that a label can have
+    std::int32_t array_task = 0;
+    std::int32_t gpus = 0;
+    std::int32_t host_rank = 0;
+    std::uint32_t cluster_hash = 0;
+    bool on_one_node = false;
+    bool is_wanted = false;  // the others only show that a node was shared
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(ticket, start_s, end_s, raw_id, array_id, array_task, gpus, host_rank, cluster_hash, on_one_node,
+                is_wanted);
+    }
+};
+
+// Jobs whose nodes are unknown stand under the empty name, and can be reached only by a label.
+using JobsByNode = std::map<std::string, std::vector<JobInterval>, std::less<>>;
+
+// One job's samples of one GPU in one file.
+struct JobSums {
+    std::uint64_t ticket = 0;
+    bool by_label = false;  // the samples carry the job's id
+    bool by_node = false;   // they are all the samples of its run, and it had the node's GPUs to itself as far as known
+    std::int64_t samples = 0;
+    std::int64_t sum_ppm = 0;
+    std::int64_t first_ms = no_time;
+    std::int64_t last_ms = no_time;
+    std::int64_t covered_ms = 0;  // between the first and the last
+    Maybe max_used_bytes;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(ticket, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, max_used_bytes);
+    }
+};
+
+struct SeriesSums {
+    SeriesKey key;
+    Maybe total_bytes;
+    std::vector<JobSums> jobs;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(key, total_bytes, jobs);
+    }
+};
+
+// All of one series in one file, whoever it belongs to.
+struct SeriesReport {
+    SeriesKey key;
+    // Of the file itself, whatever the floors.
+    ByChannel<std::int64_t> first_ms{no_time, no_time, no_time};
+    ByChannel<std::int64_t> last_ms{no_time, no_time, no_time};
+    std::int64_t samples = 0;
+    std::int64_t dropped = 0;
+    std::int64_t utilization_samples = 0;
+    std::int64_t sum_ppm = 0;
+    Maybe max_used_bytes;
+    // From the jobs on its node: whether there were any, and the most GPUs that one had there.
+    bool node_has_jobs = false;
+    bool node_has_clusters = false;  // two clusters use this node name
+    std::int64_t node_gpus_at_least = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(key, first_ms, last_ms, samples, dropped, utilization_samples, sum_ppm, max_used_bytes, node_has_jobs,
+                node_has_clusters, node_gpus_at_least);
+    }
+};
+
+struct FileReport {
+    std::vector<SeriesReport> series;
+    Faults rejected;
+    std::int64_t untimed_samples = 0;
+    bool mixes_gpus = false;  // its rows name no GPU, yet come in bursts
+    bool serves_jobs = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(series, rejected, untimed_samples, mixes_gpus, serves_jobs);
+    }
+};
+
+}  // namespace sluice

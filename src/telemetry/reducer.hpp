@@ -1,0 +1,102 @@
+// Reduces one file's samples to sums per series, and per job and series. Memory grows with jobs, not with samples.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "telemetry/attribution.hpp"
+#include "telemetry/records.hpp"
+
+namespace sluice {
+
+// The most GPUs, over all nodes, that one file may hold.
+constexpr std::size_t max_series_per_file = 100'000;
+
+struct Reduction {
+    FileReport report;
+    std::map<int, std::vector<SeriesSums>> sums_by_host_rank;
+};
+
+class Reducer {
+    struct Track {
+        std::int64_t samples = 0;
+        std::int64_t sum = 0;
+        std::int64_t max = -1;
+        std::int64_t first_ms = no_time;
+        std::int64_t last_ms = no_time;
+        std::int64_t covered_ms = 0;
+
+        bool operator==(const Track&) const = default;
+    };
+
+    struct Share {
+        const JobInterval* job = nullptr;
+        ByChannel<Track> by_label;
+        ByChannel<Track> by_node;
+    };
+
+    struct Flow {
+        Track kept;
+        std::int64_t seen = 0;  // kept, with a value or without
+        std::int64_t dropped = 0;
+        std::int64_t floor_ms = no_time;
+        std::int64_t first_ms = no_time;
+        std::int64_t last_ms = no_time;
+        std::uint64_t last_label = 0;
+    };
+
+public:
+    // A GPU as the readers hold it: looked up once, then passed with each sample.
+    class Series {
+    public:
+        const std::string& node() const { return key_->node; }
+        Maybe total_bytes;
+
+    private:
+        friend class Reducer;
+        const SeriesKey* key_ = nullptr;
+        const NodeJobs* jobs_ = nullptr;
+        ByChannel<Flow> flows_;
+        std::map<std::uint64_t, Share> shares_;  // by ticket
+        // Samples come in runs with one owner, so the last answer is kept.
+        std::int64_t from_ms_ = 0;
+        std::int64_t until_ms_ = 0;
+        std::uint64_t label_ = 0;
+        ByChannel<Track>* by_label_ = nullptr;
+        ByChannel<Track>* by_node_ = nullptr;
+    };
+
+    Reducer(std::string file, LogFormat format, const Attribution& attribution, const Floors& floors,
+            std::int64_t max_gap_s);
+
+    Series& series(std::string_view node, std::string_view gpu);
+    Claim claim(const Series& series, std::string_view label) const { return attribution_.claim(series.node(), label); }
+
+    // Utilization is in parts per million, memory in bytes. A sample without a time is `no_time`, and is no job's.
+    void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
+
+    void reject(std::uint64_t offset, std::string_view reason) { report_.rejected.add(file_, offset, reason); }
+    void note_mixed_gpus() { report_.mixes_gpus = true; }
+
+    Reduction finish();
+
+private:
+    void extend(Track& track, std::int64_t time_ms, std::int64_t value) const;
+    static void find_owners(Series& series, std::int64_t time_ms, const Claim& claim);
+    static SeriesReport summarise(const Series& series);
+    void collect_sums(const Series& series, std::int64_t node_gpus, Reduction& result) const;
+
+    std::string file_;
+    LogFormat format_;
+    const Attribution& attribution_;
+    const Floors& floors_;
+    std::int64_t max_gap_ms_;
+    std::map<SeriesKey, Series> series_;
+    FileReport report_;
+};
+
+}  // namespace sluice

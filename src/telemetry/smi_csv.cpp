@@ -1,0 +1,235 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/text.hpp"
+#include "base/time_reader.hpp"
+#include "model/host_list.hpp"
+#include "model/job.hpp"
+#include "model/quantities.hpp"
+#include "telemetry/log_reader.hpp"
+
+namespace sluice {
+namespace {
+
+// The three that identify a GPU stand in order of preference.
+enum Meaning : std::uint8_t { stamp, number, uuid, bus_id, host, utilization, memory_used, memory_total, meanings };
+
+// nvidia-smi's names, and those that shell loops give the same columns, without punctuation.
+// clang-format off
+constexpr auto names = std::to_array<std::pair<std::string_view, Meaning>>({
+    {"timestamp", stamp}, {"time", stamp}, {"datetime", stamp},
+    {"index", number}, {"gpuindex", number}, {"gpu", number}, {"gpuid", number},
+    {"uuid", uuid}, {"gpuuuid", uuid}, {"pcibusid", bus_id}, {"gpubusid", bus_id},
+    {"hostname", host}, {"host", host}, {"node", host},
+    {"utilizationgpu", utilization}, {"utilizationgpupercent", utilization}, {"utilizationgpupct", utilization},
+    {"gpuutilization", utilization}, {"gpuutil", utilization},
+    {"memoryused", memory_used}, {"memoryusedmib", memory_used}, {"memoryusedmb", memory_used},
+    {"memorytotal", memory_total}, {"memorytotalmib", memory_total}, {"memorytotalmb", memory_total},
+});
+// clang-format on
+
+class Columns {
+public:
+    Columns() { places_.fill(absent); }
+
+    template <class Names>
+    explicit Columns(const Names& header) : Columns{} {
+        for (const std::string_view name : header) {
+            const std::string key = folded(name);
+            const auto* known = std::find_if(names.begin(), names.end(), [&](auto& each) { return each.first == key; });
+            if (known != names.end() && !has(known->second)) places_[known->second] = count_;
+            ++count_;
+        }
+    }
+
+    std::size_t count() const { return count_; }
+    bool has(Meaning meaning) const { return places_[meaning] != absent; }
+    std::size_t place(Meaning meaning) const { return places_[meaning]; }
+
+private:
+    static constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
+    std::size_t count_ = 0;
+    std::array<std::size_t, meanings> places_{};
+};
+
+char delimiter_of(std::string_view line) {
+    // A file with semicolons can have decimal commas, so the comma comes last.
+    for (const char delimiter : {';', '\t', '|'}) {
+        if (line.find(delimiter) != std::string_view::npos) return delimiter;
+    }
+    return ',';
+}
+
+std::optional<Columns> parse_header(std::string_view line) {
+    if (contains(line, "--query")) return std::nullopt;
+    const char delimiter = delimiter_of(line);
+    std::vector<std::string_view> cells;
+    split(line, {&delimiter, 1}, cells);
+    const auto is_value = [](std::string_view cell) { return !bare(cell).empty() && is_digit(bare(cell)[0]); };
+    const Columns columns{cells};
+    const bool is_telemetry = columns.has(stamp) || columns.has(utilization) || columns.has(memory_used);
+    return is_telemetry && std::none_of(cells.begin(), cells.end(), is_value) ? std::optional{columns} : std::nullopt;
+}
+
+class SmiCsvReader final : public LogReader {
+public:
+    explicit SmiCsvReader(const ReaderSetup& setup) : setup_{setup}, times_{setup.zone}, columns_{setup.fields} {}
+
+    void read(std::string_view lines, std::uint64_t offset) override {
+        for (std::string_view rest = lines; !rest.empty();) {
+            const std::uint64_t line_offset = offset + (lines.size() - rest.size());
+            const std::string_view line = without_bom(take_line(rest));
+            if (!has_rows_) delimiter_ = delimiter_of(line);
+            if (!read_row(line)) read_other(line, line_offset);
+        }
+    }
+
+    void finish() override {
+        // nvidia-smi stamps the GPUs of one poll within a few milliseconds.
+        if (burst_rows_ > 0 && 4 * burst_rows_ >= unnamed_rows_) setup_.reducer.note_mixed_gpus();
+    }
+
+private:
+    struct KnownGpu {
+        std::string host;
+        std::string name;
+        Reducer::Series* series;
+    };
+
+    void cut(std::string_view line) {
+        cells_.clear();
+        const char* begin = line.data();
+        bool quoted = false;
+        for (const char& c : line) {
+            quoted ^= c == '"';
+            if (c != delimiter_ || quoted) continue;
+            cells_.emplace_back(begin, &c);
+            begin = &c + 1;
+        }
+        cells_.emplace_back(begin, line.data() + line.size());
+    }
+
+    std::string_view cell(Meaning meaning) const {
+        return columns_.has(meaning) ? bare(cells_[columns_.place(meaning)]) : std::string_view{};
+    }
+
+    // A cell such as [N/A] is unknown. False for a number that this column cannot hold.
+    bool read_number(Meaning meaning, Maybe& value) {
+        std::string_view text = cell(meaning);
+        if (text.empty() || !is_digit(text[0])) return true;
+        const bool is_share = meaning == utilization;
+        value = take_scaled(text, is_share ? percent_ppm : mebibyte);
+        text = trim(text);
+        const bool has_unit =
+            is_share ? text == "%" : equal_ignoring_case(text, "MiB") || equal_ignoring_case(text, "MB");
+        if (value && *value <= (is_share ? full_ppm : max_gpu_bytes) && (text.empty() || has_unit)) return true;
+        bad_cell_ = meaning;
+        return false;
+    }
+
+    // Null if the row should name its GPU and does not.
+    Reducer::Series* find_series() {
+        const Meaning identity = columns_.has(number) ? number : columns_.has(uuid) ? uuid : bus_id;
+        std::string_view name = columns_.has(identity) ? cell(identity) : "0";
+        if (name.ends_with(".0") && identity == number) name.remove_suffix(2);
+        const std::string_view node = cell(host);
+        // Rows cycle through the GPUs, so the search starts after the last one found.
+        for (std::size_t tried = 0; tried < std::min<std::size_t>(known_.size(), 64); ++tried) {
+            turn_ = turn_ + 1 < known_.size() ? turn_ + 1 : 0;
+            if (known_[turn_].name == name && known_[turn_].host == node) return known_[turn_].series;
+        }
+        if (identity == number ? !parse_digits(name) : name.empty() || name.starts_with('[')) {
+            bad_cell_ = identity;
+            return nullptr;
+        }
+        const bool has_node = !node.empty() && !node.starts_with('[') && node != "N/A";
+        Reducer::Series& series = setup_.reducer.series(has_node ? node_key(node) : setup_.node, name);
+        if (known_.size() < 64) known_.push_back({std::string{node}, std::string{name}, &series});
+        return &series;
+    }
+
+    bool read_row(std::string_view line) {
+        cut(line);
+        bad_cell_ = meanings;
+        if (cells_.size() != columns_.count()) return false;
+        const Maybe time_ms = columns_.has(stamp) ? times_.milliseconds(cell(stamp), last_ms_) : no_time;
+        if (!time_ms) bad_cell_ = stamp;
+        // Without a time, nothing else tells a row from a header or a message.
+        if (!time_ms || (!columns_.has(stamp) && (!has_value(line) || parse_header(line)))) return false;
+        Maybe busy_ppm;
+        Maybe used_bytes;
+        if (!read_number(utilization, busy_ppm) || !read_number(memory_used, used_bytes)) return false;
+        Reducer::Series* series = find_series();
+        if (!series || (!series->total_bytes && !read_number(memory_total, series->total_bytes))) return false;
+
+        if (columns_.has(stamp)) {
+            if (!columns_.has(number) && !columns_.has(uuid) && !columns_.has(bus_id) && !columns_.has(host)) {
+                ++unnamed_rows_;
+                burst_rows_ += *time_ms >= last_ms_ && *time_ms - last_ms_ < 10 ? 1 : 0;
+            }
+            last_ms_ = *time_ms;
+        }
+        has_rows_ = true;
+        setup_.reducer.add(*series, Channel::utilization, *time_ms, busy_ppm, no_claim_);
+        if (used_bytes) setup_.reducer.add(*series, Channel::memory, *time_ms, used_bytes, no_claim_);
+        return true;
+    }
+
+    static bool has_value(std::string_view line) { return line.find_first_of("0123456789[") != std::string_view::npos; }
+
+    void read_other(std::string_view line, std::uint64_t offset) {
+        if (line.find_first_not_of(" \t\",;|") == std::string_view::npos) return;
+        if (const auto header = parse_header(line)) {
+            columns_ = *header;
+            delimiter_ = delimiter_of(line);
+        } else if (bad_cell_ != meanings) {
+            setup_.reducer.reject(offset,
+                                  fmt::format("{} cannot be {}", label_of(bad_cell_), excerpt(cell(bad_cell_))));
+        } else if (columns_.count() > 0) {
+            setup_.reducer.reject(offset, fmt::format("{} where the columns ask for {}, in {}",
+                                                      count_of(static_cast<std::int64_t>(cells_.size()), "field"),
+                                                      columns_.count(), excerpt(line)));
+        } else if (cells_.size() > 2 && times_.milliseconds(bare(cells_[0]))) {
+            setup_.reducer.reject(offset, "a row stands above the first header");
+        }
+    }
+
+    static std::string_view label_of(Meaning meaning) {
+        constexpr std::array<std::string_view, meanings> labels{
+            "timestamp (year first)", "index",       "uuid",        "pci.bus_id", "hostname",
+            "utilization.gpu",        "memory.used", "memory.total"};
+        return labels[meaning];
+    }
+
+    ReaderSetup setup_;
+    TimeReader times_;
+    Columns columns_;
+    char delimiter_ = ',';
+    bool has_rows_ = false;  // until then, each line may have another delimiter
+    std::vector<std::string_view> cells_;
+    Meaning bad_cell_ = meanings;
+    std::vector<KnownGpu> known_;
+    std::size_t turn_ = 0;
+    Claim no_claim_;
+    std::int64_t last_ms_ = 0;
+    std::int64_t unnamed_rows_ = 0;
+    std::int64_t burst_rows_ = 0;
+};
+
+}  // namespace
+
+bool is_smi_csv(std::string_view head) {
+    while (!head.empty()) {
+        if (parse_header(take_line(head))) return true;
+    }
+    return false;
+}
+
+std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup) {
+    return std::make_unique<SmiCsvReader>(setup);
+}
+
+}  // namespace sluice
