@@ -15,7 +15,7 @@ add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
 add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map PkgConfig::xxhash)
 add_floor(accounting PUBLIC sluice_model PRIVATE absl::strings simdjson::simdjson PkgConfig::deflate PkgConfig::hwy)
-add_floor(alerts PUBLIC sluice_accounting sluice_config)
+add_floor(alerts PUBLIC sluice_accounting sluice_config PRIVATE absl::flat_hash_map)
 add_floor(report PUBLIC sluice_model PRIVATE nlohmann_json::nlohmann_json)
 add_floor(actions PUBLIC sluice_config PRIVATE absl::strings CURL::libcurl)
 

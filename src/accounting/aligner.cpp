@@ -14,23 +14,6 @@
 namespace sluice {
 namespace {
 
-// The punctuation that a value can hold, and so be cut at if it serves as the delimiter.
-std::string_view punctuation_of(Content content) {
-    switch (content) {
-        case Content::job_id: return ",._-+%:[]";
-        case Content::time: return ":-+ ";
-        case Content::duration:
-        case Content::limit: return ":-._";
-        case Content::size: return ".";
-        case Content::state: return " _";
-        case Content::exit_code: return ":";
-        case Content::tres: return ",=:/._-";
-        case Content::hosts: return ",-_[] ";
-        case Content::words: return ",";
-        default: return "";
-    }
-}
-
 bool is_time(std::string_view text) {
     if (!is_digit(text[0])) return equal_ignoring_case(text, "Unknown") || equal_ignoring_case(text, "None");
     const bool is_date = text.size() > 4 && !is_digit(text[4]);
@@ -78,11 +61,9 @@ Aligner::Aligner(const Layout& layout) : specs_{layout.specs()}, delimiter_{layo
     id_column_ = column_of(layout.fields().has(Field::job_id) ? Field::job_id : Field::job_id_raw);
     node_count_column_ = column_of(Field::nnodes);
     for (const FieldSpec& spec : specs_) {
-        const bool cut_up = delimiter_.size() == 1 && contains(punctuation_of(spec.content), delimiter_);
-        const bool is_long = spec.content == Content::hosts || spec.content == Content::job_id;
-        most_pieces_.push_back(spec.content == Content::text || (cut_up && is_long) ? max_inner_delimiters + 1
-                               : cut_up                                             ? 64
-                                                                                    : 1);
+        const bool is_long =
+            spec.content == Content::text || spec.content == Content::hosts || spec.content == Content::job_id;
+        most_pieces_.push_back(!can_hold(spec.content, delimiter_) ? 1 : is_long ? max_inner_delimiters + 1 : 64);
     }
     starts_.resize(specs_.size() + 1);
 }

@@ -53,6 +53,23 @@ constexpr auto specs = std::to_array<FieldSpec>({
 });
 // clang-format on
 
+// The punctuation that a value can hold, and so be cut at if it serves as the delimiter.
+std::string_view punctuation_of(Content content) {
+    switch (content) {
+        case Content::job_id: return ",._-+%:[]";
+        case Content::time: return ":-+ ";
+        case Content::duration:
+        case Content::limit: return ":-._";
+        case Content::size: return ".";
+        case Content::state: return " _";
+        case Content::exit_code: return ":";
+        case Content::tres: return ",=:/._-";
+        case Content::hosts: return ",-_[] ";
+        case Content::words: return ",";
+        default: return "";
+    }
+}
+
 const FieldSpec* find_by_prefix(std::string_view prefix) {
     const auto* found = std::find_if(specs.begin(), specs.end(), [&](const FieldSpec& spec) {
         return equal_ignoring_case(spec.name.substr(0, prefix.size()), prefix);
@@ -70,6 +87,10 @@ const FieldSpec* find_field(std::string_view name) {
     }();
     const auto found = by_name.find(folded(name));
     return found == by_name.end() ? nullptr : found->second;
+}
+
+bool can_hold(Content content, std::string_view delimiter) {
+    return content == Content::text || (delimiter.size() == 1 && contains(punctuation_of(content), delimiter));
 }
 
 std::string_view name_of(Field field) {

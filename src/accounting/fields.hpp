@@ -41,6 +41,8 @@ const FieldSpec* find_field(std::string_view name);
 
 std::string_view name_of(Field field);
 
+bool can_hold(Content content, std::string_view delimiter);
+
 // Slurm's spelling of each field of `sacct -o LIST`, which may be cut short or carry a %width.
 std::vector<std::string> resolve_fields(std::string_view list);
 

@@ -18,16 +18,27 @@ constexpr auto is_padding = [] {
 // Room for first bytes of a longer delimiter that turn out to be something else.
 constexpr std::size_t false_marks = 256;
 
+std::optional<std::size_t> find_surplus_column(const std::vector<FieldSpec>& specs, std::string_view delimiter) {
+    std::optional<std::size_t> last;
+    for (std::size_t index = 0; index < specs.size(); ++index) {
+        if (!can_hold(specs[index].content, delimiter)) continue;
+        if (specs[index].content != Content::text || (last && *last + 1 != index)) return std::nullopt;
+        last = index;
+    }
+    return last;
+}
+
 }  // namespace
 
 LineCutter::LineCutter(const Layout& layout)
     : delimiter_{layout.delimiter},
       columns_{layout.columns.size()},
-      bounds_(1 + columns_ * delimiter_.size() + false_marks + spare_positions) {
+      bounds_(1 + 2 * columns_ * delimiter_.size() + false_marks + spare_positions) {
     const std::vector<FieldSpec> specs = layout.specs();
     for (std::size_t index = 0; index < columns_; ++index) {
         if (specs[index].field != Field::unused) used_.push_back({index, specs[index].field});
     }
+    surplus_column_ = find_surplus_column(specs, delimiter_);
     bounds_[0] = 0 - static_cast<std::uint32_t>(delimiter_.size());
 }
 
@@ -49,7 +60,12 @@ LineCutter::Line LineCutter::take_line(std::string_view& block, Cells& cells) {
     block.remove_prefix(index.length + 1);
     const std::size_t delimiters = delimiter_.size() == 1 ? index.marks : keep_whole_delimiters(line, index.marks);
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (delimiters + 1 != columns_) return {line, false};
+    if (delimiters + 1 != columns_) {
+        // With twice the fields it may be two records.
+        if (!surplus_column_ || delimiters < columns_ || delimiters + 2 >= 2 * columns_) return {line, false};
+        const std::size_t surplus = delimiters + 1 - columns_;
+        for (std::size_t i = *surplus_column_ + 1; i < columns_; ++i) bounds_[i] = bounds_[i + surplus];
+    }
 
     bounds_[columns_] = static_cast<std::uint32_t>(line.size());
     const auto gap = static_cast<std::uint32_t>(delimiter_.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,8 @@ private:
     std::string delimiter_;
     std::size_t columns_;
     std::vector<UsedColumn> used_;
+    // If only one run of neighbouring columns can hold the delimiter, the last of them takes any that are extra.
+    std::optional<std::size_t> surplus_column_;
     // A column spans from one entry, plus a delimiter's length, to the next.
     std::vector<std::uint32_t> bounds_;
 };

@@ -82,7 +82,7 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
     // Old versions printed the flag bit for "per CPU" as part of the number.
     constexpr std::int64_t per_cpu_flag = (std::int64_t{1} << 31) * mebibyte;
     if (per == 'n' && bytes >= per_cpu_flag) {
-        *bytes -= per_cpu_flag;
+        bytes = *bytes - per_cpu_flag;
         times = job.cores;
     }
     return bytes && times ? Maybe{capped(Wide{*bytes} * *times)} : std::nullopt;

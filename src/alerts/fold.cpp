@@ -1,5 +1,7 @@
 #include "alerts/fold.hpp"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <tuple>
 
 namespace sluice {
@@ -37,15 +39,24 @@ void merge_groups(Groups& into, Groups&& other) {
     for (auto& [key, group] : other) into.at(key).merge(std::move(group));
 }
 
+struct Fold::Map {
+    absl::flat_hash_map<std::string, Group> groups;
+};
+
+Fold::Fold(const Shape& shape) : shape_{shape}, map_{std::make_unique<Map>()} {}
+
+Fold::Fold(Fold&& other) noexcept = default;
+
+Fold::~Fold() = default;
+
 Group& Fold::operator[](std::string_view key) {
-    const auto found = groups_.find(key);
-    return found != groups_.end() ? found->second : groups_.try_emplace(std::string{key}, shape_).first->second;
+    return map_->groups.try_emplace(absl::string_view{key.data(), key.size()}, shape_).first->second;
 }
 
 Groups Fold::take() {
     Groups sorted;
-    for (auto& [key, group] : groups_) sorted.emplace(key, std::move(group));
-    groups_.clear();
+    for (auto& [key, group] : map_->groups) sorted.emplace(key, std::move(group));
+    map_->groups.clear();
     return sorted;
 }
 

@@ -4,11 +4,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/numbers.hpp"
@@ -91,18 +91,19 @@ void merge_groups(Groups& into, Groups&& other);
 // Groups while jobs are being added.
 class Fold {
 public:
-    explicit Fold(const Shape& shape) : shape_{shape} {}
+    explicit Fold(const Shape& shape);
+    Fold(Fold&& other) noexcept;
+    ~Fold();
 
+    // The result lasts until the next call.
     Group& operator[](std::string_view key);
     Groups take();
 
 private:
-    struct Hash : std::hash<std::string_view> {
-        using is_transparent = void;
-    };
+    struct Map;
 
     Shape shape_;
-    std::unordered_map<std::string, Group, Hash, std::equal_to<>> groups_;
+    std::unique_ptr<Map> map_;
 };
 
 }  // namespace sluice

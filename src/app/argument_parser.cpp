@@ -69,8 +69,8 @@ void ArgumentParser::add_texts(const std::string& names, const std::string& plac
     state_->note(state_->app.add_option(names, target, help))->option_text(placeholder + "...");
 }
 
-void ArgumentParser::add_count(const std::string& names, const std::string& placeholder,
-                               std::optional<std::int64_t>& target, const std::string& help) {
+void ArgumentParser::add_count(const std::string& names, const std::string& placeholder, Maybe& target,
+                               const std::string& help) {
     const std::function<void(const std::string&)> take = [names, &target](const std::string& text) {
         constexpr std::int64_t most = 1'000'000;
         target = parse_digits(text);

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/numbers.hpp"
+
 namespace sluice {
 
 class ArgumentParser {
@@ -26,8 +28,7 @@ public:
                   const std::string& help);
     void add_texts(const std::string& names, const std::string& placeholder, std::vector<std::string>& target,
                    const std::string& help);
-    void add_count(const std::string& names, const std::string& placeholder, std::optional<std::int64_t>& target,
-                   const std::string& help);
+    void add_count(const std::string& names, const std::string& placeholder, Maybe& target, const std::string& help);
 
     // Gives the text to print, if help or the version was asked for. Wrong usage is an Error.
     std::optional<std::string> parse(std::vector<std::string> arguments, const std::vector<std::string>& commands = {});

@@ -24,7 +24,7 @@ struct CommandLine {
     std::vector<std::string> telemetry;
     std::string node;
 
-    std::optional<std::int64_t> days;
+    Maybe days;
     std::string start;
     std::string end;
     std::string now;
@@ -44,7 +44,7 @@ struct CommandLine {
     bool quiet = false;
     bool verbose = false;
     bool progress = false;
-    std::optional<std::int64_t> timeout_s;
+    Maybe timeout_s;
 };
 
 CommandLine parse_command_line(std::vector<std::string> arguments);

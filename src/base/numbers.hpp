@@ -1,7 +1,9 @@
 // Decimal numbers read as integers and fixed point, so that every machine gets the same bits.
 #pragma once
 
+#include <compare>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string_view>
 
@@ -12,8 +14,31 @@ namespace sluice {
 // For sums and products of figures that each fit 64 bits.
 __extension__ using Wide = __int128;
 
-// A quantity that the input may not hold. Unknown is never zero.
-using Maybe = std::optional<std::int64_t>;
+// A quantity that the input may not hold. Unknown is never zero; like an empty std::optional, it is less than any
+// number. Unlike one it is a single word, which stays in a register where g++ would send the other through memory.
+class Maybe {
+public:
+    constexpr Maybe() = default;
+    constexpr Maybe(std::nullopt_t /*unknown*/) {}
+    constexpr Maybe(std::int64_t value) : value_{value} {}
+
+    constexpr bool has_value() const { return value_ != unknown; }
+    constexpr explicit operator bool() const { return has_value(); }
+    constexpr std::int64_t operator*() const { return value_; }
+    constexpr std::int64_t value_or(std::int64_t fallback) const { return has_value() ? value_ : fallback; }
+    constexpr void reset() { value_ = unknown; }
+
+    friend constexpr auto operator<=>(Maybe, Maybe) = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(value_);
+    }
+
+private:
+    static constexpr std::int64_t unknown = std::numeric_limits<std::int64_t>::min();
+    std::int64_t value_ = unknown;
+};
 
 // Removes the leading digits from `text` and returns their value; unknown if there are none or over 18.
 inline Maybe take_digits(std::string_view& text) {
@@ -56,9 +81,14 @@ inline Maybe take_scaled(std::string_view& text, std::int64_t unit) {
     return value;
 }
 
+// For a value from 0 to 2^62, without a call to the C library.
+constexpr std::int64_t nearest(double value) {
+    return (static_cast<std::int64_t>(2 * value) + 1) / 2;
+}
+
 // Keeps the larger of the known values.
 inline void raise(Maybe& peak, Maybe value) {
-    if (value && (!peak || *value > *peak)) peak = value;
+    if (value > peak) peak = value;
 }
 
 // Keeps the smaller of the known values.

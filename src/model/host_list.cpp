@@ -42,7 +42,7 @@ Maybe count_pattern(std::string_view pattern) {
     std::int64_t count = 1;
     for (std::size_t brackets = 0; !pattern.empty(); ++brackets) {
         const bool has_bracket = contains(pattern, "[");
-        if (take_until(pattern, '[').find_first_of("] ()\n") != std::string_view::npos) return std::nullopt;
+        if (take_until(pattern, '[').find_first_of("] ()=\n") != std::string_view::npos) return std::nullopt;
         if (!has_bracket) break;
         if (!contains(pattern, "]") || brackets == max_brackets) return std::nullopt;
         std::int64_t choices = 0;

@@ -157,7 +157,7 @@ std::optional<MemoryUse> MeasuredJob::gpu_memory() const {
 
 std::span<const GpuReading> MeasuredJob::gpu_list() const {
     if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization) &&
-        on_every_node(*summary(), &SummaryNode::has_gpu_memory) && is_complete(summary()->gpus)) {
+        on_every_node(*summary(), &SummaryNode::has_gpu_used_memory) && is_complete(summary()->gpus)) {
         return summary()->gpus;
     }
     if (telemetry_ && is_complete(telemetry_->gpus)) return telemetry_->gpus;

@@ -1,7 +1,5 @@
 #include "model/quantities.hpp"
 
-#include <array>
-
 namespace sluice {
 namespace {
 
@@ -20,13 +18,6 @@ std::int64_t unit_of(char suffix) {
 }
 
 }  // namespace
-
-Maybe parse_count(std::string_view text) {
-    std::string_view rest = text;
-    const Maybe whole = take_digits(rest);
-    if (!whole || rest.empty() || rest == ".0" || rest == ".00") return whole;
-    return unit_of(text.back()) != 0 ? parse_size_bytes(text, 1) : std::nullopt;
-}
 
 Maybe parse_size_bytes(std::string_view text, std::int64_t bare_unit) {
     const std::int64_t unit = text.empty() ? 0 : unit_of(text.back());

@@ -11,11 +11,16 @@ namespace sluice {
 constexpr std::int64_t mebibyte = std::int64_t{1} << 20;
 constexpr std::int64_t gibibyte = std::int64_t{1} << 30;
 
-// "16"; also "2K", sacct's way with 2048, and "16.0", a spreadsheet's.
-Maybe parse_count(std::string_view text);
-
 // "10.50M", in powers of 1024. A bare number counts in `bare_unit`.
 Maybe parse_size_bytes(std::string_view text, std::int64_t bare_unit);
+
+// "16"; also "2K", sacct's way with 2048, and "16.0", a spreadsheet's.
+inline Maybe parse_count(std::string_view text) {
+    std::string_view rest = text;
+    const Maybe whole = take_digits(rest);
+    if (!whole || rest.empty() || rest == ".0" || rest == ".00") return whole;
+    return is_letter(text.back()) ? parse_size_bytes(text, 1) : std::nullopt;
+}
 
 // "[D-]HH:MM:SS" or "MM:SS.mmm".
 Maybe parse_duration_ms(std::string_view text);

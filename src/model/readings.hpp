@@ -23,7 +23,8 @@ struct SummaryNode {
     Maybe used_bytes;
     Maybe total_bytes;
     bool has_gpu_utilization = false;
-    bool has_gpu_memory = false;  // both the used and the total
+    bool has_gpu_used_memory = false;
+    bool has_gpu_total_memory = false;
 };
 
 struct Summary {

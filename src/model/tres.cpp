@@ -43,34 +43,61 @@ bool is_mig_type(std::string_view type) {
     return false;
 }
 
-bool read_count(std::string_view value, Maybe& count) {
-    count = parse_count(value);
+// `key` is in lower case. Setting bit 5 puts a letter in lower case too, and leaves digits and = : / as they are.
+[[gnu::always_inline]] inline bool take_key(std::string_view& text, std::string_view key) {
+    if (text.size() < key.size() || (text[0] | 0x20) != key[0]) return false;
+    if (!text.starts_with(key) && !is_under(text, key)) return false;
+    text.remove_prefix(key.size());
+    return true;
+}
+
+// Values are too short for memchr to pay.
+std::string_view take_before(std::string_view& text, char end) {
+    std::size_t length = 0;
+    while (length < text.size() && text[length] != end) ++length;
+    const std::string_view head = text.substr(0, length);
+    text.remove_prefix(length);
+    return head;
+}
+
+bool take_count(std::string_view& text, Maybe& count) {
+    count = take_digits(text);
     return count && *count <= max_count;
 }
 
 }  // namespace
 
+// This runs for every job, so it goes by the few keys that matter rather than cut out each one.
 std::optional<Allocation> parse_allocation(std::string_view tres) {
     Allocation result;
     std::int64_t typed_gpus = 0;
-    const bool well_formed = for_each_pair(tres, [&](std::string_view key, std::string_view value) {
-        if (is(key, "cpu")) return read_count(value, result.cores);
-        if (is(key, "node")) return read_count(value, result.nodes);
-        if (is(key, "mem")) return (result.memory_bytes = parse_size_bytes(value, mebibyte)).has_value();
-        if (is(key, "gres/gpu")) return read_count(value, result.gpus);
-        if (is_under(key, "gres/gpu:")) {
+    if (tres.empty()) return result;
+    for (;; tres.remove_prefix(1)) {
+        bool is_good = true;
+        if (take_key(tres, "cpu=")) {
+            is_good = take_count(tres, result.cores);
+        } else if (take_key(tres, "node=")) {
+            is_good = take_count(tres, result.nodes);
+        } else if (take_key(tres, "gres/gpu=")) {
+            is_good = take_count(tres, result.gpus);
+        } else if (take_key(tres, "mem=")) {
+            result.memory_bytes = parse_size_bytes(take_before(tres, ','), mebibyte);
+            is_good = result.memory_bytes.has_value();
+        } else if (take_key(tres, "gres/gpu:")) {
             Maybe count;
-            if (!read_count(value, count)) return false;
-            typed_gpus += *count;
-            result.has_mig_slice |= is_mig_type(key.substr(9));
-        } else if (is_under(key, "gres/shard") || is_under(key, "gres/mps")) {
-            result.has_gpu_share = true;
+            result.has_mig_slice |= is_mig_type(take_before(tres, '='));
+            is_good = take_key(tres, "=") && take_count(tres, count) && (typed_gpus += *count) <= max_count;
+        } else if (take_key(tres, "billing=")) {
+            take_before(tres, ',');
+        } else {
+            result.has_gpu_share |= take_key(tres, "gres/shard") || take_key(tres, "gres/mps");
+            is_good = contains(take_before(tres, ','), "=");
         }
-        return true;
-    });
-    if (!well_formed || typed_gpus > max_count) return std::nullopt;
+        if (!is_good || (!tres.empty() && tres[0] != ',')) return std::nullopt;
+        if (tres.empty()) break;
+    }
     // The typed entries repeat the untyped count.
-    if (!result.gpus && !tres.empty()) result.gpus = typed_gpus;
+    if (!result.gpus) result.gpus = typed_gpus;
     return result;
 }
 

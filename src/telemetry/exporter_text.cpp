@@ -145,7 +145,7 @@ private:
         const double scaled = *number * static_cast<double>(metric.unit);
         Maybe value;
         if (scaled >= 0 && scaled <= static_cast<double>(is_memory ? max_gpu_bytes : full_ppm)) {
-            value = (static_cast<std::int64_t>(2 * scaled) + 1) / 2;
+            value = nearest(scaled);
         }
         if (metric.channel) setup_.reducer.add(*target->series, *metric.channel, *time_ms, value, target->claim);
         if (is_memory && !target->series->total_bytes) find_total(*target->series, metric, *time_ms, value);

@@ -36,7 +36,7 @@ template <class T>
 using ByChannel = std::array<T, 3>;
 
 // Before every real time.
-constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
+constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min() / 2;
 
 // One GPU in one format. Samples of a series count once, whichever files hold them.
 struct SeriesKey {

@@ -70,7 +70,7 @@ void Reducer::find_owners(Series& series, std::int64_t time_ms, const Claim& cla
 void Reducer::add(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim) {
     Flow& flow = series.flows_[index_of(channel)];
     // Memory is only ever compared, so it counts in KiB, whose sum cannot overflow.
-    if (value && channel == Channel::memory) *value >>= 10;
+    if (value && channel == Channel::memory) value = *value >> 10;
     // An exporter repeats each sample of a shared GPU, once for each of its jobs.
     const bool is_copy = time_ms == flow.last_ms && claim.label_hash != flow.last_label && time_ms != no_time;
     if (time_ms == no_time) {
