@@ -1,0 +1,31 @@
+find_package(GTest)
+if(NOT GTest_FOUND OR NOT SLUICE_BENCH)
+    message(STATUS "The tests need GoogleTest and SLUICE_BENCH, and are left out")
+    return()
+endif()
+
+# Not part of `all`, so that a plain build stays quick: scripts/test builds sluice-tests.
+file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp support/*.cpp)
+add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_sources})
+target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(unit-tests PRIVATE -O1)
+target_link_libraries(unit-tests PRIVATE sluice_engine sluice_report sluice_actions synthetic_history
+    absl::strings PkgConfig::deflate GTest::gmock GTest::gtest_main)
+
+add_executable(device-of-another-version EXCLUDE_FROM_ALL system/device_of_another_version.cpp)
+target_link_libraries(device-of-another-version PRIVATE sluice_exchange)
+add_custom_target(sluice-tests DEPENDS unit-tests device-of-another-version)
+
+add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+
+# The first Python on the path need not be the one that the system's packages are for.
+set(test_python python3)
+execute_process(COMMAND python3 -c "import pytest, aiosmtpd" RESULT_VARIABLE status ERROR_QUIET)
+if(NOT status EQUAL 0 AND EXISTS /usr/bin/python3)
+    set(test_python /usr/bin/python3)
+endif()
+
+add_test(NAME system WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system)
+set_tests_properties(system PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
+set_tests_properties(unit system PROPERTIES TIMEOUT 900)

@@ -61,6 +61,8 @@ Aligner::Aligner(const Layout& layout) : specs_{layout.specs()}, delimiter_{layo
     id_column_ = column_of(layout.fields().has(Field::job_id) ? Field::job_id : Field::job_id_raw);
     node_count_column_ = column_of(Field::nnodes);
     for (const FieldSpec& spec : specs_) {
+        can_end_early_ =
+            spec.content == Content::text ? &spec != &specs_.back() : can_end_early_ && !is_formed(spec.content);
         const bool is_long =
             spec.content == Content::text || spec.content == Content::hosts || spec.content == Content::job_id;
         most_pieces_.push_back(!can_hold(spec.content, delimiter_) ? 1 : is_long ? max_inner_delimiters + 1 : 64);
@@ -161,6 +163,11 @@ std::string_view Aligner::leading_id(std::string_view record) {
 bool Aligner::is_unfinished(std::string_view record) {
     cut(record);
     return search(Goal::into_text, false);
+}
+
+bool Aligner::is_surely_whole(std::string_view record) {
+    cut(record);
+    return !can_end_early_ && search(Goal::whole, false);
 }
 
 bool Aligner::hides_record(std::string_view text) {

@@ -37,6 +37,9 @@ public:
     // Why a record does not fit.
     std::string misfit(std::string_view record);
 
+    // True if the record ends in values that have their form, which the first line of some text would not.
+    bool is_surely_whole(std::string_view record);
+
     Field id_field() const { return specs_[id_column_].field; }
 
 private:
@@ -55,6 +58,7 @@ private:
     std::vector<std::size_t> most_pieces_;  // by column
     std::size_t id_column_ = 0;
     std::size_t node_count_column_;
+    bool can_end_early_ = false;  // free text is followed only by columns without a form
 
     Goal goal_ = Goal::whole;
     bool greedy_ = false;

@@ -14,6 +14,7 @@ namespace {
 
 // sbatch refuses a longer one.
 constexpr std::size_t max_job_name_bytes = 1024;
+constexpr std::size_t max_rejoined_bytes = std::size_t{64} << 10;
 
 class Scanner {
 public:
@@ -32,15 +33,18 @@ private:
     bool read_block(std::string_view block, std::uint64_t offset);
     std::optional<JobId> identify(std::string_view record, bool already_cut);
     void start_record(std::string_view line, const JobId& id);
-    bool accept(const JobId& id);
+    bool accept(const JobId& id, std::string_view record);
+    bool rejoin(std::string_view line);
     void go_on(std::string_view line);
     void extend_unfinished(std::string_view line);
     bool extend_last_text(std::string_view line);
+    bool may_be_text(std::string_view line) const;
     bool is_header(std::string_view line) const;
-    void reject(std::string_view record);
+    void reject(std::string_view record, std::uint64_t offset);
     void reject_unfinished();
     void finish_job();
     void keep_job_text();
+    void keep_last_record();
     bool belongs_to_job(const JobId& id) const;
 
     const TextSource& source_;
@@ -63,6 +67,10 @@ private:
     // What the last record was, if its final column is free text that the next line may continue.
     enum class Open { nothing, job, step } open_ = Open::nothing;
     std::size_t blank_lines_ = 0;
+    // In case it only seemed whole. It points into the block until `keep_last_record` is called.
+    std::string_view last_record_;
+    std::string last_record_text_;
+    Accounted before_last_step_;
 
     bool has_job_ = false;
     Job job_;
@@ -85,6 +93,7 @@ ScanResult Scanner::run(const Tick& tick) {
         if (std::exchange(skip_remnant, false)) take_line(block);
         if (!read_block(block, blocks.offset_of(block.data()))) break;
         keep_job_text();
+        keep_last_record();
     }
     reject_unfinished();
     finish_job();
@@ -139,12 +148,13 @@ void Scanner::start_record(std::string_view line, const JobId& id) {
     }
     if (!id.is_step) finish_job();
     record_offset_ = line_offset_;
-    if (fit_ == Aligner::Fit::whole && accept(id)) return;
+    if (fit_ == Aligner::Fit::whole && accept(id, line)) return;
+    last_record_ = {};
     if (fit_ != Aligner::Fit::ambiguous && aligner_.is_unfinished(line)) {
         unfinished_ = line;
         open_ = Open::nothing;
     } else {
-        reject(line);
+        reject(line, record_offset_);
     }
 }
 
@@ -153,7 +163,9 @@ bool Scanner::belongs_to_job(const JobId& id) const {
     return has_job_ && job_.id.same_job(id) && (cluster.empty() || job_.cluster == cluster);
 }
 
-bool Scanner::accept(const JobId& id) {
+bool Scanner::accept(const JobId& id, std::string_view record) {
+    last_record_ = record;
+    if (id.is_step) before_last_step_ = job_.accounted;
     if (!id.is_step) {
         finish_job();
         if (!parser_.read_job(cells_, id, job_)) return false;
@@ -180,6 +192,7 @@ void Scanner::go_on(std::string_view line) {
     if (is_header(line)) {
         reject_unfinished();
         open_ = Open::nothing;
+        last_record_ = {};
     } else if (!unfinished_.empty()) {
         extend_unfinished(line);
     } else if (cutter_.is_empty_row(line)) {
@@ -188,9 +201,9 @@ void Scanner::go_on(std::string_view line) {
         record_offset_ = line_offset_;
         unfinished_ = line;
         open_ = Open::nothing;
-    } else if (!extend_last_text(line)) {
-        record_offset_ = line_offset_;
-        reject(line);
+        last_record_ = {};
+    } else if (!extend_last_text(line) && !rejoin(line)) {
+        reject(line, line_offset_);
     }
 }
 
@@ -199,7 +212,8 @@ void Scanner::extend_unfinished(std::string_view line) {
     const bool has_delimiter = contains(line, source_.layout.delimiter);
     if (has_delimiter) {
         const std::optional<JobId> id = identify(unfinished_, false);
-        if (id && fit_ == Aligner::Fit::whole && accept(*id)) {
+        if (id && fit_ == Aligner::Fit::whole && accept(*id, unfinished_)) {
+            keep_last_record();
             unfinished_.clear();
             return;
         }
@@ -210,9 +224,7 @@ void Scanner::extend_unfinished(std::string_view line) {
 }
 
 bool Scanner::extend_last_text(std::string_view line) {
-    // With half of a record's delimiters, it is more likely a damaged record than a line of someone's text.
-    if (open_ == Open::nothing || 2 * cutter_.count_delimiters(line) >= specs_.size()) return false;
-    if (line.starts_with("sacct: ")) return false;
+    if (open_ == Open::nothing || !may_be_text(line)) return false;
     if (open_ == Open::job && specs_.back().field == Field::job_name) {
         if (job_.name.size() + blank_lines_ + line.size() >= max_job_name_bytes) return false;
         longer_name_.assign(job_.name).append(blank_lines_ + 1, '\n').append(line);
@@ -222,6 +234,33 @@ bool Scanner::extend_last_text(std::string_view line) {
     blank_lines_ = 0;
     ++result_.continued_lines;
     return true;
+}
+
+// Under JobName|User, the name "a|b\nc" makes a line that is whole but blames b. The line after it puts that right.
+bool Scanner::rejoin(std::string_view line) {
+    if (last_record_.empty() || last_record_.size() > max_rejoined_bytes || !may_be_text(line)) return false;
+    keep_last_record();
+    if (aligner_.is_surely_whole(last_record_)) return false;
+    last_record_ = last_record_text_.append(std::exchange(blank_lines_, 0) + 1, '\n').append(line);
+    const std::optional<JobId> id = identify(last_record_, false);
+    if (!id || fit_ != Aligner::Fit::whole) return false;
+    if (id->is_step) {
+        job_.accounted = before_last_step_;
+        result_.stray_steps -= belongs_to_job(*id) ? 0 : 1;
+    } else {
+        has_job_ = false;
+    }
+    ++result_.continued_lines;
+    return accept(*id, last_record_);
+}
+
+void Scanner::keep_last_record() {
+    last_record_ = last_record_text_.assign(last_record_);
+}
+
+// With half of a record's delimiters, a line is more likely a damaged record than a line of someone's text.
+bool Scanner::may_be_text(std::string_view line) const {
+    return 2 * cutter_.count_delimiters(line) < specs_.size() && !line.starts_with("sacct: ");
 }
 
 bool Scanner::is_header(std::string_view line) const {
@@ -234,7 +273,7 @@ bool Scanner::is_header(std::string_view line) const {
     return true;
 }
 
-void Scanner::reject(std::string_view record) {
+void Scanner::reject(std::string_view record, std::uint64_t offset) {
     const std::optional<JobId> id = identify(record, false);
     const bool is_own_step = id && id->is_step && has_job_ && job_.id.same_job(*id);
     std::string reason = "a value holds the delimiter, and the fields fit the columns in more than one way";
@@ -245,15 +284,16 @@ void Scanner::reject(std::string_view record) {
     } else if (fit_ != Aligner::Fit::ambiguous) {
         reason = aligner_.misfit(record);
     }
-    result_.rejected.add(source_.file.name(), record_offset_, reason);
+    result_.rejected.add(source_.file.name(), offset, reason);
     if (is_own_step) job_.accounted.step_lost = true;
     open_ = Open::nothing;
 }
 
 void Scanner::reject_unfinished() {
     if (unfinished_.empty()) return;
-    reject(std::string_view{unfinished_}.substr(0, unfinished_.find_last_not_of('\n') + 1));
+    reject(std::string_view{unfinished_}.substr(0, unfinished_.find_last_not_of('\n') + 1), record_offset_);
     unfinished_.clear();
+    last_record_ = {};
 }
 
 void Scanner::finish_job() {

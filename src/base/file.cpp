@@ -143,7 +143,7 @@ File copy_of_stream(const std::string& path, const Tick& tick) {
     File copy = File::temporary();
     read_stream(path, [&](std::string_view piece) {
         copy.write(piece);
-        tick(0);
+        tick(piece.size());
     });
     return copy;
 }

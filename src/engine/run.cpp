@@ -123,6 +123,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
     const TelemetrySettings& settings = request.brief.telemetry_settings;
     for (const int device : team.devices()) team.send(device, Topic::telemetry_settings, settings);
 
+    if (progress) link.on_progress([progress](std::uint64_t done) { progress(done, 0); });
     InputResolver resolver;
     const Plan plan{request.brief, plan_work(request, team.hosts().size(), resolver, team.tick()),
                     !request.telemetry.paths.empty() || !team.devices().empty()};

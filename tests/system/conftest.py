@@ -1,0 +1,74 @@
+import email
+import email.policy
+import socket
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from harness import ROOT, History, run
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def history(in_own_folder):
+    return History()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    run(ROOT / "scripts" / "example_site.py", folder)
+    return folder
+
+
+class Mailbox:
+    """An SMTP server's handler. `on_data` may return another reply, or act while the sender waits."""
+
+    def __init__(self):
+        self.messages, self.refused, self.on_data = [], set(), lambda server: None
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.refused:
+            return "550 no such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        reply = self.on_data(server)
+        if not reply:
+            self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            assert [self.messages[-1]["To"]] == envelope.rcpt_tos
+        return reply or "250 OK"
+
+    def take(self):
+        """The recipients since the last call."""
+        taken, self.messages = self.messages, []
+        return [message["To"] for message in taken]
+
+
+@pytest.fixture
+def start_smtp():
+    servers = []
+
+    def start(**options):
+        mailbox = Mailbox()
+        servers.append(Controller(mailbox, hostname="127.0.0.1", port=mailbox.port, server_hostname="localhost",
+                                  ready_timeout=30, **options))
+        servers[-1].start()
+        return mailbox
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def smtp(start_smtp):
+    return start_smtp()

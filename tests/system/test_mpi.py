@@ -1,0 +1,102 @@
+"""Real mpirun: the same bytes in every layout, and one message for any failure."""
+
+import json
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness import BUILD, DEVICE, ROOT, SLUICE, appfile, messages, rows, run, sluice, write
+from mail_site import arguments, configure
+
+ALERTS = ["--low-gpu-efficiency", "--low-cpu-efficiency"]
+
+
+def telemetry(site):
+    return ["--telemetry", site / "nic1", "--telemetry", site / "nic2"]
+
+
+def test_the_example_site_has_its_known_answers(site):
+    found = {row["job_id"]: row["gpu_utilization_pct"]
+             for row in rows("jobs", "--input", site / "history.psv", *telemetry(site))}
+    assert found == pytest.approx(json.loads((site / "answers.json").read_text()), abs=0.001)
+
+
+@pytest.mark.parametrize("devices", [0, 1, 3])
+@pytest.mark.parametrize("hosts", [1, 2, 3, 7])
+def test_the_layout_never_changes_the_answer(site, hosts, devices):
+    shutil.copy(site / "history.psv", "again.psv")
+    run("gzip", "again.psv")
+    inputs = ["--input", site / "history.psv", "--input", "again.psv.gz"]
+    for task in (ALERTS, ["jobs", "--format", "csv"]):
+        alone = sluice(*task, *inputs, *telemetry(site))
+        together = run(*appfile([hosts, SLUICE, *task, *inputs, *([] if devices else telemetry(site))],
+                                [devices, DEVICE, *telemetry(site)]))
+        assert "u102" in together.stdout and together.stdout == alone.stdout
+        assert messages(together.stderr)[0] == messages(alone.stderr)[0]
+
+
+def test_devices_use_rank_0s_time_zone_and_send_far_less_than_they_read(history):
+    history.add("a", hours=10, AdminComment="", ended=1773144000)
+    stamps = (time.strftime("%Y/%m/%d %H:%M:%S", time.gmtime(1773144000 + 9 * 3600 - ago)) for ago in range(36000, 0, -5))
+    write("n1.csv", "timestamp, index, utilization.gpu [%]\n" + "".join(f"{stamp}, 0, 40 %\n" for stamp in stamps))
+    done = run(*appfile([1, SLUICE, "jobs", "--input", "history.psv", "--format", "jsonl"],
+                        [2, "-x", "TZ=America/Denver", DEVICE, "--telemetry", "n1.csv"]), env={"TZ": "Asia/Tokyo"})
+    job = json.loads(done.stdout)
+    assert (job["gpu_utilization_pct"], job["gpu_coverage_pct"]) == (40, 100)
+    read, sent = (int(part.split()[0]) for part in messages(done.stderr)[-1].split("; ")[1].split(", "))
+    assert read == os.path.getsize("n1.csv") > 100 * sent
+
+
+def test_standard_input_and_many_rows_cross_ranks():
+    text = run(BUILD / "generate-history", 20000).stdout
+    alone = sluice("jobs", "--input", write("dump", text)).stdout
+    assert run("mpirun", "-np", 3, SLUICE, "jobs", "--input", "dump").stdout == alone
+    assert run("mpirun", "-np", 2, SLUICE, "jobs", "--input", "-", input=text).stdout == alone
+
+
+HOST = [2, SLUICE, *arguments()]
+
+
+@pytest.mark.parametrize("lines, status, message", [
+    ([[1, DEVICE, "--telemetry", "."], HOST], 2, "put a sluice line first"),
+    ([HOST, [1, BUILD / "device-of-another-version"]], 1, "rank 2 speaks protocol 2, but rank 0 speaks 1"),
+    ([HOST, [3, DEVICE, "--telemetry", "missing"]], 1, "cannot read missing"),
+    ([HOST, [2, DEVICE, "--telemtry", "x"]], 2, "did you mean --telemetry?"),
+    ([HOST + ["--dyas", "3"], [1, DEVICE, "--telemetry", "."]], 2, "did you mean --days?"),
+    ([[3, SLUICE, *arguments("--input", "mixed.psv")]], 1, "a header with other columns")])
+def test_any_ranks_failure_ends_the_job_with_one_message_and_no_mail(history, smtp, lines, status, message):
+    history.add("idle")
+    configure(smtp)
+    write("mixed.psv", "JobID|Cluster|Start\n" + "1|lab|1773000000\n" * 500 + "Start|JobID\n")
+    done = run(*appfile(*lines), status=status)
+    [said] = messages(done.stderr)
+    assert message in said and done.stdout == "" and not smtp.messages
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_rank_that_dies_or_hangs_ends_the_job_without_mail(history, smtp, how):
+    history.add("idle")
+    configure(smtp)
+    os.mkfifo("slow")
+    write("device", f'#!/bin/sh\necho $$ >pid\nexec {DEVICE} "$@"\n').chmod(0o755)
+    job = subprocess.Popen(appfile(HOST + ["--timeout", "2", "--output", "out"], [1, "./device", "--telemetry", "slow"]),
+                           stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    with open("slow", "w"):
+        os.kill(int(pathlib.Path("pid").read_text()), how)
+        errors = job.communicate(timeout=60)[1]
+    assert job.returncode != 0 and not smtp.messages and not os.path.exists("out")
+    assert how == signal.SIGKILL or "rank 2 (device on" in messages(errors)[0]
+
+
+def test_the_demos_appfile_prints_the_report_and_the_emails(site):
+    os.mkdir("build")
+    for link, target in (("build/sluice", SLUICE), ("build/sluice-device", DEVICE), ("build/demo", site),
+                         ("config", ROOT / "config")):
+        os.symlink(target, link)
+    done = run("mpirun", "--app", ROOT / "appfiles" / "demo.app")
+    assert "Low GPU Efficiencies" in done.stdout and "Hello u102," in done.stdout and "warning" not in done.stderr

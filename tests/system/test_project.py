@@ -1,0 +1,40 @@
+"""Rules for the source tree and the docs."""
+
+import re
+
+from harness import DEVICE, ROOT, run, sluice
+
+FLOORS = {"base": 0, "model": 1, "accounting": 2, "telemetry": 2, "exchange": 2, "config": 2, "alerts": 3,
+          "engine": 4, "report": 4, "actions": 4, "app": 5}
+OWNERS = {"CLI/": "app", "mpi.h": "exchange", "yaml-cpp/": "config", "spdlog/": "base", "nlohmann/": "report"}
+DOCS = "\n".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+
+
+def includes(pattern):
+    found = [(path, name) for path in (ROOT / "src").glob("*/*.?pp") for name in re.findall(pattern, path.read_text())]
+    assert found
+    return found
+
+
+def test_a_folder_includes_only_from_floors_below_it():
+    assert [(path, folder) for path, folder in includes(r'#include "([^/"]*)')
+            if folder != path.parent.name and FLOORS[folder] >= FLOORS[path.parent.name]] == []
+
+
+def test_heavy_libraries_stay_in_the_cpp_files_of_their_owner():
+    assert [(path, name) for path, name in includes(r"#include <(.*)>") for start, owner in OWNERS.items()
+            if name.startswith(start) and (path.parent.name, path.suffix) != (owner, ".cpp")] == []
+
+
+def test_the_device_links_nothing_of_alerts_reports_or_mail():
+    assert not re.search("curl|yaml|simdjson|hwy|deflate", run("readelf", "-d", DEVICE).stdout)
+    assert not re.search(r"sluice::(Alert|PostOffice|RecordWriter)\b", run("nm", "-C", DEVICE).stdout)
+
+
+def test_every_option_and_key_is_in_the_docs():
+    helps = sluice("--help").stdout + sluice("jobs", "--help").stdout + run(DEVICE, "--help").stdout
+    tables = [ROOT / "src/config/site_options.hpp", *(ROOT / "src/alerts").iterdir()]
+    keys = {key for path in tables for key in re.findall(
+        r'\{"([a-z_-]+)"(?:, (?:text|number|count|flag|list|map|choice)\b|\},\n)', path.read_text())}
+    assert {"eff_thres_pct", "smtp-port"} < keys
+    assert [name for name in {*re.findall(r"--[a-z-]+", helps), *keys} if not re.search(f"[` ]{name}[` ]", DOCS)] == []

@@ -1,0 +1,43 @@
+"""Checks against JDS's recorded output and other sites' data, which cannot ship with sluice."""
+
+import json
+import os
+import pathlib
+
+import pytest
+
+from harness import DEVICE, ROOT, SLUICE, appfile, run, sluice
+
+REFERENCE = pathlib.Path(os.environ.get("SLUICE_REFERENCE", ROOT.parent / "shared"))
+CHECK_SAMPLES = REFERENCE / "checks" / "check_samples.py"
+pytestmark = pytest.mark.skipif(not CHECK_SAMPLES.exists(), reason="SLUICE_REFERENCE names no reference data")
+
+
+@pytest.mark.parametrize("launcher", [[], ["mpirun", "-np", "3"]])
+def test_tables_and_emails_are_those_of_jds(launcher):
+    folder = REFERENCE / "jds" / "conformance"
+    done = run(folder / "check.py", "--emails", "--only", "low-gpu-efficiency", "--only", "low-cpu-efficiency",
+               *(folder / "cases").iterdir(), "--", *launcher, SLUICE)
+    assert done.stdout.endswith("122 passed, 0 failed\n")
+
+
+@pytest.mark.parametrize("folder, pattern", [
+    ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "smi-*"),
+    ("telemetry/samples", "dcgm-*"), ("telemetry/samples", "node-*")])
+def test_samples(folder, pattern):
+    assert run(CHECK_SAMPLES, "--only", pattern, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
+
+
+def test_a_generated_site_on_hosts_and_on_devices():
+    run(REFERENCE / "checks" / "make_site.py", ".")
+    run(CHECK_SAMPLES, ".", "--", SLUICE)
+    jobs, logs = ["jobs", "--input", "history.psv", "--format", "jsonl"], ["--telemetry", "smi", "--telemetry", "prom"]
+    assert run(*appfile([2, SLUICE, *jobs], [3, DEVICE, *logs])).stdout == sluice(*jobs, *logs).stdout
+
+
+def test_a_real_site_with_only_sacct_and_no_configuration():
+    folder = REFERENCE / "slurm" / "samples"
+    [case] = [case for case in json.loads((folder / "checks.json").read_text()) if case["name"] == "habrok.sacct"]
+    done = sluice("--low-gpu-efficiency", "--low-cpu-efficiency", *case["args"][1:], cwd=folder)
+    assert " <=12 " in done.stdout and "26 unmeasured jobs" in done.stdout
+    assert "100 jobs read, 0 rejected, 26 unmeasured" in done.stderr
