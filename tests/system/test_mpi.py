@@ -42,7 +42,8 @@ def test_the_layout_never_changes_the_answer(site, hosts, devices):
 
 def test_devices_use_rank_0s_time_zone_and_send_far_less_than_they_read(history):
     history.add("a", hours=10, AdminComment="", ended=1773144000)
-    stamps = (time.strftime("%Y/%m/%d %H:%M:%S", time.gmtime(1773144000 + 9 * 3600 - ago)) for ago in range(36000, 0, -5))
+    end_in_tokyo = 1773144000 + 9 * 3600
+    stamps = (time.strftime("%Y/%m/%d %H:%M:%S", time.gmtime(end_in_tokyo - ago)) for ago in range(36000, 0, -5))
     write("n1.csv", "timestamp, index, utilization.gpu [%]\n" + "".join(f"{stamp}, 0, 40 %\n" for stamp in stamps))
     done = run(*appfile([1, SLUICE, "jobs", "--input", "history.psv", "--format", "jsonl"],
                         [2, "-x", "TZ=America/Denver", DEVICE, "--telemetry", "n1.csv"]), env={"TZ": "Asia/Tokyo"})
@@ -84,8 +85,8 @@ def test_a_rank_that_dies_or_hangs_ends_the_job_without_mail(history, smtp, how)
     configure(smtp)
     os.mkfifo("slow")
     write("device", f'#!/bin/sh\necho $$ >pid\nexec {DEVICE} "$@"\n').chmod(0o755)
-    job = subprocess.Popen(appfile(HOST + ["--timeout", "2", "--output", "out"], [1, "./device", "--telemetry", "slow"]),
-                           stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    command = appfile(HOST + ["--timeout", "2", "--output", "out"], [1, "./device", "--telemetry", "slow"])
+    job = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     with open("slow", "w"):
         os.kill(int(pathlib.Path("pid").read_text()), how)
         errors = job.communicate(timeout=60)[1]
