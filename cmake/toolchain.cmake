@@ -15,7 +15,7 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wconversion -Wsh
 if(SLUICE_WERROR)
     add_compile_options(-Werror)
 endif()
-# g++ 12 sees impossible overlaps in "text" + std::string (GCC bug 105329).
+# g++ 12 sees impossible overlaps in "text" + std::string (GCC bug 105329), and reads of a variant's unused string.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
-    add_compile_options(-Wno-restrict)
+    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()

@@ -151,6 +151,8 @@ bool RecordParser::read_job(const Cells& cells, const JobId& id, Job& job) {
     job.name = cells[Field::job_name];
     job.node_list = cells[Field::node_list];
     job.admin_comment = cells[Field::admin_comment];
+    job.alloc_tres = cells[Field::alloc_tres];
+    job.sluid = cells[Field::sluid];
     read_times(cells, job);
     read_resources(cells, job);
     job.accounted = {};
@@ -186,6 +188,7 @@ bool RecordParser::add_step(const Cells& cells, Job& job) {
 
     Accounted& total = job.accounted;
     ++total.steps;
+    total.has_open_step |= is_word(cells[Field::state], "RUNNING");
     if (use->cpu_ms) total.step_cpu_ms = capped(Wide{total.step_cpu_ms.value_or(0)} + *use->cpu_ms);
     raise(total.memory_bytes, use->memory_bytes);
     raise(total.gpu_memory_bytes, use->gpu_memory_bytes);

@@ -174,7 +174,10 @@ bool Scanner::accept(const JobId& id, std::string_view record) {
         if (!cells_in_block_) keep_job_text();
     } else if (!belongs_to_job(id)) {
         ++result_.stray_steps;
-    } else if (!parser_.add_step(cells_, job_)) {
+    } else if (parser_.add_step(cells_, job_)) {
+        job_.accounted.numbered_steps += id.step_number ? 1 : 0;
+        raise(job_.accounted.last_step_number, id.step_number);
+    } else {
         return false;
     }
     const bool ends_in_text = specs_.back().content == Content::text;

@@ -18,7 +18,11 @@ AlertMail::AlertMail(const Section& site, const Zone& zone, MailRules rules)
       zone_{zone},
       rules_{rules},
       directory_{site},
-      is_workday_{sluice::is_workday(site, zone, rules.now)} {}
+      is_workday_{sluice::is_workday(site, zone, rules.now)} {
+    if (site.has("holidays-file") && site.text("workday-method") != "file") {
+        warnings_.insert(site.place("holidays-file") + " is not used, since workday-method is not file");
+    }
+}
 
 void AlertMail::prepare(const Section& section) {
     stationery_.try_emplace(section.name(),
@@ -36,6 +40,10 @@ std::optional<Body> AlertMail::send_letter(const Finding& finding, Letter letter
     }
     const bool is_recent =
         !log.times_sent().empty() && rules_.now - *log.times_sent().rbegin() < rules_.days * day_s - slack_s;
+    if (is_recent && *log.times_sent().rbegin() > rules_.now + day_s) {
+        warnings_.insert(fmt::format(
+            "{} has an Email-Sent in the future, which holds mail back; it must be month/day/year", log.path()));
+    }
     if (is_recent || logged_in_dry_run_.contains(log.key())) {
         ++held_back_;
         return std::nullopt;

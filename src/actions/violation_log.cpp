@@ -92,6 +92,8 @@ void ViolationLog::parse(std::string_view text) {
     for (int number = 1; !text.empty(); ++number) {
         const std::string_view line = take_line(text);
         if (line.find_first_not_of(" \t\",;") == std::string_view::npos) continue;
+        if (contains(trim(line), "\r"))
+            fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", path_);
         if (contains(folded(line), "emailsent")) {
             delimiter_ = contains(line, ";") ? ';' : contains(line, "\t") ? '\t' : ',';
             split_quoted(line, {&delimiter_, 1}, header_);

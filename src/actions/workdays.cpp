@@ -45,6 +45,10 @@ bool is_listed_holiday(const Section& site, sys_days today) {
         if (date.empty() || !is_digit(date[0])) continue;
         const Maybe time = date.size() >= 8 && !is_digit(date[4]) ? times.seconds(date) : std::nullopt;
         if (!time) fail_usage("{}, line {}: {} is not a date such as 2026-12-25", path, number, excerpt(date));
+        const std::string_view after =
+            line.substr(std::min(line.size(), line.find_first_not_of(" \t,;-\"", line.find(date) + date.size())));
+        if (after.size() >= 10 && times.seconds(after.substr(0, 10)))
+            fail_usage("{}, line {}: put each date on a line of its own", path, number);
         is_holiday |= *time / day_s == today.time_since_epoch().count();
     }
     return is_holiday;

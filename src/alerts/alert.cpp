@@ -1,48 +1,79 @@
 #include "alerts/alert.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "alerts/wording.hpp"
 
 namespace sluice {
 
+Top Alert::declare_top(std::size_t size) {
+    shape_.top_sizes.push_back(size);
+    return {shape_.top_sizes.size() - 1, size};
+}
+
+void Alert::leave_out(const MeasuredJob& job, Group& group) const {
+    job.note_unmeasured();
+    group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
+}
+
+void Alert::account_for_left_out(const Groups& groups, std::string_view needs, Finding& finding) const {
+    finding.unmeasured_jobs = static_cast<std::int64_t>(total_of(groups, unmeasured_jobs_));
+    const auto running = static_cast<std::int64_t>(total_of(groups, running_jobs_));
+    std::vector<std::string> parts;
+    if (finding.unmeasured_jobs > 0) parts.push_back(count_of(finding.unmeasured_jobs, "unmeasured job"));
+    if (running > 0) parts.push_back(count_of(running, "running job"));
+    if (finding.why_empty.empty()) finding.why_empty = fmt::format("no job{} meets its conditions", scope_.describe());
+    if (parts.empty()) return;
+    finding.notes.insert(finding.notes.begin(), fmt::format("Left out: {}.", join(parts, " and ")));
+    finding.why_empty += fmt::format("; it left out {}, since it needs {}", join(parts, " and "), needs);
+}
+
+std::vector<const GroupEntry*> Alert::passing(const Groups& groups, const Test& test) {
+    std::vector<const GroupEntry*> entries;
+    for (const GroupEntry& entry : groups) {
+        if (test(entry.second)) entries.push_back(&entry);
+    }
+    return entries;
+}
+
+std::vector<const GroupEntry*> Alert::ranked(const Groups& groups, const Test& test, Sum by, std::size_t limit) {
+    std::vector<const GroupEntry*> entries = passing(groups, test);
+    std::stable_sort(entries.begin(), entries.end(),
+                     [&](const auto* a, const auto* b) { return a->second[by] > b->second[by]; });
+    entries.resize(std::min(entries.size(), limit));
+    return entries;
+}
+
+Wide Alert::total_of(const Groups& groups, Sum sum) {
+    Wide total = 0;
+    for (const auto& [key, group] : groups) total += group[sum];
+    return total;
+}
+
 Letter Alert::letter_to(const std::string& user, const std::string& partitions, const Table& table,
-                        const Circumstances& circumstances) const {
-    const Grid grid = lay_out(table);
-    const std::string between = "\n" + letter_indent;
+                        std::size_t indent) const {
     Letter letter{user, {}, {}};
-    letter.tags["CLUSTER"] = section_.text("cluster");
-    letter.tags["DAYS"] = fmt::to_string(circumstances.days);
+    letter.tags["CLUSTER"] = section().text("cluster");
+    letter.tags["DAYS"] = fmt::to_string(circumstances().days);
     letter.tags["PARTITIONS"] = partitions;
-    letter.tags["TABLE"] = letter_indent + join(grid.header, between) + between + join(grid.rows, between);
+    letter.tags["TABLE"] = table_tag(table, indent);
     return letter;
 }
 
-std::vector<Option> AlertKind::all_options() const {
-    std::vector<Option> all = options;
-    all.insert(all.end(), common_options.begin(), common_options.end());
-    return all;
+Letter Alert::letter_about(const std::vector<KeptJob>& jobs, const Table& table, std::size_t indent) const {
+    Letter letter = letter_to(jobs.front().user, partitions_of(jobs), table, indent);
+    letter.tags["NUM-JOBS"] = fmt::to_string(jobs.size());
+    letter.tags["JOBID"] = jobs.front().id;
+    letter.tags["JOBSTATS"] = command_tag("jobstats", jobs.front().id, indent);
+    return letter;
 }
 
-const AlertKind& AlertOrder::kind() const {
-    const auto& kinds = alert_kinds();
-    const auto found =
-        std::find_if(kinds.begin(), kinds.end(), [&](const AlertKind& kind) { return kind.flag == flag; });
-    if (found == kinds.end()) fail("this sluice has no --{}; install the same release on every node", flag);
-    return *found;
-}
-
-Finding AlertOrder::blank_finding() const {
-    Finding finding;
-    finding.alert = kind().stems.front();
-    finding.section = section.name();
-    finding.title = section.has("report_title") ? section.text("report_title") : kind().title;
-    finding.cluster = section.text("cluster");
-    finding.partitions = section.has("partitions") ? section.list("partitions") : std::vector<std::string>{"*"};
-    finding.subject = section.has("email_subject") ? section.text("email_subject") : kind().subject;
-    finding.log_folder = kind().log_folder;
-    return finding;
+void Alert::copy_keys(Letter& letter, const std::vector<std::pair<std::string, std::string_view>>& keys_by_tag) const {
+    for (const auto& [tag, key] : keys_by_tag) {
+        if (section().has(key)) letter.tags[tag] = section().text(key);
+    }
 }
 
 }  // namespace sluice

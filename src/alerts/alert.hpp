@@ -3,8 +3,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <span>
+#include <functional>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,75 +17,86 @@
 
 namespace sluice {
 
-// What a verdict needs to know of the run.
+// What an alert needs to know of the run.
 struct Circumstances {
+    std::int64_t now = 0;
     std::int64_t days = 7;
     bool trust_multi_gpu_peaks = false;
+    std::int64_t max_gap_s = 0;  // between samples
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(now, days, trust_multi_gpu_peaks, max_gap_s);
+    }
+};
+
+// Both must outlive the alert.
+struct AlertSetup {
+    const Section& section;
+    const Circumstances& circumstances;
 };
 
 class Alert {
 public:
-    explicit Alert(const Section& section) : section_{section}, scope_{section} {}
+    // A constructor may refuse keys that do not go together.
+    explicit Alert(const AlertSetup& setup) : setup_{setup}, scope_{setup.section} {}
     virtual ~Alert() = default;
 
     const Shape& shape() const { return shape_; }
     const Scope& scope() const { return scope_; }
 
-    // Sees each selected job that ran and that the scope covers, on whichever rank read it.
+    // Each sees the selected jobs that the scope covers, on whichever rank read them.
     virtual void add(const MeasuredJob& job, Fold& fold) const = 0;
-    // Fills in the table, notes and letters, on rank 0.
-    virtual void judge(const Groups& groups, const Circumstances& circumstances, Finding& finding) const = 0;
+    virtual void add_pending(const MeasuredJob& /*job*/, Fold& /*fold*/) const {}
+
+    // The rest runs on rank 0. These are the groups whose samples and job lists `judge` will look at.
+    virtual std::vector<const GroupEntry*> finalists(const Groups& /*groups*/) const { return {}; }
+    // Fills in the table, notes and letters.
+    virtual void judge(const Groups& groups, Finding& finding) const = 0;
+
+    // Adds to the finding how many jobs lacked their measure. `needs` says where that would come from.
+    void account_for_left_out(const Groups& groups, std::string_view needs, Finding& finding) const;
 
 protected:
-    const Section& section() const { return section_; }
+    static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
+
+    const Section& section() const { return setup_.section; }
+    const Circumstances& circumstances() const { return setup_.circumstances; }
+    // Of a key that is required or has a default.
+    double number(std::string_view key) const { return section().number(key).value(); }
+    std::size_t count_of_key(std::string_view key) const { return static_cast<std::size_t>(number(key)); }
+
     Sum declare_sum() { return {shape_.sums++}; }
     Distinct declare_distinct() { return {shape_.distincts++}; }
-    Best declare_best() { return {shape_.bests++}; }
+    Top declare_top(std::size_t size);
+    Samples declare_samples() { return {shape_.samples++}; }
+    JobList declare_job_list() { return {shape_.lists++}; }
+
+    // Counts a job that the alert would have judged, had it had the measure.
+    void leave_out(const MeasuredJob& job, Group& group) const;
+
+    using Test = std::function<bool(const Group&)>;
+    // The groups that pass, in key order.
+    static std::vector<const GroupEntry*> passing(const Groups& groups, const Test& test);
+    // The first `limit` of those by a sum, the highest first.
+    static std::vector<const GroupEntry*> ranked(const Groups& groups, const Test& test, Sum by,
+                                                 std::size_t limit = all);
+    static Wide total_of(const Groups& groups, Sum sum);
 
     // With the tags that all alerts define.
     Letter letter_to(const std::string& user, const std::string& partitions, const Table& table,
-                     const Circumstances& circumstances) const;
+                     std::size_t indent = 4) const;
+    // Also with the jobs' partitions and number, and the commands for the first.
+    Letter letter_about(const std::vector<KeptJob>& jobs, const Table& table, std::size_t indent = 4) const;
+    // Gives each tag the text of its key, if that is set.
+    void copy_keys(Letter& letter, const std::vector<std::pair<std::string, std::string_view>>& keys_by_tag) const;
 
 private:
-    Section section_;
+    AlertSetup setup_;
     Scope scope_;
     Shape shape_;
+    Sum unmeasured_jobs_ = declare_sum();
+    Sum running_jobs_ = declare_sum();
 };
-
-// In front of each line of an email's table and of its commands.
-inline const std::string letter_indent = "    ";
-
-struct AlertKind {
-    std::string flag;  // without the dashes
-    std::string help;
-    // Its name in machine-readable output, then any other text by which a key of the configuration is its section.
-    std::vector<std::string> stems;
-    std::string title;
-    std::string subject;
-    std::string log_folder;
-    std::vector<Option> options;  // besides the common ones
-    std::vector<std::string_view> keys_to_mail;
-    std::unique_ptr<Alert> (*make)(const Section&);
-
-    std::vector<Option> all_options() const;
-};
-
-// One section to be run, as it crosses ranks.
-struct AlertOrder {
-    std::string flag;
-    Section section;
-
-    const AlertKind& kind() const;
-    // With everything but what `Alert::judge` fills in.
-    Finding blank_finding() const;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(flag, section);
-    }
-};
-
-// In the order in which they run.
-const std::vector<AlertKind>& alert_kinds();
 
 }  // namespace sluice

@@ -5,14 +5,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/numbers.hpp"
-#include "model/job.hpp"
+#include "model/kept_job.hpp"
 
 namespace sluice {
 
@@ -23,46 +22,59 @@ struct Sum {
 struct Distinct {
     std::size_t slot;
 };
-struct Best {
+// The jobs with the highest scores, and of equals the earliest.
+struct Top {
+    std::size_t slot;
+    std::size_t size;
+};
+// These two grow with the jobs, so they stay on their rank unless the alert asks for that group's details.
+struct Samples {
+    std::size_t slot;
+};
+struct JobList {
     std::size_t slot;
 };
 
 struct Shape {
     std::size_t sums = 0;
     std::size_t distincts = 0;
-    std::size_t bests = 0;
-};
-
-struct KeptJob {
-    std::int64_t score = 0;
-    JobOrder order;
-    std::string id;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(score, order, id);
-    }
+    std::vector<std::size_t> top_sizes;
+    std::size_t samples = 0;
+    std::size_t lists = 0;
 };
 
 class Group {
 public:
     Group() = default;
-    explicit Group(const Shape& shape) : sums_(shape.sums), distincts_(shape.distincts), bests_(shape.bests) {}
+    explicit Group(const Shape& shape);
 
     void add(Sum sum, Wide amount) { sums_[sum.slot].value += amount; }
     void add(Distinct distinct, std::string_view name);
-    // Keeps the job with the highest score, and of equals the earliest.
-    void offer(Best best, std::int64_t score, const Job& job);
+    // False if `offer` would certainly not keep the job.
+    bool would_keep(Top top, std::int64_t score, const MeasuredJob& job) const;
+    void offer(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures = {});
+    void add(Samples samples, double value) { samples_[samples.slot].push_back(value); }
+    void keep(JobList list, const MeasuredJob& job, const Figures& figures = {}) {
+        lists_[list.slot].push_back(KeptJob::of(job, 0, figures));
+    }
 
     Wide operator[](Sum sum) const { return sums_[sum.slot].value; }
+    std::int64_t count(Sum sum) const { return static_cast<std::int64_t>((*this)[sum]); }
     const std::set<std::string, std::less<>>& operator[](Distinct distinct) const { return distincts_[distinct.slot]; }
-    const std::optional<KeptJob>& operator[](Best best) const { return bests_[best.slot]; }
+    // The best first.
+    const std::vector<KeptJob>& operator[](Top top) const { return tops_[top.slot].jobs; }
+    // After `sort_details`: in ascending order, and in sacct's order.
+    const std::vector<double>& operator[](Samples samples) const { return samples_.at(samples.slot); }
+    const std::vector<KeptJob>& operator[](JobList list) const { return lists_.at(list.slot); }
 
     void merge(Group&& other);
+    // Moves the samples and job lists into a group of their own, which can be merged back.
+    Group take_details();
+    void sort_details();
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(sums_, distincts_, bests_);
+        archive(sums_, distincts_, tops_, samples_, lists_);
     }
 
 private:
@@ -78,15 +90,38 @@ private:
         }
     };
 
+    struct Ranking {
+        std::uint64_t size = 0;
+        std::vector<KeptJob> jobs;
+
+        void add(KeptJob&& job);
+
+        template <class Archive>
+        void serialize(Archive& archive) {
+            archive(size, jobs);
+        }
+    };
+
     std::vector<Total> sums_;
     std::vector<std::set<std::string, std::less<>>> distincts_;
-    std::vector<std::optional<KeptJob>> bests_;
+    std::vector<Ranking> tops_;
+    std::vector<std::vector<double>> samples_;
+    std::vector<std::vector<KeptJob>> lists_;
 };
 
 // In key order, as a fold crosses ranks and as alerts judge it.
 using Groups = std::map<std::string, Group, std::less<>>;
 
+using GroupEntry = Groups::value_type;
+
 void merge_groups(Groups& into, Groups&& other);
+
+// Of a key that `Fold::of` made.
+std::string_view key_part(std::string_view key, std::size_t index);
+
+// Of values in ascending order; 0 of none.
+double mean_of(const std::vector<double>& sorted);
+double median_of(const std::vector<double>& sorted);
 
 // Groups while jobs are being added.
 class Fold {
@@ -97,6 +132,8 @@ public:
 
     // The result lasts until the next call.
     Group& operator[](std::string_view key);
+    // For a key of several parts, which sort in turn.
+    Group& of(std::initializer_list<std::string_view> parts);
     Groups take();
 
 private:
@@ -104,6 +141,7 @@ private:
 
     Shape shape_;
     std::unique_ptr<Map> map_;
+    std::string key_;
 };
 
 }  // namespace sluice

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "alerts/alert.hpp"
+#include "alerts/kind.hpp"
 #include "base/text.hpp"
 #include "model/quantities.hpp"
 #include "model/rounding.hpp"
@@ -31,8 +31,8 @@ double memory_pct(std::span<const GpuReading> gpus) {
 
 class LowEfficiency final : public Alert {
 public:
-    LowEfficiency(const Section& section, Resource resource, Edition edition)
-        : Alert{section}, is_gpu_{resource == Resource::gpu}, is_older_{edition == Edition::older} {}
+    LowEfficiency(const AlertSetup& setup, Resource resource, Edition edition)
+        : Alert{setup}, is_gpu_{resource == Resource::gpu}, is_older_{edition == Edition::older} {}
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
@@ -41,11 +41,10 @@ public:
         user.add(allocated_s_, allocated_s);
         if (!scope().is_long_enough(job) || (scope().excludes(record.user) && !report_excluded_)) return;
 
-        const auto use = is_gpu_ ? job.gpu() : job.cpu();
+        // As in JDS, include_running_jobs does not apply here.
+        const auto use = is_still_open(record) ? std::nullopt : is_gpu_ ? job.gpu() : job.cpu();
         if (!use || use->implausible || (memory_limit_pct_ && job.gpu_list().empty())) {
-            if (allocated_s == 0) return;
-            job.note_unmeasured();
-            user.add(record.state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
+            if (allocated_s > 0) leave_out(job, user);
             return;
         }
         if (skip_idle_ && use->used_ms == 0) return;
@@ -55,7 +54,7 @@ public:
         if (!is_bound(*use) || use->units == 1) count(job, *use, certain_, user);
     }
 
-    void judge(const Groups& groups, const Circumstances& circumstances, Finding& finding) const override {
+    void judge(const Groups& groups, Finding& finding) const override {
         Wide pool_s = 0;
         for (const auto& [name, user] : groups) pool_s += user[allocated_s_];
         finding.table.columns = columns();
@@ -66,10 +65,10 @@ public:
             if (standing.user[allocated_s_] == 0) continue;
             const bool flagged = offends(standing, measured_);
             if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, flagged));
-            if (flagged && !scope().excludes(standing.name)) address(standing, circumstances, finding);
+            if (flagged && !scope().excludes(standing.name)) address(standing, finding);
         }
         explain(groups, rank, finding);
-        if (is_older_) finding.table.remove("emails");
+        if (is_older_) finding.table = finding.table.without({"emails"});
     }
 
 private:
@@ -77,7 +76,7 @@ private:
     struct Tally {
         Sum used_ms, total_s, jobs, interactive, cores, bounded_jobs;
         Distinct partitions;
-        Best most_unused;
+        Top most_unused;
     };
 
     struct Standing {
@@ -90,7 +89,7 @@ private:
 
     Tally declare_tally() {
         return {declare_sum(), declare_sum(), declare_sum(),      declare_sum(),
-                declare_sum(), declare_sum(), declare_distinct(), declare_best()};
+                declare_sum(), declare_sum(), declare_distinct(), declare_top(1)};
     }
 
     bool is_bound(const TimeUse& use) const { return is_gpu_ && use.source == Source::accounting; }
@@ -104,19 +103,13 @@ private:
         user.add(tally.cores, job.record().cores.value_or(0));
         user.add(tally.bounded_jobs, is_bound(use) ? 1 : 0);
         user.add(tally.partitions, job.record().partition);
-        user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job.record());
+        user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job);
     }
 
-    std::vector<const Groups::value_type*> heaviest(const Groups& groups) const {
-        std::vector<const Groups::value_type*> users;
-        for (const auto& entry : groups) {
-            if (entry.second[measured_.jobs] > 0) users.push_back(&entry);
-        }
-        std::stable_sort(users.begin(), users.end(), [&](const auto* a, const auto* b) {
-            return a->second[measured_.total_s] > b->second[measured_.total_s];
-        });
-        users.resize(std::min(users.size(), static_cast<std::size_t>(*section().number("num_top_users"))));
-        return users;
+    std::vector<const GroupEntry*> heaviest(const Groups& groups) const {
+        return ranked(
+            groups, [&](const Group& user) { return user[measured_.jobs] > 0; }, measured_.total_s,
+            count_of_key("num_top_users"));
     }
 
     static std::int64_t hours(const Group& user, const Tally& tally) {
@@ -177,11 +170,11 @@ private:
                 {}};
     }
 
-    void address(const Standing& standing, const Circumstances& circumstances, Finding& finding) const {
+    void address(const Standing& standing, Finding& finding) const {
         if (!section().has("eff_thres_pct")) return;
-        const Tally& tally = circumstances.trust_multi_gpu_peaks ? measured_ : certain_;
+        const Tally& tally = circumstances().trust_multi_gpu_peaks ? measured_ : certain_;
         if (offends(standing, tally)) {
-            finding.letters.push_back(letter(standing, tally, circumstances));
+            finding.letters.push_back(letter(standing, tally));
         } else {
             finding.notes.push_back(
                 fmt::format("{} is not mailed: that would rest on peaks of jobs with several GPUs "
@@ -190,7 +183,7 @@ private:
         }
     }
 
-    Letter letter(const Standing& standing, const Tally& tally, const Circumstances& circumstances) const {
+    Letter letter(const Standing& standing, const Tally& tally) const {
         using enum Column::Kind;
         const Group& user = standing.user;
         const std::string partitions = join(user[tally.partitions], ",");
@@ -212,12 +205,12 @@ private:
                       {pct.shown + "%"},
                       {short_decimal(ratio(user[tally.cores], jobs))}}}};
 
-        Letter letter = letter_to(standing.name, partitions, table, circumstances);
+        Letter letter = letter_to(standing.name, partitions, table);
         letter.tags["EFFICIENCY"] = pct.shown + "%";
         letter.tags["TARGET"] = section().text("eff_target_pct") + "%";
         letter.tags["RANK"] = rank_phrase(standing.rank);
-        letter.tags["JOBID"] = user[tally.most_unused]->id;
-        letter.tags["JOBSTATS"] = letter_indent + "$ jobstats " + letter.tags["JOBID"];
+        letter.tags["JOBID"] = user[tally.most_unused].front().id;
+        letter.tags["JOBSTATS"] = command_tag("jobstats", letter.tags["JOBID"]);
         if (memory_limit_pct_) letter.tags["GPU-MEM-PCT"] = section().text("gpu_mem_eff_pct");
         letter.log_rows = {{{"Partition(s)", partitions},
                             {unit_ + "-Hours", fmt::to_string(hours(user, tally))},
@@ -227,29 +220,11 @@ private:
         return letter;
     }
 
-    void explain(const Groups& groups, std::int64_t ranked, Finding& finding) const {
-        const auto total = [&](Sum sum) {
-            Wide all = 0;
-            for (const auto& [name, user] : groups) all += user[sum];
-            return static_cast<std::int64_t>(all);
-        };
-        finding.unmeasured_jobs = total(unmeasured_jobs_);
-        std::vector<std::string> left_out;
-        if (finding.unmeasured_jobs > 0) left_out.push_back(count_of(finding.unmeasured_jobs, "unmeasured job"));
-        if (total(running_jobs_) > 0) left_out.push_back(count_of(total(running_jobs_), "running job"));
-        if (!left_out.empty()) finding.notes.push_back("Left out: " + join(left_out, " and ") + ".");
-        if (total(measured_.bounded_jobs) > 0) {
-            finding.notes.emplace_back("<= marks an upper bound: Slurm records a job's peak GPU use, not its mean.");
+    void explain(const Groups& groups, std::int64_t users, Finding& finding) const {
+        if (total_of(groups, measured_.bounded_jobs) > 0) {
+            finding.notes.emplace_back(upper_bound_note);
         }
-        if (ranked > 0) {
-            finding.why_empty = fmt::format("none of the {} heaviest users meets the thresholds", ranked);
-        } else if (!left_out.empty()) {
-            finding.why_empty = fmt::format(
-                "no job has its {} use recorded; that takes a Jobstats summary in AdminComment, {}", unit_,
-                is_gpu_ ? "--telemetry, or gres/gpuutil in TRESUsageInTot of the steps" : "or TotalCPU with the steps");
-        } else {
-            finding.why_empty = fmt::format("no {}job{} passes the filters", is_gpu_ ? "GPU " : "", scope().describe());
-        }
+        if (users > 0) finding.why_empty = fmt::format("none of the {} heaviest users meets the thresholds", users);
     }
 
     bool is_gpu_;
@@ -260,8 +235,6 @@ private:
     std::optional<double> memory_limit_pct_ = section().number("gpu_mem_eff_pct");
 
     Sum allocated_s_ = declare_sum();
-    Sum unmeasured_jobs_ = declare_sum();
-    Sum running_jobs_ = declare_sum();
     Tally measured_ = declare_tally();
     Tally certain_ = declare_tally();  // those that mail may rest on
 };
@@ -280,6 +253,8 @@ AlertKind kind() {
                    .title = "Low " + unit + " Efficiencies",
                    .subject = "Jobs with Low " + unit + " Efficiency",
                    .log_folder = "low_" + lower(unit) + "_efficiency",
+                   .chart_title = "LOW " + unit + " EFFICIENCY",
+                   .needs = resource == Resource::gpu ? needs_gpu_use : needs_cpu_use,
                    .options = {{"eff_thres_pct", number},
                                {"absolute_thres_hours", number},
                                {"eff_target_pct", number},
@@ -289,8 +264,8 @@ AlertKind kind() {
                                {"skip_idle_jobs", flag, by_default},
                                {"report_excluded_users", flag, by_default}},
                    .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
-                   .make = [](const Section& section) -> std::unique_ptr<Alert> {
-                       return std::make_unique<LowEfficiency>(section, resource, edition);
+                   .make = [](const AlertSetup& setup) -> std::unique_ptr<Alert> {
+                       return std::make_unique<LowEfficiency>(setup, resource, edition);
                    }};
     if (resource == Resource::gpu) kind.options.push_back({"gpu_mem_eff_pct", number});
     return kind;

@@ -20,7 +20,8 @@ Scope::Scope(const Section& section)
       excluded_partitions_{set_of(section.list("excluded_partitions"))},
       excluded_qos_{set_of(section.list("excluded_qos"))},
       excluded_users_{set_of(section.list("excluded_users"))},
-      min_run_s_{60 * *section.number("min_run_time")} {
+      min_run_s_{60 * *section.number("min_run_time")},
+      includes_running_{section.flag("include_running_jobs")} {
     if (is_listed(partitions_, "*")) partitions_.clear();
     // Joined again, because a list of names is cut at each comma, also inside node[1,3].
     const std::vector<std::string> nodes = section.list("nodelist");

@@ -33,6 +33,11 @@ inline constexpr auto common_options = [] {
     });
 }();
 
+// Running, and without a summary of its own.
+inline bool is_still_open(const Job& job) {
+    return job.state.phase == Phase::running && !is_summary_text(job.admin_comment);
+}
+
 class Scope {
 public:
     explicit Scope(const Section& section);
@@ -40,6 +45,11 @@ public:
     // In the cluster, partitions and nodes, and not in an excluded QOS or partition.
     bool covers(const MeasuredJob& job) const;
     bool is_long_enough(const MeasuredJob& job) const { return static_cast<double>(job.counted_s()) >= min_run_s_; }
+    // Also not excluded, not too short, and not still running unless the section asks for such jobs.
+    bool admits(const MeasuredJob& job) const {
+        return is_long_enough(job) && !excludes(job.record().user) &&
+               (includes_running_ || !is_still_open(job.record()));
+    }
     bool excludes(std::string_view user) const { return excluded_users_.contains(user); }
 
     // The columns without which these keys cannot be applied.
@@ -57,6 +67,7 @@ private:
     Names excluded_users_;
     Names nodes_;
     double min_run_s_;
+    bool includes_running_;
 };
 
 }  // namespace sluice

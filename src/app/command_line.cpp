@@ -103,8 +103,8 @@ CommandLine parse_command_line(std::vector<std::string> arguments) {
     ArgumentParser parser = parser_for(line.task);
     std::deque<bool> chosen;
     if (line.task == Task::alerts) {
-        parser.begin_group("Alerts");
         for (const AlertKind& kind : alert_kinds()) {
+            parser.begin_group(kind.is_overview() ? "Overviews" : "Alerts");
             parser.set_from_jds(kind.flag == kind.stems.front());
             parser.add_flag("--" + kind.flag, chosen.emplace_back(), kind.help);
         }

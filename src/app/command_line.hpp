@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "alerts/alert.hpp"
+#include "alerts/kind.hpp"
 #include "engine/request.hpp"
 #include "report/format.hpp"
 

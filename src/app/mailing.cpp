@@ -43,6 +43,7 @@ void Mailing::require(std::string_view flag, const std::vector<std::string_view>
 void Mailing::prepare_alerts() {
     std::vector<const Section*> complete;
     for (const AlertOrder& order : setup_.request.brief.alerts) {
+        if (order.kind().is_overview()) continue;
         std::vector<std::string_view> missing = order.kind().keys_to_mail;
         missing.emplace_back("email_file");
         std::erase_if(missing, [&](std::string_view key) { return order.section.has(key); });
@@ -57,7 +58,7 @@ void Mailing::prepare_alerts() {
     if (complete.empty()) return;
     require("--email", {"sender", "violation-logs-path"});
     alerts_.emplace(setup_.site, setup_.request.brief.zone(),
-                    MailRules{setup_.now, setup_.request.circumstances.days, !line_.no_emails_to_users,
+                    MailRules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
                               !line_.no_emails_to_admins});
     for (const Section* section : complete) alerts_->prepare(*section);
 }
@@ -85,10 +86,11 @@ void Mailing::mail_users(const std::vector<Finding>& findings) {
 
 void Mailing::mail_report(const std::vector<Finding>& findings, const ReportContext& context) {
     for (const auto& [reader, sections] : readers_) {
-        std::string tables;
+        std::vector<const Finding*> theirs;
         for (const Finding& finding : findings) {
-            if (sections.empty() || is_listed(sections, finding.section)) tables += framed_text(finding, context);
+            if (sections.empty() || is_listed(sections, finding.section)) theirs.push_back(&finding);
         }
+        const std::string tables = framed_text(theirs, context);
         const std::string text = fmt::format("sluice, {}\nConfiguration: {}{}", context.zone.iso(setup_.now),
                                              setup_.site.file(), tables.empty() ? "\n\nNothing to report.\n" : tables);
         post_->send({reader, "Cluster Utilization Report", Body::of_text(text)});

@@ -24,6 +24,7 @@ std::string find_config(const CommandLine& line) {
 }
 
 void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& log) {
+    if (kind.is_overview()) return setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
     const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
     if (sections.empty()) {
         log.warning(fmt::format("{} has no section such as {}-1, so --{} does nothing", setup.site.file(),
@@ -32,7 +33,11 @@ void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& 
     for (const Section& section : sections) {
         log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
         if (!section.flag("enabled")) continue;
-        for (const std::string_view key : {"cluster", "partitions"}) {
+        std::vector<std::string_view> required{"cluster", "partitions"};
+        for (const Option& option : kind.options) {
+            if (option.is_required) required.push_back(option.key);
+        }
+        for (const std::string_view key : required) {
             if (section.text(key).empty()) fail_usage("{} needs the key {}", section.place(), key);
         }
         setup.request.brief.alerts.push_back({kind.flag, section});
@@ -44,11 +49,13 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
     if (path.empty()) {
         setup.site = {"", 0, "", site_options};
         for (const AlertKind* kind : line.alerts)
-            setup.request.brief.alerts.push_back({kind->flag, {"", 0, "", kind->all_options()}});
+            setup.request.brief.alerts.push_back({kind->flag, kind->default_section()});
         return;
     }
     std::vector<std::string> stems;
-    for (const AlertKind& kind : alert_kinds()) stems.insert(stems.end(), kind.stems.begin(), kind.stems.end());
+    for (const AlertKind& kind : alert_kinds()) {
+        if (!kind.is_overview()) stems.insert(stems.end(), kind.stems.begin(), kind.stems.end());
+    }
     ConfigFile config{path};
     // A warning about a misspelt key often explains the error that follows.
     const auto log_warnings = [&] {
@@ -83,7 +90,7 @@ std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, s
 
 Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& zone) {
     Selection selection;
-    selection.window = choose_window(line, zone, setup.now, setup.request.circumstances.days);
+    selection.window = choose_window(line, zone, setup.now, setup.request.brief.circumstances.days);
     selection.strict_start = line.strict_start;
     selection.clusters = comma_list(line.clusters);
     if (is_listed(selection.clusters, "all")) selection.clusters.clear();
@@ -107,10 +114,13 @@ Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, 
     read_config(line, setup, log);
 
     Request& request = setup.request;
-    request.circumstances = {line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks")};
+
     request.timeout_s = line.timeout_s.value_or(request.timeout_s);
     request.brief.task = line.task;
     request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
+    request.brief.circumstances = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
+                                   request.brief.telemetry_settings.max_gap_s};
+    for (const AlertOrder& order : request.brief.alerts) order.make(request.brief.circumstances);
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
         request.telemetry.fields = comma_list(line.fields);

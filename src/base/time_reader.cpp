@@ -64,7 +64,7 @@ const TimeReader::Day* TimeReader::take_day(std::string_view& text) {
     if (!year || *year < 1970 || month < 1 || day_of_month < 1) return nullptr;
 
     const std::int64_t date = (*year * 100 + month) * 100 + day_of_month;
-    Day& day = days_[static_cast<std::size_t>(month % 2 * 32 + day_of_month)];
+    Day& day = days_[static_cast<std::size_t>(month % 2) * 32 + static_cast<std::size_t>(day_of_month)];
     if (day.date == date) return &day;
 
     const auto civil = std::chrono::year{static_cast<int>(*year)} / month / day_of_month;

@@ -114,13 +114,22 @@ private:
         return lower(text);
     }
 
-    // No name or address holds a comma, so "a, b" without brackets means the two.
-    std::vector<std::string> read_list(const YAML::Node& node) const {
-        if (!node.IsSequence()) return comma_list(scalar(node));
-        std::vector<std::string> items;
-        for (const YAML::Node& item : node) {
-            for (std::string& name : comma_list(scalar(item))) items.push_back(std::move(name));
+    // No name holds a comma or a blank, or starts with a dash. So "a, b", "a b" and "-a" can only be slips for a list,
+    // and taking them to the letter would quietly undo an exclusion.
+    static void add_items(const std::string& text, std::vector<std::string>& items) {
+        for (std::string item : comma_list(text)) {
+            const bool is_name = item.find_first_of("<[") == std::string::npos;
+            if (is_name) std::replace(item.begin(), item.end(), ' ', ',');
+            for (const std::string& name : comma_list(item)) {
+                if (name != "-") items.push_back(name.substr(name.starts_with('-') ? 1 : 0));
+            }
         }
+    }
+
+    std::vector<std::string> read_list(const YAML::Node& node) const {
+        std::vector<std::string> items;
+        if (!node.IsSequence()) add_items(scalar(node), items);
+        for (std::size_t i = 0; node.IsSequence() && i < node.size(); ++i) add_items(scalar(node[i]), items);
         return items;
     }
 
@@ -158,6 +167,9 @@ void apply(const std::string& path, const Entries& entries, std::span<const Opti
         const bool may_be_empty = option->type == Option::Type::text || option->type == Option::Type::list ||
                                   option->type == Option::Type::map;
         if (entry.value.IsNull() && may_be_empty) continue;
+        if (entry.key != option->key && option->type != Option::Type::list) {
+            warnings.push_back(fmt::format("{} is taken as {}", reader.place(), option->key));
+        }
         std::vector<std::string> items = reader.read(*option);
         if (!given.insert(option->key).second) {
             if (option->type != Option::Type::list && entry.key != option->key) continue;
@@ -176,13 +188,19 @@ struct ConfigFile::Document {
 
 ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::make_unique<Document>()} {
     try {
-        const YAML::Node root = YAML::Load(read_file(path, max_config_bytes));
-        if (root.IsNull()) return;
+        const std::vector<YAML::Node> documents = YAML::LoadAll(read_file(path, max_config_bytes));
+        for (std::size_t i = 1; i < documents.size(); ++i) {
+            if (documents[i].IsNull()) continue;
+            fail_usage("{}, line {}: a second document begins here; remove the --- above it", path,
+                       documents[i].Mark().line + 1);
+        }
+        if (documents.empty() || documents[0].IsNull()) return;
+        const YAML::Node& root = documents[0];
         if (!root.IsMap()) fail_usage("{}, line {}: expected lines of \"key: value\"", path, root.Mark().line + 1);
         document_->entries = Flattener{path_}.of(root);
     } catch (const YAML::Exception& error) {
         fail_usage(
-            "{}, line {}: not valid YAML ({}); check the indentation there, and put quotes around a value "
+            "{}, line {}: not valid YAML ({}); indent with plain spaces, and put quotes around a value "
             "that starts with * or @",
             path, error.mark.line + 1, error.msg);
     } catch (const Error& error) {

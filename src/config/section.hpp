@@ -17,9 +17,15 @@ struct Option {
 
     std::string_view key;
     Type type = Type::text;
-    std::string_view fallback = {};  // empty: off unless set. For a choice: all of them, the default first
-    std::string_view alias = {};     // another spelling. Under both, lists are united
+    std::string_view fallback = {};      // empty: off unless set. For a choice: all of them, the default first
+    std::string_view alias = {};         // another spelling. Under both, lists are united
+    std::string_view unconfigured = {};  // its value in a run without any configuration
+    bool is_required = false;
 };
+
+constexpr Option required_number(std::string_view key, std::string_view unconfigured) {
+    return {key, Option::Type::number, "", "", unconfigured, true};
+}
 
 struct Setting {
     std::vector<std::string> items;  // one for a scalar; for a map, key and value in turn

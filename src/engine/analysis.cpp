@@ -24,7 +24,7 @@ void JobTotals::merge(JobTotals&& other) {
 Analysis::Analysis(const Brief& brief, const JobReader& reader, JobReadings* readings)
     : brief_{brief}, reader_{reader}, readings_{readings} {
     for (const AlertOrder& order : brief.alerts) {
-        auto alert = order.kind().make(order.section);
+        auto alert = order.make(brief.circumstances);
         const Shape shape = alert->shape();
         alerts_.push_back({std::move(alert), Fold{shape}});
     }
@@ -49,13 +49,19 @@ bool Analysis::select(const Job& job) {
 }
 
 void Analysis::feed_alerts(const MeasuredJob& job) {
-    if (!job.record().ran() || job.counted_s() == 0) return;
+    const bool is_pending = job.record().state.phase == Phase::pending;
+    if (!is_pending && job.counted_s() == 0) return;
     if (job.record().user.empty()) {
         ++totals_.nameless;
         return;
     }
     for (Running& running : alerts_) {
-        if (running.alert->scope().covers(job)) running.alert->add(job, running.fold);
+        if (!running.alert->scope().covers(job)) continue;
+        if (is_pending) {
+            running.alert->add_pending(job, running.fold);
+        } else {
+            running.alert->add(job, running.fold);
+        }
     }
 }
 

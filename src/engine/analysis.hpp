@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "accounting/summary_decoder.hpp"
-#include "alerts/alert.hpp"
+#include "alerts/kind.hpp"
 #include "engine/job_reader.hpp"
 #include "engine/job_rows.hpp"
 #include "engine/request.hpp"

@@ -8,7 +8,7 @@ namespace {
 
 struct Candidate {
     RunKey key;
-    std::uint64_t finality = 0;
+    std::pair<std::uint64_t, std::int64_t> finality;
     Ticket ticket = 0;
 
     template <class Archive>
@@ -19,12 +19,12 @@ struct Candidate {
 
 // Ended beats running beats pending. Then the longer run, then the record that says more of the job's use: a summary
 // is written after the end, and a dump leaves out the steps that lie outside its window.
-std::uint64_t finality_of(const Job& job) {
+std::pair<std::uint64_t, std::int64_t> finality_of(const Job& job) {
     const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
-    return bits(static_cast<int>(job.state.phase)) << 60 | bits(job.elapsed_s.value_or(0)) << 28 |
-           bits(is_summary_text(job.admin_comment) ? 1 : 0) << 27 |
-           bits(std::min<std::int64_t>(job.accounted.steps, (1 << 26) - 1)) << 1 |
-           bits(job.accounted.cpu_ms > 0 ? 1 : 0);
+    const std::int64_t cpu_ms = std::max(job.accounted.cpu_ms, job.accounted.step_cpu_ms).value_or(0);
+    return {bits(static_cast<int>(job.state.phase)) << 60 | bits(job.elapsed_s.value_or(0)) << 1 |
+                bits(is_summary_text(job.admin_comment) ? 1 : 0),
+            std::min(cpu_ms, std::int64_t{1} << 50) << 12 | std::min<std::int64_t>(job.accounted.steps, 4095)};
 }
 
 // Sends each keeper its list, lets it answer all the lists that it gets, and returns the answers to this host.

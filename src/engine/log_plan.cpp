@@ -172,7 +172,7 @@ std::vector<GpuRow> LogPlan::rows() const {
 TelemetryTotals LogPlan::totals(bool has_jobs) const {
     TelemetryTotals totals;
     totals.files = std::ssize(files_);
-    std::set<std::string> mixed, untimed, jobless, ambiguous;
+    std::set<std::string> mixed, untimed, jobless, ambiguous, disordered;
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
         if (report.series.empty() && report.rejected.count() > 1) {
@@ -185,11 +185,16 @@ TelemetryTotals LogPlan::totals(bool has_jobs) const {
         for (const SeriesReport& series : report.series) {
             totals.samples += series.samples;
             totals.dropped_samples += series.dropped;
+            if (series.dropped > series.samples) disordered.insert(file.log.input.name);
             if (has_jobs && !series.node_has_jobs && !report.serves_jobs) jobless.insert("node " + series.key.node);
             if (series.node_has_clusters) ambiguous.insert("node " + series.key.node);
         }
     }
     warn_of(mixed, "the rows name no GPU but seem to be of several, so they belong to no job; add index to the query",
+            totals.warnings);
+    warn_of(disordered,
+            "most samples of a GPU were dropped, since another log of the same node name has their time, or an earlier "
+            "line a later one",
             totals.warnings);
     warn_of(untimed, "samples without a time stamp belong to no job", totals.warnings);
     warn_of(jobless,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "accounting/layout.hpp"
-#include "alerts/alert.hpp"
+#include "alerts/kind.hpp"
 #include "model/selection.hpp"
 #include "telemetry/log_file.hpp"
 
@@ -19,13 +19,15 @@ struct Brief {
     Task task = Task::alerts;
     Selection selection;
     std::vector<AlertOrder> alerts;
+    Circumstances circumstances;
     TelemetrySettings telemetry_settings;
+    bool dumps_jobs = false;  // an alert run also gathers the rows of `sluice jobs`, with their comments
 
     const Zone& zone() const { return telemetry_settings.zone; }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(task, selection, alerts, telemetry_settings);
+        archive(task, selection, alerts, circumstances, telemetry_settings, dumps_jobs);
     }
 };
 
@@ -34,7 +36,6 @@ struct Request {
     std::vector<std::string> inputs;
     LayoutHint layout_hint;
     TelemetrySource telemetry;
-    Circumstances circumstances;
     std::int64_t timeout_s = 300;
     std::uint64_t unit_bytes = 0;  // 0: chosen by the number of host ranks
 };

@@ -3,6 +3,7 @@
 #include "engine/duplicates.hpp"
 #include "engine/team.hpp"
 #include "engine/telemetry_join.hpp"
+#include "engine/verdicts.hpp"
 
 namespace sluice {
 namespace {
@@ -22,13 +23,12 @@ struct Plan {
 struct Share {
     ReadTotals read;
     JobTotals jobs;
-    std::vector<Groups> groups;  // by alert
+    GroupsByAlert groups;
 
     static void merge(Share& into, Share&& other) {
         into.read.merge(std::move(other.read));
         into.jobs.merge(std::move(other.jobs));
-        for (std::size_t i = 0; i < into.groups.size(); ++i)
-            merge_groups(into.groups[i], std::move(other.groups.at(i)));
+        merge_all(into.groups, std::move(other.groups));
     }
 
     template <class Archive>
@@ -59,7 +59,9 @@ public:
         }
         if (plan_.brief.task == Task::jobs) analysis_->rows().gather(team_);
         Share share{reader_.totals(), std::move(analysis_->totals()), analysis_->take_groups()};
+        GroupsByAlert details = take_details(share.groups);
         team_.reduce(share, Topic::result, Share::merge);
+        gather_details(team_, plan_.brief, std::move(details), share.groups);
         return share;
     }
 
@@ -100,22 +102,6 @@ void check_files_are_readable(const WorkPlan& work, const ReadTotals& read) {
     }
 }
 
-Finding judge(const AlertOrder& order, const Groups& groups, const Request& request, const WorkPlan& work,
-              std::vector<std::string>& warnings) {
-    const auto alert = order.kind().make(order.section);
-    Finding finding = order.blank_finding();
-    for (const Field field : alert->scope().needed_fields()) {
-        const AccountingFile* file = work.file_without(field);
-        if (!file) continue;
-        alert->judge({}, request.circumstances, finding);
-        finding.why_empty = fmt::format("{} has no {} column", file->input.name, name_of(field));
-        warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), finding.why_empty));
-        return finding;
-    }
-    alert->judge(groups, request.circumstances, finding);
-    return finding;
-}
-
 }  // namespace
 
 Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
@@ -145,9 +131,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
     check_files_are_readable(plan.work, share.read);
 
     Outcome outcome{{}, std::move(host.rows()), {}, std::move(share.read), std::move(share.jobs), {}, {}};
-    for (std::size_t i = 0; i < plan.brief.alerts.size(); ++i) {
-        outcome.findings.push_back(judge(plan.brief.alerts[i], share.groups[i], request, plan.work, outcome.warnings));
-    }
+    outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings);
     if (plan.has_telemetry) {
         outcome.gpu_rows = logs.rows();
         outcome.telemetry = logs.totals(plan.brief.task != Task::telemetry);

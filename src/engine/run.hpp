@@ -16,7 +16,7 @@
 namespace sluice {
 
 struct Outcome {
-    std::vector<Finding> findings;  // one for each of the request's alerts
+    std::vector<Finding> findings;  // in the order of the request's alerts
     JobRows job_rows;
     std::vector<GpuRow> gpu_rows;
 

@@ -33,6 +33,8 @@ enum class Topic : std::uint8_t {
     rows_wanted,
     rows,
     result,
+    finalists,
+    details,
 };
 
 class Team {

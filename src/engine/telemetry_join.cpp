@@ -18,7 +18,7 @@ void TelemetryJoin::add(const Job& job, Ticket ticket) {
     interval.ticket = ticket;
     interval.start_s = *job.start;
     interval.end_s = interval_end_s(job);
-    interval.raw_id = job.raw_id.value_or(job.id.kind == JobId::Kind::plain ? job.id.number : -1);
+    interval.raw_id = job.slurm_number().value_or(-1);
     interval.array_id = is_task ? job.id.number : -1;
     interval.array_task = static_cast<std::int32_t>(job.id.index);
     interval.gpus = static_cast<std::int32_t>(job.gpus.value_or(0));

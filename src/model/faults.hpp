@@ -46,8 +46,9 @@ public:
 
 private:
     void keep(std::string_view file, std::uint64_t offset, std::string_view reason) {
+        using Place = std::tuple<std::string_view, std::uint64_t, std::string_view>;
         const auto place = std::partition_point(first_.begin(), first_.end(), [&](const Fault& kept) {
-            return std::tie(kept.file, kept.offset, kept.reason) <= std::tie(file, offset, reason);
+            return Place{kept.file, kept.offset, kept.reason} <= Place{file, offset, reason};
         });
         if (place == first_.end() && first_.size() == most_kept) return;
         first_.insert(place, {std::string{file}, offset, std::string{reason}});

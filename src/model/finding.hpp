@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/kept_job.hpp"
 #include "model/table.hpp"
 
 namespace sluice {
@@ -24,6 +25,7 @@ struct Finding {
     std::string alert;    // its flag, without the dashes
     std::string section;  // the key in the configuration; empty without one
     std::string title;
+    bool is_overview = false;             // one of the reports that have no section and mail nobody
     std::string cluster;                  // empty: all
     std::vector<std::string> partitions;  // as configured
 
@@ -36,6 +38,8 @@ struct Finding {
     std::string subject;
     std::string log_folder;
     std::vector<Letter> letters;
+    std::vector<KeptJob> suspects;  // running jobs to be looked at more closely
+    std::vector<Finding> further;   // more tables, until the engine lists them after this one
 
     // For messages.
     std::string name() const { return section.empty() ? "--" + alert : section; }

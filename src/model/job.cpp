@@ -25,6 +25,9 @@ constexpr std::array<State, 15> states{{
     {"REVOKED", Phase::ended},
 }};
 
+constexpr std::array<std::string_view, states.size()> codes{"COM", "F",  "CLD", "TO", "R",  "PD", "OOM", "NF",
+                                                            "PR",  "RQ", "RS",  "S",  "DL", "BF", "RV"};
+
 // "[4-20%2]". sacct cuts a long one short with "...", in some versions before its bracket.
 bool read_range(std::string_view text, JobId& id) {
     if (!text.starts_with('[') || text.find_first_not_of("0123456789,-:%.]", 1) != std::string_view::npos) return false;
@@ -60,6 +63,8 @@ std::optional<JobId> parse_job_id(std::string_view text) {
     }
     if (text[0] != '.' || !is_step_name(text.substr(1))) return std::nullopt;
     id.is_step = true;
+    text.remove_prefix(1);
+    id.step_number = take_digits(text);
     return id;
 }
 
@@ -78,9 +83,15 @@ std::optional<State> parse_state(std::string_view text) {
     return State{word, Phase::ended};
 }
 
+std::string_view state_code(std::string_view name) {
+    const auto* known =
+        std::find_if(states.begin(), states.end(), [&](const State& state) { return state.name == name; });
+    return known == states.end() ? name : codes[static_cast<std::size_t>(known - states.begin())];
+}
+
 void Job::move_text_to(std::string& storage) {
-    const std::array texts{&id_text, &raw_id_text, &cluster,   &user,          &account,   &partition,
-                           &qos,     &name,        &node_list, &admin_comment, &state.name};
+    const std::array texts{&id_text, &raw_id_text, &cluster,       &user,       &account, &partition, &qos,
+                           &name,    &node_list,   &admin_comment, &alloc_tres, &sluid,   &state.name};
     storage.clear();
     for (const std::string_view* text : texts) storage.append(*text);
     std::size_t at = 0;

@@ -27,6 +27,7 @@ struct JobId {
     std::int64_t index = 0;  // the array task, the heterogeneous component, or a range's first task
     Kind kind = Kind::plain;
     bool is_step = false;
+    Maybe step_number = {};  // of a step that srun started, unlike .batch and .extern
 
     bool same_job(const JobId& other) const {
         return number == other.number && index == other.index && kind == other.kind;
@@ -44,6 +45,9 @@ struct State {
 
 std::optional<State> parse_state(std::string_view text);
 
+// As JDS shortens it, such as COM; a state that it does not know stays as it is.
+std::string_view state_code(std::string_view name);
+
 // Jobstats writes the two exceptions for a job that it has no samples of.
 inline bool is_summary_text(std::string_view admin_comment) {
     return admin_comment.starts_with("JS1:") && admin_comment != "JS1:Short" && admin_comment != "JS1:None";
@@ -59,6 +63,10 @@ struct Accounted {
     // The sum over steps with only some of the job's GPUs, which may have run side by side.
     std::int64_t partial_steps_gpu_peak_ppm = 0;
     std::int64_t steps = 0;
+    // Steps are numbered from 0, so a gap shows that the dump's window cut some off.
+    std::int64_t numbered_steps = 0;
+    Maybe last_step_number;
+    bool has_open_step = false;
     bool step_lost = false;  // a step's line was bad, so the step figures are short
 };
 
@@ -77,6 +85,8 @@ struct Job {
     std::string_view name;
     std::string_view node_list;
     std::string_view admin_comment;
+    std::string_view alloc_tres;
+    std::string_view sluid;
     State state;
 
     // Epoch seconds.
@@ -98,6 +108,8 @@ struct Job {
 
     std::uint64_t offset = 0;  // of its line in the input
 
+    // The number by which the controller, Jobstats and exporters know the job.
+    Maybe slurm_number() const { return raw_id || id.kind != JobId::Kind::plain ? raw_id : id.number; }
     bool ran() const { return state.phase != Phase::pending && elapsed_s.value_or(0) > 0; }
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
     // The last moment that the record speaks of: its end, or else how far it had run.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "model/host_list.hpp"
+#include "model/quantities.hpp"
+#include "model/rounding.hpp"
 
 namespace sluice {
 namespace {
@@ -80,6 +82,13 @@ std::optional<TimeUse> MeasuredJob::summary_cpu() const {
     return TimeUse{Source::summary, *used_ms, *cores, *used_ms > *cores * *job_.elapsed_s * 1000};
 }
 
+// A step reports its use when it ends, which it cannot do from a failed node.
+bool MeasuredJob::steps_are_complete() const {
+    const Accounted& steps = job_.accounted;
+    return job_.state.phase == Phase::ended && !steps.step_lost && !steps.has_open_step &&
+           steps.last_step_number < steps.numbered_steps && job_.state.name != "NODE_FAIL";
+}
+
 std::optional<TimeUse> MeasuredJob::accounted_cpu() const {
     const Accounted& accounted = job_.accounted;
     // A step's CPU time is recorded only when it ends.
@@ -93,7 +102,7 @@ std::optional<TimeUse> MeasuredJob::accounted_cpu() const {
     if (!used_ms) return std::nullopt;
     // Up to twice the allocation is real: both threads of each core, and Elapsed is in whole seconds.
     const bool implausible = *used_ms / 2 > *job_.cores * (*job_.elapsed_s + 1) * 1000;
-    return TimeUse{Source::accounting, *used_ms, *job_.cores, implausible};
+    return TimeUse{Source::accounting, *used_ms, *job_.cores, implausible || !steps_are_complete()};
 }
 
 std::optional<TimeUse> MeasuredJob::cpu() const {
@@ -110,6 +119,52 @@ std::optional<MemoryUse> MeasuredJob::memory() const {
     }
     if (!job_.accounted.memory_bytes || !steps_are_complete()) return std::nullopt;
     return MemoryUse{Source::accounting, *job_.accounted.memory_bytes};
+}
+
+std::optional<MemoryShare> MeasuredJob::memory_share() const {
+    const auto share = [](Source source, std::int64_t used, std::int64_t allocated) {
+        return MemoryShare{source, round_even(ratio(used, gibibyte)), round_even(ratio(allocated, gibibyte))};
+    };
+    if (summary()) {
+        const Maybe used = sum_over(*summary(), &SummaryNode::used_bytes);
+        const Maybe allocated = sum_over(*summary(), &SummaryNode::total_bytes);
+        if (used && used <= allocated) return share(Source::summary, *used, *allocated);
+    }
+    if (!job_.accounted.memory_bytes || !job_.memory_bytes || !steps_are_complete()) return std::nullopt;
+    // Accounting adds up peaks that need not coincide, so it can pass the allocation.
+    return share(Source::accounting, *std::min(job_.accounted.memory_bytes, job_.memory_bytes), *job_.memory_bytes);
+}
+
+std::optional<double> MeasuredJob::cpu_pct() const {
+    const auto use = cpu();
+    if (!use || use->implausible) return std::nullopt;
+    return std::min(100.0, round_to(ratio(use->used_ms, Wide{10} * use->units * *job_.elapsed_s), 1));
+}
+
+Maybe MeasuredJob::idle_nodes() const {
+    if (summary() && sum_over(*summary(), &SummaryNode::cpu_ms)) {
+        return std::count_if(summary()->nodes.begin(), summary()->nodes.end(),
+                             [](const SummaryNode& node) { return node.cpu_ms == 0; });
+    }
+    const auto use = job_.ran() ? accounted_cpu() : std::nullopt;
+    if (!use || use->implausible) return std::nullopt;
+    // Jobstats keeps tenths of a second, so this is what it would record as none.
+    if (use->used_ms < 50) return job_.nodes;
+    return job_.nodes == 1 ? Maybe{0} : std::nullopt;
+}
+
+Maybe MeasuredJob::idle_gpus(bool trust_multi_gpu_peaks) const {
+    const auto count_in = [](std::span<const GpuReading> gpus) {
+        return std::count_if(gpus.begin(), gpus.end(), [](const GpuReading& gpu) {
+            return gpu.utilization_ppm && gpu.utilization_ppm < percent_ppm / 20;
+        });
+    };
+    if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization)) return count_in(summary()->gpus);
+    const auto use = gpu();
+    if (!use) return std::nullopt;
+    if (use->source == Source::telemetry) return count_in(telemetry_->gpus);
+    if (use->units == 1) return use->used_ms == 0 ? 1 : 0;
+    return use->used_ms == 0 && trust_multi_gpu_peaks ? Maybe{use->units} : std::nullopt;
 }
 
 std::optional<TimeUse> MeasuredJob::mean_of(std::span<const GpuReading> gpus, Source source) const {

@@ -22,13 +22,20 @@ struct TimeUse {
     Source source;
     std::int64_t used_ms;
     std::int64_t units;  // the cores or GPUs that were measured
-    // More was used than the allocation can supply, so the figure stays out of averages.
+    // It is more than the allocation can supply, or lacks some of the job's steps. No alert may use it.
     bool implausible = false;
 };
 
 struct MemoryUse {
     Source source;
     std::int64_t used_bytes;
+};
+
+// In whole GiB, which is how JDS tests them.
+struct MemoryShare {
+    Source source;
+    std::int64_t used_gib;
+    std::int64_t allocated_gib;
 };
 
 class SummarySource {
@@ -56,6 +63,15 @@ public:
 
     std::optional<TimeUse> cpu() const;
     std::optional<MemoryUse> memory() const;
+    // Nothing if more was used than allocated, by a summary's own figures.
+    std::optional<MemoryShare> memory_share() const;
+    // To one decimal; nothing if it is implausible.
+    std::optional<double> cpu_pct() const;
+    // The nodes on which it used no CPU time.
+    Maybe idle_nodes() const;
+    // The GPUs whose mean rounds to 0.0%. Accounting can tell only that all were idle, or that a single one was not.
+    Maybe idle_gpus(bool trust_multi_gpu_peaks) const;
+    const TelemetryReadings* telemetry() const { return telemetry_; }
     // From accounting this is only an upper bound, because Slurm keeps peaks.
     std::optional<TimeUse> gpu() const;
     // sacct's gres/gpuutil of the largest step, per GPU of the job.
@@ -75,7 +91,7 @@ private:
     std::optional<TimeUse> summary_cpu() const;
     std::optional<TimeUse> accounted_cpu() const;
     std::optional<TimeUse> mean_of(std::span<const GpuReading> gpus, Source source) const;
-    bool steps_are_complete() const { return job_.state.phase == Phase::ended && !job_.accounted.step_lost; }
+    bool steps_are_complete() const;
 
     const Job& job_;
     std::int64_t counted_s_;

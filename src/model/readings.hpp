@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +14,11 @@ struct GpuReading {
     Maybe utilization_ppm;  // the mean over the run
     Maybe used_bytes;       // the peak
     Maybe total_bytes;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(utilization_ppm, used_bytes, total_bytes);
+    }
 };
 
 struct SummaryNode {
@@ -25,6 +30,12 @@ struct SummaryNode {
     bool has_gpu_utilization = false;
     bool has_gpu_used_memory = false;
     bool has_gpu_total_memory = false;
+
+    // All but the name, which OwnedSummary keeps.
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(cores, cpu_ms, used_bytes, total_bytes, has_gpu_utilization, has_gpu_used_memory, has_gpu_total_memory);
+    }
 };
 
 struct Summary {
@@ -32,7 +43,33 @@ struct Summary {
     std::vector<GpuReading> gpus;  // of all nodes
 };
 
+// A summary that did not come from the input, and holds its own names.
+struct OwnedSummary {
+    std::vector<std::string> node_names;
+    Summary figures;
+
+    // Into `view`, whose names then point here.
+    const Summary& lend(Summary& view) const {
+        view = figures;
+        for (std::size_t i = 0; i < view.nodes.size(); ++i) view.nodes[i].name = node_names.at(i);
+        return view;
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(node_names, figures.nodes, figures.gpus);
+    }
+};
+
+// When one GPU was watched and when it worked, in epoch seconds.
+struct GpuWatch {
+    std::int64_t unbroken_since = 0;  // no gap in the samples after this
+    std::int64_t last_seen = 0;
+    Maybe last_busy;
+};
+
 struct TelemetryReadings {
+    std::vector<GpuWatch> watches;  // whatever the coverage
     std::vector<GpuReading> gpus;   // empty if the samples cover too little of the run
     std::int64_t coverage_ppm = 0;  // of the run times the job's GPUs
 };

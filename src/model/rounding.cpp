@@ -26,6 +26,14 @@ double round_to(double value, int decimals) {
     return (lost > 0 ? below + 1 : lost < 0 ? below : std::rint(scaled)) / scale;
 }
 
+double round_hundredths(double value) {
+    return std::rint(value * 100) / 100;
+}
+
+std::string brief_decimal(double value, double limit) {
+    return value < limit ? fmt::format("{:.1f}", value) : fmt::to_string(round_even(value));
+}
+
 std::string short_decimal(double value) {
     std::string text = fmt::format("{:.1f}", value);
     if (text.ends_with(".0")) text.resize(text.size() - 2);

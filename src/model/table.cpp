@@ -20,6 +20,11 @@ int decimals_for(const Table& table, std::size_t column) {
     return decimals;
 }
 
+std::size_t header_lines(const Table& table) {
+    const auto has_two = [](const Column& column) { return !column.subheader.empty(); };
+    return std::any_of(table.columns.begin(), table.columns.end(), has_two) ? 2 : 1;
+}
+
 // The header, then the cells, all of one width.
 std::vector<std::string> lay_out_column(const Table& table, std::size_t index) {
     const Column& column = table.columns[index];
@@ -28,7 +33,9 @@ std::vector<std::string> lay_out_column(const Table& table, std::size_t index) {
     const bool numeric = column.kind == Column::Kind::integer || column.kind == Column::Kind::real;
     const int decimals = decimals_for(table, index);
 
-    std::vector<std::string> lines{(numeric ? " " : "") + column.header};
+    const std::size_t headers = header_lines(table);
+    std::vector<std::string> lines{(numeric && headers == 1 ? " " : "") + column.header, column.subheader};
+    lines.resize(headers);
     std::size_t cell_width = 0;
     for (const auto& row : table.rows) {
         const Cell& cell = row[index];
@@ -37,12 +44,12 @@ std::vector<std::string> lay_out_column(const Table& table, std::size_t index) {
         lines.push_back((numbered && !is_position ? " " : "") + text);
         cell_width = std::max(cell_width, width_of(lines.back()));
     }
-    const std::size_t width = std::max(cell_width, width_of(lines[0]));
+    const std::size_t width = std::max({cell_width, width_of(lines[0]), width_of(column.subheader)});
     for (std::size_t i = 0; i < lines.size(); ++i) {
         if (is_position) {
             lines[i].resize(width, ' ');
         } else {
-            lines[i] = centred(i == 0 ? lines[i] : right_aligned(lines[i], cell_width), width);
+            lines[i] = centred(i < headers ? lines[i] : right_aligned(lines[i], cell_width), width);
         }
     }
     return lines;
@@ -55,14 +62,18 @@ std::size_t Table::place_of(std::string_view key) const {
     return static_cast<std::size_t>(std::find_if(columns.begin(), columns.end(), is_it) - columns.begin());
 }
 
-void Table::remove(std::string_view key) {
-    const auto index = static_cast<std::ptrdiff_t>(place_of(key));
-    columns.erase(columns.begin() + index);
-    for (auto& row : rows) row.erase(row.begin() + index);
+Table Table::without(const std::vector<std::string_view>& keys) const {
+    Table rest = *this;
+    for (const std::string_view key : keys) {
+        const auto index = static_cast<std::ptrdiff_t>(rest.place_of(key));
+        rest.columns.erase(rest.columns.begin() + index);
+        for (auto& row : rest.rows) row.erase(row.begin() + index);
+    }
+    return rest;
 }
 
 Grid lay_out(const Table& table) {
-    std::vector<std::string> lines(table.rows.size() + 1);
+    std::vector<std::string> lines(header_lines(table) + table.rows.size());
     std::string_view gap;
     for (std::size_t index = 0; index < table.columns.size(); ++index) {
         if (table.columns[index].kind == Column::Kind::hidden) continue;
@@ -70,7 +81,14 @@ Grid lay_out(const Table& table) {
         for (std::size_t i = 0; i < lines.size(); ++i) lines[i].append(gap).append(column[i]);
         gap = " ";
     }
-    return {{lines.front()}, {lines.begin() + 1, lines.end()}};
+    const auto first_row = lines.end() - std::ssize(table.rows);
+    Grid grid{{lines.begin(), first_row}, {first_row, lines.end()}};
+    std::string dashes;
+    for (std::size_t i = 0; i < width_of(lines.front()) / 2; ++i) dashes += "- ";
+    for (auto row = table.breaks.rbegin(); row != table.breaks.rend(); ++row) {
+        grid.rows.insert(grid.rows.begin() + static_cast<std::ptrdiff_t>(*row), dashes);
+    }
+    return grid;
 }
 
 std::string text_of(const Cell& cell) {

@@ -23,15 +23,17 @@ struct Column {
     std::string key;  // in JSON and CSV
     std::string header = {};
     Kind kind = Kind::text;
+    std::string subheader = {};  // if any column has one, the header has two lines
 };
 
 struct Table {
     std::vector<Column> columns;
-    std::vector<std::vector<Cell>> rows;
+    std::vector<std::vector<Cell>> rows = {};
+    std::vector<std::size_t> breaks = {};  // the rows that have a dashed line above them
 
     // The number of columns if none has this key.
     std::size_t place_of(std::string_view key) const;
-    void remove(std::string_view key);
+    Table without(const std::vector<std::string_view>& keys) const;
 };
 
 // Lines of equal width.

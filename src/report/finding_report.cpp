@@ -86,7 +86,9 @@ void write_flat(const std::vector<Finding>& findings, Format format, Output& out
 void write_findings(const std::vector<Finding>& findings, const ReportContext& context, Format format, Output& output) {
     if (format == Format::json) return write_json(findings, context, output);
     if (format != Format::text) return write_flat(findings, format, output);
-    for (const Finding& finding : findings) output.write(framed_text(finding, context));
+    std::vector<const Finding*> all(findings.size());
+    std::transform(findings.begin(), findings.end(), all.begin(), [](const Finding& finding) { return &finding; });
+    output.write(framed_text(all, context));
 }
 
 }  // namespace sluice

@@ -20,7 +20,7 @@ struct ReportContext {
 };
 
 // Empty if there is nothing to show.
-std::string framed_text(const Finding& finding, const ReportContext& context);
+std::string framed_text(const std::vector<const Finding*>& findings, const ReportContext& context);
 
 void write_findings(const std::vector<Finding>& findings, const ReportContext& context, Format format, Output& output);
 

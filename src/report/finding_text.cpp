@@ -12,37 +12,50 @@ namespace {
 Grid empty_grid(const Table& table) {
     std::vector<std::string> names;
     for (const Column& column : table.columns) {
-        if (column.kind != Column::Kind::hidden && column.key != "rank") names.push_back(column.header);
+        if (column.kind == Column::Kind::hidden || column.key == "rank") continue;
+        names.push_back(std::string{trim(column.header)} + (column.subheader.empty() ? "" : " " + column.subheader));
     }
     const std::string header = join(names, "  ");
     return {{header}, {centred("no entries", width_of(header))}};
 }
 
-std::string footer(const Finding& finding, const ReportContext& context) {
+std::string place_lines(const Finding& finding) {
     constexpr std::size_t longest = 67;
     std::string partitions = join(finding.partitions, ", ");
     if (partitions.size() > longest) partitions = partitions.substr(0, longest) + "+";
-    std::string text = fmt::format("   Cluster: {}\nPartitions: {}\n",
-                                   finding.cluster.empty() ? "all" : printable(finding.cluster), printable(partitions));
-    if (context.period) {
-        constexpr const char* pattern = "%a %b %d, %Y at %I:%M %p";
-        text += fmt::format("     Start: {}\n       End: {}\n", context.zone.format(context.period->start, pattern),
-                            context.zone.format(context.period->end, pattern));
-    }
-    for (const std::string& note : finding.notes) text += fmt::format("      Note: {}\n", printable(note));
-    return text;
+    return fmt::format("   Cluster: {}\nPartitions: {}\n", finding.cluster.empty() ? "all" : printable(finding.cluster),
+                       printable(partitions));
+}
+
+std::string period_lines(const ReportContext& context) {
+    constexpr const char* pattern = "%a %b %d, %Y at %I:%M %p";
+    if (!context.period) return "";
+    return fmt::format("     Start: {}\n       End: {}\n", context.zone.format(context.period->start, pattern),
+                       context.zone.format(context.period->end, pattern));
+}
+
+std::string frame(const Finding& finding) {
+    const Grid grid = finding.table.rows.empty() ? empty_grid(finding.table) : lay_out(finding.table);
+    const std::string title = printable(finding.title);
+    const std::size_t width = std::max(width_of(title), width_of(grid.header.front()));
+    return fmt::format("\n\n\n{0}\n{1}\n{2}\n{1}\n{3}\n{1}\n", centred(title, width), std::string(width, '-'),
+                       join(grid.header, "\n"), join(grid.rows, "\n"));
 }
 
 }  // namespace
 
-std::string framed_text(const Finding& finding, const ReportContext& context) {
-    if (finding.table.rows.empty() && !context.show_empty) return "";
-    const Grid grid = finding.table.rows.empty() ? empty_grid(finding.table) : lay_out(finding.table);
-    const std::string title = printable(finding.title);
-    const std::size_t width = std::max(width_of(title), width_of(grid.header.front()));
-    const std::string rule(width, '-');
-    return fmt::format("\n\n\n{0}\n{1}\n{2}\n{1}\n{3}\n{1}\n{4}", centred(title, width), rule, join(grid.header, "\n"),
-                       join(grid.rows, "\n"), footer(finding, context));
+std::string framed_text(const std::vector<const Finding*>& findings, const ReportContext& context) {
+    std::string text;
+    for (auto next = findings.begin(); next != findings.end();) {
+        const Finding& finding = **next++;
+        if (finding.table.rows.empty() && !context.show_empty && !finding.is_overview) continue;
+        text += frame(finding) + (finding.is_overview ? "" : place_lines(finding));
+        // An overview of two tables has the period once.
+        if (!finding.is_overview || next == findings.end() || (*next)->alert != finding.alert)
+            text += period_lines(context);
+        for (const std::string& note : finding.notes) text += fmt::format("      Note: {}\n", printable(note));
+    }
+    return text;
 }
 
 }  // namespace sluice

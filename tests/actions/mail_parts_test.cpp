@@ -43,6 +43,8 @@ TEST(Workdays, AHolidayListIsReadAsTypedOrRefused) {
     EXPECT_TRUE(works_on(site, "2026-03-10"));
     scratch.write("days", "2026-01-01\n03/09/2026\n");
     EXPECT_THAT(error_of([&] { works_on(site, "2026-03-09"); }), HasSubstr("line 2"));
+    scratch.write("days", "2026-03-09 - 2026-03-11\n");
+    EXPECT_THAT(error_of([&] { works_on(site, "2026-03-10"); }), HasSubstr("a line of its own"));
 }
 
 TEST(Template, EscapesValuesButNotItselfAndFillsOnce) {

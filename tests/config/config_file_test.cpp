@@ -46,6 +46,7 @@ TEST(ConfigFile, NamesFileLineAndKeyOfABadValue) {
                     HasSubstr("config.yaml, line 3: alert-1: " + key));
     }
     EXPECT_THAT(error_of([] { sections_of("alert-1:\n  a: [\n"); }), HasSubstr("not valid YAML"));
+    EXPECT_THAT(error_of([] { sections_of("a: 1\n---\nb: 2\n"); }), HasSubstr("line 3: a second document"));
     EXPECT_THAT(error_of([] { sections_of("alert-1: &a {<<: *a}"); }), HasSubstr("<< must name maps"));
 }
 

@@ -22,7 +22,7 @@ Request request_for(Task task, std::vector<std::string> inputs, std::vector<std:
 
 void add_alert(Request& request, const std::string& flag) {
     AlertOrder order{flag, {}};
-    order.section = {"", 0, "", order.kind().all_options()};
+    order.section = order.kind().default_section();
     request.brief.alerts.push_back(order);
 }
 

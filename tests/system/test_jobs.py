@@ -48,6 +48,8 @@ def test_a_job_cut_by_a_dumps_window_keeps_its_fullest_record():
     figures = [[(r["job_id"], r["cpu_efficiency_pct"]) for r in rows("jobs", "--input", *paths)]
                for paths in (windows, windows[:1])]
     assert figures[0] == figures[1]
+    [job] = [row for row in rows("jobs", "--input", *windows[1:]) if row["job_id"] == "5"]
+    assert job["cpu_efficiency_pct"] > 12
 
 
 def test_gzip_zstd_folders_and_pipes_read_as_plain_text():

@@ -104,7 +104,7 @@ def test_impossible_and_missing_cpu_time_stay_out_but_a_little_over_counts_as_fu
 @pytest.mark.parametrize("options, reason", [
     (["-d", "3", "--now", "2027-01-01"], "the input ends at 2026-03-10T11:00:00, before the window"),
     (["-M", "lba"], "no job matches -M and -r; the input has, as cluster/partition: lab/gpu"),
-    ([], "no job has its GPU use recorded")])
+    ([], "since it needs a Jobstats summary in AdminComment, --telemetry, or")])
 def test_an_empty_result_says_why(history, options, reason):
     history.add("a", AdminComment="")
     done = sluice("--low-gpu-efficiency", *INPUT, *options)
@@ -131,3 +131,21 @@ def test_the_older_flag_has_that_pages_defaults_and_columns(history):
     assert lines[5].split() == ("user cluster partition gpu-hours proportion(%) eff(%) jobs interactive cores "
                                 "coverage").split()
     assert lines[7].split() == "1 exempt lab gpu 90 41 5 1 0 8.0 1.0".split()
+
+
+@pytest.mark.parametrize("state, steps", [
+    ("COMPLETED", [("batch", "COMPLETED"), ("3", "COMPLETED")]), ("NODE_FAIL", [("batch", "CANCELLED")]),
+    ("COMPLETED", [("batch", "COMPLETED"), ("0", "RUNNING")])])
+def test_a_job_whose_steps_were_cut_off_or_never_reported_is_unmeasured(state, steps):
+    write("history.psv", f"JobID|User|State|ElapsedRaw|NCPUS|TotalCPU\n1|a|{state}|3600|4|00:00:01\n"
+          + "".join(f"1.{step}||{ending}|3600|4|00:00:00\n" for step, ending in steps))
+    done = sluice("--low-cpu-efficiency", *INPUT)
+    assert done.stdout == "" and "1 unmeasured" in done.stderr
+
+
+@pytest.mark.parametrize("written", ["a b", "\n    - a\n      b", "\n    -a\n    -b"])
+def test_a_slip_in_a_list_still_excludes(history, written):
+    for user in "abc":
+        history.add(user)
+    section(f"excluded_users: {written}")
+    assert users() == ["c"]

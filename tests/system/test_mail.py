@@ -127,6 +127,19 @@ def test_an_unreadable_history_or_an_unsafe_name_means_no_mail(history, smtp):
     assert "idle.csv, line 2" in errors and "not safe" in errors and not smtp.messages
 
 
+def test_a_history_with_odd_line_ends_or_a_future_date_is_named(smtp):
+    rows = "User,Cluster,Alert-Partitions,Email-Sent\nidle,lab,gpu,09/03/2026 08:00:00\n"
+    write(LOG, rows.replace("\n", "\r"))
+    assert "CR alone" in mail(status=1).stderr
+    write(LOG, rows)
+    assert "in the future" in mail().stderr and not smtp.messages
+
+
+def test_a_holiday_list_that_is_not_used_is_named(smtp):
+    configure(smtp, top="holidays-file: days.txt")
+    assert "holidays-file is not used" in mail().stderr
+
+
 def test_peaks_of_several_gpus_are_mailed_on_only_if_the_site_trusts_them(history, smtp):
     history.add("one", peak=10)
     history.add("many", gpus=4, peak=10)

@@ -154,6 +154,7 @@ TEST_F(Telemetry, RotatedOverlappingAndCopiedLogsCountEachSampleOnce) {
     EXPECT_THAT(means(), ElementsAre(20));
     EXPECT_EQ(totals_.samples, 100);
     EXPECT_EQ(totals_.dropped_samples, 50 + 20 + 2);
+    EXPECT_THAT(totals_.warnings, ElementsAre(HasSubstr("n1.old.csv: most samples")));
 }
 
 TEST_F(Telemetry, ANodeThatAppearsLateInAFileIsStillAttributed) {

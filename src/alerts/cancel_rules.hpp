@@ -1,0 +1,29 @@
+// The timing keys of a section of --cancel-zero-gpu-jobs, checked, and what its suspects carry.
+#pragma once
+
+#include <cstdint>
+
+#include "base/numbers.hpp"
+#include "config/section.hpp"
+
+namespace sluice {
+
+// In seconds of a job's run.
+struct CancelRules {
+    explicit CancelRules(const Section& section);
+
+    std::int64_t period_s;
+    // The fixed window is on if `cancel_s` is set, and the sliding one if both of its own are.
+    Maybe first_warning_s, second_warning_s, cancel_s;
+    Maybe sliding_warning_s, sliding_cancel_s;
+    double least_busy_share;
+
+    bool is_idle(std::int64_t gpus, std::int64_t idle_gpus) const {
+        return static_cast<double>(gpus - idle_gpus) / static_cast<double>(gpus) < least_busy_share;
+    }
+};
+
+// A suspect's figures are how many of its GPUs the telemetry shows idle over these spans, or -1 if it cannot tell.
+enum Lookback : std::uint8_t { whole_run, sliding_warning_span, sliding_cancel_span };
+
+}  // namespace sluice

@@ -1,0 +1,72 @@
+// The form that many alerts have: flag jobs one by one, add up each user's waste, and list the jobs of the users
+// whose waste is large enough.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "alerts/kind.hpp"
+
+namespace sluice {
+
+class JobListAlert : public Alert {
+public:
+    using Alert::Alert;
+
+    std::vector<const GroupEntry*> finalists(const Groups& groups) const final {
+        return passing(groups, [&](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); });
+    }
+
+protected:
+    virtual bool is_enough(double /*waste_hours*/) const { return true; }
+
+    // `waste_s` is in core-seconds or GPU-seconds.
+    void flag(const MeasuredJob& job, Fold& fold, double waste_s, const Figures& figures = {}) const {
+        Group& user = fold[job.record().user];
+        user.add(count_, 1);
+        user.add(waste_ms_, round_even(1000 * waste_s));
+        user.keep(jobs_, job, figures);
+    }
+
+    void leave_out(const MeasuredJob& job, Fold& fold) const { Alert::leave_out(job, fold[job.record().user]); }
+
+    double waste_hours(const Group& user) const { return ratio(user[waste_ms_], 3'600'000); }
+    const std::vector<KeptJob>& jobs_of(const GroupEntry* user) const { return user->second[jobs_]; }
+
+    // The finalists, by waste with the highest first.
+    std::vector<const GroupEntry*> worst_first(const Groups& groups, std::size_t limit = all) const {
+        return ranked(
+            groups, [&](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); }, waste_ms_,
+            limit);
+    }
+
+    // All the finalists' jobs, by user and then in sacct's order.
+    std::vector<KeptJob> jobs_by_user(const Groups& groups) const {
+        std::vector<KeptJob> jobs;
+        for (const GroupEntry* user : finalists(groups))
+            jobs.insert(jobs.end(), jobs_of(user).begin(), jobs_of(user).end());
+        return jobs;
+    }
+
+    std::vector<KeptJob> jobs_in_order(const Groups& groups) const {
+        std::vector<KeptJob> jobs = jobs_by_user(groups);
+        std::sort(jobs.begin(), jobs.end(), is_earlier);
+        return jobs;
+    }
+
+private:
+    Sum count_ = declare_sum();
+    Sum waste_ms_ = declare_sum();
+    JobList jobs_ = declare_job_list();
+};
+
+inline bool ran_out_of_memory(const MeasuredJob& job) {
+    return job.record().state.name == "OUT_OF_MEMORY";
+}
+
+// A count as a real number, for the per-job tests that JDS does in floating point.
+inline double real_of(Maybe count) {
+    return static_cast<double>(count.value_or(0));
+}
+
+}  // namespace sluice

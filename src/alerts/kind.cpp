@@ -1,0 +1,57 @@
+#include "alerts/kind.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace sluice {
+
+#define ALERT(name) AlertKind name();
+#include "alerts/list.inc"
+#undef ALERT
+
+const std::vector<AlertKind>& alert_kinds() {
+    static const std::vector<AlertKind> kinds{
+#define ALERT(name) name(),
+#include "alerts/list.inc"
+#undef ALERT
+    };
+    return kinds;
+}
+
+std::vector<Option> AlertKind::all_options() const {
+    std::vector<Option> all = options;
+    all.insert(all.end(), common_options.begin(), common_options.end());
+    return all;
+}
+
+Section AlertKind::default_section() const {
+    Section section{"", 0, "", all_options()};
+    for (const Option& option : options) {
+        if (!option.unconfigured.empty()) section.set(option.key, {{std::string{option.unconfigured}}});
+    }
+    return section;
+}
+
+const AlertKind& AlertOrder::kind() const {
+    const auto& kinds = alert_kinds();
+    const auto found =
+        std::find_if(kinds.begin(), kinds.end(), [&](const AlertKind& kind) { return kind.flag == flag; });
+    if (found == kinds.end()) fail("this sluice has no --{}; install the same release on every node", flag);
+    return *found;
+}
+
+Finding AlertOrder::blank_finding() const {
+    Finding finding;
+    finding.alert = kind().stems.front();
+    finding.section = section.name();
+    finding.title = section.has("report_title") ? section.text("report_title") : kind().title;
+    finding.is_overview = kind().is_overview();
+    finding.cluster = section.text("cluster");
+    finding.partitions = section.has("partitions") ? section.list("partitions") : std::vector<std::string>{"*"};
+    finding.subject = section.has("email_subject") ? section.text("email_subject") : kind().subject;
+    finding.log_folder = kind().log_folder;
+    return finding;
+}
+
+}  // namespace sluice

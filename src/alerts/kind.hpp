@@ -1,0 +1,72 @@
+// What there is to know about an alert without running it. An alert's file includes this and defines its kind.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "alerts/alert.hpp"
+#include "alerts/wording.hpp"
+#include "model/rounding.hpp"
+
+namespace sluice {
+
+// Where each measure can come from.
+constexpr std::string_view needs_cpu_use = "a Jobstats summary in AdminComment, or TotalCPU in a dump with steps";
+constexpr std::string_view needs_memory_use =
+    "a Jobstats summary in AdminComment, or MaxRSS or TRESUsageInTot in a dump with steps, and AllocTRES or ReqMem";
+constexpr std::string_view needs_gpu_use =
+    "a Jobstats summary in AdminComment, --telemetry, or gres/gpuutil in TRESUsageInTot in a dump with steps";
+
+struct AlertKind {
+    std::string flag;  // without the dashes
+    std::string help;
+    // Its name in machine-readable output, then any other text by which a key of the configuration is its section.
+    std::vector<std::string> stems = {flag};
+    std::string title;
+    std::string subject = title;
+    std::string log_folder = {};                   // empty for an overview, which has no section and mails nobody
+    std::string chart_title = {};                  // for --check
+    std::string_view needs = {};                   // empty if it needs no measure of use
+    std::vector<std::vector<Field>> columns = {};  // of each list, the input must have one
+    std::vector<Option> options = {};              // besides the common ones
+    std::vector<std::string_view> keys_to_mail = {};
+    std::unique_ptr<Alert> (*make)(const AlertSetup&);
+
+    bool is_overview() const { return log_folder.empty(); }
+    bool cancels() const { return flag == "cancel-zero-gpu-jobs"; }
+    std::vector<Option> all_options() const;
+    // As it runs without a configuration.
+    Section default_section() const;
+};
+
+template <class T, auto... arguments>
+std::unique_ptr<Alert> make_alert(const AlertSetup& setup) {
+    return std::make_unique<T>(setup, arguments...);
+}
+
+// One section to be run, as it crosses ranks.
+struct AlertOrder {
+    std::string flag;
+    Section section;
+
+    const AlertKind& kind() const;
+    std::unique_ptr<Alert> make(const Circumstances& circumstances) const {
+        return kind().make({section, circumstances});
+    }
+    // With everything but what `Alert::judge` fills in.
+    Finding blank_finding() const;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(flag, section);
+    }
+};
+
+// In the order in which they run.
+const std::vector<AlertKind>& alert_kinds();
+
+}  // namespace sluice

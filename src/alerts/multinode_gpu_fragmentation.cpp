@@ -1,0 +1,68 @@
+// GPU jobs spread over more nodes than their GPUs need.
+#include "alerts/job_list_alert.hpp"
+
+namespace sluice {
+namespace {
+
+namespace of = job_column;
+using enum Column::Kind;
+
+class MultinodeGpuFragmentation final : public JobListAlert {
+public:
+    using JobListAlert::JobListAlert;
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        if (!scope().admits(job) || job.record().nodes <= 1 || job.gpus().value_or(0) == 0) return;
+        // Only if at least one node fewer would hold them.
+        if (real_of(job.gpus()) > gpus_per_node_ * real_of(*job.record().nodes - 1)) return;
+        const auto use = job.gpu();
+        if (!use) return leave_out(job, fold);
+        flag(job, fold, 0, gpu_figures(job, *use));
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        const std::vector<KeptJob> jobs = jobs_in_order(groups);
+        finding.table = table(jobs).without({"partition"});
+        if (std::any_of(jobs.begin(), jobs.end(), has_gpu_bound)) finding.notes.emplace_back(upper_bound_note);
+        for (const GroupEntry* user : finalists(groups)) {
+            const Table own = table(jobs_of(user));
+            Letter& letter =
+                finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"partition", "emails"})));
+            copy_keys(letter, {{"GPUS-PER-NODE", "gpus_per_node"}});
+            letter.log_rows = log_rows_of(own, {"JobID", "Partition", "Nodes", "GPUs-per-Node", "Hours"});
+        }
+    }
+
+private:
+    static Table table(const std::vector<KeptJob>& jobs) {
+        return table_of(jobs, {of::id(),
+                               of::user(),
+                               of::partition(),
+                               of::gpus(),
+                               of::nodes(),
+                               {{"gpus_per_node", "GPUs-per-Node"},
+                                [](const KeptJob& job) { return tenths_cell(ratio(job.gpus, job.nodes)); }},
+                               of::hours(),
+                               of::gpu_efficiency(),
+                               of::gpu_bound(),
+                               of::emails()});
+    }
+
+    double gpus_per_node_ = number("gpus_per_node");
+};
+
+}  // namespace
+
+AlertKind multinode_gpu_fragmentation() {
+    return {.flag = "multinode-gpu-fragmentation",
+            .help = "GPU jobs spread over more nodes than they need",
+            .title = "Multinode GPU Jobs with Fragmentation",
+            .log_folder = "multinode_gpu_fragmentation",
+            .chart_title = "MULTINODE GPU FRAGMENTATION",
+            .needs = needs_gpu_use,
+            .columns = {{Field::nnodes, Field::alloc_tres}},
+            .options = {required_number("gpus_per_node", "4")},
+            .make = make_alert<MultinodeGpuFragmentation>};
+}
+
+}  // namespace sluice

@@ -1,0 +1,96 @@
+// Jobs that ask for several cores and keep just one busy.
+#include "alerts/job_list_alert.hpp"
+
+namespace sluice {
+namespace {
+
+namespace of = job_column;
+using enum Column::Kind;
+
+class SerialAllocatingMultiple final : public JobListAlert {
+public:
+    using JobListAlert::JobListAlert;
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        const Job& record = job.record();
+        if (!scope().admits(job) || record.nodes != 1 || record.cores <= 1) return;
+        if (ignore_arrays_ && contains(record.id_text, "_")) return;
+        const auto cpu_pct = job.cpu_pct();
+        if (!cpu_pct) return leave_out(job, fold);
+        const double one_core_pct = round_to(ratio(100, *record.cores), 1);
+        if (*cpu_pct > 0 && *cpu_pct <= one_core_pct && *cpu_pct / one_core_pct > lower_ratio_) {
+            flag(job, fold, real_of((*record.cores - 1) * job.counted_s()), {*cpu_pct, one_core_pct});
+        }
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        finding.table.columns = {
+            {"rank", "", position},     {"user", "User"},          {"wasted_cpu_hours", "CPU-Hours-Wasted", integer},
+            {"mean_cores", "AvgCores"}, {"jobs", "Jobs", integer}, {"job_ids", "JobID"},
+            {"emails", "Emails"}};
+        for (const GroupEntry* user : worst_first(groups, count_of_key("num_top_users"))) {
+            const std::vector<KeptJob> jobs = by_job_id(jobs_of(user));
+            const std::int64_t hours = round_even(waste_hours(user->second));
+            std::int64_t cores = 0;
+            for (const KeptJob& job : jobs) cores += job.cores;
+            finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
+                                          {user->first},
+                                          {hours},
+                                          tenths_cell(ratio(cores, std::ssize(jobs))),
+                                          {std::ssize(jobs)},
+                                          {id_list(jobs, count_of_key("max_num_jobid_admin"))},
+                                          {}});
+            finding.letters.push_back(letter(jobs, hours));
+        }
+    }
+
+private:
+    bool is_enough(double hours) const override { return hours > number("cpu_hours_threshold"); }
+
+    Letter letter(const std::vector<KeptJob>& jobs, std::int64_t hours) const {
+        const Table table = table_of(
+            jobs, {of::id(),
+                   of::partition(),
+                   of::cores("CPU-Cores"),
+                   {{"", "CPU-Util"}, [](const KeptJob& job) { return brief_cell(job.figures[0], "%", 100); }},
+                   {{"", "100%/CPU-Cores"}, [](const KeptJob& job) { return brief_cell(job.figures[1], "%", 100); }},
+                   of::real_hours()});
+        Table shown = table;
+        shown.rows.resize(std::min(jobs.size(), count_of_key("num_jobs_display")));
+        Letter letter = letter_about(jobs, shown);
+        letter.tags["CASE"] = case_phrase(shown.rows.size(), std::ssize(jobs));
+        letter.tags["CPU-HOURS"] = fmt::to_string(hours);
+        if (const auto cores = section().number("cores_per_node"); cores > 0) {
+            letter.tags["NUM-NODES"] =
+                fmt::to_string(round_even(real_of(hours) / *cores / real_of(24 * circumstances().days)));
+        }
+        letter.log_rows = log_rows_of(table, {"JobID", "Partition", "CPU-Cores", "CPU-Util", "Hours"}, {"%"});
+        return letter;
+    }
+
+    bool ignore_arrays_ = section().flag("ignore_job_arrays");
+    double lower_ratio_ = number("lower_ratio");
+};
+
+}  // namespace
+
+AlertKind serial_allocating_multiple() {
+    using Type = Option::Type;
+    return {.flag = "serial-allocating-multiple",
+            .help = "Serial programs that were given several cores",
+            .title = "Serial Jobs Allocating Multiple CPU-Cores",
+            .log_folder = "serial_allocating_multiple",
+            .chart_title = "SERIAL CODE ALLOCATING MULTIPLE CPU-CORES",
+            .needs = needs_cpu_use,
+            .columns = {{Field::nnodes, Field::alloc_tres}},
+            .options = {required_number("cpu_hours_threshold", "100"),
+                        required_number("lower_ratio", "0.85"),
+                        {"num_top_users", Type::count, "5"},
+                        {"num_jobs_display", Type::count, "10"},
+                        {"max_num_jobid_admin", Type::count, "3", "max_num_jobid"},
+                        {"ignore_job_arrays", Type::flag, "false"},
+                        {"cores_per_node", Type::number}},
+            .make = make_alert<SerialAllocatingMultiple>};
+}
+
+}  // namespace sluice

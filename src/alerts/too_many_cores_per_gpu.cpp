@@ -1,0 +1,82 @@
+// GPU jobs that take so many of a node's cores that its other GPUs cannot be used.
+#include "alerts/job_list_alert.hpp"
+
+namespace sluice {
+namespace {
+
+namespace of = job_column;
+using enum Column::Kind;
+
+class TooManyCoresPerGpu final : public JobListAlert {
+public:
+    using JobListAlert::JobListAlert;
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        if (!scope().admits(job) || job.gpus().value_or(0) == 0) return;
+        if (real_of(job.record().cores) <= limit_ * real_of(job.gpus())) return;
+        const auto cpu_pct = job.cpu_pct();
+        if (!cpu_pct) return leave_out(job, fold);
+        if (*cpu_pct <= most_cpu_pct_) flag(job, fold, real_of(*job.gpus() * job.counted_s()), {*cpu_pct});
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        finding.table = table(jobs_in_order(groups));
+        for (const GroupEntry* user : finalists(groups)) {
+            const Table own = table(jobs_of(user));
+            Letter& letter =
+                finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"user", "partition", "emails"})));
+            letter.tags["NAME"] = section().text("cluster_name");
+            copy_keys(letter,
+                      {{"TARGET", "cores_per_gpu_target"}, {"CORES", "cores_per_node"}, {"GPUS", "gpus_per_node"}});
+            letter.log_rows = log_rows_of(own, {"JobID", "Partition", "Cores", "GPUs", "Cores-per-GPU", "Hours"});
+        }
+    }
+
+private:
+    bool is_enough(double hours) const override { return hours > number("gpu_hours_threshold"); }
+
+    Table table(const std::vector<KeptJob>& jobs) const {
+        JobColumn target = of::fixed("cores_per_gpu_target", "Cores-per-GPU-Target",
+                                     {number("cores_per_gpu_target"), section().text("cores_per_gpu_target")});
+        target.column.kind = integer;
+        return table_of(jobs, {of::id(),
+                               of::user(),
+                               of::partition(),
+                               of::hours(),
+                               {{"cpu_efficiency_pct", "CPU-Eff"},
+                                [](const KeptJob& job) { return brief_cell(job.figures[0], "%"); }},
+                               of::cores(),
+                               of::gpus(),
+                               {{"cores_per_gpu", "Cores-per-GPU"},
+                                [](const KeptJob& job) { return tenths_cell(ratio(job.cores, job.gpus)); }},
+                               target,
+                               of::emails()});
+    }
+
+    double limit_ = number("cores_per_gpu_limit");
+    double most_cpu_pct_ = number("cpu_eff_threshold");
+};
+
+}  // namespace
+
+AlertKind too_many_cores_per_gpu() {
+    using Type = Option::Type;
+    return {.flag = "too-many-cores-per-gpu",
+            .help = "GPU jobs with too many cores for each GPU",
+            .title = "Too Many CPU-Cores Per GPU",
+            .subject = "Consider Using Fewer CPU-Cores per GPU",
+            .log_folder = "too_many_cores_per_gpu",
+            .chart_title = "TOO MANY CPU-CORES PER GPU",
+            .needs = needs_cpu_use,
+            .options = {required_number("cores_per_gpu_limit", "24"),
+                        required_number("cores_per_gpu_target", "12"),
+                        {"cpu_eff_threshold", Type::number, "100"},
+                        {"gpu_hours_threshold", Type::number, "0"},
+                        {"cluster_name", Type::text},
+                        {"cores_per_node", Type::number},
+                        {"gpus_per_node", Type::number}},
+            .keys_to_mail = {"cores_per_node", "gpus_per_node"},
+            .make = make_alert<TooManyCoresPerGpu>};
+}
+
+}  // namespace sluice

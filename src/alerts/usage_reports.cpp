@@ -1,0 +1,157 @@
+// Hours by cluster, partition, account and user: two reports of two tables each.
+#include <algorithm>
+
+#include "alerts/kind.hpp"
+
+namespace sluice {
+namespace {
+
+using enum Column::Kind;
+
+// The usage under one key, such as a cluster and a partition.
+struct Usage {
+    std::vector<std::string> key;
+    std::array<Wide, 2> seconds{};  // of cores and of GPUs
+    std::set<std::string_view> users = {};
+};
+
+// Groups are by cluster, partition, account and user. Coarser tables are added up from them.
+class UsageReport : public Alert {
+public:
+    UsageReport(const AlertSetup& setup, bool by_account) : Alert{setup}, by_account_{by_account} {}
+
+    void add(const MeasuredJob& job, Fold& fold) const final {
+        const Job& record = job.record();
+        Group& group = fold.of({record.cluster, record.partition, by_account_ ? record.account : "", record.user});
+        group.add(cpu_s_, Wide{record.cores.value_or(0)} * job.counted_s());
+        group.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
+    }
+
+protected:
+    // By the first `depth` parts of the key. Within all but the last part, the most CPU time comes first.
+    std::vector<Usage> roll_up(const Groups& groups, std::size_t depth) const {
+        std::vector<Usage> rows;
+        for (const auto& [key, group] : groups) {
+            std::vector<std::string> parts;
+            for (std::size_t i = 0; i < depth; ++i) parts.emplace_back(key_part(key, i));
+            if (rows.empty() || rows.back().key != parts) rows.push_back({parts});
+            rows.back().seconds[0] += group[cpu_s_];
+            rows.back().seconds[1] += group[gpu_s_];
+            rows.back().users.insert(key_part(key, 3));
+        }
+        if (depth == 1) return rows;
+        std::stable_sort(rows.begin(), rows.end(), [](const Usage& a, const Usage& b) {
+            return same_parent(a, b) ? a.seconds[0] > b.seconds[0] : a.key < b.key;
+        });
+        return rows;
+    }
+
+    static bool same_parent(const Usage& a, const Usage& b) {
+        return std::equal(a.key.begin(), a.key.end() - 1, b.key.begin());
+    }
+
+    // The key's parts, the users, and for cores and GPUs the hours and their share of those under the same parent.
+    static Table share_table(const std::vector<Usage>& rows, const std::vector<std::string>& headers, bool aligned) {
+        Table table;
+        for (std::size_t i = 0; i + 3 < headers.size(); ++i) table.columns.push_back({lower(headers[i]), headers[i]});
+        table.columns.push_back({"users", headers.end()[-3], integer});
+        for (const Usage& row : rows) {
+            auto& cells = table.rows.emplace_back();
+            for (const std::string& part : row.key) cells.push_back(name_cell(part));
+            cells.push_back({std::ssize(row.users)});
+        }
+        add_shares(table, rows, 0, {"cpu_hours", headers.end()[-2]}, aligned);
+        add_shares(table, rows, 1, {"gpu_hours", headers.end()[-1]}, aligned);
+        return table;
+    }
+
+private:
+    static void add_shares(Table& table, const std::vector<Usage>& rows, std::size_t resource, Column column,
+                           bool aligned) {
+        const auto hours = [&](const Usage& row) { return round_even(ratio(row.seconds[resource], 3600)); };
+        std::vector<Maybe> shares;
+        for (auto first = rows.begin(); first != rows.end();) {
+            const auto last =
+                std::find_if(first, rows.end(), [&](const Usage& row) { return !same_parent(row, *first); });
+            Wide total = 0;
+            std::for_each(first, last, [&](const Usage& row) { total += hours(row); });
+            for (; first != last; ++first)
+                shares.push_back(total > 0 ? Maybe{round_even(ratio(Wide{100} * hours(*first), total))} : Maybe{});
+        }
+        const auto bracket = [&](Maybe share) {
+            return share ? fmt::format(" ({}%)", *share) : aligned ? " (--)" : "";
+        };
+        std::size_t width = 0;
+        for (const Maybe share : shares) width = std::max(width, bracket(share).size());
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            table.rows[i].push_back({hours(rows[i]), fmt::to_string(hours(rows[i])) +
+                                                         right_aligned(bracket(shares[i]), aligned ? width : 0)});
+            table.rows[i].push_back(shares[i] ? Cell{*shares[i]} : Cell{});
+        }
+        if (width == 0) column.kind = integer;
+        table.columns.insert(table.columns.end(), {column, {column.key + "_pct", "", hidden}});
+    }
+
+    bool by_account_;
+    Sum cpu_s_ = declare_sum();
+    Sum gpu_s_ = declare_sum();
+};
+
+class UsageOverview final : public UsageReport {
+public:
+    explicit UsageOverview(const AlertSetup& setup) : UsageReport{setup, false} {}
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        Finding second = finding;
+        finding.table = share_table(roll_up(groups, 1), {"Cluster", "Users", "CPU-Hours", "GPU-Hours"}, true);
+        const std::vector<Usage> rows = roll_up(groups, 2);
+        second.title += " and Partition";
+        second.table = share_table(rows, {"Cluster", "Partition", "Users", "CPU-Hours", "GPU-Hours"}, true);
+        for (std::size_t i = 1; i < rows.size(); ++i) {
+            if (!same_parent(rows[i - 1], rows[i])) second.table.breaks.push_back(i);
+        }
+        finding.further.push_back(second);
+    }
+};
+
+class UsageByAccount final : public UsageReport {
+public:
+    explicit UsageByAccount(const AlertSetup& setup) : UsageReport{setup, true} {}
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        Finding second = finding;
+        finding.table = share_table(roll_up(groups, 3),
+                                    {"cluster", "partition", "account", "users", "cpu-hours", "gpu-hours"}, false);
+        second.table.columns = {
+            {"cluster", "cluster"}, {"partition", "partition"},          {"account", "account"},
+            {"user", "user"},       {"cpu_hours", "cpu-hours", integer}, {"gpu_hours", "gpu-hours", integer}};
+        for (const Usage& row : roll_up(groups, 4)) {
+            second.table.rows.push_back({name_cell(row.key[0]),
+                                         name_cell(row.key[1]),
+                                         name_cell(row.key[2]),
+                                         {row.key[3]},
+                                         hours_cell(row.seconds[0]),
+                                         hours_cell(row.seconds[1])});
+        }
+        finding.further.push_back(second);
+    }
+};
+
+}  // namespace
+
+AlertKind usage_overview() {
+    return {.flag = "usage-overview",
+            .help = "Hours by cluster and partition",
+            .title = "Usage Overview by Cluster",
+            .make = make_alert<UsageOverview>};
+}
+
+AlertKind usage_by_slurm_account() {
+    return {.flag = "usage-by-slurm-account",
+            .help = "Hours by account and user",
+            .title = "Usage by Slurm Account",
+            .columns = {{Field::account}},
+            .make = make_alert<UsageByAccount>};
+}
+
+}  // namespace sluice

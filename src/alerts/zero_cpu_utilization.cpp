@@ -1,0 +1,70 @@
+// Jobs with nodes on which they used no CPU time.
+#include "alerts/job_list_alert.hpp"
+
+namespace sluice {
+namespace {
+
+namespace of = job_column;
+using enum Column::Kind;
+
+class ZeroCpuUtilization final : public JobListAlert {
+public:
+    using JobListAlert::JobListAlert;
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        if (!scope().admits(job)) return;
+        const Maybe idle = job.idle_nodes();
+        if (!idle) return leave_out(job, fold);
+        const double cores_per_node = ratio(job.record().cores.value_or(0), job.record().nodes.value_or(1));
+        if (idle > 0) flag(job, fold, cores_per_node * real_of(*idle * job.counted_s()), {real_of(idle)});
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        std::vector<KeptJob> listed;
+        for (const GroupEntry* user : finalists(groups)) {
+            const std::vector<KeptJob>& jobs = jobs_of(user);
+            for (KeptJob& job : by_job_id(jobs)) listed.push_back(std::move(job));
+            // One small job is not worth an email.
+            if (jobs.size() == 1 && jobs[0].nodes == 1 && jobs[0].cores < 4) continue;
+            const Table own = table(jobs);
+            finding.letters.push_back(letter_about(jobs, own.without({"user", "partition", "emails"})));
+            finding.letters.back().log_rows =
+                log_rows_of(own, {"JobID", "Partition", "Nodes", "Nodes-Unused", "Hours"});
+        }
+        finding.table = table(listed).without({"cluster"});
+    }
+
+private:
+    bool is_enough(double hours) const override { return hours >= section().number("cpu_hours_threshold").value_or(0); }
+
+    static Table table(const std::vector<KeptJob>& jobs) {
+        return table_of(jobs, {of::id(),
+                               of::user(),
+                               of::cluster(),
+                               of::partition(),
+                               of::nodes(),
+                               {{"idle_nodes", "Nodes-Unused", integer},
+                                [](const KeptJob& job) { return whole_cell(job.figures[0]); }},
+                               of::fixed("idle_node_cpu_pct", "CPU-Util-Unused", whole_cell(0, "%")),
+                               of::cores(),
+                               of::hours(),
+                               of::emails()});
+    }
+};
+
+}  // namespace
+
+AlertKind zero_cpu_utilization() {
+    return {
+        .flag = "zero-cpu-utilization",
+        .help = "Jobs with nodes that used no CPU time",
+        .title = "Jobs with Zero CPU Utilization",
+        .log_folder = "zero_cpu_utilization",
+        .chart_title = "ZERO CPU UTILIZATION OF A RUNNING JOB",
+        .needs =
+            "a Jobstats summary in AdminComment; TotalCPU in a dump with steps shows only jobs idle on all their nodes",
+        .options = {{"cpu_hours_threshold", Option::Type::number}},
+        .make = make_alert<ZeroCpuUtilization>};
+}
+
+}  // namespace sluice

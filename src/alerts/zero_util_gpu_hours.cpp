@@ -1,0 +1,75 @@
+// Users who held GPUs that did nothing at all.
+#include "alerts/job_list_alert.hpp"
+
+namespace sluice {
+namespace {
+
+namespace of = job_column;
+using enum Column::Kind;
+
+class ZeroUtilGpuHours final : public JobListAlert {
+public:
+    using JobListAlert::JobListAlert;
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        if (!scope().admits(job) || job.gpus().value_or(0) == 0) return;
+        const Maybe idle = job.idle_gpus(circumstances().trust_multi_gpu_peaks);
+        if (!idle) return leave_out(job, fold);
+        if (idle > 0) flag(job, fold, real_of(*idle * job.counted_s()), {real_of(idle)});
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        finding.table.columns = {
+            {"rank", "", position},    {"user", "User"},     {"idle_gpu_hours", "GPU-Hours-At-0%", integer},
+            {"jobs", "Jobs", integer}, {"job_ids", "JobID"}, {"emails", "Emails"}};
+        for (const GroupEntry* user : worst_first(groups)) {
+            const double hours = waste_hours(user->second);
+            if (hours >= number("gpu_hours_threshold_user")) finding.letters.push_back(letter(jobs_of(user), hours));
+            if (hours < number("gpu_hours_threshold_admin")) continue;
+            finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
+                                          {user->first},
+                                          {round_even(hours)},
+                                          {std::ssize(jobs_of(user))},
+                                          {id_list(jobs_of(user), count_of_key("max_num_jobid_admin"))},
+                                          {}});
+        }
+    }
+
+private:
+    bool is_enough(double hours) const override {
+        return hours >= std::min(number("gpu_hours_threshold_user"), number("gpu_hours_threshold_admin"));
+    }
+
+    Letter letter(const std::vector<KeptJob>& jobs, double hours) const {
+        const auto idle_hours = [](const KeptJob& job) { return round_to(job.figures[0] * job.hours(), 1); };
+        const Table table = table_of(
+            jobs, {of::id(),
+                   of::partition(),
+                   of::gpus(),
+                   {{"", "GPUs-Unused", integer}, [](const KeptJob& job) { return whole_cell(job.figures[0]); }},
+                   of::fixed("", "GPU-Unused-Util", {"0%"}),
+                   {{"", "GPU-Hours-At-0%", real}, [&](const KeptJob& job) { return Cell{idle_hours(job)}; }},
+                   {{"logged", "Logged"}, [&](const KeptJob& job) { return brief_cell(idle_hours(job)); }}});
+        Letter letter = letter_about(jobs, table.without({"partition", "logged"}));
+        letter.tags["GPU-HOURS"] = fmt::to_string(round_even(hours));
+        letter.log_rows = log_rows_of(table, {"JobID", "Partition", "GPUs", "GPUs-Unused", "Logged=GPU-Hours-At-0%"});
+        return letter;
+    }
+};
+
+}  // namespace
+
+AlertKind zero_util_gpu_hours() {
+    return {.flag = "zero-util-gpu-hours",
+            .help = "Users with many GPU-hours at 0% utilization",
+            .title = "GPU-hours at 0% Utilization",
+            .log_folder = "zero_util_gpu_hours",
+            .chart_title = "GPU-HOURS AT 0% GPU UTILIZATION",
+            .needs = needs_gpu_use,
+            .options = {required_number("gpu_hours_threshold_user", "100"),
+                        required_number("gpu_hours_threshold_admin", "0"),
+                        {"max_num_jobid_admin", Option::Type::count, "4", "max_num_jobid"}},
+            .make = make_alert<ZeroUtilGpuHours>};
+}
+
+}  // namespace sluice

@@ -1,0 +1,85 @@
+#include "engine/verdicts.hpp"
+
+#include <algorithm>
+
+namespace sluice {
+namespace {
+
+using Keys = std::vector<std::set<std::string>>;  // by alert
+
+// Empty if every file can serve the alert.
+std::string find_lack(const AlertOrder& order, const Alert& alert, const WorkPlan& work) {
+    std::vector<std::vector<Field>> needs = order.kind().columns;
+    for (const Field field : alert.scope().needed_fields()) needs.push_back({field});
+    for (const AccountingFile& file : work.files) {
+        const FieldSet fields = file.layout.fields();
+        for (const std::vector<Field>& choices : needs) {
+            if (std::any_of(choices.begin(), choices.end(), [&](Field field) { return fields.has(field); })) continue;
+            std::vector<std::string_view> names(choices.size());
+            std::transform(choices.begin(), choices.end(), names.begin(), [](Field field) { return name_of(field); });
+            return fmt::format("{} has no {} column", file.input.name, join(names, " or "));
+        }
+    }
+    return "";
+}
+
+}  // namespace
+
+void merge_all(GroupsByAlert& into, GroupsByAlert&& other) {
+    for (std::size_t i = 0; i < into.size(); ++i) merge_groups(into[i], std::move(other.at(i)));
+}
+
+GroupsByAlert take_details(GroupsByAlert& groups) {
+    GroupsByAlert details(groups.size());
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+        for (auto& [key, group] : groups[i]) details[i].emplace_hint(details[i].end(), key, group.take_details());
+    }
+    return details;
+}
+
+void gather_details(Team& team, const Brief& brief, GroupsByAlert details, GroupsByAlert& merged) {
+    if (team.leads()) {
+        Keys keys(merged.size());
+        for (std::size_t i = 0; i < merged.size(); ++i) {
+            for (const GroupEntry* entry : brief.alerts[i].make(brief.circumstances)->finalists(merged[i]))
+                keys[i].insert(entry->first);
+        }
+        for (const int host : team.hosts()) team.send(host, Topic::finalists, keys);
+    }
+    const auto keys = team.receive<Keys>(0, Topic::finalists);
+    for (std::size_t i = 0; i < details.size(); ++i) {
+        std::erase_if(details[i], [&](const GroupEntry& entry) { return !keys.at(i).contains(entry.first); });
+    }
+    team.reduce(details, Topic::details, merge_all);
+    if (!team.leads()) return;
+    merge_all(merged, std::move(details));
+    for (Groups& groups : merged) {
+        for (auto& [key, group] : groups) group.sort_details();
+    }
+}
+
+std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const WorkPlan& work,
+                               std::vector<std::string>& warnings) {
+    std::vector<Finding> findings;
+    const Groups none;
+    for (std::size_t i = 0; i < brief.alerts.size(); ++i) {
+        const AlertOrder& order = brief.alerts[i];
+        const auto alert = order.make(brief.circumstances);
+        const std::string lack = find_lack(order, *alert, work);
+        Finding finding = order.blank_finding();
+        alert->judge(lack.empty() ? groups[i] : none, finding);
+        if (lack.empty()) {
+            alert->account_for_left_out(groups[i], order.kind().needs, finding);
+        } else {
+            finding.why_empty = lack;
+            warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), lack));
+        }
+        std::vector<Finding> further = std::exchange(finding.further, {});
+        for (Finding& next : further) next.why_empty = finding.why_empty;
+        findings.push_back(std::move(finding));
+        std::move(further.begin(), further.end(), std::back_inserter(findings));
+    }
+    return findings;
+}
+
+}  // namespace sluice

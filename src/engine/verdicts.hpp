@@ -1,0 +1,26 @@
+// From merged groups to findings. The sums cross ranks first; samples and job lists follow in a second round, only for
+// the groups that an alert still has an eye on.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/request.hpp"
+#include "engine/team.hpp"
+#include "engine/work_plan.hpp"
+
+namespace sluice {
+
+using GroupsByAlert = std::vector<Groups>;
+
+void merge_all(GroupsByAlert& into, GroupsByAlert&& other);
+GroupsByAlert take_details(GroupsByAlert& groups);
+
+// All hosts call this together. On rank 0, `merged` holds all ranks' sums, and gets the finalists' details back.
+void gather_details(Team& team, const Brief& brief, GroupsByAlert details, GroupsByAlert& merged);
+
+// An alert that needs a column which some input lacks gives a warning and an empty table.
+std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const WorkPlan& work,
+                               std::vector<std::string>& warnings);
+
+}  // namespace sluice

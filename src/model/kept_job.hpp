@@ -1,0 +1,54 @@
+// A job that an alert keeps for its table, with its own copy of what a row can need.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <tuple>
+
+#include "model/measured_job.hpp"
+
+namespace sluice {
+
+// What the alert worked out for the job. Each is computed on one rank and never merged, so real numbers are safe.
+using Figures = std::array<double, 4>;
+
+struct KeptJob {
+    std::int64_t score = 0;
+    JobOrder order;
+    std::string id, user, partition, qos, state;
+    std::int64_t nodes = 0, cores = 0, gpus = 0;
+    std::int64_t counted_s = 0;
+    Figures figures{};
+
+    static KeptJob of(const MeasuredJob& job, std::int64_t score, const Figures& figures) {
+        const Job& record = job.record();
+        return {score,
+                JobOrder::of(record),
+                std::string{record.id_text},
+                std::string{record.user},
+                std::string{record.partition},
+                std::string{record.qos},
+                std::string{record.state.name},
+                record.nodes.value_or(0),
+                record.cores.value_or(0),
+                job.gpus().value_or(0),
+                job.counted_s(),
+                figures};
+    }
+
+    const std::string& cluster() const { return order.cluster; }
+    double hours() const { return static_cast<double>(counted_s) / 3600; }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(score, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures);
+    }
+};
+
+// In sacct's order.
+inline bool is_earlier(const KeptJob& a, const KeptJob& b) {
+    return std::tie(a.order, a.id, a.user, a.counted_s) < std::tie(b.order, b.id, b.user, b.counted_s);
+}
+
+}  // namespace sluice
