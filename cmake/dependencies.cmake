@@ -21,3 +21,7 @@ find_package(PkgConfig REQUIRED)
 foreach(library deflate hwy isal xxhash zstd)
     pkg_check_modules(${library} REQUIRED IMPORTED_TARGET lib${library})
 endforeach()
+
+# Optional: Jobstats' summary database, and LDAP look-ups.
+pkg_check_modules(mariadb IMPORTED_TARGET libmariadb)
+pkg_check_modules(ldap IMPORTED_TARGET ldap)

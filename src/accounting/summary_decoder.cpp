@@ -80,7 +80,7 @@ SummaryDecoder::Result SummaryDecoder::decode(std::string_view admin_comment) {
     const Summary* summary = workspace_->reader.read_usual(json);
     if (!summary) summary = workspace_->reader.read_any(json);
     if (!summary) return {nullptr, "it is not JSON with an object for each node"};
-    return {summary->nodes.empty() ? nullptr : summary};
+    return {summary->nodes.empty() ? nullptr : summary, {}, json};
 }
 
 }  // namespace sluice

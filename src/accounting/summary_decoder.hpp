@@ -20,6 +20,7 @@ public:
     struct Result {
         const Summary* summary = nullptr;  // lasts until the next call
         std::string_view problem = {};     // empty if there is a summary, or the comment does not claim to be one
+        std::string_view json = {};
     };
 
     Result decode(std::string_view admin_comment);

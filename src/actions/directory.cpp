@@ -15,32 +15,48 @@ std::string first_name_in_passwd(const std::string& user) {
     return printable(gecos.substr(0, gecos.find_first_of(" ,")));
 }
 
+// A display name with digits is a service account's.
+std::string first_name_in(std::string_view display_name) {
+    if (std::any_of(display_name.begin(), display_name.end(), is_digit) || printable(display_name) != display_name)
+        return "";
+    display_name = trim(display_name);
+    return std::string{take_until(display_name, ' ')};
+}
+
 }  // namespace
 
 Directory::Directory(const Section& site) : site_{site} {
     if (site.text("greeting-method") == "custom") {
-        fail_usage("{} is custom, which was code in JDS; use basic or getent", site.place("greeting-method"));
+        fail_usage("{} is custom, which was code in JDS; use basic, getent or ldap", site.place("greeting-method"));
     }
-    for (const std::string_view key : {"email-method", "greeting-method"}) {
-        if (site.text(key) == "ldap") fail_usage("{} is ldap, which this release does not support", site.place(key));
-    }
-    if (!site.has("email-domain-name")) {
+    if (site.text("email-method") == "ldap" || site.text("greeting-method") == "ldap") ldap_.emplace(site);
+    if (site.text("email-method") == "simple" && !site.has("email-domain-name")) {
         fail_usage("{}: --email needs the key email-domain-name, such as \"@example.org\"", site.place());
     }
 }
 
-std::string Directory::address_of(const std::string& user) const {
+std::string Directory::address_of(const std::string& user) {
     const auto external = site_.map("external-emails");
-    const auto found = external.find(user);
     const std::string domain = site_.text("email-domain-name");
-    const std::string_view joint = domain.empty() || contains(domain, "@") ? "" : "@";
-    const std::string address = found != external.end() ? found->second : fmt::format("{}{}{}", user, joint, domain);
+    std::string address = user + (domain.empty() || contains(domain, "@") ? "" : "@") + domain;
+    if (external.contains(user)) {
+        address = external.at(user);
+    } else if (site_.text("email-method") == "ldap") {
+        address = ldap_->look_up(user, "ldap-mail");
+    }
     return bare_address(address).empty() ? "" : address;
 }
 
-std::string Directory::greeting_for(const std::string& user) const {
-    const std::string name = site_.text("greeting-method") == "getent" ? first_name_in_passwd(user) : "";
-    return name.empty() ? fmt::format("Hello {},", user) : fmt::format("Hello {} ({}),", name, user);
+std::string Directory::greeting_for(const std::string& user, std::string& problem) {
+    const std::string method = site_.text("greeting-method");
+    std::string name = method == "getent" ? first_name_in_passwd(user) : "";
+    try {
+        if (method == "ldap") name = first_name_in(ldap_->look_up(user, "ldap-displayname"));
+    } catch (const Error& error) {
+        problem = error.what();
+    }
+    return name.empty() ? fmt::format("Hello {},", user)
+                        : fmt::format("{} {} ({}),", method == "ldap" ? "Hi" : "Hello", name, user);
 }
 
 }  // namespace sluice

@@ -1,8 +1,10 @@
 // Users' addresses and how to greet them.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "actions/ldap.hpp"
 #include "config/section.hpp"
 
 namespace sluice {
@@ -12,12 +14,14 @@ public:
     // Checks the keys that the site's `email-method` and `greeting-method` need.
     explicit Directory(const Section& site);
 
-    // Empty if the user has none.
-    std::string address_of(const std::string& user) const;
-    std::string greeting_for(const std::string& user) const;
+    // Empty if the user has none. An Error if LDAP cannot be asked.
+    std::string address_of(const std::string& user);
+    // The plain one if no name can be had; `problem` then says if that is LDAP's fault.
+    std::string greeting_for(const std::string& user, std::string& problem);
 
 private:
     const Section& site_;
+    std::optional<Ldap> ldap_;
 };
 
 }  // namespace sluice

@@ -24,23 +24,10 @@ std::string partition_key(const std::vector<std::string>& partitions) {
     return is_listed(partitions, "*") ? "ALL-PARTITIONS" : join(std::set(partitions.begin(), partitions.end()), ",");
 }
 
-std::string content_of(const std::string& path) {
-    std::error_code error;
-    // Any other failure, such as a folder that may not be read, must not pass for an empty history.
-    if (!fs::exists(path, error) && !error) return "";
-    return read_file(path, max_log_bytes);
-}
-
 void make_folder(const fs::path& folder) {
     std::error_code error;
     fs::create_directories(folder, error);
     if (error) fail("cannot make {}: {}; check violation-logs-path", folder.string(), error.message());
-}
-
-void replace_file(const std::string& path, std::string_view content) {
-    Output output{path};
-    output.write(content);
-    output.commit();
 }
 
 // JDS writes month/day/year. A spreadsheet drops the zeros and seconds, and may add AM or PM.
@@ -79,8 +66,8 @@ ViolationLog::ViolationLog(const std::string& root, const Finding& finding, cons
       cluster_{finding.cluster},
       partitions_{partition_key(finding.partitions)},
       zone_{zone},
-      content_{content_of(path_)},
-      intent_{content_of(intent_path_)} {
+      content_{read_file_if_there(path_, max_log_bytes)},
+      intent_{read_file_if_there(intent_path_, max_log_bytes)} {
     parse(content_.ends_with(intent_) ? content_ : content_ + intent_);
 }
 
@@ -111,7 +98,7 @@ void ViolationLog::parse(std::string_view text) {
             }
             return cells[place_of(header_, name)];
         };
-        if (cell("Cluster") != cluster_ || cell("Alert-Partitions") != partitions_) continue;
+        if (!cluster_.empty() && (cell("Cluster") != cluster_ || cell("Alert-Partitions") != partitions_)) continue;
         const Maybe sent = parse_sent(cell("Email-Sent"), times);
         if (!sent) {
             fail("{}, line {}: Email-Sent is {}, not a time such as 12/25/2026 08:00:00", path_, number,

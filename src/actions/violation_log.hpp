@@ -24,7 +24,7 @@ public:
     // An Error if the file exists but is not a violation log.
     ViolationLog(const std::string& root, const Finding& finding, const std::string& user, const Zone& zone);
 
-    // When the user was mailed about this cluster and these partitions.
+    // When the user was mailed about this cluster and these partitions, or about any if there is no cluster.
     const std::set<std::int64_t>& times_sent() const { return times_sent_; }
     const std::string& path() const { return path_; }
     // Identifies the history that this log and section share.

@@ -16,6 +16,7 @@ struct CancelRules {
     // The fixed window is on if `cancel_s` is set, and the sliding one if both of its own are.
     Maybe first_warning_s, second_warning_s, cancel_s;
     Maybe sliding_warning_s, sliding_cancel_s;
+    std::int64_t recheck_s = 0;  // of a job that the sliding window found busy
     double least_busy_share;
 
     bool is_idle(std::int64_t gpus, std::int64_t idle_gpus) const {

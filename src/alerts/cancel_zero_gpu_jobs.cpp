@@ -30,7 +30,7 @@ public:
         if (record.state.name != "RUNNING" || record.gpus <= 0 || !record.start) return;
         if (scope().excludes(record.user) || is_exempt(record)) return;
         flag(job, fold, 0,
-             {idle_gpus(job, record.elapsed_s), idle_gpus(job, rules_.sliding_warning_s),
+             {idle_gpus(job, max_elapsed_s), idle_gpus(job, rules_.sliding_warning_s),
               idle_gpus(job, rules_.sliding_cancel_s)});
     }
 
@@ -48,8 +48,7 @@ private:
     // Over the last `span_s`. Each of the job's GPUs must have been watched without a gap, and up to now.
     double idle_gpus(const MeasuredJob& job, Maybe span_s) const {
         if (!span_s || !job.telemetry() || std::ssize(job.telemetry()->watches) != job.gpus()) return -1;
-        const std::int64_t from = std::max(*job.record().start, circumstances().now - *span_s);
-        const std::int64_t since = span_s == job.record().elapsed_s ? *job.record().start : from;
+        const std::int64_t since = std::max(*job.record().start, circumstances().now - *span_s);
         double idle = 0;
         for (const GpuWatch& gpu : job.telemetry()->watches) {
             const bool is_fresh =
@@ -81,6 +80,7 @@ CancelRules::CancelRules(const Section& section)
     require_before(section, second_warning_s ? "second_warning_minutes" : "first_warning_minutes", "cancel_minutes");
     require_before(section, "sliding_warning_minutes", "sliding_cancel_minutes");
     if (!cancel_s && !sliding_cancel_s) fail_usage("{} needs cancel_minutes, or the two sliding keys", section.place());
+    recheck_s = round_even(*section.number("warning_frac") * real_of(sliding_warning_s));
     // Above 1, a job with every GPU busy would count as idle.
     if (least_busy_share > 1) fail_usage("{} must be at most 1", section.place("gpu_frac_threshold"));
 }

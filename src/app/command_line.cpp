@@ -11,8 +11,7 @@ namespace {
 
 void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("Input");
-    parser.add_texts("--input", "PATH", line.inputs,
-                     "Output of sacct -P or -p: files (plain, gzip, zstd), folders or -");
+    parser.add_texts("--input", "PATH", line.inputs, "Output of sacct -P: files, folders or - (default: call sacct)");
     parser.add_text("--fields", "A,B,...", line.fields, "The columns of input without a header, as for sacct -o");
     parser.add_text("--delimiter", "TEXT", line.delimiter, "The delimiter of input without a header (default: |)");
     parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes: files or folders");
@@ -40,6 +39,8 @@ void add_mail_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_flag("--no-emails-to-users", line.no_emails_to_users, "Send only the administrators' copies");
     parser.add_flag("--no-emails-to-admins", line.no_emails_to_admins, "Send no copies to administrators");
     parser.add_flag("--report", line.report, "Mail the tables to report-emails");
+    parser.add_flag("--check", line.check, "Chart the emails that these alerts have sent, and stop");
+    parser.add_flag("--dump-files", line.dump_files, "Also write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv");
     parser.set_from_jds(false);
     parser.add_flag("--dry-run", line.dry_run, "Print the messages instead, and change nothing");
 }
@@ -68,11 +69,18 @@ Format format_named(const std::string& name) {
 }
 
 void check(const CommandLine& line) {
-    if (line.task == Task::alerts && line.alerts.empty()) {
+    if (line.task == Task::alerts && line.alerts.empty() && !line.dump_files && !line.report) {
         fail_usage("nothing to do; name an alert such as --low-gpu-efficiency, or see sluice --help");
     }
-    if (line.task != Task::telemetry && line.inputs.empty()) {
-        fail_usage("name the accounting to read with --input, such as: sacct -a -P -D -o ALL | sluice --input - ...");
+    if (line.task != Task::telemetry && line.inputs.empty() && (!line.fields.empty() || !line.delimiter.empty())) {
+        fail_usage("--fields and --delimiter describe an --input");
+    }
+    const bool cancels =
+        !line.alerts.empty() && line.alerts.front()->cancels() && line.email && !line.dry_run && !line.check;
+    if (cancels && (!line.inputs.empty() || !line.now.empty())) {
+        fail_usage(
+            "--cancel-zero-gpu-jobs --email acts only on what sacct says now; leave out --input and --now, or add "
+            "--dry-run");
     }
     if (line.email && (!line.start.empty() || !line.end.empty())) {
         fail_usage("--email cannot go with -S or -E, since users are told about the last days; use --days");

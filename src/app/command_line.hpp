@@ -37,6 +37,8 @@ struct CommandLine {
     bool no_emails_to_admins = false;
     bool report = false;
     bool dry_run = false;
+    bool check = false;
+    bool dump_files = false;
 
     Format format = Format::text;
     std::string output;

@@ -1,7 +1,10 @@
 #include "app/mailing.hpp"
 
 #include <cstdio>
+#include <ctime>
 
+#include "actions/cancel_letter.hpp"
+#include "actions/workdays.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -17,18 +20,22 @@ std::string preview_of(const Message& message, const Section& site) {
 }  // namespace
 
 Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{line}, setup_{setup}, log_{log} {
-    if (!line.email && !line.report) {
-        if (line.dry_run) log.warning("--dry-run has no messages to show without --email or --report");
-        return;
+    if (line.email || line.report) {
+        if (setup.site.file().empty())
+            fail_usage("{} needs a configuration; name one with --config-file", line.email ? "--email" : "--report");
+        std::function<void(const Message&)> show;
+        if (line.dry_run) show = [this](const Message& message) { preview_ += preview_of(message, setup_.site); };
+        post_.emplace(smtp_transport(setup.site, setup.request.brief.zone(), setup.now), show);
+    } else if (line.dry_run) {
+        log.warning("--dry-run has no messages to show without --email or --report");
     }
-    if (setup.site.file().empty()) {
-        fail_usage("{} needs a configuration; name one with --config-file", line.email ? "--email" : "--report");
-    }
-    if (line.email) prepare_alerts();
+    for (const AlertOrder& order : setup.request.brief.alerts) prepare_section(order);
     if (line.report) prepare_report();
-    std::function<void(const Message&)> show;
-    if (line.dry_run) show = [this](const Message& message) { preview_ += preview_of(message, setup_.site); };
-    post_.emplace(smtp_transport(setup.site, setup.request.brief.zone(), setup.now), show);
+    if (stationery_.empty()) return;
+    is_workday_ = is_workday(setup.site, setup.request.brief.zone(), setup.now);
+    if (setup.site.has("holidays-file") && setup.site.text("workday-method") != "file") {
+        log.warning(setup.site.place("holidays-file") + " is not used, since workday-method is not file");
+    }
 }
 
 void Mailing::require(std::string_view flag, const std::vector<std::string_view>& keys) const {
@@ -40,27 +47,34 @@ void Mailing::require(std::string_view flag, const std::vector<std::string_view>
 }
 
 // A section that is only good for a report is refused, and the others still go.
-void Mailing::prepare_alerts() {
-    std::vector<const Section*> complete;
-    for (const AlertOrder& order : setup_.request.brief.alerts) {
-        if (order.kind().is_overview()) continue;
-        std::vector<std::string_view> missing = order.kind().keys_to_mail;
-        missing.emplace_back("email_file");
-        std::erase_if(missing, [&](std::string_view key) { return order.section.has(key); });
-        if (missing.empty()) {
-            complete.push_back(&order.section);
-            continue;
-        }
-        log_.error(fmt::format("{}: --email is refused for this section, which lacks {}", order.section.place(),
-                               join(missing, ", ")));
-        status_ = ExitStatus::usage;
+bool Mailing::can_mail(const AlertOrder& order) {
+    if (!line_.email || order.kind().is_overview()) return false;
+    std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
+    for (const Stage stage : stages_in(order.section)) missing.push_back(template_key(stage));
+    if (!order.kind().cancels()) missing.emplace_back("email_file");
+    std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
+    if (missing.empty()) return true;
+    log_.error(fmt::format("{}: --email is refused for this section, which lacks {}", order.section.place(),
+                           join(missing, ", ")));
+    status_ = ExitStatus::usage;
+    return false;
+}
+
+void Mailing::prepare_section(const AlertOrder& order) {
+    const Section& section = order.section;
+    const bool mails = can_mail(order);
+    if (mails && !postman_) {
+        require("--email", {"sender", "violation-logs-path"});
+        const MailRules rules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
+                              !line_.no_emails_to_admins};
+        postman_.emplace(setup_.site, setup_.request.brief.zone(), rules, *post_);
     }
-    if (complete.empty()) return;
-    require("--email", {"sender", "violation-logs-path"});
-    alerts_.emplace(setup_.site, setup_.request.brief.zone(),
-                    MailRules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
-                              !line_.no_emails_to_admins});
-    for (const Section* section : complete) alerts_->prepare(*section);
+    if (order.kind().cancels()) {
+        cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*postman_ : nullptr);
+    } else if (mails) {
+        stationery_.try_emplace(
+            section.name(), Stationery{{setup_.site, section, "email_file"}, addresses_in(section, "admin_emails")});
+    }
 }
 
 void Mailing::prepare_report() {
@@ -75,13 +89,36 @@ void Mailing::prepare_report() {
     status_ = ExitStatus::usage;
 }
 
-void Mailing::mail_users(const std::vector<Finding>& findings) {
-    if (!alerts_) return;
-    try {
-        alerts_->send(findings, *post_);
-    } catch (const Error& error) {
-        post_->note_failure(error.what());
+void Mailing::mail_users(const Finding& finding) {
+    const auto stationery = stationery_.find(finding.section);
+    if (!is_workday_ || stationery == stationery_.end()) return;
+    for (const Letter& letter : finding.letters)
+        postman_->deliver(finding, letter, stationery->second.text, Postman::Limit::once_a_window);
+    postman_->send_copies(finding, stationery->second.admins);
+}
+
+void Mailing::act_on(std::vector<Finding>& findings) {
+    const Request& request = setup_.request;
+    CancelContext context{setup_.site, request.brief.telemetry_settings, request.prometheus, setup_.now};
+    context.cancellations_left = round_even(*setup_.site.number("max-cancellations-per-run"));
+    std::optional<File> lock;
+    for (Finding& finding : findings) {
+        try {
+            if (postman_ && !line_.dry_run && !lock)
+                lock = lock_violation_logs(setup_.site.text("violation-logs-path"));
+            // The lock, and earlier sections, may have taken a while.
+            context.now = line_.now.empty() ? std::time(nullptr) : setup_.now;
+            const auto canceller =
+                finding.alert == "cancel-zero-gpu-jobs" ? cancellers_.find(finding.section) : cancellers_.end();
+            if (canceller != cancellers_.end()) canceller->second.run(finding, context);
+            mail_users(finding);
+        } catch (const Error& error) {
+            context.failures.emplace_back(error.what());
+            finding.why_empty = "it failed";
+            if (postman_ && !line_.dry_run && !lock) break;
+        }
     }
+    failures_ = std::move(context.failures);
 }
 
 void Mailing::mail_report(const std::vector<Finding>& findings, const ReportContext& context) {
@@ -98,6 +135,8 @@ void Mailing::mail_report(const std::vector<Finding>& findings, const ReportCont
 }
 
 ExitStatus Mailing::finish() {
+    for (const std::string& failure : failures_) log_.error(failure);
+    if (!failures_.empty()) status_ = ExitStatus::failed;
     if (!post_) return status_;
     // Standard output must stay valid JSON or CSV.
     const bool is_taken = line_.format != Format::text && (line_.output.empty() || line_.output == "-");
@@ -106,11 +145,11 @@ ExitStatus Mailing::finish() {
 
     std::string summary =
         fmt::format("mail: {} {}", count_of(post_->sent(), "message"), line_.dry_run ? "would be sent" : "sent");
-    if (alerts_) {
-        for (const std::string& warning : alerts_->warnings()) log_.warning(warning);
-        if (!alerts_->is_workday()) summary += "; none to users, since today is not a workday";
-        if (alerts_->held_back() > 0)
-            summary += fmt::format("; {} held back, since the user was mailed lately", alerts_->held_back());
+    if (postman_) {
+        for (const std::string& warning : postman_->warnings()) log_.warning(warning);
+        if (!is_workday_) summary += "; none to users, since today is not a workday";
+        if (postman_->held_back() > 0)
+            summary += fmt::format("; {} held back, since the user was mailed lately", postman_->held_back());
     }
     const std::vector<std::string> failures = post_->failures();
     for (const std::string& failure : failures) log_.error(failure);

@@ -1,4 +1,5 @@
-// --email, --report and --dry-run: checked before the run, and carried out after it.
+// --email, with the cancelling that it allows, --report and --dry-run: checked before the run, and carried out after
+// it.
 #pragma once
 
 #include <map>
@@ -6,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "actions/alert_mail.hpp"
+#include "actions/canceller.hpp"
+#include "actions/postman.hpp"
 #include "app/command_line.hpp"
 #include "app/setup.hpp"
 #include "base/error.hpp"
@@ -19,13 +21,21 @@ class Mailing {
 public:
     Mailing(const CommandLine& line, const Setup& setup, Log& log);
 
-    void mail_users(const std::vector<Finding>& findings);
+    // Also fills in the tables of --cancel-zero-gpu-jobs.
+    void act_on(std::vector<Finding>& findings);
     void mail_report(const std::vector<Finding>& findings, const ReportContext& context);
     // Logs how it went, and in a dry run prints the messages.
     ExitStatus finish();
 
 private:
-    void prepare_alerts();
+    struct Stationery {
+        Template text;
+        std::vector<std::string> admins;
+    };
+
+    bool can_mail(const AlertOrder& order);
+    void prepare_section(const AlertOrder& order);
+    void mail_users(const Finding& finding);
     void prepare_report();
     void require(std::string_view flag, const std::vector<std::string_view>& keys) const;
 
@@ -33,7 +43,12 @@ private:
     const Setup& setup_;
     Log& log_;
     std::optional<PostOffice> post_;
-    std::optional<AlertMail> alerts_;
+    std::optional<Postman> postman_;
+    bool is_workday_ = true;
+    // Both by section.
+    std::map<std::string, Stationery> stationery_;
+    std::map<std::string, Canceller> cancellers_;
+    std::vector<std::string> failures_;
     // By recipient, the sections whose tables they get; none: all.
     std::map<std::string, std::vector<std::string>> readers_;
     std::string preview_;

@@ -20,7 +20,7 @@ void log_faults(const Faults& faults, std::string_view prefix, bool verbose, Log
         log.warning(fmt::format("and {} more like that{}", more, verbose ? "" : "; --verbose lists up to 100"));
 }
 
-std::string job_summary(const Outcome& outcome) {
+std::string job_summary(const Outcome& outcome, bool is_live) {
     const JobTotals& jobs = outcome.jobs;
     std::string text = fmt::format("{} read, {} rejected, {} unmeasured", count_of(jobs.jobs, "job"),
                                    outcome.read.rejected.count(), jobs.unmeasured);
@@ -28,7 +28,8 @@ std::string job_summary(const Outcome& outcome) {
         if (count > 0) text += fmt::format("; {} {}", count_of(count, noun), rest);
     };
     add(jobs.jobs - jobs.selected, "job", "outside the selection");
-    add(outcome.read.records - jobs.jobs, "repeated record", "counted once");
+    // A live run fetches some jobs twice, the second time with their steps.
+    if (!is_live) add(outcome.read.records - jobs.jobs, "repeated record", "counted once");
     add(jobs.nameless, "job", "without a user");
     add(outcome.read.stray_steps, "step", "without its job's line");
     add(outcome.read.continued_lines, "line", "taken to continue the last field of the line above");
@@ -61,7 +62,8 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     log_faults(rejected, "skipped ", verbose, log);
     log_faults(outcome.jobs.damaged_summaries, "", verbose, log);
     for (const std::string& warning : outcome.warnings) log.warning(warning);
-    if (line.task != Task::telemetry) log.info(job_summary(outcome));
+    for (const std::string& failure : outcome.failures) log.error(failure);
+    if (line.task != Task::telemetry) log.info(job_summary(outcome, setup.request.is_live()));
     if (!outcome.telemetry) return;
     for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);
     log.info(telemetry_summary(*outcome.telemetry));
@@ -70,7 +72,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
 std::string why_no_jobs(const Outcome& outcome, const Request& request) {
     const JobTotals& jobs = outcome.jobs;
     if (jobs.selected > 0) return "";
-    if (jobs.jobs == 0) return "the input holds no job";
+    if (jobs.jobs == 0) return request.is_live() ? "sacct has none in the window" : "the input holds no job";
     if (jobs.in_window > 0)
         return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");
 

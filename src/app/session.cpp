@@ -2,10 +2,12 @@
 
 #include <ctime>
 
+#include "actions/email_chart.hpp"
 #include "actions/email_counts.hpp"
 #include "app/progress_line.hpp"
 #include "app/run_summary.hpp"
 #include "engine/rank.hpp"
+#include "report/debug_files.hpp"
 #include "report/row_report.hpp"
 
 namespace sluice {
@@ -15,6 +17,7 @@ void Session::analyse(Link& link, const std::vector<std::string>& arguments) {
     if (line_.help) return;
     log_.set_level(line_.quiet ? Log::Level::quiet : line_.verbose ? Log::Level::verbose : Log::Level::normal);
     setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
+    if (line_.check) return;
     mailing_.emplace(line_, setup_, log_);
     Output::check_writable(line_.output);
 
@@ -25,13 +28,15 @@ void Session::analyse(Link& link, const std::vector<std::string>& arguments) {
 
 ExitStatus Session::report_findings() {
     const Request& request = setup_.request;
+    if (line_.dump_files) write_debug_files([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, setup_.now);
+    mailing_->act_on(outcome_.findings);
     const std::string no_jobs = why_no_jobs(outcome_, request);
     for (Finding& finding : outcome_.findings) {
         if (!no_jobs.empty()) finding.why_empty = no_jobs;
         if (no_jobs.empty() && finding.table.rows.empty())
             log_.info(fmt::format("{} is empty: {}", finding.name(), finding.why_empty));
     }
-    mailing_->mail_users(outcome_.findings);
+
     for (Finding& finding : outcome_.findings) {
         const std::string root = setup_.site.text("violation-logs-path");
         for (const auto& problem : fill_email_counts(finding, root, request.brief.zone(), setup_.now))
@@ -50,11 +55,19 @@ ExitStatus Session::report_findings() {
         return ExitStatus::done;
     });
     const ExitStatus mailed = mailing_->finish();
-    return written != ExitStatus::done ? written : mailed;
+    return written != ExitStatus::done || !outcome_.failures.empty() ? ExitStatus::failed : mailed;
+}
+
+std::string Session::draw_charts() const {
+    if (!setup_.site.has("violation-logs-path")) fail_usage("--check needs a configuration with violation-logs-path");
+    // As in JDS, a week is too short to show a pattern.
+    const std::int64_t days = setup_.request.brief.circumstances.days;
+    return email_charts(line_.alerts, setup_.site.text("violation-logs-path"), setup_.request.brief.zone(), setup_.now,
+                        days == 7 ? 60 : days);
 }
 
 ExitStatus Session::act() {
-    if (!line_.help) {
+    if (!line_.help && !line_.check) {
         log_summary(outcome_, line_, setup_, log_);
         const std::string no_jobs = line_.task == Task::telemetry ? "" : why_no_jobs(outcome_, setup_.request);
         if (!no_jobs.empty()) log_.warning("no jobs: " + no_jobs);
@@ -63,6 +76,8 @@ ExitStatus Session::act() {
     Output output{line_.help ? "" : line_.output};
     if (line_.help) {
         output.write(*line_.help);
+    } else if (line_.check) {
+        output.write(draw_charts());
     } else if (line_.task == Task::jobs) {
         write_job_rows([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, line_.format, output);
     } else {

@@ -22,6 +22,7 @@ public:
     ExitStatus act();
 
 private:
+    std::string draw_charts() const;
     ExitStatus report_findings();
 
     Log& log_;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "app/jobstats_site.hpp"
 #include "base/error.hpp"
 #include "base/time_reader.hpp"
 #include "config/config_file.hpp"
@@ -99,6 +100,14 @@ Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& z
     return selection;
 }
 
+void find_live_sources(Setup& setup, Log& log) {
+    Request& request = setup.request;
+    request.sacct_timeout_s = round_even(std::min(1e6, *setup.site.number("sacct-timeout-seconds")));
+    request.database = find_summary_database(setup.site, log);
+    const bool cancels = !request.brief.alerts.empty() && request.brief.alerts.front().kind().cancels();
+    if (cancels || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
+}
+
 TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
     const double coverage_pct = *site.number("telemetry-min-coverage-pct");
     if (coverage_pct > 100) fail_usage("{} must be at most 100", site.place("telemetry-min-coverage-pct"));
@@ -128,6 +137,8 @@ Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, 
     }
     request.brief.selection = choose_jobs(line, setup, zone);
     request.inputs = line.inputs;
+    request.brief.dumps_jobs = line.dump_files;
+    if (!line.check) find_live_sources(setup, log);
     // A tab is hard to type, and cannot be written in an appfile.
     request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter};
     if (line.delimiter.find_first_of("\r\n") != std::string::npos) fail_usage("--delimiter cannot hold a line break");

@@ -129,6 +129,12 @@ void File::write(std::string_view bytes) const {
     }
 }
 
+void File::append(const File& other) const {
+    std::vector<char> buffer(1 << 16);
+    for (std::uint64_t offset = 0; const std::size_t count = other.read_at(offset, buffer); offset += count)
+        write({buffer.data(), count});
+}
+
 void File::sync() const {
     if (::fsync(descriptor_) != 0) fail("cannot write {}: {}", name_, system_reason());
 }
@@ -155,6 +161,11 @@ std::string read_file(const std::string& path, std::uint64_t limit_bytes) {
         if (text.size() > limit_bytes) fail("{} is larger than the limit of {} KiB", path, limit_bytes >> 10);
     });
     return text;
+}
+
+std::string read_file_if_there(const std::string& path, std::uint64_t limit_bytes) {
+    std::error_code error;
+    return !fs::exists(path, error) && !error ? "" : read_file(path, limit_bytes);
 }
 
 std::vector<std::string> list_files(const std::vector<std::string>& paths) {

@@ -34,6 +34,7 @@ public:
     // Reads what is there, up to the buffer's size; 0 at the end.
     std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
     void write(std::string_view bytes) const;
+    void append(const File& other) const;
     void sync() const;
 
 private:
@@ -51,6 +52,9 @@ File copy_of_stream(const std::string& path, const Tick& tick);
 
 // A whole file or stream of at most `limit_bytes`.
 std::string read_file(const std::string& path, std::uint64_t limit_bytes);
+
+// Empty if there is no such file. Any other failure, such as a folder that may not be read, is an Error.
+std::string read_file_if_there(const std::string& path, std::uint64_t limit_bytes);
 
 // The files that `paths` name or hold at any depth, each once: in the order given, a folder's by name.
 // Hidden files and folders are left out.

@@ -12,13 +12,16 @@ File InputPath::open() const {
     return File::open(path, O_RDONLY, name);
 }
 
+InputPath InputResolver::adopt(File file, const std::string& name) {
+    copies_.push_back(std::move(file));
+    return {name, fmt::format("/proc/self/fd/{}", copies_.back().descriptor()), true};
+}
+
 std::vector<InputPath> InputResolver::resolve(const std::vector<std::string>& paths, const Tick& tick) {
     std::vector<InputPath> inputs;
     for (const std::string& name : list_files(paths)) {
         if (is_stream(name)) {
-            copies_.push_back(copy_of_stream(name, tick));
-            const std::string path = fmt::format("/proc/self/fd/{}", copies_.back().descriptor());
-            inputs.push_back({name == "-" ? "standard input" : name, path, true});
+            inputs.push_back(adopt(copy_of_stream(name, tick), name == "-" ? "standard input" : name));
         } else {
             inputs.push_back({name, std::filesystem::absolute(name).string()});
         }

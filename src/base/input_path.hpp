@@ -25,6 +25,7 @@ struct InputPath {
 class InputResolver {
 public:
     std::vector<InputPath> resolve(const std::vector<std::string>& paths, const Tick& tick);
+    InputPath adopt(File file, const std::string& name);
 
 private:
     std::vector<File> copies_;

@@ -73,4 +73,10 @@ void Output::commit() {
     draft_.clear();
 }
 
+void replace_file(const std::string& path, std::string_view content) {
+    Output output{path};
+    output.write(content);
+    output.commit();
+}
+
 }  // namespace sluice

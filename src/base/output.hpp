@@ -30,4 +30,6 @@ private:
     std::string buffer_;
 };
 
+void replace_file(const std::string& path, std::string_view content);
+
 }  // namespace sluice

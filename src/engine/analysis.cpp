@@ -21,8 +21,8 @@ void JobTotals::merge(JobTotals&& other) {
     places.merge(other.places);
 }
 
-Analysis::Analysis(const Brief& brief, const JobReader& reader, JobReadings* readings)
-    : brief_{brief}, reader_{reader}, readings_{readings} {
+Analysis::Analysis(const Brief& brief, const Supplements& supplements, const JobReader& reader, JobReadings* readings)
+    : brief_{brief}, supplements_{supplements}, reader_{reader}, readings_{readings} {
     for (const AlertOrder& order : brief.alerts) {
         auto alert = order.make(brief.circumstances);
         const Shape shape = alert->shape();
@@ -68,18 +68,21 @@ void Analysis::feed_alerts(const MeasuredJob& job) {
 void Analysis::add(Job& job, Ticket ticket) {
     if (!select(job)) return;
     brief_.selection.rename_partition(job);
+    if (const StoredSummary* stored = supplements_.stored_for(job)) job.admin_comment = stored->text;
     ticket_ = ticket;
     const TelemetryReadings* telemetry = readings_ && job.gpus > 0 ? readings_->of(job, ticket) : nullptr;
     const MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
     if (brief_.task == Task::jobs) {
-        rows_.add(measured, ticket);
+        rows_.add(job, ticket, JobRow::of(measured));
     } else {
+        if (brief_.dumps_jobs) rows_.add(job, ticket, JobRow::raw(measured));
         feed_alerts(measured);
     }
     if (measured.unmeasured() && job.ran() && job.state.phase == Phase::ended) ++totals_.unmeasured;
 }
 
 const Summary* Analysis::summary_of(const Job& job) {
+    if (const OwnedSummary* running = supplements_.running_for(job)) return &running->lend(lent_summary_);
     const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
     if (!result.problem.empty()) {
         totals_.damaged_summaries.add(reader_.file_of(ticket_), job.offset,

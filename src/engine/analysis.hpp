@@ -13,6 +13,7 @@
 #include "engine/job_reader.hpp"
 #include "engine/job_rows.hpp"
 #include "engine/request.hpp"
+#include "engine/supplements.hpp"
 #include "telemetry/job_readings.hpp"
 
 namespace sluice {
@@ -39,7 +40,7 @@ struct JobTotals {
 class Analysis final : private SummarySource {
 public:
     // `readings` may be null.
-    Analysis(const Brief& brief, const JobReader& reader, JobReadings* readings);
+    Analysis(const Brief& brief, const Supplements& supplements, const JobReader& reader, JobReadings* readings);
 
     void add(Job& job, Ticket ticket);
 
@@ -59,6 +60,8 @@ private:
     const Summary* summary_of(const Job& job) override;
 
     const Brief& brief_;
+    const Supplements& supplements_;
+    Summary lent_summary_;
     const JobReader& reader_;
     JobReadings* readings_;
     std::vector<Running> alerts_;

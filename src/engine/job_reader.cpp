@@ -29,7 +29,7 @@ void JobReader::read(const Visit& visit) {
     auto next_superseded = superseded_.begin();
     for (std::uint32_t index = 0; index < plan_.units.size(); ++index) {
         const Unit& unit = plan_.units[index];
-        if (unit.host_index != host_index_) continue;
+        if (host_index_ && unit.host_index != *host_index_) continue;
         const AccountingFile& source = plan_.files[unit.file];
         const File file = source.input.open();
         const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;

@@ -35,7 +35,8 @@ struct ReadTotals {
 
 class JobReader {
 public:
-    JobReader(const WorkPlan& plan, std::size_t host_index, const Zone& zone, Tick tick)
+    // Without a host, it reads all of the input.
+    JobReader(const WorkPlan& plan, std::optional<std::size_t> host_index, const Zone& zone, Tick tick)
         : plan_{plan}, host_index_{host_index}, zone_{zone}, tick_{std::move(tick)} {}
 
     using Visit = std::function<void(Job&, Ticket)>;
@@ -50,7 +51,7 @@ public:
 
 private:
     const WorkPlan& plan_;
-    std::size_t host_index_;
+    std::optional<std::size_t> host_index_;
     const Zone& zone_;
     Tick tick_;
     std::vector<Ticket> superseded_;  // sorted

@@ -16,8 +16,8 @@ void append_key(std::string& record, std::int64_t number) {
 }  // namespace
 
 // A record is its sort key, then the row, then the row's length.
-void JobRows::add(const MeasuredJob& job, Ticket ticket) {
-    const JobOrder order = JobOrder::of(job.record());
+void JobRows::add(const Job& job, Ticket ticket, const JobRow& row) {
+    const JobOrder order = JobOrder::of(job);
     record_.clear();
     append_key(record_, order.submit);
     record_.append(order.cluster).append(1, '\0');
@@ -25,7 +25,7 @@ void JobRows::add(const MeasuredJob& job, Ticket ticket) {
         append_key(record_, number);
     const std::size_t key_bytes = record_.size();
     WireWriter writer{record_};
-    writer(JobRow::of(job));
+    writer(row);
     writer(static_cast<std::uint32_t>(record_.size() - key_bytes));
     spool_.add(record_);
 }

@@ -14,7 +14,7 @@ class Team;
 
 class JobRows {
 public:
-    void add(const MeasuredJob& job, Ticket ticket);
+    void add(const Job& job, Ticket ticket, const JobRow& row);
     // All hosts call this together. It leaves all rows on rank 0.
     void gather(Team& team);
     void for_each(const std::function<void(const JobRow&)>& visit);

@@ -1,4 +1,4 @@
-// What a run is asked to do. Rank 0 makes it from its command line and configuration; it holds no secret.
+// What a run is asked to do. Rank 0 makes it from its command line and configuration.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "accounting/layout.hpp"
+#include "accounting/prometheus.hpp"
+#include "accounting/summary_database.hpp"
 #include "alerts/kind.hpp"
 #include "model/selection.hpp"
 #include "telemetry/log_file.hpp"
@@ -14,7 +16,7 @@ namespace sluice {
 
 enum class Task : std::uint8_t { alerts, jobs, telemetry };
 
-// The part that every host rank gets.
+// The part that every host rank gets. It holds no secret.
 struct Brief {
     Task task = Task::alerts;
     Selection selection;
@@ -33,11 +35,22 @@ struct Brief {
 
 struct Request {
     Brief brief;
-    std::vector<std::string> inputs;
+    std::vector<std::string> inputs;  // none: call sacct
     LayoutHint layout_hint;
     TelemetrySource telemetry;
     std::int64_t timeout_s = 300;
     std::uint64_t unit_bytes = 0;  // 0: chosen by the number of host ranks
+    std::int64_t sacct_timeout_s = 3600;
+    std::optional<PrometheusSettings> prometheus;
+    std::optional<DatabaseSettings> database;
+
+    bool is_live() const { return inputs.empty(); }
+    bool wants_running_summaries() const {
+        const auto wants = [](const AlertOrder& order) {
+            return order.section.flag("include_running_jobs") && !order.kind().needs.empty();
+        };
+        return std::any_of(brief.alerts.begin(), brief.alerts.end(), wants);
+    }
 };
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #include "engine/run.hpp"
 
 #include "engine/duplicates.hpp"
+#include "engine/sources.hpp"
 #include "engine/team.hpp"
 #include "engine/telemetry_join.hpp"
 #include "engine/verdicts.hpp"
@@ -11,11 +12,12 @@ namespace {
 struct Plan {
     Brief brief;
     WorkPlan work;
+    Supplements supplements;
     bool has_telemetry = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(brief, work, has_telemetry);
+        archive(brief, work, supplements, has_telemetry);
     }
 };
 
@@ -51,13 +53,13 @@ public:
         if (plan_.has_telemetry) {
             read_each_run_once([&] { join_.clear(); }, [&](Job& job, Ticket ticket) { join_.add(job, ticket); });
             readings_.emplace(join_.run(logs_));
-            analysis_.emplace(plan_.brief, reader_, &*readings_);
+            analysis_.emplace(plan_.brief, plan_.supplements, reader_, &*readings_);
             reader_.read([&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
         } else {
-            read_each_run_once([&] { analysis_.emplace(plan_.brief, reader_, nullptr); },
+            read_each_run_once([&] { analysis_.emplace(plan_.brief, plan_.supplements, reader_, nullptr); },
                                [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
         }
-        if (plan_.brief.task == Task::jobs) analysis_->rows().gather(team_);
+        if (plan_.brief.task == Task::jobs || plan_.brief.dumps_jobs) analysis_->rows().gather(team_);
         Share share{reader_.totals(), std::move(analysis_->totals()), analysis_->take_groups()};
         GroupsByAlert details = take_details(share.groups);
         team_.reduce(share, Topic::result, Share::merge);
@@ -111,8 +113,11 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
 
     if (progress) link.on_progress([progress](std::uint64_t done) { progress(done, 0); });
     InputResolver resolver;
-    const Plan plan{request.brief, plan_work(request, team.hosts().size(), resolver, team.tick()),
-                    !request.telemetry.paths.empty() || !team.devices().empty()};
+    Sources sources{request, resolver, team.tick()};
+    Plan plan{request.brief, {}, {}, !request.telemetry.paths.empty() || !team.devices().empty()};
+    plan.work = plan_work(request, sources.fetch_accounting(plan.has_telemetry), team.hosts().size(), team.tick());
+    sources.fetch_running_summaries(plan.work);
+    plan.supplements = std::move(sources.supplements);
     if (plan.brief.task == Task::telemetry && !plan.has_telemetry)
         fail_usage("name the telemetry files or folders to read");
     for (const int host : team.hosts()) {
@@ -130,7 +135,14 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
     check_units_meet(plan.work, share.read.owned);
     check_files_are_readable(plan.work, share.read);
 
-    Outcome outcome{{}, std::move(host.rows()), {}, std::move(share.read), std::move(share.jobs), {}, {}};
+    Outcome outcome{{},
+                    std::move(host.rows()),
+                    {},
+                    std::move(share.read),
+                    std::move(share.jobs),
+                    {},
+                    std::move(sources.warnings),
+                    std::move(sources.failures)};
     outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings);
     if (plan.has_telemetry) {
         outcome.gpu_rows = logs.rows();

@@ -24,6 +24,7 @@ struct Outcome {
     JobTotals jobs;
     std::optional<TelemetryTotals> telemetry;
     std::vector<std::string> warnings;
+    std::vector<std::string> failures;  // of sources that the run could do without
 };
 
 // Told the bytes read so far by all ranks, and the bytes that one reading of everything takes.

@@ -81,10 +81,10 @@ std::uint64_t WorkPlan::total_bytes() const {
     return total;
 }
 
-WorkPlan plan_work(const Request& request, std::size_t hosts, InputResolver& resolver, const Tick& tick) {
+WorkPlan plan_work(const Request& request, const std::vector<InputPath>& inputs, std::size_t hosts, const Tick& tick) {
     WorkPlan plan;
     std::vector<bool> compressed;
-    for (const InputPath& input : resolver.resolve(request.inputs, tick)) {
+    for (const InputPath& input : inputs) {
         tick(0);
         const File file = input.open();
         auto layout = find_layout(file, request.layout_hint);

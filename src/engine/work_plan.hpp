@@ -63,7 +63,7 @@ struct WorkPlan {
 };
 
 // An Error if an input is unreadable, or lacks a column that the selection needs.
-WorkPlan plan_work(const Request& request, std::size_t hosts, InputResolver& resolver, const Tick& tick);
+WorkPlan plan_work(const Request& request, const std::vector<InputPath>& inputs, std::size_t hosts, const Tick& tick);
 
 // `owned` has what each unit's reader took to be its part. An Error unless these meet exactly.
 void check_units_meet(const WorkPlan& plan, const std::map<std::uint32_t, ByteRange>& owned);

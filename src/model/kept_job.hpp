@@ -20,6 +20,8 @@ struct KeptJob {
     std::int64_t nodes = 0, cores = 0, gpus = 0;
     std::int64_t counted_s = 0;
     Figures figures{};
+    std::int64_t start = 0, elapsed_s = 0;
+    Maybe number;  // as `Job::slurm_number`
 
     static KeptJob of(const MeasuredJob& job, std::int64_t score, const Figures& figures) {
         const Job& record = job.record();
@@ -34,7 +36,10 @@ struct KeptJob {
                 record.cores.value_or(0),
                 job.gpus().value_or(0),
                 job.counted_s(),
-                figures};
+                figures,
+                record.start.value_or(0),
+                record.elapsed_s.value_or(0),
+                record.slurm_number()};
     }
 
     const std::string& cluster() const { return order.cluster; }
@@ -42,7 +47,8 @@ struct KeptJob {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(score, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures);
+        archive(score, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures, start, elapsed_s,
+                number);
     }
 };
 

@@ -34,9 +34,7 @@ void add_measures(JobRow& row, const MeasuredJob& job) {
     row.gpu_coverage_ppm = job.gpu_coverage_ppm();
 }
 
-}  // namespace
-
-JobRow JobRow::of(const MeasuredJob& job) {
+JobRow facts_of(const MeasuredJob& job) {
     const Job& record = job.record();
     JobRow row;
     row.cluster = record.cluster;
@@ -57,6 +55,22 @@ JobRow JobRow::of(const MeasuredJob& job) {
     row.cores = record.cores;
     row.gpus = job.gpus();
     row.memory_requested_bytes = job.memory_bytes();
+    return row;
+}
+
+}  // namespace
+
+JobRow JobRow::raw(const MeasuredJob& job) {
+    JobRow row = facts_of(job);
+    row.alloc_tres = job.record().alloc_tres;
+    row.admin_comment = job.record().admin_comment;
+    row.eligible = job.record().eligible;
+    row.counted_s = job.counted_s();
+    return row;
+}
+
+JobRow JobRow::of(const MeasuredJob& job) {
+    JobRow row = facts_of(job);
     add_measures(row, job);
     if (row.gpus > 0 ? !row.gpu_source : !row.cpu_source || row.cpu_implausible) job.note_unmeasured();
     return row;

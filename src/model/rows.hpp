@@ -18,9 +18,15 @@ struct JobRow {
     Maybe gpu_utilization_ppm, gpu_peak_ppm, gpu_coverage_ppm, gpu_memory_used_bytes;
     std::optional<Source> cpu_source, memory_source, gpu_source, gpu_memory_source;
     bool cpu_implausible = false;
+    // For --dump-files.
+    std::string_view alloc_tres, admin_comment;
+    Maybe eligible;
+    std::int64_t counted_s = 0;
 
     // Notes the job as unmeasured if it lacks its main measure: GPU use for a GPU job, else CPU use.
     static JobRow of(const MeasuredJob& job);
+    // With its text as in the input, and no measures.
+    static JobRow raw(const MeasuredJob& job);
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -29,6 +35,7 @@ struct JobRow {
         archive(cpu_efficiency_ppm, memory_requested_bytes, memory_used_bytes);
         archive(gpu_utilization_ppm, gpu_peak_ppm, gpu_coverage_ppm, gpu_memory_used_bytes);
         archive(cpu_source, memory_source, gpu_source, gpu_memory_source, cpu_implausible);
+        archive(alloc_tres, admin_comment, eligible, counted_s);
     }
 };
 

@@ -43,6 +43,7 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
     std::int64_t samples = 0;
     std::int64_t sum_ppm = 0;
     std::int64_t reached_ms = *job.start * 1000;
+    merged.watch.unbroken_since = *job.start;
     const auto cover_until = [&](std::int64_t time_ms) {
         if (time_ms > reached_ms && time_ms - reached_ms <= max_gap_ms_) merged.covered_ms += time_ms - reached_ms;
     };
@@ -54,6 +55,11 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
         if (sums.samples == 0) continue;
         samples += sums.samples;
         sum_ppm += sums.sum_ppm;
+        if (sums.unbroken_since_ms > sums.first_ms || sums.first_ms - reached_ms > max_gap_ms_) {
+            merged.watch.unbroken_since = sums.unbroken_since_ms / 1000;
+        }
+        if (sums.last_busy_ms != no_time) raise(merged.watch.last_busy, sums.last_busy_ms / 1000);
+        merged.watch.last_seen = sums.last_ms / 1000;
         cover_until(sums.first_ms);
         merged.covered_ms += sums.covered_ms;
         reached_ms = std::max(reached_ms, sums.last_ms);
@@ -73,6 +79,7 @@ const TelemetryReadings* JobReadings::of(const Job& job, std::uint64_t ticket) {
 
     const bool whole_nodes = holds_all_gpus(job);
     readings_.gpus.clear();
+    readings_.watches.clear();
     Wide covered_ms = 0;
     while (begin != last) {
         // A GPU can be in both an nvidia-smi log and an exporter's. The one that covers more counts.
@@ -89,6 +96,7 @@ const TelemetryReadings* JobReadings::of(const Job& job, std::uint64_t ticket) {
             begin = end;
         }
         if (best.reading.utilization_ppm || best.reading.used_bytes) readings_.gpus.push_back(best.reading);
+        if (best.reading.utilization_ppm) readings_.watches.push_back(best.watch);
         covered_ms += best.covered_ms;
     }
     // With its id on more GPUs than it had, some label is stale, and there is no telling which.

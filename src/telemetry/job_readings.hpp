@@ -33,6 +33,7 @@ private:
 
     struct Merged {
         GpuReading reading;
+        GpuWatch watch;
         std::int64_t covered_ms = 0;
     };
 

@@ -88,12 +88,15 @@ struct JobSums {
     std::int64_t sum_ppm = 0;
     std::int64_t first_ms = no_time;
     std::int64_t last_ms = no_time;
-    std::int64_t covered_ms = 0;  // between the first and the last
+    std::int64_t covered_ms = 0;               // between the first and the last
+    std::int64_t unbroken_since_ms = no_time;  // the first sample after the last gap
+    std::int64_t last_busy_ms = no_time;
     Maybe max_used_bytes;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(ticket, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, max_used_bytes);
+        archive(ticket, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, unbroken_since_ms,
+                last_busy_ms, max_used_bytes);
     }
 };
 

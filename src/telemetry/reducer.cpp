@@ -42,11 +42,13 @@ Reducer::Series& Reducer::series(std::string_view node, std::string_view gpu) {
 
 void Reducer::extend(Track& track, std::int64_t time_ms, std::int64_t value) const {
     if (time_ms <= track.last_ms) return;
-    if (track.samples++ == 0) {
-        track.first_ms = time_ms;
-    } else if (time_ms - track.last_ms <= max_gap_ms_) {
+    if (track.samples++ == 0) track.first_ms = time_ms;
+    if (time_ms - track.last_ms <= max_gap_ms_) {
         track.covered_ms += time_ms - track.last_ms;
+    } else {
+        track.unbroken_since_ms = time_ms;
     }
+    if (value > 0) track.last_busy_ms = time_ms;
     track.last_ms = time_ms;
     track.sum += value;
     track.max = std::max(track.max, value);
@@ -125,7 +127,7 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
         std::vector<SeriesSums>& list = result.sums_by_host_rank[job.host_rank];
         if (list.empty() || list.back().key != *series.key_) list.push_back({*series.key_, series.total_bytes, {}});
         list.back().jobs.push_back({job.ticket, by_label, by_node, busy.samples, busy.sum, busy.first_ms, busy.last_ms,
-                                    busy.covered_ms, max_used_bytes});
+                                    busy.covered_ms, busy.unbroken_since_ms, busy.last_busy_ms, max_used_bytes});
     };
     for (const auto& [ticket, share] : series.shares_) {
         const bool may_hold_node = share.job->gpus >= node_gpus && !report_.mixes_gpus;

@@ -29,6 +29,8 @@ class Reducer {
         std::int64_t first_ms = no_time;
         std::int64_t last_ms = no_time;
         std::int64_t covered_ms = 0;
+        std::int64_t unbroken_since_ms = no_time;
+        std::int64_t last_busy_ms = no_time;
 
         bool operator==(const Track&) const = default;
     };

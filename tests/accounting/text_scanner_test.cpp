@@ -147,8 +147,7 @@ TEST(TextScanner, SplitsNeighbouringTresListsUnderAComma) {
 TEST(TextScanner, ReadsFilesThatWentThroughOtherPrograms) {
     for (const char* text :
          {"\xEF\xBB\xBFJobID|User|ElapsedRaw|JobName\r\n1|a|5|x y\r\n\r\n",
-          "$ sacct -P -o JobID,User\nMarch\n\njobid|USER|elapsed_raw|Job Name\n1|a|5|x "
-          "y\n|||\nJobID|User|ElapsedRaw|JobName\n",
+          "$ sacct -o JobID,User\n\njobid|USER|elapsed_raw|Job Name\n1|a|5|x y\n|||\nJobID|User|ElapsedRaw|JobName\n",
           "\"JobID\",\"User\",\"ElapsedRaw\",\"JobName\"\n\"1\",\"a\",\"5\",\"x y\"",
           "JobID; User; ElapsedRaw;JobName\n1; a ; 5.0;x y\n", "1|a|5|x y\nJobID|User|ElapsedRaw|JobName\n"}) {
         EXPECT_THAT(scan_text_of(text), ElementsAre("1 a <x y> 5s 0 steps")) << text;

@@ -1,0 +1,34 @@
+// What to ask Prometheus about a running job, under the metric names of Jobstats' exporters, and what the answers mean.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accounting/prometheus.hpp"
+#include "model/readings.hpp"
+
+namespace sluice {
+
+struct WatchedJob {
+    std::string cluster;
+    std::int64_t number = 0;
+    std::string sluid;  // from Slurm 26.05, cgroups go by this instead
+    std::int64_t gpus = 0;
+    std::int64_t span_s = 0;  // how much of its run is asked about
+    std::int64_t ago_s = 0;   // how long before the query's time that span ends
+};
+
+// The summary that Jobstats would write if the job ended now. Nothing if there is no series at all.
+std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings& settings);
+std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vector<Point>& points,
+                                         const PrometheusSettings& settings, std::int64_t min_coverage_ppm);
+
+// How many GPUs had no sample above 0 in the span. Unknown unless every GPU of the job was sampled in enough of the
+// span and within `max_age_s` of its end.
+std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings& settings, std::int64_t max_age_s);
+Maybe idle_gpus_from(const WatchedJob& job, const std::vector<Point>& points, const PrometheusSettings& settings,
+                     std::int64_t min_coverage_ppm);
+
+}  // namespace sluice

@@ -1,0 +1,46 @@
+// Instant queries to a Prometheus server, about many jobs at a time.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace sluice {
+
+struct PrometheusSettings {
+    std::string url;
+    bool gpu_series_have_job_label = false;  // otherwise the gauge nvidia_gpu_jobId tells whose a GPU is
+    std::int64_t period_s = 30;              // between scrapes
+    std::int64_t timeout_s = 60;             // for each request
+};
+
+struct Term {
+    std::string name;
+    std::string expression;
+};
+
+// One series of a term's result. Values that are not finite are left out.
+struct Point {
+    std::string term;
+    std::string node;
+    std::string gpu;
+    double value = 0;
+};
+
+struct Answer {
+    std::vector<Point> points;
+    std::string problem;  // empty if the server answered
+};
+
+// One answer for each list of terms. Many go in one request, and a request that is too much for the server is halved.
+// If the server cannot be reached, or `deadline` passes, the remaining answers have that as their problem.
+std::vector<Answer> ask_prometheus(const PrometheusSettings& settings, const std::vector<std::vector<Term>>& questions,
+                                   std::int64_t time, std::chrono::steady_clock::time_point deadline, const Tick& tick);
+
+// As a PromQL string.
+std::string promql_string(std::string_view text);
+
+}  // namespace sluice

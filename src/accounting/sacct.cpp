@@ -1,0 +1,71 @@
+#include "accounting/sacct.hpp"
+
+#include "accounting/text_scanner.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
+
+namespace sluice {
+namespace {
+
+// After a slash, what older versions have instead. The two free texts are last, where they can do least harm.
+constexpr std::string_view wanted_fields =
+    "JobID,JobIDRaw,SLUID,Cluster,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw/Elapsed,"
+    "TimelimitRaw/"
+    "Timelimit,NNodes,NCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,TRESUsageInTot,AdminComment,JobName";
+
+}  // namespace
+
+Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{std::move(tick)} {
+    std::string help(1 << 16, '\0');
+    help.resize(run_command({{"sacct", "--helpformat"}, {}, timeout_s_}, tick_).output.read_at(0, help));
+    std::replace_if(
+        help.begin(), help.end(), [](char c) { return is_blank(c) || c == '\n'; }, ',');
+    const std::vector<std::string> offered = comma_list(lower(help));
+    std::vector<std::string> names;
+    for (const std::string& choices : comma_list(wanted_fields)) {
+        for (std::string_view rest = choices; !rest.empty();) {
+            const std::string_view name = take_until(rest, '/');
+            if (!is_listed(offered, lower(name))) continue;
+            names.emplace_back(name);
+            break;
+        }
+    }
+    if (!is_listed(names, "JobID")) fail("sacct --helpformat does not list JobID; is that Slurm's sacct?");
+    fields_ = join(names, ",");
+}
+
+File Sacct::call(const std::vector<std::string>& selection) {
+    Command command{
+        {"sacct", "--allusers", "--parsable", "--duplicates", "--noconvert", "--delimiter=\x1f", "--format=" + fields_},
+        {"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"},
+        timeout_s_};
+    command.arguments.insert(command.arguments.end(), selection.begin(), selection.end());
+    Finished finished = run_command(command, tick_);
+    // Before 23.11.4, sacct exits with 0 after some errors, and what it printed may be short.
+    if (contains(finished.errors, "error:")) fail("sacct reported: {}", finished.errors);
+    if (!finished.errors.empty()) warnings_.push_back(finished.errors);
+    return std::move(finished.output);
+}
+
+File Sacct::jobs_in(const Window& window, const std::vector<std::string>& clusters,
+                    const std::vector<std::string>& partitions) {
+    std::vector<std::string> selection{
+        "--allocations", fmt::format("--starttime=uts{}", std::max<std::int64_t>(window.start, 86400)),
+        fmt::format("--endtime=uts{}", window.end), "--clusters=" + (clusters.empty() ? "all" : join(clusters, ","))};
+    if (!partitions.empty()) selection.push_back("--partition=" + join(partitions, ","));
+    return call(selection);
+}
+
+File Sacct::jobs_numbered(const std::string& cluster, const std::vector<std::int64_t>& numbers) {
+    std::vector<std::string> texts(numbers.size());
+    std::transform(numbers.begin(), numbers.end(), texts.begin(),
+                   [](std::int64_t number) { return fmt::to_string(number); });
+    return call({"--clusters=" + cluster, "--jobs=" + join(texts, ",")});
+}
+
+void for_each_job(const File& output, const Tick& tick, const std::function<void(Job&)>& visit) {
+    const Zone utc;
+    if (const auto layout = find_layout(output, {})) scan_text({output, *layout, utc}, {}, tick, visit);
+}
+
+}  // namespace sluice

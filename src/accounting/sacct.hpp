@@ -1,0 +1,44 @@
+// Calls to the real sacct, in the one form whose output can be split with certainty.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "model/job.hpp"
+#include "model/selection.hpp"
+
+namespace sluice {
+
+class Sacct {
+public:
+    // Asks which fields this Slurm has, since one that it lacks would fail the whole call.
+    Sacct(std::int64_t timeout_s, Tick tick);
+
+    // The jobs' own lines. Their steps would make the call five times slower, and be cut off at the window.
+    File jobs_in(const Window& window, const std::vector<std::string>& clusters,
+                 const std::vector<std::string>& partitions);
+
+    // With all their steps, and with any other run that had one of these numbers.
+    File jobs_numbered(const std::string& cluster, const std::vector<std::int64_t>& numbers);
+    // What fits in one argument with room to spare.
+    static constexpr std::size_t most_numbers = 5000;
+
+    // What sacct wrote to standard error although it succeeded.
+    const std::vector<std::string>& warnings() const { return warnings_; }
+
+private:
+    File call(const std::vector<std::string>& selection);
+
+    std::int64_t timeout_s_;
+    Tick tick_;
+    std::string fields_;
+    std::vector<std::string> warnings_;
+};
+
+// Visits the jobs in the output of such a call.
+void for_each_job(const File& output, const Tick& tick, const std::function<void(Job&)>& visit);
+
+}  // namespace sluice

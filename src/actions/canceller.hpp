@@ -1,0 +1,61 @@
+// Warns the owners of running jobs with idle GPUs, and later cancels those jobs.
+//
+// A job is touched only on fresh data that covers all its GPUs, and cancelled only after the last configured warning
+// is known to have been delivered. Whatever is in doubt spares the job.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accounting/prometheus.hpp"
+#include "actions/cancel_state.hpp"
+#include "actions/postman.hpp"
+#include "telemetry/records.hpp"
+
+namespace sluice {
+
+// What all sections share.
+struct CancelContext {
+    const Section& site;
+    const TelemetrySettings& telemetry;
+    const std::optional<PrometheusSettings>& prometheus;
+    std::int64_t read_at = 0;  // when accounting and telemetry were read
+    std::int64_t now = 0;
+    std::int64_t cancellations_left = 0;
+    std::vector<std::string> failures = {};
+};
+
+class Canceller {
+public:
+    // Without a postman it only looks. With one, it loads the section's templates now.
+    Canceller(const Section& site, const Section& section, Postman* postman);
+
+    // Turns the finding's suspects into a table of what was done. The caller holds the lock.
+    void run(Finding& finding, CancelContext& context);
+
+private:
+    struct Case {
+        KeptJob job;  // its score is its idle GPUs
+        Stage stage;
+        bool is_measured = false;
+        std::string action = {};  // empty while it is to be decided
+    };
+
+    bool is_live() const { return postman_ && !postman_->post().is_dry_run() && postman_->rules().to_users; }
+    void measure(std::vector<Case>& cases, CancelContext& context) const;
+    std::string cancel(const Case& each, CancelState& state, CancelContext& context) const;
+    void write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
+                        std::int64_t now);
+
+    const Section& section_;
+    CancelRules rules_;
+    Postman* postman_;
+    std::string folder_;  // of the state
+    std::vector<std::string> admins_;
+    std::map<Stage, Template> templates_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,66 @@
+#include "actions/slurm_control.hpp"
+
+#include <fcntl.h>
+
+#include <ctime>
+#include <filesystem>
+#include <thread>
+
+#include "accounting/sacct.hpp"
+#include "base/csv.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t timeout_s = 30;
+
+void no_tick(std::uint64_t /*bytes*/) {}
+
+// Empty if accounting no longer has this run.
+std::string state_of(const KeptJob& job) {
+    std::string state;
+    for_each_job(Sacct{timeout_s, no_tick}.jobs_numbered(job.cluster(), {*job.number}), no_tick, [&](const Job& found) {
+        if (found.id_text == job.id && found.cluster == job.cluster() && found.user == job.user &&
+            found.start == job.start)
+            state = found.state.name;
+    });
+    return state;
+}
+
+}  // namespace
+
+void audit(const std::string& root, const KeptJob& job, std::string_view event, std::string_view detail,
+           const Zone& zone) {
+    const File file =
+        File::open(std::filesystem::path{root} / "cancel-audit.csv", O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
+    // The header is that of version 1 of the format.
+    std::string text = file.size() == 0 ? "time,cluster,jobid,user,event,detail\n" : "";
+    text += zone.format(std::time(nullptr), "%Y-%m-%dT%H:%M:%S%z");
+    for (const std::string_view cell : {std::string_view{job.cluster()}, {job.id}, {job.user}, event, detail})
+        append_csv_cell(text += ',', printable(cell));
+    file.write(text + "\n");
+    file.sync();
+}
+
+bool is_still_running(const KeptJob& job) {
+    return state_of(job) == "RUNNING";
+}
+
+void cancel_and_confirm(const KeptJob& job) {
+    // By the id that sacct shows: an array's last task has the array's own number, which would cancel every task.
+    // The controller applies the two filters itself, and it knows more than accounting does.
+    run_command({{"scancel", "-M", job.cluster(), "--state=RUNNING", "--user=" + job.user, job.id}, {}, timeout_s},
+                no_tick);
+    // scancel exits with 0 even if it did nothing.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{timeout_s};
+    std::string state = state_of(job);
+    for (; state == "RUNNING" && std::chrono::steady_clock::now() < deadline; state = state_of(job))
+        std::this_thread::sleep_for(500ms);
+    if (state != "CANCELLED") fail("after scancel, sacct shows {}", state.empty() ? "no such run" : state);
+}
+
+}  // namespace sluice

@@ -1,0 +1,35 @@
+// What rank 0 fetches before the ranks can start: the files named, or else sacct's output; and the supplements.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/input_path.hpp"
+#include "engine/request.hpp"
+#include "engine/supplements.hpp"
+#include "engine/work_plan.hpp"
+
+namespace sluice {
+
+class Sources {
+public:
+    Sources(const Request& request, InputResolver& resolver, Tick tick)
+        : request_{request}, resolver_{resolver}, tick_{std::move(tick)} {}
+
+    // With `has_telemetry`, jobs of all partitions are fetched, since they show which nodes were shared.
+    std::vector<InputPath> fetch_accounting(bool has_telemetry);
+    void fetch_running_summaries(const WorkPlan& plan);
+
+    Supplements supplements;
+    std::vector<std::string> warnings;
+    std::vector<std::string> failures;  // the run goes on without that source, but does not end with status 0
+
+private:
+    std::vector<InputPath> call_sacct(bool has_telemetry);
+
+    const Request& request_;
+    InputResolver& resolver_;
+    Tick tick_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,99 @@
+#include "report/debug_files.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "accounting/summary_decoder.hpp"
+#include "model/rounding.hpp"
+#include "report/record_writer.hpp"
+
+namespace sluice {
+namespace {
+
+Datum number_or(Maybe value, std::string_view word) {
+    return value ? Datum{*value} : Datum{word};
+}
+
+// As Python prints what it read from this JSON.
+std::string python_notation(std::string_view json) {
+    std::string text;
+    bool in_string = false;
+    char before = 0;
+    for (const char c : json) {
+        in_string ^= c == '"';
+        if (!in_string && c == ' ') continue;
+        const bool starts_flag = !in_string && before == ':' && (c == 't' || c == 'f');
+        text += c == '"' ? '\'' : starts_flag ? static_cast<char>(c - 'a' + 'A') : c;
+        if (!in_string && (c == ':' || c == ',')) text += ' ';
+        before = c;
+    }
+    return text.empty() ? "{}" : text;
+}
+
+std::vector<Datum> raw_fields(const JobRow& row, std::string_view user) {
+    const std::int64_t elapsed_s = row.elapsed_s.value_or(0);
+    return {row.job_id,
+            user,
+            row.cluster,
+            row.account,
+            row.partition,
+            row.cores.value_or(0) * elapsed_s,
+            elapsed_s,
+            number_or(row.time_limit_s ? Maybe{*row.time_limit_s / 60} : Maybe{}, "UNLIMITED"),
+            number_or(row.nodes, ""),
+            number_or(row.cores, ""),
+            row.alloc_tres,
+            number_or(row.submit, "Unknown"),
+            number_or(row.eligible, "Unknown"),
+            number_or(row.start, "Unknown"),
+            number_or(row.end, "Unknown"),
+            row.qos,
+            row.state,
+            row.admin_comment,
+            row.job_name};
+}
+
+}  // namespace
+
+void write_debug_files(const Rows<JobRow>& rows, std::int64_t now) {
+    Output raw_file{"DEBUG_RAW.csv"};
+    Output clean_file{"DEBUG_DF.csv"};
+    RecordWriter raw{
+        Format::csv,
+        comma_list("jobid,user,cluster,account,partition,cputimeraw,elapsedraw,timelimitraw,nnodes,ncpus,alloctres,"
+                   "submit,eligible,start,end,qos,state,admincomment,jobname"),
+        raw_file};
+    RecordWriter clean{
+        Format::csv,
+        comma_list("jobid,user,cluster,account,partition,cpu-seconds,elapsedraw,limit-minutes,nodes,cores,alloctres,"
+                   "submit,eligible,start,end,qos,state,admincomment,jobname,gpus,gpu-seconds,cpu-only-seconds,"
+                   "elapsed-hours,start-date,cpu-hours,gpu-hours"),
+        clean_file};
+    std::map<std::string, std::string, std::less<>> masks;
+    SummaryDecoder decoder;
+    const Zone utc;
+    rows([&](const JobRow& row) {
+        std::vector<Datum> fields =
+            raw_fields(row, masks.try_emplace(std::string{row.user}, fmt::format("u{}", masks.size())).first->second);
+        raw.add(fields);
+        if (row.counted_s == 0 || row.state == "PENDING") return;
+
+        const std::string summary = python_notation(decoder.decode(row.admin_comment).json);
+        const std::string day = row.start ? utc.format(*row.start, "%a %m/%d") : "";
+        const std::int64_t cpu_s = row.cores.value_or(0) * row.counted_s;
+        const std::int64_t gpu_s = row.gpus.value_or(0) * row.counted_s;
+        constexpr std::size_t cpu_time = 5, elapsed = 6, end = 14, comment = 17;
+        fields[cpu_time] = cpu_s;
+        fields[elapsed] = row.counted_s;
+        fields[end] = row.end.value_or(now);
+        fields[comment] = std::string_view{summary};
+        fields.insert(fields.end(), {row.gpus.value_or(0), gpu_s, gpu_s > 0 ? 0 : cpu_s, ratio(row.counted_s, hour_s),
+                                     std::string_view{day}, ratio(cpu_s, hour_s), ratio(gpu_s, hour_s)});
+        clean.add(fields);
+    });
+    raw_file.commit();
+    clean_file.commit();
+}
+
+}  // namespace sluice

@@ -1,0 +1,13 @@
+// --dump-files: the selected jobs as the two CSV files that JDS writes, with the users' names replaced.
+#pragma once
+
+#include <cstdint>
+
+#include "report/row_report.hpp"
+
+namespace sluice {
+
+// Writes DEBUG_RAW.csv and DEBUG_DF.csv in the working directory.
+void write_debug_files(const Rows<JobRow>& rows, std::int64_t now);
+
+}  // namespace sluice
