@@ -121,23 +121,25 @@ void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Find
     }
     const bool keeps_state = is_live() && !is_cancel(stage);
     for (const auto& [user, own] : by_user) {
-        const CancelState before = keeps_state ? state : CancelState{"", finding};
         std::vector<KeptJob> jobs;
         for (const Case* each : own) jobs.push_back(each->job);
-        for (std::size_t i = 0; keeps_state && i < jobs.size(); ++i) state.note_begun(jobs[i], stage, now);
-        if (keeps_state) state.save();
-
-        const auto result = postman_ ? postman_->deliver(finding, cancel_letter(stage, jobs, section_),
-                                                         templates_.at(stage), Postman::Limit::none)
-                                     : Postman::Result::not_sent;
+        std::optional<CancelState> before;
+        const LastCall note_begun = [&] {
+            if (!keeps_state) return;
+            before = state;
+            for (const KeptJob& job : jobs) state.note_begun(job, stage, now);
+            state.save();
+        };
+        using enum Postman::Result;
+        const auto result = !postman_ ? not_sent
+                                      : postman_->deliver(finding, cancel_letter(stage, jobs, section_),
+                                                          templates_.at(stage), Postman::Limit::none, note_begun);
         if (is_cancel(stage)) continue;
         for (Case* each : own)
-            each->action = !is_live()                             ? "would warn"
-                           : result == Postman::Result::delivered ? "warned"
-                                                                  : "warning failed";
-        if (!keeps_state) continue;
-        if (result == Postman::Result::not_sent) state = before;
-        for (std::size_t i = 0; result == Postman::Result::delivered && i < jobs.size(); ++i)
+            each->action = !is_live() ? "would warn" : result == delivered ? "warned" : "warning failed";
+        if (!before) continue;
+        if (result == not_sent) state = *before;
+        for (std::size_t i = 0; result == delivered && i < jobs.size(); ++i)
             state.note_done(jobs[i], stage, now, jobs[i].score);
         state.save();
     }
@@ -172,8 +174,9 @@ void Canceller::run(Finding& finding, CancelContext& context) {
     state.prune(finding.suspects, context.now);
     if (is_live()) state.save();
 
-    finding.why_empty = fmt::format("none of the {} is both due for a look and idle",
-                                    count_of(std::ssize(finding.suspects), "running GPU job"));
+    if (!finding.suspects.empty())
+        finding.why_empty = fmt::format("none of the {} is both due for a look and idle",
+                                        count_of(std::ssize(finding.suspects), "running GPU job"));
     finding.table.columns = {{"job_id", "JobID"},
                              {"user", "User"},
                              {"partition", "Partition"},

@@ -5,14 +5,14 @@
 
 namespace sluice {
 
-Delivery::Result PostOffice::send(const Message& message) {
+Delivery::Result PostOffice::send(const Message& message, const LastCall& last_call) {
     using enum Delivery::Result;
     if (is_unreachable_) {
         ++untried_;
         return unreachable;
     }
     if (show_) show_(message);
-    const Delivery delivery = show_ ? Delivery{} : transport_->send(message);
+    const Delivery delivery = show_ ? Delivery{} : transport_->send(message, last_call);
     if (delivery.result == accepted) {
         ++sent_;
     } else if (delivery.result == unknown) {

@@ -18,7 +18,7 @@ public:
         : transport_{std::move(transport)}, show_{std::move(show)} {}
 
     bool is_dry_run() const { return static_cast<bool>(show_); }
-    Delivery::Result send(const Message& message);
+    Delivery::Result send(const Message& message, const LastCall& last_call = {});
     void note_failure(std::string message) { failures_.push_back(std::move(message)); }
 
     std::int64_t sent() const { return sent_; }

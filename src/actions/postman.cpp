@@ -35,7 +35,8 @@ Body Postman::compose(const Finding& finding, Letter letter, const Template& tex
     return body;
 }
 
-Postman::Result Postman::try_to_deliver(const Finding& finding, Letter letter, const Template& text, Limit limit) {
+Postman::Result Postman::try_to_deliver(const Finding& finding, Letter letter, const Template& text, Limit limit,
+                                        const LastCall& last_call) {
     if (!is_safe_user_name(letter.user)) fail("the name is not safe in an address or as a file's name");
     const std::string user = letter.user;
     const std::vector<LogRow> rows = std::move(letter.log_rows);
@@ -59,8 +60,10 @@ Postman::Result Postman::try_to_deliver(const Finding& finding, Letter letter, c
     }
     const bool is_logged = !rows.empty() && !post_.is_dry_run();
     if (post_.is_dry_run()) logged_in_dry_run_.insert(log.key());
-    if (is_logged) log.intend(rows, rules_.now);
-    const Delivery::Result result = post_.send(message);
+    const Delivery::Result result = post_.send(message, [&] {
+        if (last_call) last_call();
+        if (is_logged) log.intend(rows, rules_.now);
+    });
     if (result == Delivery::Result::refused || result == Delivery::Result::unreachable) {
         if (is_logged) log.withdraw();
         return Result::not_sent;
@@ -74,10 +77,11 @@ Postman::Result Postman::try_to_deliver(const Finding& finding, Letter letter, c
     return result == Delivery::Result::accepted ? Result::delivered : Result::unknown;
 }
 
-Postman::Result Postman::deliver(const Finding& finding, Letter letter, const Template& text, Limit limit) {
+Postman::Result Postman::deliver(const Finding& finding, Letter letter, const Template& text, Limit limit,
+                                 const LastCall& last_call) {
     const std::string user = excerpt(letter.user);
     try {
-        return try_to_deliver(finding, std::move(letter), text, limit);
+        return try_to_deliver(finding, std::move(letter), text, limit, last_call);
     } catch (const Error& error) {
         post_.note_failure(fmt::format("{} was not mailed: {}", user, error.what()));
         return Result::not_sent;

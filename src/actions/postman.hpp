@@ -35,7 +35,8 @@ public:
     enum class Result { delivered, not_sent, unknown };
 
     // The caller holds the lock. A failure is noted at the post office. A letter without log rows is not logged.
-    Result deliver(const Finding& finding, Letter letter, const Template& text, Limit limit);
+    Result deliver(const Finding& finding, Letter letter, const Template& text, Limit limit,
+                   const LastCall& last_call = {});
     // Sends each of these a copy of the letters since the last call.
     void send_copies(const Finding& finding, const std::vector<std::string>& admins);
 
@@ -43,7 +44,8 @@ public:
     const std::set<std::string>& warnings() const { return warnings_; }
 
 private:
-    Result try_to_deliver(const Finding& finding, Letter letter, const Template& text, Limit limit);
+    Result try_to_deliver(const Finding& finding, Letter letter, const Template& text, Limit limit,
+                          const LastCall& last_call);
     bool must_wait(const ViolationLog& log);
     Body compose(const Finding& finding, Letter letter, const Template& text);
 

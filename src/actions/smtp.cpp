@@ -50,14 +50,38 @@ std::string header_mailbox(std::string_view mailbox) {
     return fmt::format("{} <{}>", header_text(bare(mailbox.substr(0, mailbox.rfind('<')))), bare_address(mailbox));
 }
 
-void add_part(curl_mime* mime, std::string_view content, const char* type) {
-    std::string lines;
-    while (!content.empty()) lines.append(take_line(content)).append("\r\n");
-    curl_mimepart* part = curl_mime_addpart(mime);
-    curl_mime_data(part, lines.data(), lines.size());
-    curl_mime_type(part, type);
-    curl_mime_encoder(part, "quoted-printable");
-}
+// One part of the message, which libcurl reads only when it is sending.
+class Part {
+public:
+    Part(curl_mime* mime, std::string_view content, const char* type, LastCall before_reading)
+        : before_reading_{std::move(before_reading)} {
+        while (!content.empty()) lines_.append(take_line(content)).append("\r\n");
+        curl_mimepart* part = curl_mime_addpart(mime);
+        curl_mime_data_cb(part, static_cast<curl_off_t>(lines_.size()), read, nullptr, nullptr, this);
+        curl_mime_type(part, type);
+        curl_mime_encoder(part, "quoted-printable");
+    }
+
+    std::exception_ptr failure;
+
+private:
+    static std::size_t read(char* buffer, std::size_t size, std::size_t count, void* self) {
+        Part& part = *static_cast<Part*>(self);
+        try {
+            if (part.before_reading_) std::exchange(part.before_reading_, {})();
+        } catch (...) {
+            part.failure = std::current_exception();
+            return CURL_READFUNC_ABORT;
+        }
+        const std::size_t copied = part.lines_.copy(buffer, size * count, part.done_);
+        part.done_ += copied;
+        return copied;
+    }
+
+    LastCall before_reading_;
+    std::string lines_;
+    std::size_t done_ = 0;
+};
 
 std::string url_of(const Section& site) {
     // As in JDS, smtp-port goes with smtp-server.
@@ -82,15 +106,14 @@ public:
         }
     }
 
-    Delivery send(const Message& message) override {
+    Delivery send(const Message& message, const LastCall& last_call) override {
         const Curl curl{curl_easy_init()};
         if (!curl) fail("cannot start libcurl");
         const Mime mime{curl_mime_init(curl.get())};
-        add_part(mime.get(), message.body.text, "text/plain; charset=utf-8");
-        add_part(mime.get(),
-                 "<html><body><font face=\"Courier New, Courier, monospace\"><pre>\n" + message.body.html +
-                     "</pre></font></body></html>",
-                 "text/html; charset=utf-8");
+        const std::string html = "<html><body><font face=\"Courier New, Courier, monospace\"><pre>\n" +
+                                 message.body.html + "</pre></font></body></html>";
+        Part text_part{mime.get(), message.body.text, "text/plain; charset=utf-8", {}};
+        Part html_part{mime.get(), html, "text/html; charset=utf-8", last_call};
         const List headers = list_of(headers_of(message));
         const List recipients = list_of({fmt::format("<{}>", bare_address(message.to))});
         std::array<char, CURL_ERROR_SIZE> reason{};
@@ -110,6 +133,7 @@ public:
         // Closing the connection says QUIT, which would reach these after their end.
         curl_easy_setopt(curl.get(), CURLOPT_VERBOSE, 0L);
         curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, nullptr);
+        if (html_part.failure) std::rethrow_exception(html_part.failure);
         if (code == CURLE_OK) return {};
 
         const std::string why = !dialogue.refusal.empty() ? dialogue.refusal

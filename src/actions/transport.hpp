@@ -1,6 +1,7 @@
 // Hands messages to a mail server.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -22,10 +23,14 @@ struct Delivery {
     std::string reason = {};
 };
 
+// Called when the server is ready for the text, which is the last moment at which a message is certainly not sent.
+// If it throws, nothing is sent.
+using LastCall = std::function<void()>;
+
 class Transport {
 public:
     virtual ~Transport() = default;
-    virtual Delivery send(const Message& message) = 0;
+    virtual Delivery send(const Message& message, const LastCall& last_call) = 0;
 };
 
 // By the site's smtp-* keys, `sender` and `reply-to`, which are checked here. It connects only when it sends.

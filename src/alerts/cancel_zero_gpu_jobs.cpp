@@ -34,7 +34,10 @@ public:
               idle_gpus(job, rules_.sliding_cancel_s)});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override { finding.suspects = jobs_in_order(groups); }
+    void judge(const Groups& groups, Finding& finding) const override {
+        finding.suspects = jobs_in_order(groups);
+        finding.why_empty = "no GPU job is running" + scope().describe();
+    }
 
 private:
     // A job without a time limit is no short session.

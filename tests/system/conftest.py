@@ -1,11 +1,11 @@
 import email
 import email.policy
-import socket
 
 import pytest
 from aiosmtpd.controller import Controller
 
 from harness import ROOT, History, run
+from servers import free_port
 
 
 @pytest.fixture(autouse=True)
@@ -28,11 +28,9 @@ def site(tmp_path_factory):
 class Mailbox:
     """An SMTP server's handler. `on_data` may return another reply, or act while the sender waits."""
 
-    def __init__(self):
+    def __init__(self, port):
         self.messages, self.refused, self.on_data = [], set(), lambda server: None
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = port
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refused:
@@ -57,8 +55,8 @@ class Mailbox:
 def start_smtp():
     servers = []
 
-    def start(**options):
-        mailbox = Mailbox()
+    def start(port=None, **options):
+        mailbox = Mailbox(port or free_port())
         servers.append(Controller(mailbox, hostname="127.0.0.1", port=mailbox.port, server_hostname="localhost",
                                   ready_timeout=30, **options))
         servers[-1].start()

@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import pwd
 import shutil
 import ssl
 import subprocess
@@ -10,8 +11,10 @@ import subprocess
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from harness import DATA, DAY, HOUR, NOW, SLUICE, run, write
+from harness import DATA, DAY, HOUR, NOW, SLUICE, write
+from killing import killed_at_each_step
 from mail_site import SECTION, arguments, configure, mail, text_of
+from servers import certificate
 
 LOG = pathlib.Path("logs/low_gpu_efficiency/idle.csv")
 
@@ -106,10 +109,50 @@ def test_a_line_lost_after_the_message_never_leads_to_a_second_one(smtp):
     assert smtp.take() == ["idle@example.org"]
 
 
+def test_mail_that_cannot_be_logged_is_not_sent(smtp):
+    write("logs/other", "")
+    os.symlink("/proc/self", LOG.parent)
+    assert "was not mailed" in mail(status=1).stderr and not smtp.messages
+
+
 def test_overlapping_runs_mail_once(smtp):
     runs = [subprocess.Popen([SLUICE, *arguments("-q")], stdout=subprocess.DEVNULL) for _ in range(6)]
     assert [each.wait(60) for each in runs] == [0] * 6
     assert smtp.take() == ["idle@example.org"]
+
+
+def test_a_run_killed_at_any_step_mails_nobody_twice(history, smtp):
+    history.add("other", hours=60)
+    configure(smtp, SECTION + "  admin_emails: [admin@example.org]")
+    for step in killed_at_each_step([SLUICE, *arguments()], scratch=["logs"]):
+        mail()
+        sent = [(message["To"], text_of(message)) for message in smtp.messages]
+        assert len(sent) == len(set(sent)), step
+        # Only a kill while the text itself is on its way may cost a user their mail.
+        users = {to for to, _ in sent} - {"admin@example.org"}
+        assert len(users) >= (2 if step[0] in ("flock", "connect") else 1), step
+        assert [len(path.read_text().splitlines()) for path in LOG.parent.glob("*.csv")] == [2, 2], step
+        smtp.take()
+
+
+def test_getent_greets_by_first_name_where_there_is_one(history, smtp):
+    accounts = [next(user for user in pwd.getpwall() if bool(user.pw_gecos) == named) for named in (True, False)]
+    for account in accounts:
+        history.add(account.pw_name, hours=150 if account.pw_gecos else 140)
+    configure(smtp, top="greeting-method: getent")
+    mail()
+    assert [text_of(message).split(",")[0] for message in smtp.messages] == [
+        f"Hello {accounts[0].pw_gecos.split()[0]} ({accounts[0].pw_name})",
+        f"Hello {accounts[1].pw_name}", "Hello idle"]
+
+
+def test_without_a_relay_mail_goes_to_this_machines_own_server(start_smtp, smtp):
+    if "SLUICE_OWN_NETWORK" not in os.environ:
+        pytest.skip("port 25 is free only in a network of our own")
+    local = start_smtp(port=25)
+    write("config.yaml", pathlib.Path("config.yaml").read_text().replace("smtp-server: 127.0.0.1", ""))
+    mail()
+    assert local.take() == ["idle@example.org"] and not smtp.messages
 
 
 def test_version_1_of_the_history_opens_with_the_intent_of_a_killed_run(smtp):
@@ -179,10 +222,8 @@ def test_a_section_with_two_keys_reports_but_is_refused_mail(smtp):
 
 @pytest.mark.filterwarnings("ignore:.*login_data")
 def test_starttls_and_login(start_smtp, smtp):
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=t",
-        "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "cert.pem")
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain("cert.pem", "key.pem")
+    context.load_cert_chain(*certificate())
     secure = start_smtp(tls_context=context, require_starttls=True, auth_required=True, authenticator=lambda *given:
                         AuthResult(success=tuple(given[-1]) == (b"me", b"right"), handled=False))
     login, secret = "smtp-user: me\nsmtp-password: wrong\n", {"JOBSTATS_SMTP_PASSWORD": "right"}

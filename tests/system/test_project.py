@@ -31,10 +31,13 @@ def test_the_device_links_nothing_of_alerts_reports_or_mail():
     assert not re.search(r"sluice::(Alert|PostOffice|RecordWriter)\b", run("nm", "-C", DEVICE).stdout)
 
 
-def test_every_option_and_key_is_in_the_docs():
+def test_every_option_is_in_the_docs():
     helps = sluice("--help").stdout + sluice("jobs", "--help").stdout + run(DEVICE, "--help").stdout
-    tables = [ROOT / "src/config/site_options.hpp", *(ROOT / "src/alerts").iterdir()]
-    keys = {key for path in tables for key in re.findall(
-        r'\{"([a-z_-]+)"(?:, (?:text|number|count|flag|list|map|choice)\b|\},\n)', path.read_text())}
-    assert {"eff_thres_pct", "smtp-port"} < keys
-    assert [name for name in {*re.findall(r"--[a-z-]+", helps), *keys} if not re.search(f"[` ]{name}[` ]", DOCS)] == []
+    assert [name for name in re.findall(r"--[a-z-]+", helps) if not re.search(f"[` ]{name}[` ]", DOCS)] == []
+
+
+def test_every_tag_is_in_the_docs():
+    source = "".join(path.read_text() for folder in ("alerts", "actions") for path in (ROOT / "src" / folder).iterdir())
+    tags = re.findall(r'tags\["([A-Z-]+)"\]|\{"([A-Z-]+)", "[a-z_]+"\}[,}]|add_time\("(.*?)", "(.*?)"', source)
+    names = {name for match in tags for name in match if name}
+    assert {"RANK", "MPN", "HOURS-1ST"} < names and [name for name in names if f"`<{name}>`" not in DOCS] == []

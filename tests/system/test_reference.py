@@ -16,9 +16,8 @@ pytestmark = pytest.mark.skipif(not CHECK_SAMPLES.exists(), reason="SLUICE_REFER
 @pytest.mark.parametrize("launcher", [[], ["mpirun", "-np", "3"]])
 def test_tables_and_emails_are_those_of_jds(launcher):
     folder = REFERENCE / "jds" / "conformance"
-    done = run(folder / "check.py", "--emails", "--only", "low-gpu-efficiency", "--only", "low-cpu-efficiency",
-               *(folder / "cases").iterdir(), "--", *launcher, SLUICE)
-    assert done.stdout.endswith("122 passed, 0 failed\n")
+    done = run(folder / "check.py", "--emails", *(folder / "cases").iterdir(), "--", *launcher, SLUICE)
+    assert done.stdout.endswith("719 passed, 0 failed\n")
 
 
 @pytest.mark.parametrize("folder, pattern", [

@@ -1,0 +1,259 @@
+"""When jobs are warned and cancelled. Stand-ins for sacct and scancel let time be set; test_slurm.py has real ones."""
+
+import os
+import pathlib
+import shutil
+import time
+
+import pytest
+
+from harness import DATA, NOW, NOW_TEXT, SLUICE, History, rows, run, sluice, write
+from killing import killed_at_each_step
+from mail_site import configure, text_of
+from servers import prometheus, series
+
+STAGES = ["first_warning", "second_warning", "cancel", "sliding_warning", "sliding_cancel"]
+FIXED = "first_warning_minutes: 60\n  cancel_minutes: 120"
+SLIDING = "sliding_warning_minutes: 60\n  sliding_cancel_minutes: 120\n  jobid_cache_path: state"
+CACHE = pathlib.Path("state/.sliding_cache_lab_gpu.csv")
+CANCEL = ["--cancel-zero-gpu-jobs", "--telemetry", "logs-of-gpus"]
+
+
+class Cluster:
+    def __init__(self, smtp):
+        self.smtp = smtp
+        write("bin/sacct", '#!/bin/sh\necho "$@" >>sacct-calls\ncase $* in *helpformat*) echo JobID ;;\n'
+                           '*--jobs*) cat later.psv 2>/dev/null || cat history.psv ;; *) cat history.psv ;; esac\n')
+        write("bin/scancel", '#!/bin/sh\necho "$@" >>scancel-calls\nfor id; do :; done\n'
+                             '[ ! -e "refuse-$id" ] || { echo denied >&2; exit 210; }\n'
+                             'sed -i "/^$id|/s/RUNNING/CANCELLED/" history.psv\n')
+        for stub in pathlib.Path("bin").iterdir():
+            stub.chmod(0o755)
+        os.mkdir("state")
+
+    def configure(self, keys, top=""):
+        for stage in STAGES:
+            write(f"{stage}.txt", f"{stage} <CANCEL-MIN> <PARTITIONS>\n<TABLE>\n<SCANCEL>\n")
+        files = "".join(f"  email_file_{stage}: {stage}.txt\n" for stage in STAGES)
+        configure(self.smtp, "cancel-zero-gpu-jobs-1:\n  cluster: lab\n  partitions: [gpu]\n"
+                  f"  sampling_period_minutes: 15\n{files}  {keys}\n", top="jobstats-module-path: .\n" + top)
+
+    def running(self, *jobs, now=None):
+        """Each job is its age in minutes, then what differs from one GPU that has been idle throughout."""
+        now, history = now or int(time.time()), History()
+        shutil.rmtree("logs-of-gpus", ignore_errors=True)
+        os.mkdir("logs-of-gpus")
+        for number, job in enumerate(jobs):
+            minutes, more = (job, {}) if isinstance(job, int) else (job[0], dict(job[1]))
+            gpus, node = more.pop("busy", [lambda ago: 0]), f"n{number}"
+            history.add(more.pop("user", f"u{number}"), hours=minutes / 60, gpus=len(gpus), ended=now, **{
+                "State": "RUNNING", "End": "Unknown", "AdminComment": "", "NodeList": node, **more})
+            samples = [(now - ago, gpu, busy(ago / 60)) for ago in range(minutes * 60, -1, -60)
+                       for gpu, busy in enumerate(gpus)]
+            write(f"logs-of-gpus/{node}.csv", "timestamp,index,utilization.gpu\n" + "".join(
+                f"{at},{gpu},{value}\n" for at, gpu, value in samples if value is not None))
+
+    def run(self, *options, email=("--email",), **more):
+        """What was done to each job."""
+        return [row["action"] for row in rows(*CANCEL, *email, *options, **more)]
+
+    def mailed(self):
+        stages = [text_of(message).split()[0] for message in self.smtp.messages]
+        return list(zip(self.smtp.take(), stages))
+
+    @staticmethod
+    def cancelled():
+        return pathlib.Path("scancel-calls").read_text().splitlines() if os.path.exists("scancel-calls") else []
+
+    @staticmethod
+    def age_cache(minutes):
+        header, *entries = [line.split(",") for line in CACHE.read_text().splitlines()]
+        write(CACHE, "".join(",".join(cells) + "\n" for cells in [header] + [
+            [job, str(int(checked) - 60 * minutes), idle] for job, checked, idle in entries]))
+
+
+@pytest.fixture
+def cluster(smtp, in_own_folder, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.getcwd()}/bin:{os.environ['PATH']}")
+    return Cluster(smtp)
+
+
+def test_two_warnings_once_each_and_then_the_cancellation(cluster):
+    cluster.configure(FIXED + "\n  second_warning_minutes: 90\n  admin_emails: [a@example.org]")
+    seen = []
+    for minutes in (50, 61, 62, 76, 91, 106, 121):
+        cluster.running(minutes)
+        seen.append(cluster.run())
+    assert seen == [[], ["warned"], [], [], ["warned"], [], ["cancelled"]]
+    assert text_of(cluster.smtp.messages[-1]).split() == (
+        "cancel 120 gpu JobID Cluster Partition State GPUs-Allocated GPU-Util Hours "
+        "1001 lab gpu CANCELLED 1 0% 2.0 $ scancel 1001").split()
+    assert cluster.mailed() == [("u0@example.org", stage) for stage in STAGES[:3]] + [("a@example.org", "cancel")]
+    assert cluster.cancelled() == ["-M lab --state=RUNNING --user=u0 1001"]
+    assert "\nu0,lab,gpu,1001,gpu,1,1,2.0," in pathlib.Path("logs/cancel_zero_gpu_jobs/u0.csv").read_text()
+    audit = [line.split(",")[1:5] for line in pathlib.Path("logs/cancel-audit.csv").read_text().splitlines()[1:]]
+    assert audit == [["lab", "1001", "u0", "cancelling"], ["lab", "1001", "u0", "cancelled"]]
+
+
+def test_a_late_run_warns_first_and_leaves_the_user_the_whole_time(cluster):
+    cluster.configure(FIXED)
+    seen = []
+    for minutes in (125, 140, 184, 186):
+        cluster.running(minutes, minutes + 60)
+        seen.append(cluster.run())
+    assert seen == [["warned"], [], [], ["cancelled"]]
+
+
+@pytest.mark.parametrize("options", [{"email": ()}, {"email": ("--email", "--dry-run")},
+                                     {"email": ("--email", "--no-emails-to-users")}])
+@pytest.mark.parametrize("keys, action", [(FIXED, "would warn"), (SLIDING, "would warn"),
+                                          ("cancel_minutes: 120", "would cancel")])
+def test_a_run_that_mails_no_user_keeps_no_state_and_cancels_nothing(cluster, options, keys, action):
+    cluster.configure(keys)
+    cluster.running(121)
+    assert cluster.run(**options) == cluster.run(**options) == [action]
+    assert not cluster.cancelled() and not cluster.mailed() and not os.listdir("state")
+    assert list(pathlib.Path("logs").glob("*.csv")) == []
+
+
+def test_a_refused_or_doubtful_warning_never_leads_to_a_cancellation(cluster):
+    cluster.configure(FIXED)
+    cluster.smtp.refused = {"u0@example.org"}
+    cluster.smtp.on_data = lambda server: server.transport.abort()
+    cluster.running(61, 61)
+    assert cluster.run(status=1) == ["warning failed"] * 2
+    cluster.smtp.refused, cluster.smtp.on_data = set(), lambda server: None
+    cluster.running(121, 121)
+    assert cluster.run() == ["warned", "spared: its warning may not have arrived"]
+    assert not cluster.cancelled()
+
+
+@pytest.mark.parametrize("difference, expected", [
+    ({"busy": [lambda ago: 1 if ago == 100 else 0]}, []),
+    ({"busy": [lambda ago: None]}, ["spared: no fresh data for all its GPUs"]),
+    ({"busy": [lambda ago: 0 if ago > 10 else None]}, ["spared: no fresh data for all its GPUs"]),
+    ({"busy": [lambda ago: None if 30 < ago < 60 else 0]}, ["spared: no fresh data for all its GPUs"]),
+    ({"busy": [lambda ago: 0, lambda ago: "[N/A]"]}, ["spared: no fresh data for all its GPUs"]),
+    ({"busy": [lambda ago: 0, lambda ago: 90]}, ["cancelled"]),
+    ({"user": "exempt"}, []), ({"Cluster": "other"}, []), ({"State": "SUSPENDED"}, []),
+    ({"JobName": "interactive", "TimelimitRaw": 480}, []),
+    ({"JobName": "interactive", "TimelimitRaw": "UNLIMITED"}, ["cancelled"])])
+def test_what_spares_a_job(cluster, difference, expected):
+    cluster.configure("cancel_minutes: 120\n  excluded_users: [exempt]\n"
+                      "  max_interactive_hours: 8\n  max_interactive_gpus: 1")
+    cluster.running((121, difference))
+    assert cluster.run() == expected
+    assert len(cluster.cancelled()) == expected.count("cancelled")
+
+
+def test_the_cap_and_a_failure_hold_jobs_over_to_the_next_run(cluster):
+    cluster.configure("cancel_minutes: 120", top="max-cancellations-per-run: 2")
+    cluster.running(123, 122, 121)
+    write("refuse-1001", "")
+    assert cluster.run(status=1) == ["failed", "cancelled", "spared for now: max-cancellations-per-run"]
+    assert cluster.mailed() == [("u1@example.org", "cancel")]
+    os.remove("refuse-1001")
+    cluster.running(153, (152, {"State": "CANCELLED"}), 151)
+    assert cluster.run() == ["cancelled", "cancelled"]
+
+
+def test_a_job_that_ended_meanwhile_is_left_alone(cluster):
+    cluster.configure("cancel_minutes: 120")
+    cluster.running(121)
+    write("later.psv", pathlib.Path("history.psv").read_text().replace("RUNNING", "COMPLETED"))
+    assert cluster.run() == ["spared: no longer running"] and not cluster.cancelled() and not cluster.mailed()
+
+
+def test_do_not_cancel_mails_once_and_never_calls_scancel(cluster):
+    cluster.configure("cancel_minutes: 120\n  do_not_cancel: true")
+    cluster.running(121)
+    assert cluster.run() + cluster.run() == ["not cancelled: do_not_cancel"]
+    assert cluster.mailed() == [("u0@example.org", "cancel")] and not cluster.cancelled()
+
+
+def test_the_sliding_window_warns_forgives_and_cancels_on_its_nodes_only(cluster):
+    cluster.configure(SLIDING + "\n  nodelist: [n0, n1, n2]")
+    stopped = {"busy": [lambda ago: 80 if ago > 130 else 0]}
+    cluster.running((600, stopped), (600, stopped), (600, {"busy": [lambda ago: 80]}), 600)
+    assert cluster.run() + cluster.run() == ["warned", "warned"]
+    cluster.age_cache(61)
+    cluster.running((661, stopped), (661, {"busy": [lambda ago: 80 * (ago == 5)]}), (661, {"busy": [lambda ago: None]}))
+    assert cluster.run() == ["cancelled", "spared: no fresh data for all its GPUs"]
+    assert [line.split(",")[::2] for line in CACHE.read_text().splitlines()[1:]] == [
+        ["1001", "1"], ["1002", "0"], ["1003", "0"]]
+    assert [stage for _, stage in cluster.mailed()] == ["sliding_warning", "sliding_warning", "sliding_cancel"]
+
+
+def test_a_warning_about_an_earlier_run_of_the_same_id_does_not_count(cluster):
+    cluster.configure(SLIDING)
+    write(CACHE, f"jobid,checked_time,idle_gpus\n1001,{int(time.time()) - 86400},1\n")
+    cluster.running(200)
+    assert cluster.run() == ["warned"]
+
+
+def test_version_1_of_the_state_opens(cluster):
+    cluster.configure(FIXED + "\n  " + SLIDING)
+    shutil.copytree(DATA / "cancel_state_v1", "state", dirs_exist_ok=True)
+    cluster.running(121, 600, now=NOW)
+    assert cluster.run("--input", "history.psv", "--now", NOW_TEXT, email=()) == ["would cancel"] * 2
+    os.renames("state/cancel-audit.csv", "logs/cancel-audit.csv")
+    cluster.configure("cancel_minutes: 120")
+    cluster.running(121)
+    cluster.run()
+    lines = pathlib.Path("logs/cancel-audit.csv").read_text().splitlines()
+    assert lines[:2] == (DATA / "cancel_state_v1/cancel-audit.csv").read_text().splitlines() and len(lines) == 4
+
+
+@pytest.mark.parametrize("keys, options, message", [
+    (FIXED, ["--input", "history.psv"], "acts only on what sacct says now"),
+    (FIXED, ["--now", NOW_TEXT], "acts only on what sacct says now"),
+    ("second_warning_minutes: 90\n  cancel_minutes: 120", [], "needs the key first_warning_minutes"),
+    ("first_warning_minutes: 130\n  cancel_minutes: 120", [], "must be less than cancel_minutes"),
+    ("sliding_cancel_minutes: 120", [], "needs the key sliding_warning_minutes"),
+    (FIXED + "\n  gpu_frac_threshold: 50", [], "at most 1")])
+def test_unsafe_settings_are_refused_before_sacct_is_called(cluster, keys, options, message):
+    cluster.configure(keys)
+    assert message in sluice(*CANCEL, "--email", *options, status=2).stderr
+    assert not os.path.exists("sacct-calls")
+
+
+@pytest.mark.parametrize("keys", [FIXED, SLIDING])
+def test_a_run_killed_at_any_step_warns_nobody_twice(cluster, keys):
+    cluster.configure(keys)
+    cluster.running(61, 62)
+    for step in killed_at_each_step([SLUICE, *CANCEL, "--email"], scratch=["logs", "state"]):
+        cluster.run()
+        recipients = cluster.smtp.take()
+        assert len(recipients) == len(set(recipients)) >= 1, step
+
+
+@pytest.mark.parametrize("by_label", [True, False])
+def test_prometheus_must_show_every_gpu_idle_covered_and_fresh(cluster, by_label):
+    now = int(time.time())
+    cluster.running(*[121] * 7)
+    begin, end = now - 121 * 60, now + 600
+    gpus = {1001: (0, begin, end), 1002: (lambda at: int(now - 3630 < at <= now - 3600), begin, end),
+            1003: (0, begin, now - 900), 1004: (0, now - 1800, end), 1005: ("NaN", begin, end), 1006: (0, begin, end)}
+    lines = []
+    for job, (value, first, last) in gpus.items():
+        labels = {"cluster": "lab", "instance": f"n{job}:9445", "minor_number": 0, "jobid": job if by_label else ""}
+        metric = "nvidia_gpu_graphics_util_percent" if job == 1006 else "nvidia_gpu_duty_cycle"
+        lines += series(metric, value, first, last, **labels) + series("nvidia_gpu_jobId", job, begin, end, **labels)
+    with prometheus(lines) as url:
+        write("config.py", f'PROM_SERVER = "{url}"  # ours\nGPU_EXPORTER_JOBID = {by_label}\nSAMPLING_PERIOD = 30\n')
+        cluster.configure("cancel_minutes: 120")
+        found = {row["job_id"]: row["action"].split(":")[0] for row in rows("--cancel-zero-gpu-jobs", "--email")}
+    assert found == {"1001": "cancelled", "1003": "spared", "1004": "spared", "1005": "spared", "1006": "cancelled",
+                     "1007": "spared"}
+    assert "Prometheus cannot be reached" in sluice("--cancel-zero-gpu-jobs", "--email", status=1).stderr
+    assert len(cluster.cancelled()) == 2
+
+
+def test_names_reach_sacct_as_they_are_and_its_failure_is_the_runs(cluster):
+    cluster.running(5)
+    sluice("--usage-overview", "-M", "a;$(touch x)")
+    assert "--clusters=a;$(touch x)" in pathlib.Path("sacct-calls").read_text() and not os.path.exists("x")
+    for body, message in (("echo database down >&2; exit 1", "database down"), ("exec sleep 30", "within 1 s")):
+        write("bin/sacct", f"#!/bin/sh\n{body}\n")
+        write("config.yaml", "sacct-timeout-seconds: 1")
+        assert message in run(SLUICE, "--usage-overview", status=1).stderr

@@ -1,0 +1,102 @@
+"""Live accounting and real cancellations, on a disposable Slurm site with two clusters."""
+
+import os
+import pathlib
+import time
+
+import pytest
+
+from harness import SLUICE, rows, run, sluice, write
+from mail_site import configure, text_of
+from servers import program, prometheus, series, wait_for
+
+SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
+
+
+@pytest.fixture(scope="module")
+def slurm_folder(tmp_path_factory):
+    for name in ("slurmctld", "slurmdbd", "mariadbd", "munged"):
+        program(name)
+    if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
+        pytest.skip("the Slurm site needs root")
+    folder = tmp_path_factory.mktemp("slurm") / "site"
+    run(SITE, "start", folder)
+    yield folder
+    run(SITE, "stop", folder)
+
+
+@pytest.fixture(autouse=True)
+def slurm_on_path(slurm_folder, monkeypatch):
+    monkeypatch.setenv("PATH", f"{slurm_folder}/bin:{os.environ['PATH']}")
+
+
+def submit(user, *options, script="sleep 900"):
+    done = run("sbatch", "--parsable", "-o", "/dev/null", *options, "--wrap", script, env={"SLURM_TEST_USER": user})
+    return done.stdout.strip().split(";")[0]
+
+
+def states():
+    lines = run("sacct", "-aXPn", "-M", "all", "-S", "now-1days", "-o", "Cluster,JobID,State").stdout.splitlines()
+    return {(cluster, job): state.split()[0] for cluster, job, state in (line.split("|") for line in lines)}
+
+
+def make_older(seconds, table="job", where="time_end = 0", columns="time_submit time_eligible time_start"):
+    changes = ", ".join(f"{column} = {column} - {seconds}" for column in columns.split())
+    run("in-cluster", "mariadb", "slurm_acct_db", "-e", f"update alpha_{table}_table set {changes} where {where}")
+
+
+def test_an_idle_job_is_warned_and_then_cancelled_and_the_others_are_spared(smtp):
+    idle, busy, dark = (submit(user, "-p", "gpu", "--gres=gpu:1") for user in ("alice", "bob", "carol"))
+    array = submit("dave", "-p", "gpu", "--gres=gpu:1", "--array=1-2")
+    assert submit("bob", "-M", "beta") == idle
+    wait_for(lambda: list(states().values()) == ["RUNNING"] * 6)
+    # The array's last task has the array's own number, and the first task has the next.
+    values, now = {idle: 0, busy: 85, array: 0, int(array) + 1: 85}, int(time.time())
+    lines = [line for job, value in values.items() for line in series(
+        "nvidia_gpu_duty_cycle", value, now - 3 * 3600, now + 900, cluster="alpha", jobid=job, instance="gpu01:9445",
+        minor_number=job)]
+    # With beta as the local cluster, an scancel without -M would hit the wrong job.
+    beta = {"SLURM_CONF": "/run/slurm-test/etc/beta/slurm.conf"}
+
+    def actions(*launcher):
+        output = run(*launcher, SLUICE, "--cancel-zero-gpu-jobs", "--email", "--format", "csv", env=beta).stdout
+        return {line.split(",")[2]: line.split(",")[-1].split(":")[0] for line in output.splitlines()[1:]}
+
+    with prometheus(lines) as url:
+        write("warning.txt", "warning <TABLE>")
+        write("cancel.txt", "cancel <TABLE>")
+        configure(smtp, "cancel-zero-gpu-jobs-1: {cluster: alpha, partitions: gpu, sampling_period_minutes: 15,\n"
+                  "  first_warning_minutes: 60, cancel_minutes: 120,\n"
+                  "  email_file_first_warning: warning.txt, email_file_cancel: cancel.txt}",
+                  top=f"prometheus-server: {url}\nprometheus-gpu-job-label: true")
+        assert actions() == {}
+        make_older(3660)
+        assert actions() == {idle: "warned", dark: "spared", f"{array}_2": "warned"}
+        assert set(states().values()) == {"RUNNING"}
+        make_older(3600)
+        assert actions("mpirun", "-np", 2) == {idle: "cancelled", dark: "spared", f"{array}_2": "cancelled"}
+
+    assert {job for job, state in states().items() if state != "RUNNING"} == {("alpha", idle), ("alpha", f"{array}_2")}
+    assert [text_of(message).split()[0] for message in smtp.messages] == ["warning", "warning", "cancel", "cancel"]
+    assert smtp.take() == ["alice@example.org", "dave@example.org"] * 2
+
+
+def test_a_job_that_crosses_the_windows_start_keeps_its_early_steps():
+    work = "srun awk 'BEGIN { for (i = 0; i < 3e7; i++); }'; srun true"
+    job = submit("alice", "-J", "a|b\nc", script=work)
+    wait_for(lambda: states().get(("alpha", job)) == "COMPLETED")
+    own_steps = f"job_db_inx = (select job_db_inx from alpha_job_table where id_job = {job})"
+    make_older(7200, where=f"id_job = {job}")
+    make_older(7200, "step", own_steps + " and id_step = 0", "time_start time_end")
+
+    def cpu_seconds(*options):
+        [row] = [row for row in rows("jobs", *options) if (row["cluster"], row["job_id"]) == ("alpha", job)]
+        assert row["job_name"] == "a|b\nc" and not row["cpu_implausible"]
+        return row["cpu_efficiency_pct"] / 100 * row["elapsed_seconds"]
+
+    assert cpu_seconds("-S", int(time.time()) - 3600) == cpu_seconds() > 0.1
+
+
+def test_an_unknown_cluster_or_partition_is_pointed_out():
+    assert "for cluster nosuch" in sluice("--usage-overview", "-M", "alpha,nosuch").stderr
+    assert "for partition nosuch" in sluice("--usage-overview", "-r", "nosuch").stderr

@@ -1,0 +1,123 @@
+"""Summaries from Prometheus and from Jobstats' database, and addresses from LDAP."""
+
+import getpass
+import pathlib
+
+import pytest
+
+from harness import GIB, HOUR, NOW, NOW_TEXT, rows, run, sluice, summary, write
+from mail_site import configure, mail, text_of
+from servers import certificate, free_port, program, prometheus, series, serving
+
+INPUT = ("--input", "history.psv", "--now", NOW_TEXT)
+
+
+def running_job(history, user, by_label, cpu_per_s=4, gpu_pct=0, until=NOW):
+    number = history.add(user, hours=2, ended=NOW, State="RUNNING", End="Unknown", AdminComment="")
+    begin, node = NOW - 2 * HOUR, {"cluster": "lab", "instance": f"n{number}:9306", "jobid": number}
+    gpu = {"cluster": "lab", "instance": f"n{number}:9445", "minor_number": 2, "jobid": number if by_label else ""}
+    lines = series("cgroup_cpu_total_seconds", lambda at: cpu_per_s * (at - begin), begin, until, **node)
+    lines += series("cgroup_cpu_total_seconds", 1e6, begin, until, step="0", **node)
+    for metric, value in (("cpus", 8), ("memory_total_bytes", 512 * GIB), ("memory_rss_bytes", 48 * GIB),
+                          ("memory_shmem_bytes", 16 * GIB)):
+        lines += series(f"cgroup_{metric}", value, begin, until, **node)
+    for metric, value in (("duty_cycle", gpu_pct), ("memory_used_bytes", GIB), ("memory_total_bytes", 80 * GIB),
+                          ("jobId", number)):
+        lines += series(f"nvidia_gpu_{metric}", value, begin, until, **gpu)
+    return lines
+
+
+def running_config(url, by_label, include="true"):
+    write("jobstats/config.py", f'"""PROM_SERVER = "no"\n"""\nimport os\nPROM_SERVER = "{url}"\n'
+                                f"GPU_EXPORTER_JOBID = {by_label}\nNOTES = [\n  1,  # ]\n]\n")
+    common = f"cluster: lab, partitions: gpu, include_running_jobs: {include}"
+    write("config.yaml", f"jobstats-config-path: jobstats\nzero-cpu-utilization: {{{common}}}\n"
+          f"zero-util-gpu-hours: {{{common}, gpu_hours_threshold_user: 0, gpu_hours_threshold_admin: 0}}\n"
+          f"too-much-cpu-mem-per-gpu: {{{common}, cpu_mem_per_gpu_limit: 256, cpu_mem_per_gpu_target: 128}}\n")
+
+
+@pytest.mark.parametrize("by_label", [True, False])
+def test_running_jobs_are_measured_from_prometheus(history, by_label):
+    lines = (running_job(history, "idle-gpu", by_label) + running_job(history, "idle-cpu", by_label, 0, 50)
+             + running_job(history, "lost", by_label, 0, 0, until=NOW - 90 * 60))
+    history.add("no-series", hours=2, ended=NOW, State="RUNNING", End="Unknown", AdminComment="")
+    with prometheus(lines) as url:
+        running_config(url, by_label)
+        found = rows("--zero-util-gpu-hours", "--zero-cpu-utilization", "--too-much-cpu-mem-per-gpu", *INPUT)
+        assert "Left out: 2 running jobs" in sluice("--zero-util-gpu-hours", *INPUT).stdout
+        running_config(url, by_label, include="false")
+        assert rows("--zero-util-gpu-hours", *INPUT) == []
+    assert [(row["alert"][:8], row["user"]) for row in found if row["alert"].startswith("zero")] == [
+        ("zero-uti", "idle-gpu"), ("zero-cpu", "idle-cpu")]
+    assert {(row["memory_efficiency_pct"], row["memory_gib"]) for row in found[1:-1]} == {(12, 512)}
+
+
+def test_a_batch_that_is_too_much_is_halved_and_a_server_that_is_down_fails_only_its_part(history):
+    lines = [line for number in range(30) for line in running_job(history, f"u{number}", True)]
+    history.add("finished", gpu_pct=0)
+    with prometheus(lines, "--query.max-samples=1000") as url:
+        running_config(url, True)
+        assert len(rows("--zero-util-gpu-hours", *INPUT)) == 31
+    with prometheus(lines[:2000], "--query.max-samples=5") as url:
+        running_config(url, True)
+        assert "answered 422" in sluice("--zero-util-gpu-hours", *INPUT, status=1).stderr
+    done = sluice("--zero-util-gpu-hours", *INPUT, status=1)
+    assert "cannot be reached" in done.stderr and "finished" in done.stdout
+
+
+def test_code_in_config_py_is_not_run_or_guessed_at(history):
+    running_config("http://127.0.0.1:1", True)
+    with open("jobstats/config.py", "a") as file:
+        file.write('if open("ran", "w"):\n    PROM_SERVER = "http://127.0.0.1:2"\n')
+    assert "line 10: PROM_SERVER is not a plain value" in sluice("--zero-util-gpu-hours", *INPUT, status=2).stderr
+    assert not pathlib.Path("ran").exists()
+
+
+def test_summaries_come_from_the_database_and_else_from_admin_comment(history):
+    in_table = summary({"n1": {"gpu_utilization": {"0": 77}}})
+    jobs = [history.add("a", AdminComment=""), history.add("b", gpu_pct=11), history.add("c", AdminComment="")]
+    history.add("a", hours=3, ended=NOW - 120 * HOUR, JobID=jobs[0], State="REQUEUED", AdminComment="")
+    setup = write("setup.sql", f"""CREATE DATABASE jobstats;
+        CREATE USER reader@'127.0.0.1' IDENTIFIED BY 's3cret';
+        GRANT SELECT ON jobstats.* TO reader@'127.0.0.1';
+        CREATE TABLE jobstats.job_summary (cluster VARCHAR(40), jobid BIGINT, admin_comment LONGTEXT,
+                                           total_time DOUBLE, created_at DATETIME DEFAULT '2026-03-10');
+        INSERT INTO jobstats.job_summary (cluster, jobid, admin_comment, total_time)
+            VALUES ('lab', {jobs[0]}, '{in_table}', 360000), ('other', {jobs[2]}, '{in_table}', NULL);\n""")
+    port, here = free_port(), pathlib.Path.cwd()
+    common = ["--no-defaults", f"--datadir={here}/db", "--innodb-log-file-size=8M"]
+    run(program("mariadb-install-db"), *common, "--skip-test-db")
+    with serving([program("mariadbd"), *common, f"--user={getpass.getuser()}", "--bind-address=127.0.0.1",
+                  "--skip-name-resolve", f"--port={port}", f"--socket={here}/s", f"--init-file={here / setup}"], port):
+        write("config.yaml", "use-external-db: true\njobstats-config-path: .")
+        write("my.cnf", f"[client]\nhost=127.0.0.1\nport={port}\nuser=reader\npassword=s3cret\n")
+        login = f"'host': '127.0.0.1', 'port': {port},\n  'user': 'reader',  # read only\n  'password': 's3cret',"
+        for keys in (login, "'port': 3306, 'config_file': 'my.cnf'"):
+            write("config.py", f"EXTERNAL_DB_CONFIG = {{\n  'enabled': True,\n  {keys}\n}}\n")
+            assert [row["gpu_utilization_pct"] for row in rows("jobs", *INPUT)] == [None, 77, 11, None]
+        write("my.cnf", f"[client]\nhost=127.0.0.1\nport={port}\nuser=reader\npassword=wrong\n")
+        assert "Access denied" in sluice("jobs", *INPUT, status=1).stderr
+    write("config.py", "EXTERNAL_DB_CONFIG = {'enabled': False}\n")
+    assert "using AdminComment" in sluice("jobs", *INPUT).stderr
+
+
+def test_addresses_and_names_from_ldap(history, smtp):
+    (cert, key), port = certificate(), free_port()
+    pathlib.Path("db").mkdir()
+    write("slapd.conf", "".join(f"include /etc/ldap/schema/{name}.schema\n" for name in
+                                ("core", "cosine", "inetorgperson"))
+          + f"TLSCertificateFile {cert}\nTLSCertificateKeyFile {key}\nmoduleload back_mdb\ndatabase mdb\n"
+            "suffix dc=test\nrootdn cn=admin,dc=test\nrootpw s3cret\ndirectory db\nrequire authc\n")
+    long_address = "a" * 60 + "@" + "b" * 40 + ".example"
+    run(program("slapadd"), "-f", "slapd.conf", input=(
+        "dn: dc=test\nobjectClass: domain\ndc: test\n\ndn: uid=known,dc=test\nobjectClass: inetOrgPerson\n"
+        f"uid: known\ncn: x\nsn: x\ndisplayName:: w4ltaWxlIFguIFRlc3Q=\nmail: {long_address}\n"))
+    for user in ("known", "stranger"):
+        history.add(user)
+    write("password", "s3cret\n")
+    configure(smtp, top=f"email-method: ldap\ngreeting-method: ldap\nldap-server: 127.0.0.1:{port}\n"
+                        "ldap-dn: cn=admin,dc=test\nldap-base-dn: dc=test\nldap-password-file: password")
+    with serving([program("slapd"), "-d", "0", "-f", "slapd.conf", "-h", f"ldaps://127.0.0.1:{port}"], port):
+        assert "LDAP at" in mail(status=1).stderr and not smtp.messages
+        assert "stranger has no valid address" in mail(status=1, env={"LDAPTLS_CACERT": str(cert)}).stderr
+    assert text_of(smtp.messages[0]).startswith("Hi Émile (known),") and smtp.take() == [long_address]
