@@ -1,12 +1,15 @@
-// Hours by cluster, partition, account and user: two reports of two tables each.
+// What the two overviews of hours share: sums by cluster, partition, account and user, and tables of shares.
+#pragma once
+
 #include <algorithm>
+#include <array>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "alerts/kind.hpp"
 
 namespace sluice {
-namespace {
-
-using enum Column::Kind;
 
 // The usage under one key, such as a cluster and a partition.
 struct Usage {
@@ -54,7 +57,7 @@ protected:
     static Table share_table(const std::vector<Usage>& rows, const std::vector<std::string>& headers, bool aligned) {
         Table table;
         for (std::size_t i = 0; i + 3 < headers.size(); ++i) table.columns.push_back({lower(headers[i]), headers[i]});
-        table.columns.push_back({"users", headers.end()[-3], integer});
+        table.columns.push_back({"users", headers.end()[-3], Column::Kind::integer});
         for (const Usage& row : rows) {
             auto& cells = table.rows.emplace_back();
             for (const std::string& part : row.key) cells.push_back(name_cell(part));
@@ -88,70 +91,13 @@ private:
                                                          right_aligned(bracket(shares[i]), aligned ? width : 0)});
             table.rows[i].push_back(shares[i] ? Cell{*shares[i]} : Cell{});
         }
-        if (width == 0) column.kind = integer;
-        table.columns.insert(table.columns.end(), {column, {column.key + "_pct", "", hidden}});
+        if (width == 0) column.kind = Column::Kind::integer;
+        table.columns.insert(table.columns.end(), {column, {column.key + "_pct", "", Column::Kind::hidden}});
     }
 
     bool by_account_;
     Sum cpu_s_ = declare_sum();
     Sum gpu_s_ = declare_sum();
 };
-
-class UsageOverview final : public UsageReport {
-public:
-    explicit UsageOverview(const AlertSetup& setup) : UsageReport{setup, false} {}
-
-    void judge(const Groups& groups, Finding& finding) const override {
-        Finding second = finding;
-        finding.table = share_table(roll_up(groups, 1), {"Cluster", "Users", "CPU-Hours", "GPU-Hours"}, true);
-        const std::vector<Usage> rows = roll_up(groups, 2);
-        second.title += " and Partition";
-        second.table = share_table(rows, {"Cluster", "Partition", "Users", "CPU-Hours", "GPU-Hours"}, true);
-        for (std::size_t i = 1; i < rows.size(); ++i) {
-            if (!same_parent(rows[i - 1], rows[i])) second.table.breaks.push_back(i);
-        }
-        finding.further.push_back(second);
-    }
-};
-
-class UsageByAccount final : public UsageReport {
-public:
-    explicit UsageByAccount(const AlertSetup& setup) : UsageReport{setup, true} {}
-
-    void judge(const Groups& groups, Finding& finding) const override {
-        Finding second = finding;
-        finding.table = share_table(roll_up(groups, 3),
-                                    {"cluster", "partition", "account", "users", "cpu-hours", "gpu-hours"}, false);
-        second.table.columns = {
-            {"cluster", "cluster"}, {"partition", "partition"},          {"account", "account"},
-            {"user", "user"},       {"cpu_hours", "cpu-hours", integer}, {"gpu_hours", "gpu-hours", integer}};
-        for (const Usage& row : roll_up(groups, 4)) {
-            second.table.rows.push_back({name_cell(row.key[0]),
-                                         name_cell(row.key[1]),
-                                         name_cell(row.key[2]),
-                                         {row.key[3]},
-                                         hours_cell(row.seconds[0]),
-                                         hours_cell(row.seconds[1])});
-        }
-        finding.further.push_back(second);
-    }
-};
-
-}  // namespace
-
-AlertKind usage_overview() {
-    return {.flag = "usage-overview",
-            .help = "Hours by cluster and partition",
-            .title = "Usage Overview by Cluster",
-            .make = make_alert<UsageOverview>};
-}
-
-AlertKind usage_by_slurm_account() {
-    return {.flag = "usage-by-slurm-account",
-            .help = "Hours by account and user",
-            .title = "Usage by Slurm Account",
-            .columns = {{Field::account}},
-            .make = make_alert<UsageByAccount>};
-}
 
 }  // namespace sluice

@@ -1,28 +1,10 @@
-// The three reports of record holders, with one job for each user: the largest, and the longest waiting.
-#include "alerts/job_list_alert.hpp"
+// The jobs with the most cores or GPUs.
+#include "alerts/record_jobs.hpp"
 
 namespace sluice {
 namespace {
 
 namespace of = job_column;
-using enum Column::Kind;
-
-class RecordJobs : public Alert {
-public:
-    using Alert::Alert;
-
-protected:
-    std::vector<KeptJob> best_of_each_user(const Groups& groups) const {
-        std::vector<KeptJob> jobs;
-        for (const auto& [name, user] : groups) jobs.insert(jobs.end(), user[best_].begin(), user[best_].end());
-        std::stable_sort(jobs.begin(), jobs.end(),
-                         [](const KeptJob& a, const KeptJob& b) { return a.score > b.score; });
-        jobs.resize(std::min(jobs.size(), overview_rows));
-        return jobs;
-    }
-
-    Top best_ = declare_top(1);
-};
 
 class LargestJobs final : public RecordJobs {
 public:
@@ -66,38 +48,6 @@ private:
     bool is_gpu_;
 };
 
-class LongestQueued final : public RecordJobs {
-public:
-    using RecordJobs::RecordJobs;
-
-    void add(const MeasuredJob& /*job*/, Fold& /*fold*/) const override {}
-
-    void add_pending(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!record.submit || contains(record.id_text, "_") || days_since(*record.submit) < 3) return;
-        const double eligible_days = record.eligible ? real_of(days_since(*record.eligible)) : -1;
-        fold[record.user].offer(best_, days_since(*record.submit), job, {eligible_days});
-    }
-
-    void judge(const Groups& groups, Finding& finding) const override {
-        finding.why_empty = "no job has been pending for three days";
-        finding.table = table_of(
-            best_of_each_user(groups),
-            {of::id(),
-             of::user(),
-             of::cluster(),
-             of::nodes(),
-             {{"qos", "QOS"}, [](const KeptJob& job) { return name_cell(job.qos); }},
-             of::partition(),
-             {{"days_since_submit", "Submit", integer, "(Days)"}, [](const KeptJob& job) { return Cell{job.score}; }},
-             {{"days_since_eligible", "Eligible", integer, "(Days)"},
-              [](const KeptJob& job) { return job.figures[0] < 0 ? Cell{} : whole_cell(job.figures[0]); }}});
-    }
-
-private:
-    std::int64_t days_since(std::int64_t time) const { return round_even(ratio(circumstances().now - time, 86400)); }
-};
-
 }  // namespace
 
 AlertKind most_cores() {
@@ -114,14 +64,6 @@ AlertKind most_gpus() {
             .title = "Jobs with the Most GPUs (1 Job per User)",
             .needs = needs_gpu_use,
             .make = make_alert<LargestJobs, true>};
-}
-
-AlertKind longest_queued() {
-    return {.flag = "longest-queued",
-            .help = "The jobs that have waited longest",
-            .title = "Longest Queue Times (1 job per user, ignoring job arrays, 3+ days)",
-            .columns = {{Field::submit}},
-            .make = make_alert<LongestQueued>};
 }
 
 }  // namespace sluice

@@ -1,0 +1,52 @@
+// The pending jobs that have waited longest.
+#include "alerts/record_jobs.hpp"
+
+namespace sluice {
+namespace {
+
+namespace of = job_column;
+using enum Column::Kind;
+
+class LongestQueued final : public RecordJobs {
+public:
+    using RecordJobs::RecordJobs;
+
+    void add(const MeasuredJob& /*job*/, Fold& /*fold*/) const override {}
+
+    void add_pending(const MeasuredJob& job, Fold& fold) const override {
+        const Job& record = job.record();
+        if (!record.submit || contains(record.id_text, "_") || days_since(*record.submit) < 3) return;
+        const double eligible_days = record.eligible ? real_of(days_since(*record.eligible)) : -1;
+        fold[record.user].offer(best_, days_since(*record.submit), job, {eligible_days});
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        finding.why_empty = "no job has been pending for three days";
+        finding.table = table_of(
+            best_of_each_user(groups),
+            {of::id(),
+             of::user(),
+             of::cluster(),
+             of::nodes(),
+             {{"qos", "QOS"}, [](const KeptJob& job) { return name_cell(job.qos); }},
+             of::partition(),
+             {{"days_since_submit", "Submit", integer, "(Days)"}, [](const KeptJob& job) { return Cell{job.score}; }},
+             {{"days_since_eligible", "Eligible", integer, "(Days)"},
+              [](const KeptJob& job) { return job.figures[0] < 0 ? Cell{} : whole_cell(job.figures[0]); }}});
+    }
+
+private:
+    std::int64_t days_since(std::int64_t time) const { return round_even(ratio(circumstances().now - time, 86400)); }
+};
+
+}  // namespace
+
+AlertKind longest_queued() {
+    return {.flag = "longest-queued",
+            .help = "The jobs that have waited longest",
+            .title = "Longest Queue Times (1 job per user, ignoring job arrays, 3+ days)",
+            .columns = {{Field::submit}},
+            .make = make_alert<LongestQueued>};
+}
+
+}  // namespace sluice

@@ -1,0 +1,28 @@
+// The form of the overviews that list record holders: each user's best job, and of those the ten best.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "alerts/kind.hpp"
+
+namespace sluice {
+
+class RecordJobs : public Alert {
+public:
+    using Alert::Alert;
+
+protected:
+    std::vector<KeptJob> best_of_each_user(const Groups& groups) const {
+        std::vector<KeptJob> jobs;
+        for (const auto& [name, user] : groups) jobs.insert(jobs.end(), user[best_].begin(), user[best_].end());
+        std::stable_sort(jobs.begin(), jobs.end(),
+                         [](const KeptJob& a, const KeptJob& b) { return a.score > b.score; });
+        jobs.resize(std::min(jobs.size(), overview_rows));
+        return jobs;
+    }
+
+    Top best_ = declare_top(1);
+};
+
+}  // namespace sluice
