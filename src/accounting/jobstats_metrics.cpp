@@ -172,20 +172,20 @@ std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings
     return terms;
 }
 
-Maybe idle_gpus_from(const WatchedJob& job, const std::vector<Point>& points, const PrometheusSettings& settings,
-                     std::int64_t min_coverage_ppm) {
+Idleness idleness_from(const WatchedJob& job, const std::vector<Point>& points, const PrometheusSettings& settings,
+                       std::int64_t min_coverage_ppm) {
     const ValuesByGpu gpus = sort_out(points);
-    if (std::ssize(gpus) != job.gpus) return std::nullopt;
-    std::int64_t idle = 0;
+    Idleness result{0, std::ssize(gpus) == job.gpus};
     for (const auto& [place, values] : gpus) {
+        const auto shows_work = [](const Values::value_type& term) {
+            return !term.first.starts_with("slots") && term.second > 0;
+        };
+        result.busy_gpus += std::any_of(values.begin(), values.end(), shows_work) ? 1 : 0;
         const auto metric = covered_metric(values, job, settings, min_coverage_ppm);
-        if (!metric) return std::nullopt;
-        const auto peak = values.find(fmt::format("peak{}", *metric));
-        const auto fresh = values.find(fmt::format("fresh{}", *metric));
-        if (peak == values.end() || fresh == values.end()) return std::nullopt;
-        idle += peak->second == 0 && fresh->second == 0 ? 1 : 0;
+        result.is_complete &= metric && values.contains(fmt::format("peak{}", *metric)) &&
+                              values.contains(fmt::format("fresh{}", *metric));
     }
-    return idle;
+    return result;
 }
 
 }  // namespace sluice

@@ -25,10 +25,14 @@ std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings&
 std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vector<Point>& points,
                                          const PrometheusSettings& settings, std::int64_t min_coverage_ppm);
 
-// How many GPUs had no sample above 0 in the span. Unknown unless every GPU of the job was sampled in enough of the
-// span and within `max_age_s` of its end.
+struct Idleness {
+    std::int64_t busy_gpus = 0;  // with any sample above 0 in the span, however few there are
+    // Every GPU of the job was sampled in enough of the span and within `max_age_s` of its end, so the rest are idle.
+    bool is_complete = false;
+};
+
 std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings& settings, std::int64_t max_age_s);
-Maybe idle_gpus_from(const WatchedJob& job, const std::vector<Point>& points, const PrometheusSettings& settings,
-                     std::int64_t min_coverage_ppm);
+Idleness idleness_from(const WatchedJob& job, const std::vector<Point>& points, const PrometheusSettings& settings,
+                       std::int64_t min_coverage_ppm);
 
 }  // namespace sluice

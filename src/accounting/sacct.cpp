@@ -41,9 +41,10 @@ File Sacct::call(const std::vector<std::string>& selection) {
         timeout_s_};
     command.arguments.insert(command.arguments.end(), selection.begin(), selection.end());
     Finished finished = run_command(command, tick_);
-    // Before 23.11.4, sacct exits with 0 after some errors, and what it printed may be short.
-    if (contains(finished.errors, "error:")) fail("sacct reported: {}", finished.errors);
-    if (!finished.errors.empty()) warnings_.push_back(finished.errors);
+    // Before 23.11.4, sacct exits with 0 after some errors. It also calls an obsolete key in slurm.conf an error.
+    if (contains(finished.errors, "error:") && finished.output.size() <= fields_.size() + 2)
+        fail("sacct reported: {}", finished.errors);
+    if (!finished.errors.empty() && !is_listed(warnings_, finished.errors)) warnings_.push_back(finished.errors);
     return std::move(finished.output);
 }
 

@@ -11,15 +11,18 @@ namespace sluice {
 
 namespace of = job_column;
 
-std::vector<Stage> stages_in(const Section& section) {
+std::vector<Stage> stages_in(const CancelRules& rules) {
+    const std::array times{rules.first_warning_s, rules.second_warning_s, rules.cancel_s, rules.sliding_warning_s,
+                           rules.sliding_cancel_s};
     std::vector<Stage> stages;
-    for (std::size_t i = 0; i < stage_names.size(); ++i) {
-        if (section.has(std::string{stage_names[i]} + "_minutes")) stages.push_back(static_cast<Stage>(i));
+    for (std::size_t i = 0; i < times.size(); ++i) {
+        if (times[i]) stages.push_back(static_cast<Stage>(i));
     }
     return stages;
 }
 
-std::string template_key(Stage stage) {
+std::string template_key(const Section& section, Stage stage) {
+    if (stage == Stage::second_warning && !section.has("email_file_second_warning")) stage = Stage::first_warning;
     return fmt::format("email_file_{}", name_of(stage));
 }
 

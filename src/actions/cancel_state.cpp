@@ -19,11 +19,12 @@ namespace fs = std::filesystem;
 constexpr std::string_view steps_header = "jobid,stage,done,time,elapsed_seconds";
 constexpr std::string_view checks_header = "jobid,checked_time,idle_gpus";
 
-std::string name_for(const Finding& finding) {
+std::string name_for(const Finding& finding, bool with_section) {
     const bool is_all = is_listed(finding.partitions, "*");
     std::string name =
         finding.cluster + "_" +
         (is_all ? "all_partitions" : join(std::set(finding.partitions.begin(), finding.partitions.end()), "_"));
+    if (with_section) name += "_" + finding.section;
     std::replace(name.begin(), name.end(), '/', '_');
     return name + ".csv";
 }
@@ -58,9 +59,11 @@ const typename Map::mapped_type* about_this_run(const Map& entries, const KeptJo
 
 }  // namespace
 
-CancelState::CancelState(const std::string& folder, const Finding& finding)
-    : steps_path_{fs::path{folder} / (".sluice_steps_" + name_for(finding))},
-      checks_path_{fs::path{folder} / (".sliding_cache_" + name_for(finding))} {
+CancelState::CancelState(const std::string& folder, const Finding& finding, bool slides,
+                         std::set<std::string>& claimed_caches)
+    : steps_path_{fs::path{folder} / (".sluice_steps_" + name_for(finding, true))} {
+    const bool is_first = slides && claimed_caches.insert(fs::path{folder} / name_for(finding, false)).second;
+    checks_path_ = fs::path{folder} / (".sliding_cache_" + name_for(finding, !is_first));
     if (folder.empty()) return;
     read_rows(steps_path_, steps_header, [&](const std::vector<std::string>& cells) {
         const auto* stage = std::find(stage_names.begin(), stage_names.end(), cells[1]);
@@ -91,7 +94,12 @@ std::optional<Stage> CancelState::due_in_fixed_window(const KeptJob& job, const 
                                                       bool& is_waiting) const {
     const Step* last = about_this_run(steps_, job);
     if (last && is_sliding(last->stage)) return std::nullopt;
-    if (last && last->stage == Stage::cancel) return last->is_done ? std::nullopt : std::optional{Stage::cancel};
+    if (last && last->stage == Stage::cancel) {
+        return last->is_done || job.elapsed_s < rules.cancel_s ? std::nullopt : std::optional{Stage::cancel};
+    }
+    // Long after its warning, a job that this window never could judge is left to the sliding one.
+    if (last && rules.sliding_cancel_s && job.elapsed_s > last->elapsed_s + *rules.cancel_s + *rules.sliding_cancel_s)
+        return std::nullopt;
     // A job that was past the window when first seen is left to the sliding one.
     if (!last && job.elapsed_s >= *rules.cancel_s + rules.period_s) return std::nullopt;
     if (!rules.first_warning_s) return job.elapsed_s >= rules.cancel_s ? std::optional{Stage::cancel} : std::nullopt;
@@ -105,7 +113,7 @@ std::optional<Stage> CancelState::due_in_fixed_window(const KeptJob& job, const 
 
     // A warning that came late still leaves the user all the time that was configured.
     const std::int64_t lateness_s = last->elapsed_s < final_s + rules.period_s ? 0 : last->elapsed_s - final_s;
-    const std::int64_t least_s = std::min(rules.period_s, *rules.cancel_s - final_s) / 2;
+    const std::int64_t least_s = rules.period_s / 2;
     is_waiting = job.elapsed_s < std::max(*rules.cancel_s + lateness_s, last->elapsed_s + least_s);
     return is_waiting ? std::nullopt : std::optional{Stage::cancel};
 }

@@ -1,10 +1,11 @@
-// What --cancel-zero-gpu-jobs remembers between runs, for one cluster and set of partitions, and what is due next.
+// What --cancel-zero-gpu-jobs remembers between runs, for one section, and what is due next.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "alerts/cancel_rules.hpp"
@@ -33,12 +34,16 @@ constexpr bool is_cancel(Stage stage) {
 class CancelState {
 public:
     // An Error if a file in `folder` cannot be read: without it, nobody can be known to have been warned, or not.
-    CancelState(const std::string& folder, const Finding& finding);
+    // JDS names the sliding cache by cluster and partitions alone. The first section to claim it gets it.
+    CancelState(const std::string& folder, const Finding& finding, bool slides, std::set<std::string>& claimed_caches);
 
     // What would be done to the job now, if it is idle.
     std::optional<Stage> due(const KeptJob& job, const CancelRules& rules, std::int64_t now) const;
     // A run was killed while it sent this warning, so it can neither be repeated nor relied on.
     bool is_in_doubt(const KeptJob& job, Stage stage) const;
+
+    // Of a job whose sliding window is due to cancel it.
+    std::int64_t checked_at(const KeptJob& job) const { return checks_.at(job.id).time; }
 
     void note_busy(const KeptJob& job, Stage stage, std::int64_t now);
     void note_begun(const KeptJob& job, Stage stage, std::int64_t now);

@@ -17,10 +17,19 @@ constexpr std::string_view cancelled = "cancelled";
 constexpr std::string_view kept_by_config = "not cancelled: do_not_cancel";
 constexpr std::string_view would_cancel = "would cancel";
 
-Lookback lookback_of(Stage stage) {
-    return stage == Stage::sliding_warning  ? sliding_warning_span
-           : stage == Stage::sliding_cancel ? sliding_cancel_span
-                                            : whole_run;
+struct Span {
+    std::int64_t seconds;
+    Lookback by_telemetry;  // the shortest that holds it
+};
+
+// How far back the GPUs must have been idle. A cancellation also looks at all the time since its warning.
+Span span_for(const KeptJob& job, Stage stage, const CancelRules& rules, const CancelState& state, std::int64_t now) {
+    const std::int64_t run_s = std::max<std::int64_t>(1, now - job.start);
+    if (!is_sliding(stage)) return {run_s, whole_run};
+    if (stage == Stage::sliding_warning) return {std::min(run_s, *rules.sliding_warning_s), sliding_warning_span};
+    const std::int64_t since_warning_s = now - state.checked_at(job);
+    if (since_warning_s > rules.sliding_cancel_s) return {std::min(run_s, since_warning_s), whole_run};
+    return {std::min(run_s, *rules.sliding_cancel_s), sliding_cancel_span};
 }
 
 }  // namespace
@@ -33,50 +42,46 @@ Canceller::Canceller(const Section& site, const Section& section, Postman* postm
     if (folder_.empty()) folder_ = site.text("violation-logs-path");
     if (!postman) return;
     admins_ = addresses_in(section, "admin_emails");
-    for (const Stage stage : stages_in(section)) templates_.try_emplace(stage, site, section, template_key(stage));
+    for (const Stage stage : stages_in(rules_))
+        templates_.try_emplace(stage, site, section, template_key(section, stage));
 }
 
-// Prometheus first, since it is asked now; then the telemetry, if that was read recently enough.
-void Canceller::measure(std::vector<Case>& cases, CancelContext& context) const {
+// Either source can show that a GPU worked. Only one with complete and fresh data can show that it did not.
+void Canceller::measure(std::vector<Case>& cases, const CancelState& state, CancelContext& context) const {
     std::vector<WatchedJob> watched;
     std::vector<std::vector<Term>> questions;
-    for (const Case& each : cases) {
-        const Maybe limit_s = each.stage == Stage::sliding_warning  ? rules_.sliding_warning_s
-                              : each.stage == Stage::sliding_cancel ? rules_.sliding_cancel_s
-                                                                    : Maybe{};
-        const std::int64_t run_s = std::max<std::int64_t>(1, context.now - each.job.start);
-        watched.push_back({each.job.cluster(), each.job.number.value_or(0), "", each.job.gpus,
-                           std::min(run_s, limit_s.value_or(run_s))});
+    for (Case& each : cases) {
+        const Span span = span_for(each.job, each.stage, rules_, state, context.now);
+        const double idle = each.job.figures[span.by_telemetry];
+        each.is_measured = idle >= 0 && context.now - context.read_at <= context.telemetry.max_gap_s;
+        each.job.score = idle >= 0 ? nearest(idle) : each.job.gpus;
+        watched.push_back({each.job.cluster(), each.job.number.value_or(0), "", each.job.gpus, span.seconds});
         if (context.prometheus)
             questions.push_back(idleness_terms(watched.back(), *context.prometheus, context.telemetry.max_gap_s));
     }
-    const auto budget = std::chrono::seconds{
-        nearest(std::min(1.0, *section_.number("fraction_of_period")) * static_cast<double>(rules_.period_s))};
+    if (questions.empty()) return;
+    const double budget_s =
+        std::min(1.0, *section_.number("fraction_of_period")) * static_cast<double>(rules_.period_s);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{nearest(budget_s)};
     const std::vector<Answer> answers =
-        questions.empty() ? std::vector<Answer>{}
-                          : ask_prometheus(*context.prometheus, questions, context.now,
-                                           std::chrono::steady_clock::now() + budget, [](std::uint64_t) {});
-
+        ask_prometheus(*context.prometheus, questions, context.now, deadline, [](std::uint64_t) {});
     for (std::size_t i = 0; i < cases.size(); ++i) {
-        KeptJob& job = cases[i].job;
-        Maybe idle = answers.empty() ? Maybe{}
-                                     : idle_gpus_from(watched[i], answers[i].points, *context.prometheus,
-                                                      context.telemetry.min_coverage_ppm);
-        if (!answers.empty() && !answers[i].problem.empty() && !is_listed(context.failures, answers[i].problem))
-            context.failures.push_back(answers[i].problem);
-        const double by_telemetry = job.figures[lookback_of(cases[i].stage)];
-        // If the two disagree, the one that saw more work counts.
-        if (by_telemetry >= 0 && context.now - context.read_at <= context.telemetry.max_gap_s)
-            reduce(idle, nearest(by_telemetry));
-        cases[i].is_measured = idle && job.number;
-        job.score = idle.value_or(0);
-        if (!cases[i].is_measured) {
-            cases[i].action = "spared: no fresh data for all its GPUs";
-        } else if (context.read_at - job.start - job.elapsed_s > 60) {
-            // Its GPUs were idle while it stood still, and accounting does not say when that was.
-            cases[i].action = "spared: it was suspended, or its record is old";
-        }
+        const std::string& problem = answers[i].problem;
+        if (!problem.empty() && !is_listed(context.failures, problem)) context.failures.push_back(problem);
+        const Idleness seen =
+            idleness_from(watched[i], answers[i].points, *context.prometheus, context.telemetry.min_coverage_ppm);
+        cases[i].is_measured |= seen.is_complete;
+        cases[i].job.score = std::clamp<std::int64_t>(cases[i].job.gpus - seen.busy_gpus, 0, cases[i].job.score);
     }
+}
+
+// Empty if nothing speaks against the step that is due.
+std::string Canceller::reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context) {
+    if (!each.is_measured || !each.job.number) return "spared: no fresh data for all its GPUs";
+    // Its GPUs were idle while it stood still, and accounting does not say when that was.
+    if (context.read_at - each.job.start - each.job.elapsed_s > 60)
+        return "spared: it was suspended, or its record is old";
+    return state.is_in_doubt(each.job, each.stage) ? "spared: its warning may not have arrived" : "";
 }
 
 std::string Canceller::cancel(const Case& each, CancelState& state, CancelContext& context) const {
@@ -117,7 +122,13 @@ void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Find
                                  ? each.action == cancelled || each.action == kept_by_config ||
                                        (each.action == would_cancel && postman_ && postman_->post().is_dry_run())
                                  : each.action.empty();
-        if (each.stage == stage && is_news) by_user[each.job.user].push_back(&each);
+        // Without state, as under --no-emails-to-users, only the job's age keeps a copy from going on every run.
+        const Maybe from_s = stage == Stage::first_warning ? rules_.first_warning_s : rules_.second_warning_s;
+        if (postman_ && !postman_->rules().to_users && each.stage == stage && each.action.empty() &&
+            (is_sliding(stage) || each.job.elapsed_s >= from_s.value_or(0) + rules_.period_s)) {
+            each.action = "would warn";
+        } else if (each.stage == stage && is_news)
+            by_user[each.job.user].push_back(&each);
     }
     const bool keeps_state = is_live() && !is_cancel(stage);
     for (const auto& [user, own] : by_user) {
@@ -149,28 +160,22 @@ void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Find
 }
 
 void Canceller::run(Finding& finding, CancelContext& context) {
-    if (rules_.sliding_warning_s && !section_.has("jobid_cache_path")) {
-        context.failures.push_back(section_.place() +
-                                   ": the sliding window is off, since it needs the key jobid_cache_path");
-        rules_.sliding_warning_s.reset();
-    }
-    CancelState state{folder_, finding};
+    CancelState state{folder_, finding, rules_.sliding_warning_s.has_value(), context.claimed_caches};
     std::vector<Case> cases;
     for (const KeptJob& job : finding.suspects) {
         if (const auto stage = state.due(job, rules_, context.now)) cases.push_back({job, *stage});
     }
-    measure(cases, context);
+    measure(cases, state, context);
     std::erase_if(cases, [&](const Case& each) {
-        const bool is_busy = each.is_measured && !rules_.is_idle(each.job.gpus, each.job.score);
+        const bool is_busy = !rules_.is_idle(each.job.gpus, each.job.score);
         if (is_busy) state.note_busy(each.job, each.stage, context.now);
         return is_busy;
     });
     for (Case& each : cases) {
-        if (each.action.empty() && state.is_in_doubt(each.job, each.stage))
-            each.action = "spared: its warning may not have arrived";
+        each.action = reason_to_spare(each, state, context);
         if (each.action.empty() && is_cancel(each.stage)) each.action = cancel(each, state, context);
     }
-    for (const Stage stage : stages_in(section_)) write_to_users(stage, cases, finding, state, context.now);
+    for (const Stage stage : stages_in(rules_)) write_to_users(stage, cases, finding, state, context.now);
     state.prune(finding.suspects, context.now);
     if (is_live()) state.save();
 

@@ -26,6 +26,7 @@ struct CancelContext {
     std::int64_t now = 0;
     std::int64_t cancellations_left = 0;
     std::vector<std::string> failures = {};
+    std::set<std::string> claimed_caches = {};
 };
 
 class Canceller {
@@ -45,7 +46,8 @@ private:
     };
 
     bool is_live() const { return postman_ && !postman_->post().is_dry_run() && postman_->rules().to_users; }
-    void measure(std::vector<Case>& cases, CancelContext& context) const;
+    void measure(std::vector<Case>& cases, const CancelState& state, CancelContext& context) const;
+    static std::string reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context);
     std::string cancel(const Case& each, CancelState& state, CancelContext& context) const;
     void write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
                         std::int64_t now);

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "actions/violation_log.hpp"
+#include "base/error.hpp"
 
 namespace sluice {
 namespace {
@@ -51,7 +52,12 @@ std::string chart_of(const AlertKind& kind, const std::string& root, const Zone&
     std::int64_t hits = 0;
     std::int64_t users_hit = 0;
     for (const std::string& user : users) {
-        const std::string strip = strip_of(ViolationLog{root, any_section, user, zone}.times_sent(), zone, now, days);
+        std::string strip;
+        try {
+            strip = strip_of(ViolationLog{root, any_section, user, zone}.times_sent(), zone, now, days);
+        } catch (const Error& error) {
+            rows += printable(error.what()) + "\n";
+        }
         if (!contains(strip, "X")) continue;
         rows += right_aligned(printable(user), name_width) + " " + strip + "\n";
         hits += std::count(strip.begin(), strip.end(), 'X');

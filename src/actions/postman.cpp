@@ -35,17 +35,30 @@ Body Postman::compose(const Finding& finding, Letter letter, const Template& tex
     return body;
 }
 
+std::optional<ViolationLog> Postman::open_log(const Finding& finding, const std::string& user, Limit limit) {
+    try {
+        ViolationLog log{site_.text("violation-logs-path"), finding, user, zone_};
+        if (log.has_intent() && !post_.is_dry_run()) {
+            warnings_.insert(
+                fmt::format("an earlier run was killed while it mailed {}; that mail counts as sent", user));
+            log.commit();
+        }
+        return log;
+    } catch (const Error& error) {
+        // A user whose job was cancelled must hear of it, and that mail does not depend on the history.
+        if (limit == Limit::once_a_window) throw;
+        post_.note_failure(fmt::format("the mail to {} is not logged: {}", user, error.what()));
+        return std::nullopt;
+    }
+}
+
 Postman::Result Postman::try_to_deliver(const Finding& finding, Letter letter, const Template& text, Limit limit,
                                         const LastCall& last_call) {
     if (!is_safe_user_name(letter.user)) fail("the name is not safe in an address or as a file's name");
     const std::string user = letter.user;
     const std::vector<LogRow> rows = std::move(letter.log_rows);
-    ViolationLog log{site_.text("violation-logs-path"), finding, user, zone_};
-    if (log.has_intent() && !post_.is_dry_run()) {
-        warnings_.insert(fmt::format("an earlier run was killed while it mailed {}; that mail counts as sent", user));
-        log.commit();
-    }
-    if (limit == Limit::once_a_window && must_wait(log)) {
+    std::optional<ViolationLog> log = open_log(finding, user, limit);
+    if (limit == Limit::once_a_window && must_wait(*log)) {
         ++held_back_;
         return Result::not_sent;
     }
@@ -58,19 +71,19 @@ Postman::Result Postman::try_to_deliver(const Finding& finding, Letter letter, c
         copies_.push_back(message.body);
         return Result::not_sent;
     }
-    const bool is_logged = !rows.empty() && !post_.is_dry_run();
-    if (post_.is_dry_run()) logged_in_dry_run_.insert(log.key());
+    const bool is_logged = log && !rows.empty() && !post_.is_dry_run();
+    if (post_.is_dry_run() && log) logged_in_dry_run_.insert(log->key());
     const Delivery::Result result = post_.send(message, [&] {
         if (last_call) last_call();
-        if (is_logged) log.intend(rows, rules_.now);
+        if (is_logged) log->intend(rows, rules_.now);
     });
     if (result == Delivery::Result::refused || result == Delivery::Result::unreachable) {
-        if (is_logged) log.withdraw();
+        if (is_logged) log->withdraw();
         return Result::not_sent;
     }
     copies_.push_back(message.body);
     try {
-        if (is_logged) log.commit();
+        if (is_logged) log->commit();
     } catch (const Error& error) {
         post_.note_failure(fmt::format("{} was mailed, but the next run will have to log it: {}", user, error.what()));
     }

@@ -46,6 +46,7 @@ public:
 private:
     Result try_to_deliver(const Finding& finding, Letter letter, const Template& text, Limit limit,
                           const LastCall& last_call);
+    std::optional<ViolationLog> open_log(const Finding& finding, const std::string& user, Limit limit);
     bool must_wait(const ViolationLog& log);
     Body compose(const Finding& finding, Letter letter, const Template& text);
 

@@ -18,6 +18,7 @@ struct CancelRules {
     Maybe sliding_warning_s, sliding_cancel_s;
     std::int64_t recheck_s = 0;  // of a job that the sliding window found busy
     double least_busy_share;
+    std::vector<std::string> warnings;  // of keys that have no effect, as in JDS
 
     bool is_idle(std::int64_t gpus, std::int64_t idle_gpus) const {
         return static_cast<double>(gpus - idle_gpus) / static_cast<double>(gpus) < least_busy_share;

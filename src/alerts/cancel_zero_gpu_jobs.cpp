@@ -13,14 +13,6 @@ Maybe seconds_of(const Section& section, std::string_view key) {
     return minutes ? Maybe{round_even(60 * *minutes)} : std::nullopt;
 }
 
-void require_before(const Section& section, std::string_view earlier, std::string_view later) {
-    if (section.has(earlier) && !section.has(later))
-        fail_usage("{} needs the key {} too", section.place(earlier), later);
-    if (section.number(earlier) >= section.number(later) && section.has(earlier)) {
-        fail_usage("{} must be less than {}", section.place(earlier), later);
-    }
-}
-
 class CancelZeroGpuJobs final : public JobListAlert {
 public:
     using JobListAlert::JobListAlert;
@@ -77,12 +69,22 @@ CancelRules::CancelRules(const Section& section)
       least_busy_share{*section.number("gpu_frac_threshold")} {
     if (second_warning_s && !first_warning_s)
         fail_usage("{} needs the key first_warning_minutes too", section.place("second_warning_minutes"));
-    if (sliding_cancel_s && !sliding_warning_s)
-        fail_usage("{} needs the key sliding_warning_minutes too", section.place("sliding_cancel_minutes"));
-    if (second_warning_s) require_before(section, "first_warning_minutes", "second_warning_minutes");
-    require_before(section, second_warning_s ? "second_warning_minutes" : "first_warning_minutes", "cancel_minutes");
-    require_before(section, "sliding_warning_minutes", "sliding_cancel_minutes");
-    if (!cancel_s && !sliding_cancel_s) fail_usage("{} needs cancel_minutes, or the two sliding keys", section.place());
+    if (!cancel_s && (!sliding_warning_s || !sliding_cancel_s))
+        fail_usage("{} needs cancel_minutes, or the two sliding keys", section.place());
+    if (!cancel_s && first_warning_s) {
+        warnings.push_back(section.place("first_warning_minutes") + " has no effect without cancel_minutes");
+        first_warning_s = second_warning_s = {};
+    }
+    if ((sliding_warning_s || sliding_cancel_s) &&
+        (!sliding_warning_s || !sliding_cancel_s || !section.has("jobid_cache_path"))) {
+        warnings.push_back(section.place() +
+                           ": the sliding window is off, since it needs both its keys and jobid_cache_path");
+        sliding_warning_s = sliding_cancel_s = {};
+    }
+    if (first_warning_s > second_warning_s.value_or(cancel_s.value_or(0)) || second_warning_s > cancel_s ||
+        sliding_warning_s > sliding_cancel_s) {
+        fail_usage("{} has its times out of order; each warning must come before the next step", section.place());
+    }
     recheck_s = round_even(*section.number("warning_frac") * real_of(sliding_warning_s));
     // Above 1, a job with every GPU busy would count as idle.
     if (least_busy_share > 1) fail_usage("{} must be at most 1", section.place("gpu_frac_threshold"));

@@ -1,5 +1,5 @@
 // Users who allocate far more memory than their jobs use.
-#include "alerts/job_list_alert.hpp"
+#include "alerts/kind.hpp"
 
 namespace sluice {
 namespace {

@@ -1,5 +1,5 @@
 // Users whose time limits are far longer than their jobs, which keeps the scheduler from filling gaps.
-#include "alerts/job_list_alert.hpp"
+#include "alerts/kind.hpp"
 
 namespace sluice {
 namespace {

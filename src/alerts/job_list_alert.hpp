@@ -60,13 +60,4 @@ private:
     JobList jobs_ = declare_job_list();
 };
 
-inline bool ran_out_of_memory(const MeasuredJob& job) {
-    return job.record().state.name == "OUT_OF_MEMORY";
-}
-
-// A count as a real number, for the per-job tests that JDS does in floating point.
-inline double real_of(Maybe count) {
-    return static_cast<double>(count.value_or(0));
-}
-
 }  // namespace sluice

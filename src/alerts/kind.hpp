@@ -21,6 +21,15 @@ constexpr std::string_view needs_memory_use =
 constexpr std::string_view needs_gpu_use =
     "a Jobstats summary in AdminComment, --telemetry, or gres/gpuutil in TRESUsageInTot in a dump with steps";
 
+inline bool ran_out_of_memory(const MeasuredJob& job) {
+    return job.record().state.name == "OUT_OF_MEMORY";
+}
+
+// A count as a real number, for the per-job tests that JDS does in floating point.
+inline double real_of(Maybe count) {
+    return static_cast<double>(count.value_or(0));
+}
+
 struct AlertKind {
     std::string flag;  // without the dashes
     std::string help;

@@ -50,8 +50,12 @@ void Mailing::require(std::string_view flag, const std::vector<std::string_view>
 bool Mailing::can_mail(const AlertOrder& order) {
     if (!line_.email || order.kind().is_overview()) return false;
     std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
-    for (const Stage stage : stages_in(order.section)) missing.push_back(template_key(stage));
-    if (!order.kind().cancels()) missing.emplace_back("email_file");
+    if (order.kind().cancels()) {
+        for (const Stage stage : stages_in(CancelRules{order.section}))
+            missing.push_back(template_key(order.section, stage));
+    } else {
+        missing.emplace_back("email_file");
+    }
     std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
     if (missing.empty()) return true;
     log_.error(fmt::format("{}: --email is refused for this section, which lacks {}", order.section.place(),
@@ -70,6 +74,7 @@ void Mailing::prepare_section(const AlertOrder& order) {
         postman_.emplace(setup_.site, setup_.request.brief.zone(), rules, *post_);
     }
     if (order.kind().cancels()) {
+        for (const std::string& warning : CancelRules{section}.warnings) log_.warning(warning);
         cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*postman_ : nullptr);
     } else if (mails) {
         stationery_.try_emplace(

@@ -104,8 +104,7 @@ void find_live_sources(Setup& setup, Log& log) {
     Request& request = setup.request;
     request.sacct_timeout_s = round_even(std::min(1e6, *setup.site.number("sacct-timeout-seconds")));
     request.database = find_summary_database(setup.site, log);
-    const bool cancels = !request.brief.alerts.empty() && request.brief.alerts.front().kind().cancels();
-    if (cancels || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
+    if (request.cancels() || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
 }
 
 TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {

@@ -131,8 +131,12 @@ void File::write(std::string_view bytes) const {
 
 void File::append(const File& other) const {
     std::vector<char> buffer(1 << 16);
-    for (std::uint64_t offset = 0; const std::size_t count = other.read_at(offset, buffer); offset += count)
+    for (std::uint64_t offset = 0;;) {
+        const std::size_t count = other.read_at(offset, buffer);
+        if (count == 0) return;
         write({buffer.data(), count});
+        offset += count;
+    }
 }
 
 void File::sync() const {

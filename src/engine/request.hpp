@@ -45,6 +45,7 @@ struct Request {
     std::optional<DatabaseSettings> database;
 
     bool is_live() const { return inputs.empty(); }
+    bool cancels() const { return !brief.alerts.empty() && brief.alerts.front().kind().cancels(); }
     bool wants_running_summaries() const {
         const auto wants = [](const AlertOrder& order) {
             return order.section.flag("include_running_jobs") && !order.kind().needs.empty();

@@ -85,6 +85,11 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
 std::vector<InputPath> Sources::fetch_accounting(bool has_telemetry) {
     const Brief& brief = request_.brief;
     if (brief.task == Task::telemetry) return {};
+    if ((request_.cancels() || request_.wants_running_summaries()) && !request_.prometheus && !has_telemetry) {
+        warnings.emplace_back(
+            "running jobs cannot be measured: there is no PROM_SERVER in Jobstats' config.py, no key "
+            "prometheus-server, and no --telemetry");
+    }
     if (request_.database) {
         // A day early, since the database's clock may be in another zone.
         const auto& window = brief.selection.window;

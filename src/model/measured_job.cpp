@@ -130,7 +130,8 @@ std::optional<MemoryShare> MeasuredJob::memory_share() const {
         const Maybe allocated = sum_over(*summary(), &SummaryNode::total_bytes);
         if (used && used <= allocated) return share(Source::summary, *used, *allocated);
     }
-    if (!job_.accounted.memory_bytes || !job_.memory_bytes || !steps_are_complete()) return std::nullopt;
+    // No process uses 0 bytes, so that is a job which was never sampled.
+    if (job_.accounted.memory_bytes <= 0 || !job_.memory_bytes || !steps_are_complete()) return std::nullopt;
     // Accounting adds up peaks that need not coincide, so it can pass the allocation.
     return share(Source::accounting, *std::min(job_.accounted.memory_bytes, job_.memory_bytes), *job_.memory_bytes);
 }

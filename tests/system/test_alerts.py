@@ -70,7 +70,7 @@ def test_a_site_without_jobstats_gets_its_alerts_from_the_shipped_configuration(
         "multinode-cpu-fragmentation": "spread", "excessive-time-cpu": "cputime"}
     done = sluice(*options, "--email", "--dry-run")
     assert done.stdout.count("Not sent") == 12 and not re.search("<[A-Z-]+>", done.stdout)
-    assert "warning" not in done.stderr
+    assert re.findall("warning: ([^:]*)", done.stderr) == ["running jobs cannot be measured"]
     assert re.search("gpu-model-too-powerful-1 is empty: .* it needs a Jobstats summary", done.stderr)
 
 
@@ -82,6 +82,13 @@ def test_all_twenty_run_without_a_configuration_in_every_format_and_layout(plain
     table = list(csv.DictReader(sluice(*options, "--format", "csv").stdout.splitlines()))
     assert len(table) == sum(len(report["rows"]) for report in reports)
     assert run("mpirun", "-np", 3, SLUICE, *options).stdout == sluice(*options).stdout
+
+
+def test_memory_that_was_never_sampled_is_not_unused_memory():
+    write("history.psv", "JobID|User|ElapsedRaw|ReqMem|MaxRSS\n"
+          "1|a|360000|900G|\n1.batch||360000||\n1.extern||360000||0\n")
+    done = sluice("--excess-cpu-memory", "--input", "history.psv")
+    assert done.stdout == "" and "1 unmeasured" in done.stderr
 
 
 def test_an_alert_names_the_column_that_it_lacks():

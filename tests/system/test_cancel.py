@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import shutil
 import time
 
@@ -157,6 +158,75 @@ def test_the_cap_and_a_failure_hold_jobs_over_to_the_next_run(cluster):
     assert cluster.run() == ["cancelled", "cancelled"]
 
 
+def test_a_held_over_cancellation_heeds_a_raised_limit(cluster):
+    cluster.configure("cancel_minutes: 120", top="max-cancellations-per-run: 0")
+    cluster.running(121)
+    assert cluster.run() == ["spared for now: max-cancellations-per-run"]
+    cluster.configure("cancel_minutes: 1200")
+    assert cluster.run() == []
+
+
+@pytest.mark.parametrize("keys", [FIXED, SLIDING])
+def test_one_sections_warning_does_not_serve_for_another(cluster, keys):
+    cluster.configure(keys)
+    text = pathlib.Path("config.yaml").read_text()
+    write("config.yaml", text + text[text.index("cancel-zero"):].replace("jobs-1", "jobs-2"))
+    cluster.running(61)
+    assert cluster.run() + cluster.run() == ["warned", "warned"]
+
+
+def test_work_since_an_old_sliding_warning_forgives_the_job(cluster):
+    cluster.configure(SLIDING)
+    write(CACHE, f"jobid,checked_time,idle_gpus\n1001,{int(time.time()) - 400 * 60},1\n")
+    cluster.running((600, {"busy": [lambda ago: 80 * (125 < ago < 300)]}))
+    assert cluster.run() == [] and not cluster.cancelled()
+
+
+def test_a_warned_job_with_a_gap_in_its_data_reaches_the_sliding_window(cluster):
+    cluster.configure(FIXED + "\n  " + SLIDING)
+    cluster.running(61)
+    cluster.run()
+    cluster.running((600, {"busy": [lambda ago: None if 480 < ago < 520 else 0]}))
+    assert cluster.run() == ["warned"]
+
+
+@pytest.mark.parametrize("leftover", ["sliding_warning_minutes: 240", "scond_warning_minutes: 120",
+                                      "sliding_warning_minutes: 240\n  sliding_cancel_minutes: 300"])
+def test_keys_that_jds_passes_over_do_not_stop_the_fixed_window(cluster, leftover):
+    cluster.configure(FIXED + "\n  " + leftover)
+    write("config.yaml", re.sub(".*email_file_s.*", "", pathlib.Path("config.yaml").read_text()))
+    cluster.running(61)
+    assert cluster.run() == ["warned"]
+
+
+def test_copies_of_warnings_that_no_user_gets_go_once(cluster):
+    cluster.configure(FIXED + "\n  admin_emails: a@example.org\n  warnings_to_admin: true")
+    for minutes in (61, 76, 121):
+        cluster.running(minutes)
+        assert cluster.run("--no-emails-to-users") == ["would warn"]
+    assert cluster.mailed() == [("a@example.org", "first_warning")]
+
+
+def test_a_user_hears_of_a_cancellation_even_if_their_log_is_damaged(cluster):
+    cluster.configure("cancel_minutes: 120")
+    cluster.running(121)
+    write("logs/cancel_zero_gpu_jobs/u0.csv", "Cluster,Alert-Partitions,Email-Sent\nlab,gpu,\n")
+    assert cluster.run(status=1) == ["cancelled"] and cluster.mailed() == [("u0@example.org", "cancel")]
+    assert "u0.csv, line 2" in sluice("--cancel-zero-gpu-jobs", "--check").stdout
+
+
+def test_any_work_that_prometheus_saw_outweighs_idle_telemetry(cluster):
+    now = int(time.time())
+    cluster.running(121, 121)
+    labels = {"cluster": "lab", "instance": "n:9445", "minor_number": 0}
+    lines = (series("nvidia_gpu_duty_cycle", 95, now - 1800, now, jobid=1001, **labels)
+             + series("nvidia_gpu_duty_cycle", 0, now - 7260, now, jobid=1002, **labels)
+             + series("nvidia_gpu_graphics_util_percent", 0.9, now - 7260, now, jobid=1002, **labels))
+    with prometheus(lines) as url:
+        cluster.configure("cancel_minutes: 120", top=f"prometheus-server: {url}\nprometheus-gpu-job-label: true")
+        assert cluster.run() == []
+
+
 def test_a_job_that_ended_meanwhile_is_left_alone(cluster):
     cluster.configure("cancel_minutes: 120")
     cluster.running(121)
@@ -208,8 +278,8 @@ def test_version_1_of_the_state_opens(cluster):
     (FIXED, ["--input", "history.psv"], "acts only on what sacct says now"),
     (FIXED, ["--now", NOW_TEXT], "acts only on what sacct says now"),
     ("second_warning_minutes: 90\n  cancel_minutes: 120", [], "needs the key first_warning_minutes"),
-    ("first_warning_minutes: 130\n  cancel_minutes: 120", [], "must be less than cancel_minutes"),
-    ("sliding_cancel_minutes: 120", [], "needs the key sliding_warning_minutes"),
+    ("first_warning_minutes: 130\n  cancel_minutes: 120", [], "times out of order"),
+    ("sliding_cancel_minutes: 120", [], "or the two sliding keys"),
     (FIXED + "\n  gpu_frac_threshold: 50", [], "at most 1")])
 def test_unsafe_settings_are_refused_before_sacct_is_called(cluster, keys, options, message):
     cluster.configure(keys)
@@ -253,6 +323,8 @@ def test_names_reach_sacct_as_they_are_and_its_failure_is_the_runs(cluster):
     cluster.running(5)
     sluice("--usage-overview", "-M", "a;$(touch x)")
     assert "--clusters=a;$(touch x)" in pathlib.Path("sacct-calls").read_text() and not os.path.exists("x")
+    write("bin/sacct", pathlib.Path("bin/sacct").read_text() + "echo sacct: error: obsolete option >&2\n")
+    assert "warning: sacct: error: obsolete" in sluice("--usage-overview").stderr
     for body, message in (("echo database down >&2; exit 1", "database down"), ("exec sleep 30", "within 1 s")):
         write("bin/sacct", f"#!/bin/sh\n{body}\n")
         write("config.yaml", "sacct-timeout-seconds: 1")

@@ -32,7 +32,7 @@ def test_wrong_usage(history, arguments, message):
 
 def test_options_may_be_shortened_as_in_jds(history):
     history.add("a")
-    assert sluice("--low-gpu", "--in", "history.psv", "--d=9999", "--cl", "lab").stdout.count("Rank") == 1
+    assert sluice("--low-gpu", "--in", "history.psv", "--da=9999", "--cl", "lab").stdout.count("Rank") == 1
 
 
 def test_a_bad_configuration_is_named_before_the_input_is_opened():

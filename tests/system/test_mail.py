@@ -99,7 +99,7 @@ def test_a_server_that_is_down_costs_one_try_and_loses_nothing(history, smtp):
     write("config.yaml", pathlib.Path("config.yaml").read_text().replace(str(smtp.port), "1"))
     done = mail(status=1)
     assert "1 further message not tried" in done.stderr and "Low GPU Efficiencies" in done.stdout
-    assert os.listdir(LOG.parent) == []
+    assert not LOG.parent.exists()
 
 
 def test_a_line_lost_after_the_message_never_leads_to_a_second_one(smtp):
