@@ -40,12 +40,13 @@ void read_rows(const std::string& path, std::string_view header,
                const std::function<bool(const std::vector<std::string>&)>& take) {
     const std::string content = read_file_if_there(path, std::uint64_t{64} << 20);
     std::string_view rest = without_bom(content);
+    const std::size_t columns = comma_list(header).size();
     std::vector<std::string> cells;
     for (int number = 1; !rest.empty(); ++number) {
         const std::string_view line = trim(take_line(rest));
         if (line.empty() || (number == 1 && line == header)) continue;
         split_quoted(line, ",", cells);
-        if (number > 1 && cells.size() == comma_list(header).size() && take(cells)) continue;
+        if (number > 1 && cells.size() == columns && take(cells)) continue;
         fail("{}, line {}: expected {}; remove the file, and idle jobs will be warned anew", path, number, header);
     }
 }

@@ -14,7 +14,7 @@ public:
     using Alert::Alert;
 
     std::vector<const GroupEntry*> finalists(const Groups& groups) const final {
-        return passing(groups, [&](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); });
+        return passing(groups, is_finalist());
     }
 
 protected:
@@ -35,9 +35,7 @@ protected:
 
     // The finalists, by waste with the highest first.
     std::vector<const GroupEntry*> worst_first(const Groups& groups, std::size_t limit = all) const {
-        return ranked(
-            groups, [&](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); }, waste_ms_,
-            limit);
+        return ranked(groups, is_finalist(), waste_ms_, limit);
     }
 
     // All the finalists' jobs, by user and then in sacct's order.
@@ -55,6 +53,10 @@ protected:
     }
 
 private:
+    Test is_finalist() const {
+        return [this](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); };
+    }
+
     Sum count_ = declare_sum();
     Sum waste_ms_ = declare_sum();
     JobList jobs_ = declare_job_list();

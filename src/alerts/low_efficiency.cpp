@@ -55,8 +55,7 @@ public:
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
-        Wide pool_s = 0;
-        for (const auto& [name, user] : groups) pool_s += user[allocated_s_];
+        const Wide pool_s = total_of(groups, allocated_s_);
         finding.table.columns = columns();
         std::int64_t rank = 0;
         for (const auto* entry : heaviest(groups)) {
@@ -264,9 +263,7 @@ AlertKind kind() {
                                {"skip_idle_jobs", flag, by_default},
                                {"report_excluded_users", flag, by_default}},
                    .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
-                   .make = [](const AlertSetup& setup) -> std::unique_ptr<Alert> {
-                       return std::make_unique<LowEfficiency>(setup, resource, edition);
-                   }};
+                   .make = make_alert<LowEfficiency, resource, edition>};
     if (resource == Resource::gpu) kind.options.push_back({"gpu_mem_eff_pct", number});
     return kind;
 }
