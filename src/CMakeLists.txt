@@ -29,7 +29,8 @@ if(ldap_FOUND)
 endif()
 
 # The parts of engine/ and app/ that sluice-device needs stand apart, so that it links no alert, report or action.
-set(rank_sources engine/log_worker.cpp engine/rank.cpp engine/team.cpp)
+file(GLOB rank_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    engine/log_worker.cpp engine/rank*.cpp engine/team.cpp)
 add_floor(rank SOURCES ${rank_sources} PUBLIC sluice_exchange sluice_telemetry)
 add_floor(arguments SOURCES app/argument_parser.cpp PUBLIC sluice_base PRIVATE CLI11::CLI11)
 target_compile_definitions(sluice_arguments PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
@@ -39,9 +40,10 @@ list(REMOVE_ITEM engine_sources ${rank_sources})
 add_floor(engine SOURCES ${engine_sources} PUBLIC sluice_rank sluice_alerts PRIVATE absl::flat_hash_map PkgConfig::xxhash)
 
 file(GLOB app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
-list(REMOVE_ITEM app_sources app/argument_parser.cpp app/device_main.cpp)
+file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/device_*.cpp)
+list(REMOVE_ITEM app_sources app/argument_parser.cpp ${device_sources})
 add_executable(sluice ${app_sources})
 target_link_libraries(sluice PRIVATE sluice_arguments sluice_engine sluice_report sluice_actions)
 
-add_executable(sluice-device app/device_main.cpp)
+add_executable(sluice-device ${device_sources})
 target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_rank)
