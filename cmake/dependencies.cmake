@@ -7,20 +7,28 @@ find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+
+# Not every distribution ships CMake files for the libraries that pkg-config is asked for.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+if(SLUICE_DEVICE_ONLY)
+    return()
+endif()
+
+find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 # Before 0.8 the target has no namespace.
 if(NOT TARGET yaml-cpp::yaml-cpp)
     add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
-
-# Not every distribution ships CMake files for these.
-find_package(PkgConfig REQUIRED)
-foreach(library deflate hwy isal xxhash zstd)
-    pkg_check_modules(${library} REQUIRED IMPORTED_TARGET lib${library})
-endforeach()
+pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 
 # Optional: Jobstats' summary database, and LDAP look-ups.
 pkg_check_modules(mariadb IMPORTED_TARGET libmariadb)

@@ -9,11 +9,27 @@ function(add_floor name)
     target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog PkgConfig::isal PkgConfig::zstd)
+add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
 add_floor(model PUBLIC sluice_base)
-add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
 add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map PkgConfig::xxhash)
+
+# The parts of engine/ and app/ that sluice-device needs stand apart, so that it links no alert, report or action.
+file(GLOB rank_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    engine/log_worker.cpp engine/rank*.cpp engine/team.cpp)
+add_floor(rank SOURCES ${rank_sources} PUBLIC sluice_exchange sluice_telemetry)
+add_floor(arguments SOURCES app/argument_parser.cpp PUBLIC sluice_base PRIVATE CLI11::CLI11)
+target_compile_definitions(sluice_arguments PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/device_*.cpp)
+add_executable(sluice-device ${device_sources})
+target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_rank)
+
+if(SLUICE_DEVICE_ONLY)
+    return()
+endif()
+
+add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(accounting PUBLIC sluice_model PRIVATE absl::strings simdjson::simdjson CURL::libcurl
     PkgConfig::deflate PkgConfig::hwy)
 add_floor(alerts PUBLIC sluice_accounting sluice_config PRIVATE absl::flat_hash_map)
@@ -28,22 +44,17 @@ if(ldap_FOUND)
     target_compile_definitions(sluice_actions PRIVATE SLUICE_WITH_LDAP)
 endif()
 
-# The parts of engine/ and app/ that sluice-device needs stand apart, so that it links no alert, report or action.
-file(GLOB rank_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-    engine/log_worker.cpp engine/rank*.cpp engine/team.cpp)
-add_floor(rank SOURCES ${rank_sources} PUBLIC sluice_exchange sluice_telemetry)
-add_floor(arguments SOURCES app/argument_parser.cpp PUBLIC sluice_base PRIVATE CLI11::CLI11)
-target_compile_definitions(sluice_arguments PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
-
 file(GLOB engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/*.cpp)
 list(REMOVE_ITEM engine_sources ${rank_sources})
 add_floor(engine SOURCES ${engine_sources} PUBLIC sluice_rank sluice_alerts PRIVATE absl::flat_hash_map PkgConfig::xxhash)
 
+file(GLOB store_sources CONFIGURE_DEPENDS store/*.cpp)
+if(store_sources)
+    add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::deflate)
+    target_link_libraries(sluice_engine PUBLIC sluice_store)
+endif()
+
 file(GLOB app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
-file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/device_*.cpp)
 list(REMOVE_ITEM app_sources app/argument_parser.cpp ${device_sources})
 add_executable(sluice ${app_sources})
 target_link_libraries(sluice PRIVATE sluice_arguments sluice_engine sluice_report sluice_actions)
-
-add_executable(sluice-device ${device_sources})
-target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_rank)
