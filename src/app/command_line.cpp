@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "app/argument_parser.hpp"
+#include "app/subcommands.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -93,21 +94,17 @@ void check(const CommandLine& line) {
 ArgumentParser parser_for(Task task) {
     if (task == Task::jobs) return {"sluice jobs", "One row for each job run, with every measure and its source.", ""};
     if (task == Task::telemetry) return {"sluice telemetry", "One row for each node and GPU in telemetry files.", ""};
-    return {"sluice", "Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.",
-            "Commands, each with its own --help:\n"
-            "  sluice jobs                     One row for each job run\n"
-            "  sluice telemetry PATH...        One row for each node and GPU"};
+    std::string footer = "Commands, each with its own --help:";
+    for (const Subcommand& command : subcommands())
+        footer += fmt::format("\n  sluice {:<25}{}", command.name, command.help);
+    return {"sluice", "Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.", footer};
 }
 
 }  // namespace
 
-CommandLine parse_command_line(std::vector<std::string> arguments) {
+CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
     CommandLine line;
-    const std::vector<std::string> commands{"jobs", "telemetry"};
-    if (!arguments.empty() && is_listed(commands, arguments.front())) {
-        line.task = arguments.front() == "jobs" ? Task::jobs : Task::telemetry;
-        arguments.erase(arguments.begin());
-    }
+    line.task = task;
     ArgumentParser parser = parser_for(line.task);
     std::deque<bool> chosen;
     if (line.task == Task::alerts) {
@@ -132,6 +129,8 @@ CommandLine parse_command_line(std::vector<std::string> arguments) {
     std::string format = "text";
     add_run_options(parser, line, format);
 
+    std::vector<std::string> commands;
+    for (const Subcommand& command : subcommands()) commands.emplace_back(command.name);
     line.help = parser.parse(std::move(arguments), commands);
     if (line.help) return line;
     line.format = format_named(format);

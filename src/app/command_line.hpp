@@ -49,6 +49,7 @@ struct CommandLine {
     Maybe timeout_s;
 };
 
-CommandLine parse_command_line(std::vector<std::string> arguments);
+// `arguments` are those after the command's name.
+CommandLine parse_command_line(std::vector<std::string> arguments, Task task = Task::alerts);
 
 }  // namespace sluice

@@ -1,17 +1,15 @@
-// sluice: rank 0, or one of the other host ranks.
+// sluice: a command from the table, or else the alerts and reports.
 #include "app/session.hpp"
+#include "app/subcommands.hpp"
 #include "engine/rank.hpp"
 
 int main(int argc, char** argv) {
     using namespace sluice;
     Log log{"sluice"};
-    Session session{log};
-    const auto communicator = this_rank();
-    // Rank 0's command line decides for all host ranks.
-    if (communicator->rank() != 0) return static_cast<int>(run_rank(*communicator, log, serve_as_host));
-
-    const ExitStatus status = run_rank(*communicator, log, [&](Link& link) {
-        session.analyse(link, {argv + 1, argv + argc});
-    });
-    return static_cast<int>(status != ExitStatus::done ? status : run_logged(log, [&] { return session.act(); }));
+    return static_cast<int>(run_logged(log, [&] {
+        for (const Subcommand& command : subcommands()) {
+            if (argc > 1 && command.name == argv[1]) return command.run({argv + 2, argv + argc}, log);
+        }
+        return run_alerts({argv + 1, argv + argc}, log);
+    }));
 }

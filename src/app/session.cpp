@@ -11,9 +11,20 @@
 #include "report/row_report.hpp"
 
 namespace sluice {
+namespace {
 
-void Session::analyse(Link& link, const std::vector<std::string>& arguments) {
-    line_ = parse_command_line(arguments);
+ExitStatus run_task(Task task, const std::vector<std::string>& arguments, Log& log) {
+    Session session{log};
+    const auto communicator = this_rank();
+    if (communicator->rank() != 0) return run_rank(*communicator, log, serve_as_host);
+    const ExitStatus status = run_rank(*communicator, log, [&](Link& link) { session.analyse(link, task, arguments); });
+    return status != ExitStatus::done ? status : session.act();
+}
+
+}  // namespace
+
+void Session::analyse(Link& link, Task task, const std::vector<std::string>& arguments) {
+    line_ = parse_command_line(arguments, task);
     if (line_.help) return;
     log_.set_level(line_.quiet ? Log::Level::quiet : line_.verbose ? Log::Level::verbose : Log::Level::normal);
     setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
@@ -85,6 +96,18 @@ ExitStatus Session::act() {
     }
     output.commit();
     return ExitStatus::done;
+}
+
+ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log) {
+    return run_task(Task::alerts, arguments, log);
+}
+
+ExitStatus run_jobs(const std::vector<std::string>& arguments, Log& log) {
+    return run_task(Task::jobs, arguments, log);
+}
+
+ExitStatus run_telemetry(const std::vector<std::string>& arguments, Log& log) {
+    return run_task(Task::telemetry, arguments, log);
 }
 
 }  // namespace sluice

@@ -18,7 +18,7 @@ class Session {
 public:
     explicit Session(Log& log) : log_{log} {}
 
-    void analyse(Link& link, const std::vector<std::string>& arguments);
+    void analyse(Link& link, Task task, const std::vector<std::string>& arguments);
     ExitStatus act();
 
 private:
@@ -31,5 +31,10 @@ private:
     std::optional<Mailing> mailing_;
     Outcome outcome_;
 };
+
+// A host rank's life: a Session on rank 0, whose command line decides for all, and its helper on any other.
+ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log);
+ExitStatus run_jobs(const std::vector<std::string>& arguments, Log& log);
+ExitStatus run_telemetry(const std::vector<std::string>& arguments, Log& log);
 
 }  // namespace sluice

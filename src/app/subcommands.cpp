@@ -1,0 +1,15 @@
+#include "app/subcommands.hpp"
+
+#include "app/session.hpp"
+
+namespace sluice {
+
+std::span<const Subcommand> subcommands() {
+    static constexpr Subcommand table[] = {
+        {"jobs", "One row for each job run", run_jobs},
+        {"telemetry", "One row for each node and GPU in telemetry files", run_telemetry},
+    };
+    return table;
+}
+
+}  // namespace sluice
