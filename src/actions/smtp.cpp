@@ -193,11 +193,11 @@ private:
         const bool logs_in = is_relay && !site_.text("smtp-user").empty();
         const std::string tls = site_.text("smtp-tls");
         // A password never travels in the clear unless the site says so. A local server's certificate is rarely valid.
-        const curl_usessl use = tls == "off"                   ? CURLUSESSL_NONE
-                                : tls == "required" || logs_in ? CURLUSESSL_ALL
-                                : is_relay                     ? CURLUSESSL_TRY
-                                                               : CURLUSESSL_NONE;
-        curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(use));
+        const long use = tls == "off"                   ? CURLUSESSL_NONE
+                         : tls == "required" || logs_in ? CURLUSESSL_ALL
+                         : is_relay                     ? CURLUSESSL_TRY
+                                                        : CURLUSESSL_NONE;
+        curl_easy_setopt(curl, CURLOPT_USE_SSL, use);
         if (site_.has("smtp-ca-file")) curl_easy_setopt(curl, CURLOPT_CAINFO, site_.text("smtp-ca-file").c_str());
         if (!logs_in) return;
         const char* secret = std::getenv("JOBSTATS_SMTP_PASSWORD");
