@@ -1,5 +1,7 @@
 #include "engine/log_worker.hpp"
 
+#include "engine/rank_checkup.hpp"
+
 namespace sluice {
 
 void LogWorker::take_part(const Round& round) {
@@ -40,7 +42,7 @@ void LogWorker::send_sums() {
 }
 
 void serve_as_device(Link& link, const TelemetrySource& source) {
-    Team team{link, Role::device, {}};
+    Team team = join_run(link, Role::device, source);
     const auto settings = team.receive<TelemetrySettings>(0, Topic::telemetry_settings);
     InputResolver resolver;
     team.send(0, Topic::catalog, find_logs(source, settings, resolver, team.tick()));

@@ -1,6 +1,7 @@
 #include "engine/run.hpp"
 
 #include "engine/duplicates.hpp"
+#include "engine/rank_checkup.hpp"
 #include "engine/sources.hpp"
 #include "engine/team.hpp"
 #include "engine/telemetry_join.hpp"
@@ -153,7 +154,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
 }
 
 void serve_as_host(Link& link) {
-    Team team{link, Role::host, {}};
+    Team team = join_run(link, Role::host);
     const auto plan = team.receive<Plan>(0, Topic::plan);
     Host{team, plan, nullptr}.run();
 }

@@ -22,10 +22,11 @@ struct Roster {
     std::vector<int> hosts;
     std::vector<int> devices;
     std::int64_t timeout_ms = 0;
+    Purpose purpose = Purpose::run;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(hosts, devices, timeout_ms);
+        archive(hosts, devices, timeout_ms, purpose);
     }
 };
 
@@ -37,7 +38,7 @@ std::string node_name() {
 
 }  // namespace
 
-Team::Team(Link& link, Role role, std::chrono::milliseconds timeout)
+Team::Team(Link& link, Role role, std::chrono::milliseconds timeout, Purpose purpose)
     : link_{link}, tick_{[&link](std::uint64_t bytes) { link.tick(bytes); }} {
     send(0, Topic::hello, Hello{role, node_name()});
     if (leads()) {
@@ -45,7 +46,7 @@ Team::Team(Link& link, Role role, std::chrono::milliseconds timeout)
             fail_usage("rank 0 is sluice-device, but it must be sluice; put a sluice line first in the appfile");
         }
         link.set_timeout(timeout);
-        Roster roster{{}, {}, timeout.count()};
+        Roster roster{{}, {}, timeout.count(), purpose};
         for (int other = 0; other < link.size(); ++other) {
             const auto hello = receive<Hello>(other, Topic::hello);
             const bool is_host = hello.role == Role::host;
@@ -55,6 +56,7 @@ Team::Team(Link& link, Role role, std::chrono::milliseconds timeout)
         for (int other = 0; other < link.size(); ++other) send(other, Topic::roster, roster);
     }
     auto roster = receive<Roster>(0, Topic::roster);
+    purpose_ = roster.purpose;
     hosts_ = std::move(roster.hosts);
     devices_ = std::move(roster.devices);
     link.set_timeout(std::chrono::milliseconds{roster.timeout_ms});

@@ -14,10 +14,15 @@ namespace sluice {
 
 enum class Role : std::uint8_t { host, device };
 
+// What rank 0 has called the ranks together for.
+enum class Purpose : std::uint8_t { run, checkup };
+
 // In the order in which a run sends them.
 enum class Topic : std::uint8_t {
     hello,
     roster,
+    clock,
+    checkup,
     telemetry_settings,
     plan,
     catalog,
@@ -39,9 +44,10 @@ enum class Topic : std::uint8_t {
 
 class Team {
 public:
-    // Every rank tells rank 0 its role, and learns those of the others.
-    Team(Link& link, Role role, std::chrono::milliseconds timeout);
+    // Every rank tells rank 0 its role, and learns those of the others. Rank 0's timeout and purpose hold for all.
+    Team(Link& link, Role role, std::chrono::milliseconds timeout, Purpose purpose = Purpose::run);
 
+    Purpose purpose() const { return purpose_; }
     int rank() const { return link_.rank(); }
     bool leads() const { return rank() == 0; }
     const std::vector<int>& hosts() const { return hosts_; }
@@ -79,6 +85,7 @@ public:
 private:
     Link& link_;
     Tick tick_;
+    Purpose purpose_ = Purpose::run;
     std::vector<int> hosts_;
     std::vector<int> devices_;
 };

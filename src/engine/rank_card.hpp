@@ -1,0 +1,35 @@
+// The BlueField card that a rank runs on, or that its host holds, and the card's mode. Nothing here changes the card.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace sluice {
+
+enum class CardMode : std::uint8_t { unknown, dpu, separated, nic };
+
+std::string_view name_of(CardMode mode);
+
+struct Card {
+    std::string model;  // empty: there is none
+    std::string pci_address;
+    bool is_arm_side = false;
+    CardMode mode = CardMode::unknown;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(model, pci_address, is_arm_side, mode);
+    }
+};
+
+// Representors prove DPU mode. Otherwise mlxconfig is asked, which needs root. Without its answer the mode is inferred
+// on the Arm side, and stays unknown on a host.
+Card find_card(const std::string& sysfs_root, const Tick& tick);
+
+// From the output of `mlxconfig q`, with or without -e.
+CardMode mode_in_mlxconfig(std::string_view output);
+
+}  // namespace sluice

@@ -1,0 +1,141 @@
+#include "engine/rank_checkup.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "exchange/mpi_version.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr int clock_readings = 5;
+
+bool attempt(TelemetrySurvey& survey, const std::function<void()>& work) {
+    try {
+        work();
+        return true;
+    } catch (const Error& error) {
+        survey.problems.emplace_back(error.what());
+        return false;
+    }
+}
+
+void survey_log(const LogFile& log, const TelemetrySettings& settings, const Tick& tick, TelemetrySurvey& survey) {
+    const FileReport report = reduce_log(log, settings, Attribution{{}}, {}, tick).report;
+    if (report.series.empty() && report.rejected.count() > 1) {
+        const Fault& fault = report.rejected.first().front();
+        fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
+    }
+    for (const SeriesReport& series : report.series) {
+        std::int64_t& newest = survey.newest_ms_by_node.try_emplace(series.key.node, no_time).first->second;
+        newest = std::max(newest, *std::max_element(series.last_ms.begin(), series.last_ms.end()));
+    }
+}
+
+// False, with nothing added but the problem, if one of the files is not telemetry.
+bool survey_path(TelemetrySource source, const std::string& path, const TelemetrySettings& settings, const Tick& tick,
+                 TelemetrySurvey& survey) {
+    source.paths = {path};
+    InputResolver resolver;
+    std::vector<LogFile> logs;
+    const bool is_found = attempt(survey, [&] { logs = find_logs(source, settings, resolver, tick); });
+    for (const LogFile& log : logs) attempt(survey, [&] { survey_log(log, settings, tick, survey); });
+    return is_found;
+}
+
+TelemetrySurvey survey_of(const TelemetrySource& source, const TelemetrySettings& settings, const Tick& tick) {
+    TelemetrySurvey survey;
+    survey.paths = source.paths;
+    for (const std::string& path : source.paths) {
+        survey.used_up_a_pipe = survey.used_up_a_pipe || is_stream(path);
+        if (survey_path(source, path, settings, tick, survey) || is_stream(path)) continue;
+        attempt(survey, [&] {
+            for (const std::string& file : list_files({path})) survey_path(source, file, settings, tick, survey);
+        });
+    }
+    return survey;
+}
+
+RankFacts own_facts(const Team& team, Role role, const CheckupOrder& order, const TelemetrySource& source) {
+    // Carries another rank's failure past the code that notes this one's problems.
+    struct Elsewhere {
+        Error error;
+    };
+    const Tick tick = [&](std::uint64_t /*bytes*/) {
+        try {
+            team.tick()(0);
+        } catch (const Error& error) {
+            throw Elsewhere{error};
+        }
+    };
+    utsname system{};
+    ::uname(&system);
+    try {
+        return {role,
+                system.nodename,
+                system.machine,
+                mpi_version(),
+                find_card(order.sysfs_root, tick),
+                survey_of(source, order.settings, tick)};
+    } catch (const Elsewhere& failure) {
+        throw Error{failure.error};
+    }
+}
+
+struct ClockReading {
+    std::int64_t offset_us = 0;
+    std::int64_t error_us = std::numeric_limits<std::int64_t>::max();
+};
+
+// The other clock was read between question and answer, so the quickest exchange tells most.
+ClockReading read_clock(Team& team, int other) {
+    ClockReading best;
+    for (int i = 0; i < clock_readings; ++i) {
+        const std::int64_t asked = system_time_us();
+        team.send(other, Topic::clock, i);
+        const auto theirs = team.receive<std::int64_t>(other, Topic::clock);
+        const std::int64_t half = (system_time_us() - asked) / 2;
+        if (half < best.error_us) best = {theirs - asked - half, half};
+    }
+    return best;
+}
+
+}  // namespace
+
+std::int64_t system_time_us() {
+    using namespace std::chrono;
+    return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
+}
+
+std::vector<RankFacts> lead_checkup(Link& link, const CheckupOrder& order, const TelemetrySource& source,
+                                    std::chrono::milliseconds timeout) {
+    Team team{link, Role::host, timeout, Purpose::checkup};
+    // All clocks first, while no rank is busy.
+    std::vector<ClockReading> clocks{{0, 0}};
+    for (int other = 1; other < link.size(); ++other) clocks.push_back(read_clock(team, other));
+    for (int other = 1; other < link.size(); ++other) team.send(other, Topic::checkup, order);
+    std::vector<RankFacts> ranks{own_facts(team, Role::host, order, source)};
+    for (int other = 1; other < link.size(); ++other) {
+        const ClockReading& clock = clocks[ranks.size()];
+        RankFacts& facts = ranks.emplace_back(team.receive<RankFacts>(other, Topic::checkup));
+        facts.clock_offset_us = clock.offset_us;
+        facts.clock_error_us = clock.error_us;
+    }
+    return ranks;
+}
+
+Team join_run(Link& link, Role role, const TelemetrySource& source, const WallClock& clock) {
+    Team team{link, role, {}};
+    if (team.purpose() == Purpose::run) return team;
+    for (int i = 0; i < clock_readings; ++i) {
+        team.receive<int>(0, Topic::clock);
+        team.send(0, Topic::clock, clock());
+    }
+    const auto order = team.receive<CheckupOrder>(0, Topic::checkup);
+    team.send(0, Topic::checkup, own_facts(team, role, order, source));
+    return {link, role, {}};
+}
+
+}  // namespace sluice
