@@ -14,12 +14,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// JDS's own order.
+// JDS's own order, and then, for an installed program, the installation's folder and the machine's.
 std::string find_config(const CommandLine& line) {
     if (!line.config_file.empty()) return line.config_file;
     std::error_code ignored;
-    for (const fs::path& folder : {fs::read_symlink("/proc/self/exe", ignored).parent_path(), fs::path{}}) {
+    const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+    for (const fs::path& folder : {beside, fs::path{}}) {
         if (fs::exists(folder / "config.yaml", ignored)) return folder / "config.yaml";
+    }
+    if (beside.filename() != "bin") return "";
+    for (const fs::path& root : {beside.parent_path(), fs::path{"/"}}) {
+        // A file that this user may not reach is an error when it is read, and not a reason to use the defaults.
+        const fs::path file = root / "etc/sluice/config.yaml";
+        if (fs::symlink_status(file, ignored).type() != fs::file_type::not_found) return file;
     }
     return "";
 }
