@@ -1,5 +1,6 @@
 #include "app/subcommands.hpp"
 
+#include "app/appfile_command.hpp"
 #include "app/session.hpp"
 
 namespace sluice {
@@ -8,6 +9,7 @@ std::span<const Subcommand> subcommands() {
     static constexpr Subcommand table[] = {
         {"jobs", "One row for each job run", run_jobs},
         {"telemetry", "One row for each node and GPU in telemetry files", run_telemetry},
+        {"appfile", "Write the files that launch sluice on hosts and cards", run_appfile},
     };
     return table;
 }
