@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "alerts/wording.hpp"
+#include "model/partition_list.hpp"
 #include "model/rounding.hpp"
 
 namespace sluice {
@@ -48,10 +47,8 @@ Letter cancel_letter(Stage stage, const std::vector<KeptJob>& jobs, const Sectio
     add_time("MINUTES-2ND", "HOURS-2ND", "second_warning_minutes");
     add_time("WARNING-MIN", "WARNING-HRS", "sliding_warning_minutes");
 
-    const std::vector<std::string> names = section.list("partitions");
-    letter.tags["PARTITIONS"] = is_sliding(stage)       ? partitions_of(jobs)
-                                : is_listed(names, "*") ? "all partitions"
-                                                        : join(std::set(names.begin(), names.end()), ",");
+    letter.tags["PARTITIONS"] =
+        is_sliding(stage) ? partitions_of(jobs) : partition_list(section.list("partitions"), "all partitions");
     letter.tags["CLUSTER"] = section.text("cluster");
     letter.tags["SAMPLING"] = section.text("sampling_period_minutes");
     letter.tags["TABLE"] = table_tag(is_sliding(stage) ? table : table.without({is_cancel(stage) ? "idle" : "state"}));

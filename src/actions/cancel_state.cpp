@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/output.hpp"
 #include "base/zone.hpp"
+#include "model/partition_list.hpp"
 
 namespace sluice {
 namespace {
@@ -20,10 +21,7 @@ constexpr std::string_view steps_header = "jobid,stage,done,time,elapsed_seconds
 constexpr std::string_view checks_header = "jobid,checked_time,idle_gpus";
 
 std::string name_for(const Finding& finding, bool with_section) {
-    const bool is_all = is_listed(finding.partitions, "*");
-    std::string name =
-        finding.cluster + "_" +
-        (is_all ? "all_partitions" : join(std::set(finding.partitions.begin(), finding.partitions.end()), "_"));
+    std::string name = finding.cluster + "_" + partition_list(finding.partitions, "all_partitions", "_");
     if (with_section) name += "_" + finding.section;
     std::replace(name.begin(), name.end(), '/', '_');
     return name + ".csv";

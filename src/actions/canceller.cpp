@@ -13,10 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view cancelled = "cancelled";
-constexpr std::string_view kept_by_config = "not cancelled: do_not_cancel";
-constexpr std::string_view would_cancel = "would cancel";
-
 struct Span {
     std::int64_t seconds;
     Lookback by_telemetry;  // the shortest that holds it
@@ -44,6 +40,29 @@ Canceller::Canceller(const Section& site, const Section& section, Postman* postm
     admins_ = addresses_in(section, "admin_emails");
     for (const Stage stage : stages_in(rules_))
         templates_.try_emplace(stage, site, section, template_key(section, stage));
+}
+
+std::string_view Canceller::text_of(Action action) {
+    switch (action) {
+        case Action::undecided: break;
+        case Action::unmeasured: return "spared: no fresh data for all its GPUs";
+        case Action::suspended: return "spared: it was suspended, or its record is old";
+        case Action::warning_in_doubt: return "spared: its warning may not have arrived";
+        case Action::over_limit: return "spared for now: max-cancellations-per-run";
+        case Action::no_longer_running: return "spared: no longer running";
+        case Action::would_warn: return "would warn";
+        case Action::warned: return "warned";
+        case Action::warning_failed: return "warning failed";
+        case Action::would_cancel: return "would cancel";
+        case Action::kept_by_config: return "not cancelled: do_not_cancel";
+        case Action::cancelled: return "cancelled";
+        case Action::cancel_failed: return "failed";
+    }
+    return "";
+}
+
+CancelState Canceller::read_state(const Finding& finding, std::set<std::string>& claimed_caches) const {
+    return {folder_, finding, rules_.sliding_warning_s.has_value(), claimed_caches};
 }
 
 // Either source can show that a GPU worked. Only one with complete and fresh data can show that it did not.
@@ -75,28 +94,27 @@ void Canceller::measure(std::vector<Case>& cases, const CancelState& state, Canc
     }
 }
 
-// Empty if nothing speaks against the step that is due.
-std::string Canceller::reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context) {
-    if (!each.is_measured || !each.job.number) return "spared: no fresh data for all its GPUs";
+// Undecided if nothing speaks against the step that is due.
+Canceller::Action Canceller::reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context) {
+    if (!each.is_measured || !each.job.number) return Action::unmeasured;
     // Its GPUs were idle while it stood still, and accounting does not say when that was.
-    if (context.read_at - each.job.start - each.job.elapsed_s > 60)
-        return "spared: it was suspended, or its record is old";
-    return state.is_in_doubt(each.job, each.stage) ? "spared: its warning may not have arrived" : "";
+    if (context.read_at - each.job.start - each.job.elapsed_s > 60) return Action::suspended;
+    return state.is_in_doubt(each.job, each.stage) ? Action::warning_in_doubt : Action::undecided;
 }
 
-std::string Canceller::cancel(const Case& each, CancelState& state, CancelContext& context) const {
+Canceller::Action Canceller::cancel(const Case& each, CancelState& state, CancelContext& context) const {
     const KeptJob& job = each.job;
     const bool is_pretence = section_.flag("do_not_cancel");
     if (!is_pretence && context.cancellations_left-- <= 0) {
         if (is_live() && !is_sliding(each.stage)) state.note_begun(job, each.stage, context.now);
-        return "spared for now: max-cancellations-per-run";
+        return Action::over_limit;
     }
-    if (!is_live()) return std::string{is_pretence ? kept_by_config : would_cancel};
+    if (!is_live()) return is_pretence ? Action::kept_by_config : Action::would_cancel;
     const auto record = [&](std::string_view event, std::string_view detail) {
         audit(context.site.text("violation-logs-path"), job, event, detail, context.telemetry.zone);
     };
     try {
-        if (!is_still_running(job)) return "spared: no longer running";
+        if (!is_still_running(job)) return Action::no_longer_running;
         state.note_begun(job, each.stage, context.now);
         state.save();
         record(is_pretence ? "do_not_cancel" : "cancelling",
@@ -106,61 +124,69 @@ std::string Canceller::cancel(const Case& each, CancelState& state, CancelContex
         context.failures.push_back(
             fmt::format("job {} on {} may not be cancelled: {}", job.id, job.cluster(), error.what()));
         record("failed", error.what());
-        return "failed";
+        return Action::cancel_failed;
     }
     state.note_done(job, each.stage, context.now, job.score);
     state.save();
-    if (!is_pretence) record(cancelled, "confirmed by sacct");
-    return std::string{is_pretence ? kept_by_config : cancelled};
+    if (!is_pretence) record("cancelled", "confirmed by sacct");
+    return is_pretence ? Action::kept_by_config : Action::cancelled;
+}
+
+// Without state, as under --no-emails-to-users, only the job's age keeps a copy from going on every run.
+bool Canceller::would_repeat_a_copy(const Case& each) const {
+    if (!postman_ || postman_->rules().to_users) return false;
+    const Maybe from_s = each.stage == Stage::first_warning ? rules_.first_warning_s : rules_.second_warning_s;
+    return is_sliding(each.stage) || each.job.elapsed_s >= from_s.value_or(0) + rules_.period_s;
+}
+
+bool Canceller::is_news(const Case& each) const {
+    if (!is_cancel(each.stage)) return each.action == Action::undecided;
+    return each.action == Action::cancelled || each.action == Action::kept_by_config ||
+           (each.action == Action::would_cancel && postman_ && postman_->post().is_dry_run());
+}
+
+// One letter, about one user's cases of one stage.
+void Canceller::write_to_user(const std::vector<Case*>& own, const Finding& finding, CancelState& state,
+                              std::int64_t now) {
+    const Stage stage = own.front()->stage;
+    std::vector<KeptJob> jobs;
+    jobs.reserve(own.size());
+    for (const Case* each : own) jobs.push_back(each->job);
+    std::optional<CancelState> before;
+    const LastCall note_begun = [&] {
+        if (!is_live() || is_cancel(stage)) return;
+        before = state;
+        for (const KeptJob& job : jobs) state.note_begun(job, stage, now);
+        state.save();
+    };
+    using enum Postman::Result;
+    const auto result = !postman_ ? not_sent
+                                  : postman_->deliver(finding, cancel_letter(stage, jobs, section_),
+                                                      templates_.at(stage), Postman::Limit::none, note_begun);
+    if (is_cancel(stage)) return;
+    for (Case* each : own)
+        each->action = !is_live() ? Action::would_warn : result == delivered ? Action::warned : Action::warning_failed;
+    if (!before) return;
+    if (result == not_sent) state = *before;
+    for (std::size_t i = 0; result == delivered && i < jobs.size(); ++i)
+        state.note_done(jobs[i], stage, now, jobs[i].score);
+    state.save();
 }
 
 void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
                                std::int64_t now) {
     std::map<std::string, std::vector<Case*>> by_user;
     for (Case& each : cases) {
-        const bool is_news = is_cancel(stage)
-                                 ? each.action == cancelled || each.action == kept_by_config ||
-                                       (each.action == would_cancel && postman_ && postman_->post().is_dry_run())
-                                 : each.action.empty();
-        // Without state, as under --no-emails-to-users, only the job's age keeps a copy from going on every run.
-        const Maybe from_s = stage == Stage::first_warning ? rules_.first_warning_s : rules_.second_warning_s;
-        if (postman_ && !postman_->rules().to_users && each.stage == stage && each.action.empty() &&
-            (is_sliding(stage) || each.job.elapsed_s >= from_s.value_or(0) + rules_.period_s)) {
-            each.action = "would warn";
-        } else if (each.stage == stage && is_news)
-            by_user[each.job.user].push_back(&each);
+        if (each.stage == stage && is_news(each)) by_user[each.job.user].push_back(&each);
     }
-    const bool keeps_state = is_live() && !is_cancel(stage);
-    for (const auto& [user, own] : by_user) {
-        std::vector<KeptJob> jobs;
-        for (const Case* each : own) jobs.push_back(each->job);
-        std::optional<CancelState> before;
-        const LastCall note_begun = [&] {
-            if (!keeps_state) return;
-            before = state;
-            for (const KeptJob& job : jobs) state.note_begun(job, stage, now);
-            state.save();
-        };
-        using enum Postman::Result;
-        const auto result = !postman_ ? not_sent
-                                      : postman_->deliver(finding, cancel_letter(stage, jobs, section_),
-                                                          templates_.at(stage), Postman::Limit::none, note_begun);
-        if (is_cancel(stage)) continue;
-        for (Case* each : own)
-            each->action = !is_live() ? "would warn" : result == delivered ? "warned" : "warning failed";
-        if (!before) continue;
-        if (result == not_sent) state = *before;
-        for (std::size_t i = 0; result == delivered && i < jobs.size(); ++i)
-            state.note_done(jobs[i], stage, now, jobs[i].score);
-        state.save();
-    }
+    for (const auto& [user, own] : by_user) write_to_user(own, finding, state, now);
     if (postman_)
         postman_->send_copies(
             finding, is_cancel(stage) || section_.flag("warnings_to_admin") ? admins_ : std::vector<std::string>{});
 }
 
 void Canceller::run(Finding& finding, CancelContext& context) {
-    CancelState state{folder_, finding, rules_.sliding_warning_s.has_value(), context.claimed_caches};
+    CancelState state = read_state(finding, context.claimed_caches);
     std::vector<Case> cases;
     for (const KeptJob& job : finding.suspects) {
         if (const auto stage = state.due(job, rules_, context.now)) cases.push_back({job, *stage});
@@ -173,7 +199,12 @@ void Canceller::run(Finding& finding, CancelContext& context) {
     });
     for (Case& each : cases) {
         each.action = reason_to_spare(each, state, context);
-        if (each.action.empty() && is_cancel(each.stage)) each.action = cancel(each, state, context);
+        if (each.action != Action::undecided) continue;
+        if (is_cancel(each.stage)) {
+            each.action = cancel(each, state, context);
+        } else if (would_repeat_a_copy(each)) {
+            each.action = Action::would_warn;
+        }
     }
     for (const Stage stage : stages_in(rules_)) write_to_users(stage, cases, finding, state, context.now);
     state.prune(finding.suspects, context.now);
@@ -198,7 +229,7 @@ void Canceller::run(Finding& finding, CancelContext& context) {
                                       each.is_measured ? Cell{each.job.score} : Cell{},
                                       brief_cell(each.job.hours()),
                                       {std::string{name_of(each.stage)}},
-                                      {each.action}});
+                                      {std::string{text_of(each.action)}}});
     }
 }
 

@@ -37,18 +37,43 @@ public:
     // Turns the finding's suspects into a table of what was done. The caller holds the lock.
     void run(Finding& finding, CancelContext& context);
 
+    // Where its state is kept; empty if nowhere.
+    const std::string& folder() const { return folder_; }
+    CancelState read_state(const Finding& finding, std::set<std::string>& claimed_caches) const;
+
 private:
+    enum class Action : std::uint8_t {
+        undecided,
+        unmeasured,
+        suspended,
+        warning_in_doubt,
+        over_limit,
+        no_longer_running,
+        would_warn,
+        warned,
+        warning_failed,
+        would_cancel,
+        kept_by_config,
+        cancelled,
+        cancel_failed
+    };
+
     struct Case {
         KeptJob job;  // its score is its idle GPUs
         Stage stage;
         bool is_measured = false;
-        std::string action = {};  // empty while it is to be decided
+        Action action = Action::undecided;
     };
+
+    static std::string_view text_of(Action action);
 
     bool is_live() const { return postman_ && !postman_->post().is_dry_run() && postman_->rules().to_users; }
     void measure(std::vector<Case>& cases, const CancelState& state, CancelContext& context) const;
-    static std::string reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context);
-    std::string cancel(const Case& each, CancelState& state, CancelContext& context) const;
+    static Action reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context);
+    Action cancel(const Case& each, CancelState& state, CancelContext& context) const;
+    bool would_repeat_a_copy(const Case& each) const;
+    bool is_news(const Case& each) const;
+    void write_to_user(const std::vector<Case*>& own, const Finding& finding, CancelState& state, std::int64_t now);
     void write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
                         std::int64_t now);
 

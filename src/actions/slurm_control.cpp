@@ -33,10 +33,13 @@ std::string state_of(const KeptJob& job) {
 
 }  // namespace
 
+std::string audit_path(const std::string& root) {
+    return std::filesystem::path{root} / "cancel-audit.csv";
+}
+
 void audit(const std::string& root, const KeptJob& job, std::string_view event, std::string_view detail,
            const Zone& zone) {
-    const File file =
-        File::open(std::filesystem::path{root} / "cancel-audit.csv", O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
+    const File file = File::open(audit_path(root), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
     // The header is that of version 1 of the format.
     std::string text = file.size() == 0 ? "time,cluster,jobid,user,event,detail\n" : "";
     text += zone.format(std::time(nullptr), "%Y-%m-%dT%H:%M:%S%z");

@@ -9,7 +9,9 @@
 
 namespace sluice {
 
-// Appends a row to <root>/cancel-audit.csv, and waits until it is on disk.
+std::string audit_path(const std::string& root);
+
+// Appends a row to that file, and waits until it is on disk.
 void audit(const std::string& root, const KeptJob& job, std::string_view event, std::string_view detail,
            const Zone& zone);
 

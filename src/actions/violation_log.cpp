@@ -12,6 +12,7 @@
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
+#include "model/partition_list.hpp"
 
 namespace sluice {
 namespace {
@@ -19,10 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t max_log_bytes = std::uint64_t{256} << 20;
-
-std::string partition_key(const std::vector<std::string>& partitions) {
-    return is_listed(partitions, "*") ? "ALL-PARTITIONS" : join(std::set(partitions.begin(), partitions.end()), ",");
-}
 
 void make_folder(const fs::path& folder) {
     std::error_code error;
@@ -64,7 +61,7 @@ ViolationLog::ViolationLog(const std::string& root, const Finding& finding, cons
       intent_path_{fs::path{root} / finding.log_folder / ("." + user + ".intent")},
       user_{user},
       cluster_{finding.cluster},
-      partitions_{partition_key(finding.partitions)},
+      partitions_{partition_list(finding.partitions, "ALL-PARTITIONS")},
       zone_{zone},
       content_{read_file_if_there(path_, max_log_bytes)},
       intent_{read_file_if_there(intent_path_, max_log_bytes)} {
@@ -161,10 +158,14 @@ void ViolationLog::withdraw() {
     intent_.clear();
 }
 
+std::string lock_path(const std::string& root) {
+    return fs::path{root} / ".lock";
+}
+
 File lock_violation_logs(const std::string& root) {
     using namespace std::chrono_literals;
     make_folder(root);
-    File lock = File::open(fs::path{root} / ".lock", O_RDWR | O_CREAT | O_NOFOLLOW);
+    File lock = File::open(lock_path(root), O_RDWR | O_CREAT | O_NOFOLLOW);
     const auto deadline = std::chrono::steady_clock::now() + 10min;
     while (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK && errno != EINTR) fail("cannot lock {}: {}", lock.name(), system_reason());

@@ -53,6 +53,8 @@ private:
     std::set<std::int64_t> times_sent_;
 };
 
+std::string lock_path(const std::string& root);
+
 // Keeps other runs from mailing until it is closed. Waits for one that is mailing now.
 File lock_violation_logs(const std::string& root);
 

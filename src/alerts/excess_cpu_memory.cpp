@@ -1,5 +1,6 @@
 // Users who allocate far more memory than their jobs use.
 #include "alerts/kind.hpp"
+#include "model/partition_list.hpp"
 
 namespace sluice {
 namespace {
@@ -98,8 +99,7 @@ private:
     }
 
     std::string partition_of(const GroupEntry& entry) const {
-        const std::vector<std::string> names = section().list("partitions");
-        return combined_ ? join(std::set(names.begin(), names.end()), ",") : std::string{key_part(entry.first, 1)};
+        return combined_ ? partition_list(section().list("partitions")) : std::string{key_part(entry.first, 1)};
     }
 
     // Its figures and its jobs are those of the user's flagged groups together.
