@@ -23,12 +23,14 @@ Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{s
     const std::vector<std::string> offered = comma_list(lower(help));
     std::vector<std::string> names;
     for (const std::string& choices : comma_list(wanted_fields)) {
+        const std::size_t before = names.size();
         for (std::string_view rest = choices; !rest.empty();) {
             const std::string_view name = take_until(rest, '/');
             if (!is_listed(offered, lower(name))) continue;
             names.emplace_back(name);
             break;
         }
+        if (names.size() == before) lacking_fields_.push_back(choices);
     }
     if (!is_listed(names, "JobID")) fail("sacct --helpformat does not list JobID; is that Slurm's sacct?");
     fields_ = join(names, ",");

@@ -26,6 +26,8 @@ public:
     // What fits in one argument with room to spare.
     static constexpr std::size_t most_numbers = 5000;
 
+    // Those that sluice would read, and this Slurm does not have.
+    const std::vector<std::string>& lacking_fields() const { return lacking_fields_; }
     // What sacct wrote to standard error although it succeeded.
     const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -35,6 +37,7 @@ private:
     std::int64_t timeout_s_;
     Tick tick_;
     std::string fields_;
+    std::vector<std::string> lacking_fields_;
     std::vector<std::string> warnings_;
 };
 

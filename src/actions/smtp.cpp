@@ -1,4 +1,5 @@
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 #include <curl/curl.h>
 
 #include <algorithm>
@@ -116,7 +117,6 @@ public:
         Part html_part{mime.get(), html, "text/html; charset=utf-8", last_call};
         const List headers = list_of(headers_of(message));
         const List recipients = list_of({fmt::format("<{}>", bare_address(message.to))});
-        std::array<char, CURL_ERROR_SIZE> reason{};
         Dialogue dialogue;
 
         connect(curl.get());
@@ -125,26 +125,34 @@ public:
         curl_easy_setopt(curl.get(), CURLOPT_MAIL_RCPT, recipients.get());
         curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
         curl_easy_setopt(curl.get(), CURLOPT_MIMEPOST, mime.get());
-        curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, reason.data());
-        curl_easy_setopt(curl.get(), CURLOPT_DEBUGFUNCTION, &Dialogue::listen);
-        curl_easy_setopt(curl.get(), CURLOPT_DEBUGDATA, &dialogue);
-        curl_easy_setopt(curl.get(), CURLOPT_VERBOSE, 1L);
-        const CURLcode code = curl_easy_perform(curl.get());
-        // Closing the connection says QUIT, which would reach these after their end.
-        curl_easy_setopt(curl.get(), CURLOPT_VERBOSE, 0L);
-        curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, nullptr);
+        const std::string problem = converse(curl.get(), dialogue);
         if (html_part.failure) std::rethrow_exception(html_part.failure);
-        if (code == CURLE_OK) return {};
+        return problem.empty() ? Delivery{} : Delivery{dialogue.result(), fmt::format("{}: {}", url_, problem)};
+    }
 
-        const std::string why = !dialogue.refusal.empty() ? dialogue.refusal
-                                : reason[0]               ? reason.data()
-                                                          : curl_easy_strerror(code);
-        return {dialogue.result(), fmt::format("{}: {}", url_, why)};
+    // A server that wants TLS or a login says so only when it is told the sender.
+    Probe probe() override {
+        const Curl curl{curl_easy_init()};
+        if (!curl) fail("cannot start libcurl");
+        Dialogue dialogue;
+        connect(curl.get());
+        // libcurl decodes it as it would a URL.
+        const std::string command =
+            absl::StrReplaceAll(fmt::format("MAIL FROM:<{}>", bare_address(site_.text("sender"))), {{"%", "%25"}});
+        curl_easy_setopt(curl.get(), CURLOPT_CUSTOMREQUEST, command.c_str());
+        curl_easy_setopt(curl.get(), CURLOPT_NOBODY, 1L);
+        const std::string problem = converse(curl.get(), dialogue);
+        return {url_, problem, dialogue.has_answered, dialogue.began_tls || url_.starts_with("smtps:"),
+                dialogue.has_logged_in};
     }
 
 private:
     // What the server said. libcurl's error code alone does not tell a refusal from a lost line, nor how far it got.
     struct Dialogue {
+        bool has_answered = false;
+        bool asked_for_tls = false;
+        bool began_tls = false;
+        bool has_logged_in = false;
         bool named_recipient = false;
         bool began_data = false;
         std::string refusal;
@@ -154,7 +162,11 @@ private:
             std::string_view text{data, size};
             if (type == CURLINFO_HEADER_OUT && text.starts_with("RCPT ")) dialogue.named_recipient = true;
             if (type == CURLINFO_HEADER_OUT && text.starts_with("MAIL ")) dialogue.refusal.clear();
+            if (type == CURLINFO_HEADER_OUT) dialogue.asked_for_tls = text.starts_with("STARTTLS");
             if (type != CURLINFO_HEADER_IN) return 0;
+            dialogue.has_answered = true;
+            if (dialogue.asked_for_tls && text.starts_with("220")) dialogue.began_tls = true;
+            if (text.starts_with("235")) dialogue.has_logged_in = true;
             if (text.starts_with("354")) dialogue.began_data = true;
             if ((text.starts_with('4') || text.starts_with('5')) && dialogue.refusal.empty())
                 dialogue.refusal = take_line(text);
@@ -166,6 +178,21 @@ private:
             return named_recipient && !refusal.empty() ? Delivery::Result::refused : Delivery::Result::unreachable;
         }
     };
+
+    // Empty if all went well, else why not.
+    static std::string converse(CURL* curl, Dialogue& dialogue) {
+        std::array<char, CURL_ERROR_SIZE> reason{};
+        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
+        curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, &Dialogue::listen);
+        curl_easy_setopt(curl, CURLOPT_DEBUGDATA, &dialogue);
+        curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L);
+        const CURLcode code = curl_easy_perform(curl);
+        // Closing the connection says QUIT, which would reach these after their end.
+        curl_easy_setopt(curl, CURLOPT_VERBOSE, 0L);
+        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
+        if (code == CURLE_OK) return "";
+        return !dialogue.refusal.empty() ? dialogue.refusal : reason[0] ? reason.data() : curl_easy_strerror(code);
+    }
 
     std::vector<std::string> headers_of(const Message& message) {
         const std::string sender = site_.text("sender");

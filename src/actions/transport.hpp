@@ -27,10 +27,20 @@ struct Delivery {
 // If it throws, nothing is sent.
 using LastCall = std::function<void()>;
 
+struct Probe {
+    std::string server;
+    std::string problem = {};  // empty if the server is ready for a message from the sender
+    bool has_answered = false;
+    bool is_encrypted = false;
+    bool has_logged_in = false;
+};
+
 class Transport {
 public:
     virtual ~Transport() = default;
     virtual Delivery send(const Message& message, const LastCall& last_call) = 0;
+    // Goes as far as `send` does before it names a recipient, and hangs up.
+    virtual Probe probe() = 0;
 };
 
 // By the site's smtp-* keys, `sender` and `reply-to`, which are checked here. It connects only when it sends.

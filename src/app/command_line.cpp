@@ -100,12 +100,9 @@ ArgumentParser parser_for(Task task) {
     return {"sluice", "Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.", footer};
 }
 
-}  // namespace
-
-CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
+CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
     CommandLine line;
     line.task = task;
-    ArgumentParser parser = parser_for(line.task);
     std::deque<bool> chosen;
     if (line.task == Task::alerts) {
         for (const AlertKind& kind : alert_kinds()) {
@@ -144,6 +141,17 @@ CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
     }
     check(line);
     return line;
+}
+
+}  // namespace
+
+CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
+    ArgumentParser parser = parser_for(task);
+    return parse_with(parser, std::move(arguments), task);
+}
+
+CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments) {
+    return parse_with(parser, std::move(arguments), Task::jobs);
 }
 
 }  // namespace sluice

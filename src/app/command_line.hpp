@@ -12,6 +12,8 @@
 
 namespace sluice {
 
+class ArgumentParser;
+
 struct CommandLine {
     std::optional<std::string> help;  // if set, print this and do nothing else
     Task task = Task::alerts;
@@ -51,5 +53,8 @@ struct CommandLine {
 
 // `arguments` are those after the command's name.
 CommandLine parse_command_line(std::vector<std::string> arguments, Task task = Task::alerts);
+
+// For a command that takes the options of `sluice jobs` besides those that `parser` has already.
+CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments);
 
 }  // namespace sluice

@@ -17,7 +17,32 @@ std::string preview_of(const Message& message, const Section& site) {
     return text;
 }
 
+void require(const Section& site, std::string_view flag, std::vector<std::string_view> keys) {
+    std::erase_if(keys, [&](std::string_view key) { return site.has(key); });
+    if (!keys.empty()) fail_usage("{}: {} needs {} at the top level", site.place(), flag, join(keys, " and "));
+}
+
 }  // namespace
+
+std::vector<std::string> keys_lacking_to_mail(const AlertOrder& order) {
+    std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
+    if (order.kind().cancels()) {
+        for (const Stage stage : stages_in(CancelRules{order.section}))
+            missing.push_back(template_key(order.section, stage));
+    } else {
+        missing.emplace_back("email_file");
+    }
+    std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
+    return missing;
+}
+
+void require_keys_to_mail_users(const Section& site) {
+    require(site, "--email", {"sender", "violation-logs-path"});
+}
+
+void require_keys_to_mail_reports(const Section& site) {
+    require(site, "--report", {"sender"});
+}
 
 Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{line}, setup_{setup}, log_{log} {
     if (line.email || line.report) {
@@ -38,25 +63,10 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
     }
 }
 
-void Mailing::require(std::string_view flag, const std::vector<std::string_view>& keys) const {
-    std::vector<std::string_view> missing;
-    std::copy_if(keys.begin(), keys.end(), std::back_inserter(missing),
-                 [&](auto key) { return !setup_.site.has(key); });
-    if (!missing.empty())
-        fail_usage("{}: {} needs {} at the top level", setup_.site.place(), flag, join(missing, " and "));
-}
-
 // A section that is only good for a report is refused, and the others still go.
 bool Mailing::can_mail(const AlertOrder& order) {
     if (!line_.email || order.kind().is_overview()) return false;
-    std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
-    if (order.kind().cancels()) {
-        for (const Stage stage : stages_in(CancelRules{order.section}))
-            missing.push_back(template_key(order.section, stage));
-    } else {
-        missing.emplace_back("email_file");
-    }
-    std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
+    const std::vector<std::string> missing = keys_lacking_to_mail(order);
     if (missing.empty()) return true;
     log_.error(fmt::format("{}: --email is refused for this section, which lacks {}", order.section.place(),
                            join(missing, ", ")));
@@ -68,7 +78,7 @@ void Mailing::prepare_section(const AlertOrder& order) {
     const Section& section = order.section;
     const bool mails = can_mail(order);
     if (mails && !postman_) {
-        require("--email", {"sender", "violation-logs-path"});
+        require_keys_to_mail_users(setup_.site);
         const MailRules rules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
                               !line_.no_emails_to_admins};
         postman_.emplace(setup_.site, setup_.request.brief.zone(), rules, *post_);
@@ -88,10 +98,16 @@ void Mailing::prepare_report() {
             readers_[reader].push_back(order.section.name());
     }
     for (const std::string& reader : addresses_in(setup_.site, "report-emails")) readers_[reader].clear();
-    if (!readers_.empty()) return require("--report", {"sender"});
+    if (!readers_.empty()) return require_keys_to_mail_reports(setup_.site);
     log_.error(fmt::format("{}: --report needs report-emails at the top level, or report_emails in a section",
                            setup_.site.place()));
     status_ = ExitStatus::usage;
+}
+
+// The section does not tell by itself: without a configuration, none has a name.
+Canceller* Mailing::canceller_of(const Finding& finding) {
+    const auto found = cancellers_.find(finding.section);
+    return found != cancellers_.end() && AlertOrder{finding.alert, {}}.kind().cancels() ? &found->second : nullptr;
 }
 
 void Mailing::mail_users(const Finding& finding) {
@@ -113,9 +129,7 @@ void Mailing::act_on(std::vector<Finding>& findings) {
                 lock = lock_violation_logs(setup_.site.text("violation-logs-path"));
             // The lock, and earlier sections, may have taken a while.
             context.now = line_.now.empty() ? std::time(nullptr) : setup_.now;
-            const auto canceller =
-                finding.alert == "cancel-zero-gpu-jobs" ? cancellers_.find(finding.section) : cancellers_.end();
-            if (canceller != cancellers_.end()) canceller->second.run(finding, context);
+            if (Canceller* canceller = canceller_of(finding)) canceller->run(finding, context);
             mail_users(finding);
         } catch (const Error& error) {
             context.failures.emplace_back(error.what());

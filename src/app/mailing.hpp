@@ -17,6 +17,12 @@
 
 namespace sluice {
 
+// The keys that a section must still get before --email can use it.
+std::vector<std::string> keys_lacking_to_mail(const AlertOrder& order);
+// An Error if the top level lacks one.
+void require_keys_to_mail_users(const Section& site);
+void require_keys_to_mail_reports(const Section& site);
+
 class Mailing {
 public:
     Mailing(const CommandLine& line, const Setup& setup, Log& log);
@@ -35,9 +41,9 @@ private:
 
     bool can_mail(const AlertOrder& order);
     void prepare_section(const AlertOrder& order);
+    Canceller* canceller_of(const Finding& finding);
     void mail_users(const Finding& finding);
     void prepare_report();
-    void require(std::string_view flag, const std::vector<std::string_view>& keys) const;
 
     const CommandLine& line_;
     const Setup& setup_;

@@ -8,10 +8,6 @@ namespace {
 
 constexpr std::size_t faults_shown = 5;
 
-std::string located(const Fault& fault) {
-    return fmt::format("{}, byte {}: {}", fault.file, fault.offset, fault.reason);
-}
-
 void log_faults(const Faults& faults, std::string_view prefix, bool verbose, Log& log) {
     const std::size_t shown = std::min(faults.first().size(), verbose ? Faults::most_kept : faults_shown);
     for (std::size_t i = 0; i < shown; ++i) log.warning(fmt::format("{}{}", prefix, located(faults.first()[i])));
@@ -45,6 +41,10 @@ std::string telemetry_summary(const TelemetryTotals& totals) {
 }
 
 }  // namespace
+
+std::string located(const Fault& fault) {
+    return fmt::format("{}, byte {}: {}", fault.file, fault.offset, fault.reason);
+}
 
 std::string size_text(std::uint64_t bytes) {
     const bool is_large = bytes >= 1'000'000'000;

@@ -11,6 +11,9 @@
 
 namespace sluice {
 
+// "FILE, byte N: REASON".
+std::string located(const Fault& fault);
+
 // "1.2 MB", in powers of 1000.
 std::string size_text(std::uint64_t bytes);
 

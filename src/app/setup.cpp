@@ -14,23 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// JDS's own order, and then, for an installed program, the installation's folder and the machine's.
-std::string find_config(const CommandLine& line) {
-    if (!line.config_file.empty()) return line.config_file;
-    std::error_code ignored;
-    const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-    for (const fs::path& folder : {beside, fs::path{}}) {
-        if (fs::exists(folder / "config.yaml", ignored)) return folder / "config.yaml";
-    }
-    if (beside.filename() != "bin") return "";
-    for (const fs::path& root : {beside.parent_path(), fs::path{"/"}}) {
-        // A file that this user may not reach is an error when it is read, and not a reason to use the defaults.
-        const fs::path file = root / "etc/sluice/config.yaml";
-        if (fs::symlink_status(file, ignored).type() != fs::file_type::not_found) return file;
-    }
-    return "";
-}
-
 void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& log) {
     if (kind.is_overview()) return setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
     const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
@@ -41,14 +24,7 @@ void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& 
     for (const Section& section : sections) {
         log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
         if (!section.flag("enabled")) continue;
-        std::vector<std::string_view> required{"cluster", "partitions"};
-        for (const Option& option : kind.options) {
-            if (option.is_required) required.push_back(option.key);
-        }
-        for (const std::string_view key : required) {
-            if (section.text(key).empty()) fail_usage("{} needs the key {}", section.place(), key);
-        }
-        setup.request.brief.alerts.push_back({kind.flag, section});
+        require_keys(setup.request.brief.alerts.emplace_back(AlertOrder{kind.flag, section}));
     }
 }
 
@@ -60,17 +36,13 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
             setup.request.brief.alerts.push_back({kind->flag, kind->default_section()});
         return;
     }
-    std::vector<std::string> stems;
-    for (const AlertKind& kind : alert_kinds()) {
-        if (!kind.is_overview()) stems.insert(stems.end(), kind.stems.begin(), kind.stems.end());
-    }
     ConfigFile config{path};
     // A warning about a misspelt key often explains the error that follows.
     const auto log_warnings = [&] {
         for (const std::string& warning : config.warnings()) log.warning(warning);
     };
     try {
-        setup.site = config.top_level(site_options, stems);
+        setup.site = config.top_level(site_options, section_stems());
         if (setup.site.flag("verbose") && !line.quiet) log.set_level(Log::Level::verbose);
         for (const AlertKind* kind : line.alerts) add_sections(config, *kind, setup, log);
     } catch (const Error&) {
@@ -121,15 +93,9 @@ TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
             round_even(*site.number("telemetry-max-gap-seconds")), round_even(coverage_pct * percent_ppm)};
 }
 
-}  // namespace
-
-Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
-    Setup setup;
+Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
     setup.now = time_option("--now", line.now, zone).value_or(clock);
-    read_config(line, setup, log);
-
     Request& request = setup.request;
-
     request.timeout_s = line.timeout_s.value_or(request.timeout_s);
     request.brief.task = line.task;
     request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
@@ -149,6 +115,53 @@ Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, 
     request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter};
     if (line.delimiter.find_first_of("\r\n") != std::string::npos) fail_usage("--delimiter cannot hold a line break");
     return setup;
+}
+
+}  // namespace
+
+// JDS's own order, and then, for an installed program, the installation's folder and the machine's.
+std::string find_config(const CommandLine& line) {
+    if (!line.config_file.empty()) return line.config_file;
+    std::error_code ignored;
+    const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+    for (const fs::path& folder : {beside, fs::path{}}) {
+        if (fs::exists(folder / "config.yaml", ignored)) return folder / "config.yaml";
+    }
+    if (beside.filename() != "bin") return "";
+    for (const fs::path& root : {beside.parent_path(), fs::path{"/"}}) {
+        // A file that this user may not reach is an error when it is read, and not a reason to use the defaults.
+        const fs::path file = root / "etc/sluice/config.yaml";
+        if (fs::symlink_status(file, ignored).type() != fs::file_type::not_found) return file;
+    }
+    return "";
+}
+
+std::vector<std::string> section_stems() {
+    std::vector<std::string> stems;
+    for (const AlertKind& kind : alert_kinds()) {
+        if (!kind.is_overview()) stems.insert(stems.end(), kind.stems.begin(), kind.stems.end());
+    }
+    return stems;
+}
+
+void require_keys(const AlertOrder& order) {
+    std::vector<std::string_view> required{"cluster", "partitions"};
+    for (const Option& option : order.kind().options) {
+        if (option.is_required) required.push_back(option.key);
+    }
+    for (const std::string_view key : required) {
+        if (order.section.text(key).empty()) fail_usage("{} needs the key {}", order.section.place(), key);
+    }
+}
+
+Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
+    return completed({std::move(site), 0, {}}, line, zone, clock, log);
+}
+
+Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
+    Setup setup;
+    read_config(line, setup, log);
+    return completed(std::move(setup), line, zone, clock, log);
 }
 
 }  // namespace sluice

@@ -18,4 +18,15 @@ struct Setup {
 
 Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log);
 
+// Its parts, for trying them one at a time.
+
+// Empty if there is no configuration.
+std::string find_config(const CommandLine& line);
+// What makes a key of the configuration a section.
+std::vector<std::string> section_stems();
+// An Error if the section lacks a key that every run needs.
+void require_keys(const AlertOrder& order);
+// With a top level that has been read already, and no alert.
+Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log);
+
 }  // namespace sluice

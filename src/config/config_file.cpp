@@ -184,6 +184,7 @@ void apply(const std::string& path, const Entries& entries, std::span<const Opti
 
 struct ConfigFile::Document {
     Entries entries;
+    std::map<std::string, const Entry*> by_key;
 };
 
 ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::make_unique<Document>()} {
@@ -198,6 +199,7 @@ ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::ma
         const YAML::Node& root = documents[0];
         if (!root.IsMap()) fail_usage("{}, line {}: expected lines of \"key: value\"", path, root.Mark().line + 1);
         document_->entries = Flattener{path_}.of(root);
+        for (const Entry& entry : document_->entries) document_->by_key[entry.key] = &entry;
     } catch (const YAML::Exception& error) {
         fail_usage(
             "{}, line {}: not valid YAML ({}); indent with plain spaces, and put quotes around a value "
@@ -218,14 +220,25 @@ Section ConfigFile::top_level(std::span<const Option> options, const std::vector
     return section;
 }
 
+std::vector<std::string> ConfigFile::section_names(std::span<const std::string> stems) const {
+    std::vector<std::string> names;
+    for (const Entry& entry : document_->entries) {
+        if (is_section(entry, stems)) names.push_back(entry.key);
+    }
+    return names;
+}
+
+Section ConfigFile::section(const std::string& name, std::span<const Option> options) {
+    const Entry& entry = *document_->by_key.at(name);
+    Section section{path_, entry.line, entry.key, options};
+    if (!entry.value.IsMap()) fail_usage("{} must be a section, with its keys indented below it", section.place());
+    apply(path_, Flattener{path_}.of(entry.value), options, {}, section, warnings_);
+    return section;
+}
+
 std::vector<Section> ConfigFile::sections(std::span<const std::string> stems, std::span<const Option> options) {
     std::vector<Section> result;
-    for (const Entry& entry : document_->entries) {
-        if (!is_section(entry, stems)) continue;
-        Section& section = result.emplace_back(path_, entry.line, entry.key, options);
-        if (!entry.value.IsMap()) fail_usage("{} must be a section, with its keys indented below it", section.place());
-        apply(path_, Flattener{path_}.of(entry.value), options, {}, section, warnings_);
-    }
+    for (const std::string& name : section_names(stems)) result.push_back(section(name, options));
     return result;
 }
 

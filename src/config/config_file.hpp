@@ -23,6 +23,10 @@ public:
     // In file order, the sections whose key contains one of `stems`.
     std::vector<Section> sections(std::span<const std::string> stems, std::span<const Option> options);
 
+    // The same one at a time, for going on after a fault.
+    std::vector<std::string> section_names(std::span<const std::string> stems) const;
+    Section section(const std::string& name, std::span<const Option> options);
+
     const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from doctor_report import doctor
 from harness import SLUICE, rows, run, sluice, write
 from mail_site import configure, text_of
 from servers import program, prometheus, series, wait_for
@@ -100,3 +101,15 @@ def test_a_job_that_crosses_the_windows_start_keeps_its_early_steps():
 def test_an_unknown_cluster_or_partition_is_pointed_out():
     assert "for cluster nosuch" in sluice("--usage-overview", "-M", "alpha,nosuch").stderr
     assert "for partition nosuch" in sluice("--usage-overview", "-r", "nosuch").stderr
+
+
+def test_the_doctor_sees_that_usage_is_gathered_and_that_peaks_cannot_be_trusted():
+    job = submit("carol", "-M", "alpha", script="srun sleep 3")
+    wait_for(lambda: states().get(("alpha", job)) == "COMPLETED")
+    make_older(600, where=f"id_job = {job}")
+    write("config.yaml", "trust-multi-gpu-peaks: true")
+    is_old = tuple(map(int, run("sacct", "--version").stdout.split()[1].split("."))) < (24, 5, 1)
+    report = doctor("-M", "alpha", "-r", "cpu", status=int(is_old))
+    assert "all the fields" in report.said("slurm", "ok") and ("only one of" in report.said("slurm")) == is_old
+    assert "CPU use" in report.said("usage", "ok") and "memory use" in report.said("usage", "ok")
+    assert "summaries" in report.names("skipped")

@@ -5,6 +5,7 @@ import pathlib
 
 import pytest
 
+from doctor_report import doctor
 from harness import GIB, HOUR, NOW, NOW_TEXT, rows, run, sluice, summary, write
 from mail_site import configure, mail, text_of
 from servers import certificate, free_port, program, prometheus, series, serving
@@ -119,5 +120,7 @@ def test_addresses_and_names_from_ldap(history, smtp):
                         "ldap-dn: cn=admin,dc=test\nldap-base-dn: dc=test\nldap-password-file: password")
     with serving([program("slapd"), "-d", "0", "-f", "slapd.conf", "-h", f"ldaps://127.0.0.1:{port}"], port):
         assert "LDAP at" in mail(status=1).stderr and not smtp.messages
+        assert "LDAP at" in doctor(*INPUT, status=1).said("ldap")
+        assert "ldap" in doctor(*INPUT, env={"LDAPTLS_CACERT": str(cert)}).names("ok")
         assert "stranger has no valid address" in mail(status=1, env={"LDAPTLS_CACERT": str(cert)}).stderr
     assert text_of(smtp.messages[0]).startswith("Hi Émile (known),") and smtp.take() == [long_address]

@@ -1,0 +1,83 @@
+// The programs and servers that a live run asks.
+#include "accounting/sacct.hpp"
+#include "app/doctor_checks.hpp"
+#include "base/process.hpp"
+
+namespace sluice {
+namespace {
+
+// Such as "slurm 24.05.1".
+std::string version_of(const std::string& program, const Tick& tick) {
+    std::string text(200, '\0');
+    text.resize(run_command({{program, "--version"}}, tick).output.read_at(0, text));
+    return text.substr(0, text.find('\n'));
+}
+
+bool sees_peaks_of_one_gpu_only(std::string_view version) {
+    take_until(version, ' ');
+    std::array<Maybe, 3> parts;
+    for (Maybe& part : parts) part = parse_digits(take_until(version, '.'));
+    return parts[0] && parts < std::array<Maybe, 3>{24, 5, 1};
+}
+
+}  // namespace
+
+bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& checks) {
+    const Checker checker{checks, "slurm"};
+    if (!setup.request.is_live()) {
+        checker.skip("--input takes the place of sacct");
+        return true;
+    }
+    const std::string install = "put Slurm's programs on PATH, in the crontab too";
+    const bool works = checker.attempt(install + "; or read saved output with --input", [&] {
+        std::vector<std::string> lacking = Sacct{setup.request.sacct_timeout_s, tick}.lacking_fields();
+        // No job has one before the version that shows it.
+        std::erase(lacking, "SLUID");
+        if (lacking.empty()) return checker.ok("sacct has all the fields that sluice reads");
+        checker.warn("sacct has no " + join(lacking, ", "), "upgrade Slurm; until then, what needs them is unknown");
+    });
+    if (works && setup.site.flag("trust-multi-gpu-peaks")) {
+        checker.attempt(install, [&] {
+            const std::string version = version_of("sacct", tick);
+            if (!sees_peaks_of_one_gpu_only(version)) return;
+            checker.fail(fmt::format("{} is set, but {} records the peak of only one of a job's GPUs",
+                                     setup.site.place("trust-multi-gpu-peaks"), version),
+                         "remove that key until Slurm is 24.05.1 or later");
+        });
+    }
+    if (setup.request.cancels())
+        checker.attempt(install, [&] { checker.ok("scancel is that of " + version_of("scancel", tick)); });
+    return works;
+}
+
+void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& checks) {
+    if (!setup.request.prometheus) return;
+    const Checker checker{checks, "prometheus"};
+    std::set<std::string> clusters;
+    for (const AlertOrder& order : setup.request.brief.alerts) {
+        if (order.kind().cancels() || order.section.flag("include_running_jobs"))
+            clusters.insert(order.section.text("cluster"));
+    }
+    std::vector<std::vector<Term>> questions;
+    questions.reserve(clusters.size());
+    for (const std::string& cluster : clusters) {
+        questions.push_back({{"series", fmt::format(R"(count({{__name__=~"nvidia_gpu_.+|cgroup_.+",cluster={}}}))",
+                                                    promql_string(cluster))}});
+    }
+    const std::vector<Answer> answers = ask_prometheus(*setup.request.prometheus, questions, setup.now,
+                                                       std::chrono::steady_clock::time_point::max(), tick);
+    auto next = answers.begin();
+    for (const std::string& cluster : clusters) {
+        const Answer& answer = *next++;
+        if (!answer.problem.empty()) {
+            checker.fail(answer.problem, "check prometheus-server, or PROM_SERVER in Jobstats' config.py");
+        } else if (answer.points.empty()) {
+            checker.fail(fmt::format("Prometheus has no fresh series of Jobstats' exporters for cluster {}", cluster),
+                         "check that it scrapes them, and gives their targets the label cluster with that name");
+        } else {
+            checker.ok(fmt::format("{} fresh series for cluster {}", answer.points.front().value, cluster));
+        }
+    }
+}
+
+}  // namespace sluice
