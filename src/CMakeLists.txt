@@ -32,6 +32,7 @@ endif()
 add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(accounting PUBLIC sluice_model PRIVATE absl::strings simdjson::simdjson CURL::libcurl
     PkgConfig::deflate PkgConfig::hwy)
+add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::deflate)
 add_floor(alerts PUBLIC sluice_accounting sluice_config PRIVATE absl::flat_hash_map)
 add_floor(report PUBLIC sluice_accounting PRIVATE nlohmann_json::nlohmann_json)
 add_floor(actions PUBLIC sluice_alerts PRIVATE absl::strings CURL::libcurl)
@@ -46,13 +47,8 @@ endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/*.cpp)
 list(REMOVE_ITEM engine_sources ${rank_sources})
-add_floor(engine SOURCES ${engine_sources} PUBLIC sluice_rank sluice_alerts PRIVATE absl::flat_hash_map PkgConfig::xxhash)
-
-file(GLOB store_sources CONFIGURE_DEPENDS store/*.cpp)
-if(store_sources)
-    add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::deflate)
-    target_link_libraries(sluice_engine PUBLIC sluice_store)
-endif()
+add_floor(engine SOURCES ${engine_sources} PUBLIC sluice_rank sluice_alerts sluice_store
+    PRIVATE absl::flat_hash_map PkgConfig::xxhash)
 
 file(GLOB app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
 list(REMOVE_ITEM app_sources app/argument_parser.cpp ${device_sources})

@@ -33,8 +33,8 @@ public:
         if (cores_per_node >= too_few_cores_ || job.idle_nodes() > 0) return;
         const auto memory = job.memory_share();
         // Without a step that spans them, accounting has seen the first node only.
-        const bool is_known = memory && (memory->source == Source::summary ? job.idle_nodes().has_value()
-                                                                           : record.accounted.numbered_steps > 0);
+        const bool is_known = memory && (memory->source != Source::accounting ? job.idle_nodes().has_value()
+                                                                              : record.accounted.numbered_steps > 0);
         if (!is_known) return leave_out(job, fold);
 
         const double used_gb = real_of(round_even(real_of(memory->used_gib) / nodes));

@@ -86,6 +86,12 @@ constexpr std::int64_t nearest(double value) {
     return (static_cast<std::int64_t>(2 * value) + 1) / 2;
 }
 
+// For a value that is not negative.
+constexpr std::int64_t saturated(Wide value) {
+    constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+    return value < most ? static_cast<std::int64_t>(value) : most;
+}
+
 // Keeps the larger of the known values.
 inline void raise(Maybe& peak, Maybe value) {
     if (value > peak) peak = value;

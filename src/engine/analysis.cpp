@@ -70,7 +70,7 @@ void Analysis::add(Job& job, Ticket ticket) {
     brief_.selection.rename_partition(job);
     if (const StoredSummary* stored = supplements_.stored_for(job)) job.admin_comment = stored->text;
     ticket_ = ticket;
-    const TelemetryReadings* telemetry = readings_ && job.gpus > 0 ? readings_->of(job, ticket) : nullptr;
+    const TelemetryReadings* telemetry = readings_ ? readings_->of(job, ticket) : nullptr;
     const MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
     if (brief_.task == Task::jobs) {
         rows_.add(job, ticket, JobRow::of(measured));

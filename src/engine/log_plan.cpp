@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "telemetry/gpu_names.hpp"
 
 namespace sluice {
 namespace {
@@ -28,8 +29,12 @@ void warn_of(const std::set<std::string>& names, std::string_view problem, std::
 
 }  // namespace
 
-void LogPlan::add_catalog(const std::vector<int>& ranks, const std::vector<LogFile>& logs) {
-    for (const LogFile& log : logs) {
+void LogPlan::add_catalog(const std::vector<int>& ranks, std::vector<LogFile> logs) {
+    for (LogFile& log : logs) {
+        for (const auto& [node, gpus] : std::exchange(log.grants, {})) {
+            for (const auto& [gpu, list] : gpus)
+                std::copy(list.begin(), list.end(), std::back_inserter(grants_[node][gpu]));
+        }
         auto& seen_by =
             sightings_[{std::filesystem::path{log.input.name}.filename(), log.node, log.size, log.head_hash}];
         for (const int rank : ranks) {
@@ -60,7 +65,7 @@ void LogPlan::assign() {
             std::min_element(choices[index]->begin(), choices[index]->end(),
                              [&](const auto& a, const auto& b) { return loads[a.first] < loads[b.first]; });
         loads[chosen->first] += size_of(index);
-        files_[index] = {chosen->second, chosen->first, chosen->second.first_nodes, {}};
+        files_[index] = {chosen->second, chosen->first, chosen->second.first_nodes, chosen->second.needs_all_jobs, {}};
     }
 }
 
@@ -99,6 +104,9 @@ LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
     for (std::uint32_t index = 0; index < files_.size(); ++index) {
         Entry& file = files_[index];
         bool has_new_nodes = false;
+        for (const std::string& node : file.report.nodes_of_all_jobs)
+            has_new_nodes |= file.nodes.insert(node).second || !file.needs_all_jobs;
+        file.needs_all_jobs |= !file.report.nodes_of_all_jobs.empty();
         for (const SeriesReport& series : file.report.series)
             has_new_nodes |= file.nodes.insert(series.key.node).second;
         if (rounds_ == 1 || !floors[index].empty() || (has_new_nodes && has_jobs)) {
@@ -110,6 +118,14 @@ LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
 
 void LogPlan::add_reports(FileReports&& reports) {
     for (auto& [index, report] : reports) files_.at(index).report = std::move(report);
+}
+
+Grants LogPlan::grants_on(const std::set<std::string>& nodes) const {
+    Grants grants;
+    for (const std::string& node : nodes) {
+        if (const auto found = grants_.find(node); found != grants_.end()) grants.insert(*found);
+    }
+    return grants;
 }
 
 std::vector<int> LogPlan::workers() const {
@@ -141,9 +157,13 @@ std::vector<GpuRow> LogPlan::rows() const {
         Wide sum_ppm = 0;
     };
     std::map<std::pair<std::string, std::string>, Tally> tallies;
+    GpuNames names;
+    for (const Entry& file : files_) {
+        for (const SeriesReport& series : file.report.series) names.learn(series.key, series.uuid);
+    }
     for (const Entry& file : files_) {
         for (const SeriesReport& series : file.report.series) {
-            Tally& tally = tallies[{series.key.node, series.key.gpu}];
+            Tally& tally = tallies[{series.key.node, names.of(series.key)}];
             tally.row.samples += series.samples;
             tally.row.dropped_samples += series.dropped;
             tally.values += series.utilization_samples;
@@ -175,7 +195,7 @@ TelemetryTotals LogPlan::totals(bool has_jobs) const {
     std::set<std::string> mixed, untimed, jobless, ambiguous, disordered;
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
-        if (report.series.empty() && report.rejected.count() > 1) {
+        if (report.is_empty() && report.rejected.count() > 1) {
             const Fault& fault = report.rejected.first().front();
             fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
         }

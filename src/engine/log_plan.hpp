@@ -25,7 +25,7 @@ struct TelemetryTotals {
 class LogPlan {
 public:
     // `ranks` can all read `logs`, except a private one, which is the first rank's.
-    void add_catalog(const std::vector<int>& ranks, const std::vector<LogFile>& logs);
+    void add_catalog(const std::vector<int>& ranks, std::vector<LogFile> logs);
 
     using Tasks = std::map<int, std::vector<LogTask>>;  // by rank
 
@@ -35,6 +35,8 @@ public:
 
     // The nodes whose jobs a task needs.
     const std::set<std::string>& nodes_of(const LogTask& task) const { return files_[task.index].nodes; }
+    bool needs_all_jobs(const LogTask& task) const { return files_[task.index].needs_all_jobs; }
+    Grants grants_on(const std::set<std::string>& nodes) const;
     std::vector<int> workers() const;
     std::uint64_t total_bytes() const;
 
@@ -48,6 +50,7 @@ private:
         LogFile log;
         int rank = 0;
         std::set<std::string> nodes;
+        bool needs_all_jobs = false;
         FileReport report;
     };
 
@@ -59,6 +62,7 @@ private:
 
     std::map<Identity, std::map<int, LogFile>> sightings_;
     std::vector<Entry> files_;
+    Grants grants_;
     int rounds_ = 0;
 };
 

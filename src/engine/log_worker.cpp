@@ -5,25 +5,25 @@
 namespace sluice {
 
 void LogWorker::take_part(const Round& round) {
-    if (!round.tasks.empty()) reduce(round.tasks);
+    if (!round.tasks.empty()) reduce(round);
     if (round.is_last && !sums_.empty()) send_sums();
 }
 
-void LogWorker::reduce(const std::vector<LogTask>& tasks) {
+void LogWorker::reduce(const Round& round) {
     JobsByNode jobs;
     for (const int host : team_.hosts()) {
         for (const auto& [node, intervals] : team_.receive<JobsByNode>(host, Topic::intervals)) {
             jobs[node].insert(jobs[node].end(), intervals.begin(), intervals.end());
         }
     }
-    const Attribution attribution{jobs};
+    const Attribution attribution{jobs, round.grants};
     const Tick tick = [&](std::uint64_t bytes) {
         traffic_.bytes_read += bytes;
         team_.tick()(bytes);
     };
     FileReports reports;
-    for (const LogTask& task : tasks) {
-        Reduction reduction = reduce_log(task.log, settings_, attribution, task.floors, tick);
+    for (const LogTask& task : round.tasks) {
+        Reduction reduction = reduce_log(task.log, settings_, attribution, task.floors, tick, read_profile_);
         reports[task.index] = std::move(reduction.report);
         sums_[task.index] = std::move(reduction.sums_by_host_rank);
     }
@@ -32,10 +32,8 @@ void LogWorker::reduce(const std::vector<LogTask>& tasks) {
 
 void LogWorker::send_sums() {
     for (const int host : team_.hosts()) {
-        std::vector<SeriesSums> sums;
-        for (auto& [file, by_host] : sums_) {
-            for (SeriesSums& series : by_host[host]) sums.push_back(std::move(series));
-        }
+        Sums sums;
+        for (auto& [file, by_host] : sums_) sums.append(std::move(by_host[host]));
         traffic_.bytes_sent += team_.send(host, Topic::sums, sums);
     }
     team_.send(0, Topic::traffic, traffic_);

@@ -31,13 +31,15 @@ struct LogTask {
 struct Round {
     bool is_last = false;  // no more tasks: the workers now send their sums
     std::vector<LogTask> tasks;
+    Grants grants;  // on the tasks' nodes
     // For hosts only. The keys of the last round's are all the ranks that had a task.
     std::map<int, std::set<std::string>> nodes_by_worker;
+    bool needs_all_jobs = false;                                    // not only those with GPUs
     std::map<std::string, std::int64_t, std::less<>> gpus_by_node;  // in the last round
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(is_last, tasks, nodes_by_worker, gpus_by_node);
+        archive(is_last, tasks, grants, nodes_by_worker, needs_all_jobs, gpus_by_node);
     }
 };
 
@@ -55,18 +57,20 @@ using FileReports = std::map<std::uint32_t, FileReport>;
 
 class LogWorker {
 public:
-    LogWorker(Team& team, const TelemetrySettings& settings) : team_{team}, settings_{settings} {}
+    LogWorker(Team& team, const TelemetrySettings& settings, ProfileReader read_profile = nullptr)
+        : team_{team}, settings_{settings}, read_profile_{read_profile} {}
 
     // Does nothing on a rank that the round does not concern.
     void take_part(const Round& round);
 
 private:
-    void reduce(const std::vector<LogTask>& tasks);
+    void reduce(const Round& round);
     void send_sums();
 
     Team& team_;
     const TelemetrySettings& settings_;
-    std::map<std::uint32_t, std::map<int, std::vector<SeriesSums>>> sums_;  // by file and host rank
+    ProfileReader read_profile_;
+    std::map<std::uint32_t, std::map<int, Sums>> sums_;  // by file and host rank
     Traffic traffic_;
 };
 

@@ -48,7 +48,7 @@ public:
           plan_{plan},
           logs_{logs},
           reader_{plan.work, team.host_index(), plan.brief.zone(), team.tick()},
-          join_{team, plan.brief} {}
+          join_{team, plan.brief, reader_} {}
 
     Share run() {
         if (plan_.has_telemetry) {

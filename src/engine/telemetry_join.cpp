@@ -4,44 +4,64 @@
 
 #include <algorithm>
 
+#include "engine/profiles.hpp"
 #include "model/host_list.hpp"
 
 namespace sluice {
+namespace {
 
-void TelemetryJoin::add(const Job& job, Ticket ticket) {
+bool is_on_gpus(const Job& job) {
+    return job.gpus > 0 || job.has_gpu_share;
+}
+
+}  // namespace
+
+std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, Ticket ticket) const {
     const Selection& selection = brief_.selection;
     // Jobs of other partitions are sent too, since they show that a node was shared.
-    if (!job.ran() || !job.start || (job.gpus.value_or(0) == 0 && !job.has_gpu_share)) return;
-    if (!selection.in_window(job) || !selection.in_clusters(job)) return;
+    if (!job.ran() || !job.start || !selection.in_window(job) || !selection.in_clusters(job)) return std::nullopt;
     const bool is_task = job.id.kind == JobId::Kind::array_task;
     JobInterval interval;
     interval.ticket = ticket;
     interval.start_s = *job.start;
-    interval.end_s = interval_end_s(job);
+    interval.end_s = job.run_end();
     interval.raw_id = job.slurm_number().value_or(-1);
     interval.array_id = is_task ? job.id.number : -1;
+    interval.sluid_hash = hash_of_sluid(job.sluid);
     interval.array_task = static_cast<std::int32_t>(job.id.index);
     interval.gpus = static_cast<std::int32_t>(job.gpus.value_or(0));
     interval.host_rank = team_.rank();
     interval.cluster_hash = XXH32(job.cluster.data(), job.cluster.size(), 0);
+    interval.on_gpus = is_on_gpus(job);
     interval.on_one_node = count_hosts(job.node_list) == 1;
-    interval.is_wanted = job.gpus > 0 && selection.in_partitions(job);
-    jobs_.push_back({interval, std::string{job.node_list}});
+    interval.is_wanted = selection.in_partitions(job);
+    return interval;
 }
 
-void TelemetryJoin::send_intervals(const std::map<int, std::set<std::string>>& nodes_by_worker) {
+void TelemetryJoin::add(const Job& job, Ticket ticket) {
+    if (!is_on_gpus(job)) return;
+    if (const auto interval = interval_of(job, ticket)) jobs_.push_back({*interval, std::string{job.node_list}});
+}
+
+void TelemetryJoin::send_intervals(const Round& round) {
     JobsByNode needed{{"", {}}};
-    for (const auto& [worker, nodes] : nodes_by_worker) {
+    for (const auto& [worker, nodes] : round.nodes_by_worker) {
         for (const std::string& node : nodes) needed.try_emplace(node);
     }
-    for (const PlacedJob& job : jobs_) {
-        const bool has_nodes = for_each_host(job.node_list, [&](std::string_view host) {
-            if (const auto node = needed.find(node_key(host)); node != needed.end())
-                node->second.push_back(job.interval);
+    const auto place = [&](const JobInterval& interval, std::string_view node_list) {
+        const bool has_nodes = for_each_host(node_list, [&](std::string_view host) {
+            if (const auto node = needed.find(node_key(host)); node != needed.end()) node->second.push_back(interval);
         });
-        if (!has_nodes) needed[""].push_back(job.interval);
+        if (!has_nodes) needed[""].push_back(interval);
+    };
+    for (const PlacedJob& job : jobs_) place(job.interval, job.node_list);
+    if (round.needs_all_jobs) {
+        reader_.read([&](const Job& job, Ticket ticket) {
+            if (is_on_gpus(job)) return;
+            if (const auto interval = interval_of(job, ticket)) place(*interval, job.node_list);
+        });
     }
-    for (const auto& [worker, nodes] : nodes_by_worker) {
+    for (const auto& [worker, nodes] : round.nodes_by_worker) {
         JobsByNode jobs{*needed.find("")};
         for (const std::string& node : nodes) jobs.insert(*needed.find(node));
         team_.send(worker, Topic::intervals, jobs);
@@ -51,46 +71,51 @@ void TelemetryJoin::send_intervals(const std::map<int, std::set<std::string>>& n
 
 std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
     LogPlan::Tasks tasks = plan.next_tasks(brief_.task != Task::telemetry);
-    Round round;
-    round.is_last = tasks.empty();
-    for (const int device : team_.devices()) {
-        const auto own = tasks.find(device);
-        team_.send(device, Topic::round, Round{round.is_last, own == tasks.end() ? round.tasks : own->second, {}, {}});
-    }
+    Round for_hosts;
+    for_hosts.is_last = tasks.empty();
     std::vector<int> workers;
     for (const auto& [worker, list] : tasks) {
         workers.push_back(worker);
-        std::set<std::string>& nodes = round.nodes_by_worker[worker];
-        for (const LogTask& task : list) nodes.insert(plan.nodes_of(task).begin(), plan.nodes_of(task).end());
+        std::set<std::string>& nodes = for_hosts.nodes_by_worker[worker];
+        for (const LogTask& task : list) {
+            nodes.insert(plan.nodes_of(task).begin(), plan.nodes_of(task).end());
+            for_hosts.needs_all_jobs |= plan.needs_all_jobs(task);
+        }
     }
-    if (round.is_last) {
-        for (const int worker : plan.workers()) round.nodes_by_worker.try_emplace(worker);
-        round.gpus_by_node = plan.gpus_by_node();
+    if (for_hosts.is_last) {
+        for (const int worker : plan.workers()) for_hosts.nodes_by_worker.try_emplace(worker);
+        for_hosts.gpus_by_node = plan.gpus_by_node();
     }
-    for (const int host : team_.hosts()) {
-        round.tasks = std::move(tasks[host]);
-        team_.send(host, Topic::round, round);
-    }
+    const auto send = [&](int rank, Round round) {
+        if (const auto own = tasks.find(rank); own != tasks.end()) {
+            round.tasks = std::move(own->second);
+            round.grants = plan.grants_on(for_hosts.nodes_by_worker[rank]);
+        }
+        team_.send(rank, Topic::round, round);
+    };
+    Round for_devices;
+    for_devices.is_last = for_hosts.is_last;
+    for (const int device : team_.devices()) send(device, for_devices);
+    for (const int host : team_.hosts()) send(host, for_hosts);
     return workers;
 }
 
 JobReadings TelemetryJoin::run(LogPlan* plan) {
-    LogWorker worker{team_, brief_.telemetry_settings};
+    LogWorker worker{team_, brief_.telemetry_settings, reduce_profile};
     Round round;
     while (!round.is_last) {
         const std::vector<int> reporters = plan ? announce_round(*plan) : std::vector<int>{};
         round = team_.receive<Round>(0, Topic::round);
-        if (!round.is_last) send_intervals(round.nodes_by_worker);
+        if (!round.is_last) send_intervals(round);
         worker.take_part(round);
         for (const int reporter : reporters)
             plan->add_reports(team_.receive<FileReports>(reporter, Topic::file_reports));
     }
     jobs_ = {};
 
-    std::vector<SeriesSums> sums;
+    Sums sums;
     for (const auto& [sender, nodes] : round.nodes_by_worker) {
-        for (auto& series : team_.receive<std::vector<SeriesSums>>(sender, Topic::sums))
-            sums.push_back(std::move(series));
+        sums.append(team_.receive<Sums>(sender, Topic::sums));
         if (!plan) continue;
         const auto traffic = team_.receive<Traffic>(sender, Topic::traffic);
         traffic_.bytes_read += traffic.bytes_read;

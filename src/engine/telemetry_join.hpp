@@ -1,7 +1,8 @@
-// A host rank's part in the rounds of telemetry: it offers its GPU jobs, reads files if it is given any, and gets back
+// A host rank's part in the rounds of telemetry: it offers its jobs, reads files if it is given any, and gets back
 // its jobs' sums. Rank 0 also directs the rounds.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,9 +16,10 @@ namespace sluice {
 
 class TelemetryJoin {
 public:
-    TelemetryJoin(Team& team, const Brief& brief) : team_{team}, brief_{brief} {}
+    TelemetryJoin(Team& team, const Brief& brief, JobReader& reader) : team_{team}, brief_{brief}, reader_{reader} {}
 
     void clear() { jobs_.clear(); }
+    // Keeps only jobs with GPUs. The others are read again if some file has figures for them.
     void add(const Job& job, Ticket ticket);
 
     // All hosts call this together; `plan` is given on rank 0 alone.
@@ -32,10 +34,12 @@ private:
 
     // Gives the ranks that will report.
     std::vector<int> announce_round(LogPlan& plan);
-    void send_intervals(const std::map<int, std::set<std::string>>& nodes_by_worker);
+    std::optional<JobInterval> interval_of(const Job& job, Ticket ticket) const;
+    void send_intervals(const Round& round);
 
     Team& team_;
     const Brief& brief_;
+    JobReader& reader_;
     std::vector<PlacedJob> jobs_;
     Traffic traffic_;  // on rank 0
 };

@@ -1,6 +1,7 @@
 // One run of one job, as accounting records it. Its text belongs to the reader and lasts for one callback.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -114,6 +115,9 @@ struct Job {
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
     // The last moment that the record speaks of: its end, or else how far it had run.
     Maybe last_seen() const { return end ? end : start ? Maybe{*start + elapsed_s.value_or(0)} : submit; }
+    // Of a job that ran; for a running one, as far as its record reaches. End falls short of Start + Elapsed when both
+    // were written in local time across a clock change.
+    std::int64_t run_end() const { return std::max(end.value_or(0), *start + *elapsed_s); }
 
     // Copies all text into `storage`, which must not be where it is now.
     void move_text_to(std::string& storage);

@@ -35,6 +35,11 @@ bool is_complete(std::span<const GpuReading> gpus) {
     });
 }
 
+// Up to twice the allocation is real: both threads of each core, and Elapsed is in whole seconds.
+bool is_too_much(std::int64_t cpu_ms, const Job& job) {
+    return cpu_ms / 2 > *job.cores * (*job.elapsed_s + 1) * 1000;
+}
+
 std::int64_t busy_ms(std::int64_t elapsed_s, std::int64_t ppm) {
     return elapsed_s * (ppm / 1000) + elapsed_s * (ppm % 1000) / 1000;
 }
@@ -82,6 +87,12 @@ std::optional<TimeUse> MeasuredJob::summary_cpu() const {
     return TimeUse{Source::summary, *used_ms, *cores, *used_ms > *cores * *job_.elapsed_s * 1000};
 }
 
+std::optional<TimeUse> MeasuredJob::telemetry_cpu() const {
+    if (!telemetry_ || !telemetry_->cpu || job_.cores.value_or(0) == 0) return std::nullopt;
+    const CpuReading& cpu = *telemetry_->cpu;
+    return TimeUse{Source::telemetry, cpu.used_ms, *job_.cores, cpu.is_partial || is_too_much(cpu.used_ms, job_)};
+}
+
 // A step reports its use when it ends, which it cannot do from a failed node.
 bool MeasuredJob::steps_are_complete() const {
     const Accounted& steps = job_.accounted;
@@ -100,9 +111,7 @@ std::optional<TimeUse> MeasuredJob::accounted_cpu() const {
         raise(used_ms, accounted.step_cpu_ms);
     }
     if (!used_ms) return std::nullopt;
-    // Up to twice the allocation is real: both threads of each core, and Elapsed is in whole seconds.
-    const bool implausible = *used_ms / 2 > *job_.cores * (*job_.elapsed_s + 1) * 1000;
-    return TimeUse{Source::accounting, *used_ms, *job_.cores, implausible || !steps_are_complete()};
+    return TimeUse{Source::accounting, *used_ms, *job_.cores, is_too_much(*used_ms, job_) || !steps_are_complete()};
 }
 
 std::optional<TimeUse> MeasuredJob::cpu() const {
@@ -110,13 +119,18 @@ std::optional<TimeUse> MeasuredJob::cpu() const {
     const auto best = summary_cpu();
     if (best && !best->implausible) return best;
     const auto plain = accounted_cpu();
-    return plain ? plain : best;
+    const auto watched = telemetry_cpu();
+    if (!watched) return plain ? plain : best;
+    if (!plain || plain->implausible) return watched;
+    // Samples can only miss CPU time, so accounting that saw more is right.
+    return watched->implausible || (telemetry_->cpu->is_sampled && plain->used_ms > watched->used_ms) ? plain : watched;
 }
 
 std::optional<MemoryUse> MeasuredJob::memory() const {
     if (const Maybe used = summary() ? sum_over(*summary(), &SummaryNode::used_bytes) : std::nullopt) {
         return MemoryUse{Source::summary, *used};
     }
+    if (telemetry_ && telemetry_->memory_bytes) return MemoryUse{Source::telemetry, *telemetry_->memory_bytes};
     if (!job_.accounted.memory_bytes || !steps_are_complete()) return std::nullopt;
     return MemoryUse{Source::accounting, *job_.accounted.memory_bytes};
 }
@@ -130,6 +144,8 @@ std::optional<MemoryShare> MeasuredJob::memory_share() const {
         const Maybe allocated = sum_over(*summary(), &SummaryNode::total_bytes);
         if (used && used <= allocated) return share(Source::summary, *used, *allocated);
     }
+    if (telemetry_ && telemetry_->memory_bytes > 0 && job_.memory_bytes)
+        return share(Source::telemetry, *std::min(telemetry_->memory_bytes, job_.memory_bytes), *job_.memory_bytes);
     // No process uses 0 bytes, so that is a job which was never sampled.
     if (job_.accounted.memory_bytes <= 0 || !job_.memory_bytes || !steps_are_complete()) return std::nullopt;
     // Accounting adds up peaks that need not coincide, so it can pass the allocation.
@@ -147,10 +163,10 @@ Maybe MeasuredJob::idle_nodes() const {
         return std::count_if(summary()->nodes.begin(), summary()->nodes.end(),
                              [](const SummaryNode& node) { return node.cpu_ms == 0; });
     }
+    if (telemetry_ && telemetry_->cpu && telemetry_->cpu->idle_nodes) return telemetry_->cpu->idle_nodes;
     const auto use = job_.ran() ? accounted_cpu() : std::nullopt;
     if (!use || use->implausible) return std::nullopt;
-    // Jobstats keeps tenths of a second, so this is what it would record as none.
-    if (use->used_ms < 50) return job_.nodes;
+    if (use->used_ms < idle_cpu_ms) return job_.nodes;
     return job_.nodes == 1 ? Maybe{0} : std::nullopt;
 }
 
@@ -223,7 +239,7 @@ std::span<const GpuReading> MeasuredJob::gpu_list() const {
 Maybe MeasuredJob::gpu_coverage_ppm() const {
     const auto use = gpu();
     if (use && use->source == Source::summary) return full_ppm * use->units / std::max(use->units, gpus().value_or(0));
-    return telemetry_ ? Maybe{telemetry_->coverage_ppm} : std::nullopt;
+    return telemetry_ ? telemetry_->coverage_ppm : std::nullopt;
 }
 
 }  // namespace sluice

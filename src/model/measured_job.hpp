@@ -89,6 +89,7 @@ public:
 private:
     const Summary* summary() const;
     std::optional<TimeUse> summary_cpu() const;
+    std::optional<TimeUse> telemetry_cpu() const;
     std::optional<TimeUse> accounted_cpu() const;
     std::optional<TimeUse> mean_of(std::span<const GpuReading> gpus, Source source) const;
     bool steps_are_complete() const;

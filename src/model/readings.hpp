@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,10 +69,33 @@ struct GpuWatch {
     Maybe last_busy;
 };
 
+// Jobstats keeps tenths of a second, so less than this is what it would record as no CPU time.
+constexpr std::int64_t idle_cpu_ms = 50;
+
+struct CpuReading {
+    std::int64_t used_ms = 0;
+    Maybe idle_nodes;
+    bool is_sampled = false;  // a sum of samples, which misses each step's first and last moments
+    bool is_partial = false;  // it misses too much to judge the job by
+};
+
 struct TelemetryReadings {
     std::vector<GpuWatch> watches;  // whatever the coverage
     std::vector<GpuReading> gpus;   // empty if the samples cover too little of the run
-    std::int64_t coverage_ppm = 0;  // of the run times the job's GPUs
+    Maybe coverage_ppm;             // of the run times the job's GPUs
+    std::optional<CpuReading> cpu;
+    Maybe memory_bytes;  // the sum of the nodes' peaks
+    // Of all its nodes, if it had them to itself.
+    Maybe sent_bytes;
+    Maybe received_bytes;
+
+    // Keeps the vectors' memory.
+    void clear() {
+        watches.clear();
+        gpus.clear();
+        cpu.reset();
+        coverage_ppm = memory_bytes = sent_bytes = received_bytes = std::nullopt;
+    }
 };
 
 }  // namespace sluice

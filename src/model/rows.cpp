@@ -1,15 +1,11 @@
 #include "model/rows.hpp"
 
-#include <algorithm>
-#include <limits>
-
 namespace sluice {
 namespace {
 
 std::int64_t share_ppm(const TimeUse& use, std::int64_t elapsed_s) {
     const Wide allocated_s = Wide{use.units} * elapsed_s;
-    const Wide ppm = (Wide{use.used_ms} * 1000 + allocated_s / 2) / allocated_s;
-    return static_cast<std::int64_t>(std::min<Wide>(ppm, std::numeric_limits<std::int64_t>::max()));
+    return saturated((Wide{use.used_ms} * 1000 + allocated_s / 2) / allocated_s);
 }
 
 void add_measures(JobRow& row, const MeasuredJob& job) {
@@ -32,6 +28,10 @@ void add_measures(JobRow& row, const MeasuredJob& job) {
     }
     row.gpu_peak_ppm = job.gpu_peak_ppm();
     row.gpu_coverage_ppm = job.gpu_coverage_ppm();
+    if (const TelemetryReadings* telemetry = job.telemetry()) {
+        row.network_sent_bytes = telemetry->sent_bytes;
+        row.network_received_bytes = telemetry->received_bytes;
+    }
 }
 
 JobRow facts_of(const MeasuredJob& job) {

@@ -1,5 +1,7 @@
 #include "telemetry/attribution.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 
 #include "model/job.hpp"
@@ -8,6 +10,10 @@ namespace sluice {
 namespace {
 
 constexpr std::int64_t no_task = -1;
+constexpr std::int64_t by_sluid = -2;
+// How far a node's clock may be from the controller's, and how long after a job's end its epilog may run.
+constexpr std::int64_t clock_slack_s = 60;
+constexpr std::int64_t epilog_slack_s = 900;
 
 // True if the job's run holds the time. Either way, `owners` is narrowed to where that stays so.
 bool holds(const JobInterval& job, std::int64_t time_ms, Owners& owners) {
@@ -23,55 +29,108 @@ bool holds(const JobInterval& job, std::int64_t time_ms, Owners& owners) {
 
 }  // namespace
 
-NodeJobs::NodeJobs(const std::vector<JobInterval>& jobs) : has_jobs_{!jobs.empty()} {
-    std::vector<const JobInterval*> by_start;
-    for (const JobInterval& job : jobs) {
-        by_start.push_back(&job);
-        if (job.raw_id >= 0) by_id_.emplace(std::pair{job.raw_id, no_task}, &job);
-        if (job.array_id >= 0) by_id_.emplace(std::pair{job.array_id, job.array_task}, &job);
-        if (job.on_one_node) most_gpus_ = std::max<std::int64_t>(most_gpus_, job.gpus);
-        has_clusters_ |= job.cluster_hash != jobs.front().cluster_hash;
+const JobInterval* Claim::holder_at(std::int64_t time_ms, Owners& owners) const {
+    const JobInterval* holder = nullptr;
+    int holders = 0;
+    for (const JobInterval* job : jobs) {
+        if (holds(*job, time_ms, owners)) holder = ++holders == 1 ? job : nullptr;
     }
-    if (has_clusters_) return;
-    std::sort(by_start.begin(), by_start.end(), [](const auto* a, const auto* b) { return a->start_s < b->start_s; });
+    return holder;
+}
+
+Timeline::Timeline(std::vector<const JobInterval*> jobs) {
+    std::sort(jobs.begin(), jobs.end(), [](const auto* a, const auto* b) {
+        return std::tie(a->start_s, a->ticket) < std::tie(b->start_s, b->ticket);
+    });
+    jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
     std::int64_t busy_until_s = no_time;
-    for (std::size_t i = 0; i < by_start.size(); ++i) {
-        const JobInterval& job = *by_start[i];
-        const bool meets_next = i + 1 < by_start.size() && by_start[i + 1]->start_s < job.end_s;
-        if (busy_until_s <= job.start_s && !meets_next) alone_.push_back(&job);
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        const JobInterval& job = *jobs[i];
+        const bool meets_next = i + 1 < jobs.size() && jobs[i + 1]->start_s < job.end_s;
+        if (busy_until_s <= job.start_s && !meets_next) by_start_.push_back(&job);
         busy_until_s = std::max(busy_until_s, job.end_s);
     }
 }
 
+const JobInterval* Timeline::holder_at(std::int64_t time_ms, Owners& owners) const {
+    const auto next = std::partition_point(by_start_.begin(), by_start_.end(),
+                                           [&](const JobInterval* job) { return job->start_s * 1000 <= time_ms; });
+    if (next != by_start_.end()) holds(**next, time_ms, owners);
+    return next != by_start_.begin() && holds(*next[-1], time_ms, owners) ? next[-1] : nullptr;
+}
+
+std::uint64_t hash_of_sluid(std::string_view sluid) {
+    return sluid.empty() ? 0 : XXH3_64bits(sluid.data(), sluid.size());
+}
+
+NodeJobs::NodeJobs(const std::vector<JobInterval>& jobs) {
+    std::vector<const JobInterval*> all;
+    std::vector<const JobInterval*> on_gpus;
+    for (const JobInterval& job : jobs) {
+        all.push_back(&job);
+        if (job.raw_id >= 0) by_id_.emplace(std::pair{job.raw_id, no_task}, &job);
+        if (job.array_id >= 0) by_id_.emplace(std::pair{job.array_id, job.array_task}, &job);
+        if (job.sluid_hash != 0) by_id_.emplace(std::pair{static_cast<std::int64_t>(job.sluid_hash), by_sluid}, &job);
+        if (!job.on_gpus) continue;
+        on_gpus.push_back(&job);
+        if (job.on_one_node) most_gpus_ = std::max<std::int64_t>(most_gpus_, job.gpus);
+        has_clusters_ |= job.cluster_hash != on_gpus.front()->cluster_hash;
+    }
+    has_gpu_jobs_ = !on_gpus.empty();
+    if (!has_clusters_) sole_gpu_jobs_ = Timeline{std::move(on_gpus)};
+    const auto is_local = [&](const JobInterval& job) { return job.cluster_hash == jobs.front().cluster_hash; };
+    if (std::all_of(jobs.begin(), jobs.end(), is_local)) sole_jobs_ = Timeline{std::move(all)};
+}
+
 void NodeJobs::add_claimed(std::string_view label, Claim& claim) const {
     const auto id = parse_job_id(label);
-    if (!id || (id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task)) return;
-    const auto [begin, end] = by_id_.equal_range({id->number, id->kind == JobId::Kind::plain ? no_task : id->index});
+    if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return;
+    const auto [begin, end] =
+        id ? by_id_.equal_range({id->number, id->kind == JobId::Kind::plain ? no_task : id->index})
+           : by_id_.equal_range({static_cast<std::int64_t>(hash_of_sluid(label)), by_sluid});
     for (auto entry = begin; entry != end; ++entry) claim.jobs.push_back(entry->second);
 }
 
-Owners NodeJobs::owners_at(std::int64_t time_ms, const Claim& claim) const {
+const JobInterval* NodeJobs::sole_job_at(std::int64_t time_ms) const {
     Owners owners;
-    const auto next = std::partition_point(alone_.begin(), alone_.end(),
-                                           [&](const JobInterval* job) { return job->start_s * 1000 <= time_ms; });
-    if (next != alone_.end()) holds(**next, time_ms, owners);
-    if (next != alone_.begin() && holds(*next[-1], time_ms, owners)) owners.by_node = next[-1];
-
-    int claimants = 0;
-    for (const JobInterval* job : claim.jobs) {
-        if (holds(*job, time_ms, owners)) owners.by_label = ++claimants == 1 ? job : nullptr;
-    }
-    return owners;
+    return sole_jobs_.holder_at(time_ms, owners);
 }
 
 void NodeJobs::describe(SeriesReport& report) const {
-    report.node_has_jobs = has_jobs_;
+    report.node_has_jobs = has_gpu_jobs_;
     report.node_has_clusters = has_clusters_;
     report.node_gpus_at_least = most_gpus_;
 }
 
-Attribution::Attribution(const JobsByNode& jobs) {
+Attribution::Attribution(const JobsByNode& jobs, const Grants& grants) {
     for (const auto& [node, intervals] : jobs) nodes_.try_emplace(node, intervals);
+    for (const auto& [node, gpus] : grants) {
+        for (const auto& [gpu, list] : gpus) {
+            std::vector<const JobInterval*> runs;
+            for (const Grant& grant : list) {
+                if (const JobInterval* run = run_of(node, grant)) runs.push_back(run);
+            }
+            granted_.try_emplace({node, gpu}, std::move(runs));
+        }
+    }
+}
+
+// A requeued job keeps its id and can get other GPUs, so a grant is for the one run that its time points to.
+const JobInterval* Attribution::run_of(std::string_view node, const Grant& grant) const {
+    const std::int64_t early_s = grant.is_epilog ? 0 : clock_slack_s;
+    const std::int64_t late_s = grant.is_epilog ? epilog_slack_s : clock_slack_s;
+    const JobInterval* found = nullptr;
+    for (const JobInterval* run : claim(node, std::to_string(grant.job)).jobs) {
+        if (grant.time_s < run->start_s - early_s || grant.time_s > run->end_s + late_s) continue;
+        if (found && found->cluster_hash != run->cluster_hash) return nullptr;
+        if (!found || run->start_s > found->start_s) found = run;
+    }
+    return found;
+}
+
+const Timeline& Attribution::granted(const std::string& node, std::string_view gpu) const {
+    const auto found = granted_.find({node, gpu_key(gpu)});
+    return found == granted_.end() ? none_.sole_gpu_jobs() : found->second;
 }
 
 const NodeJobs& Attribution::on(std::string_view node) const {

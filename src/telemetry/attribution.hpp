@@ -1,6 +1,6 @@
-// Whose a sample is. It belongs to a job if it lies in [Start, End) and carries the job's id, or if the job held all of
-// the node's GPUs. A reader of one file can only see that no other GPU job was on the node; the job's host rank, which
-// learns how many GPUs each of its nodes has, settles the rest.
+// Whose a sample is. It belongs to a job if it lies in [Start, End) and carries the job's id, if a prolog log gives the
+// job its GPU, or if the job held all of the node's GPUs. A reader of one file can only see that no other GPU job was
+// on the node; the job's host rank, which learns how many GPUs each of its nodes has, settles the rest.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,6 @@
 
 namespace sluice {
 
-// A sample's job label, looked up once for all the samples that carry it.
-struct Claim {
-    std::uint64_t label_hash = 0;  // 0 without a label
-    std::vector<const JobInterval*> jobs;
-};
-
 // An answer, and the time for which it holds.
 struct Owners {
     const JobInterval* by_label = nullptr;
@@ -28,6 +22,29 @@ struct Owners {
     std::int64_t until_ms = std::numeric_limits<std::int64_t>::max();
 };
 
+// A sample's job label, looked up once for all the samples that carry it.
+struct Claim {
+    std::uint64_t label_hash = 0;  // 0 without a label
+    std::vector<const JobInterval*> jobs;
+
+    // The job whose run holds the time, if there is just one. `owners` is narrowed to where that stays so.
+    const JobInterval* holder_at(std::int64_t time_ms, Owners& owners) const;
+};
+
+// Of some jobs, those that overlap none of the others.
+class Timeline {
+public:
+    Timeline() = default;
+    explicit Timeline(std::vector<const JobInterval*> jobs);
+
+    const JobInterval* holder_at(std::int64_t time_ms, Owners& owners) const;
+
+private:
+    std::vector<const JobInterval*> by_start_;
+};
+
+std::uint64_t hash_of_sluid(std::string_view sluid);
+
 class NodeJobs {
 public:
     NodeJobs() = default;
@@ -35,27 +52,34 @@ public:
     explicit NodeJobs(const std::vector<JobInterval>& jobs);
 
     void add_claimed(std::string_view label, Claim& claim) const;
-    Owners owners_at(std::int64_t time_ms, const Claim& claim) const;
+    const Timeline& sole_gpu_jobs() const { return sole_gpu_jobs_; }
+    const JobInterval* sole_job_at(std::int64_t time_ms) const;
     void describe(SeriesReport& report) const;
 
 private:
-    std::vector<const JobInterval*> alone_;  // those that overlap no other, by start
+    Timeline sole_gpu_jobs_;
+    Timeline sole_jobs_;
     std::multimap<std::pair<std::int64_t, std::int64_t>, const JobInterval*> by_id_;
     std::int64_t most_gpus_ = 0;
-    bool has_jobs_ = false;
+    bool has_gpu_jobs_ = false;
     bool has_clusters_ = false;
 };
 
 class Attribution {
 public:
     // `jobs` must outlive this.
-    explicit Attribution(const JobsByNode& jobs);
+    explicit Attribution(const JobsByNode& jobs, const Grants& grants = {});
 
     const NodeJobs& on(std::string_view node) const;
     Claim claim(std::string_view node, std::string_view label) const;
+    // The jobs that a prolog log gives this GPU to.
+    const Timeline& granted(const std::string& node, std::string_view gpu) const;
 
 private:
+    const JobInterval* run_of(std::string_view node, const Grant& grant) const;
+
     std::map<std::string_view, NodeJobs> nodes_;
+    std::map<std::pair<std::string, std::string>, Timeline> granted_;
     NodeJobs none_;
 };
 

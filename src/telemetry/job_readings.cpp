@@ -1,23 +1,32 @@
 #include "telemetry/job_readings.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 #include "model/host_list.hpp"
+#include "telemetry/gpu_names.hpp"
+#include "telemetry/node_readings.hpp"
 
 namespace sluice {
+namespace {
 
-std::int64_t interval_end_s(const Job& job) {
-    // End falls short of Start + Elapsed when both were written in local time across a clock change.
-    return std::max(job.end.value_or(0), *job.start + *job.elapsed_s);
+template <class Item, class TicketOf>
+std::span<const Item> with_ticket(const std::vector<Item>& sorted, std::uint64_t ticket, TicketOf ticket_of) {
+    const auto begin =
+        std::partition_point(sorted.begin(), sorted.end(), [&](const Item& item) { return ticket_of(item) < ticket; });
+    return {begin, std::find_if(begin, sorted.end(), [&](const Item& item) { return ticket_of(item) != ticket; })};
 }
 
-JobReadings::JobReadings(std::vector<SeriesSums> sums, GpusByNode gpus_by_node, const TelemetrySettings& settings)
-    : sums_{std::move(sums)},
-      gpus_by_node_{std::move(gpus_by_node)},
-      max_gap_ms_{settings.max_gap_s * 1000},
-      min_coverage_ppm_{settings.min_coverage_ppm} {
-    for (const SeriesSums& series : sums_) {
+}  // namespace
+
+JobReadings::JobReadings(Sums sums, GpusByNode gpus_by_node, const TelemetrySettings& settings)
+    : sums_{std::move(sums)}, gpus_by_node_{std::move(gpus_by_node)}, settings_{settings} {
+    std::sort(sums_.nodes.begin(), sums_.nodes.end(), goes_before);
+    GpuNames names;
+    for (const SeriesSums& series : sums_.gpus) names.learn(series.key, series.uuid);
+    for (SeriesSums& series : sums_.gpus) {
+        series.key.gpu = names.of(series.key);
         for (const JobSums& job : series.jobs) entries_.push_back({&series, &job});
     }
     std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
@@ -39,13 +48,14 @@ bool JobReadings::holds_all_gpus(const Job& job) const {
 
 // `entries` are one series' files, in time order.
 JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> entries, bool by_node) const {
+    const std::int64_t max_gap_ms = settings_.max_gap_s * 1000;
     Merged merged;
     std::int64_t samples = 0;
     std::int64_t sum_ppm = 0;
     std::int64_t reached_ms = *job.start * 1000;
     merged.watch.unbroken_since = *job.start;
     const auto cover_until = [&](std::int64_t time_ms) {
-        if (time_ms > reached_ms && time_ms - reached_ms <= max_gap_ms_) merged.covered_ms += time_ms - reached_ms;
+        if (time_ms > reached_ms && time_ms - reached_ms <= max_gap_ms) merged.covered_ms += time_ms - reached_ms;
     };
     for (const Entry& entry : entries) {
         const JobSums& sums = *entry.sums;
@@ -55,7 +65,7 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
         if (sums.samples == 0) continue;
         samples += sums.samples;
         sum_ppm += sums.sum_ppm;
-        if (sums.unbroken_since_ms > sums.first_ms || sums.first_ms - reached_ms > max_gap_ms_) {
+        if (sums.unbroken_since_ms > sums.first_ms || sums.first_ms - reached_ms > max_gap_ms) {
             merged.watch.unbroken_since = sums.unbroken_since_ms / 1000;
         }
         if (sums.last_busy_ms != no_time) raise(merged.watch.last_busy, sums.last_busy_ms / 1000);
@@ -65,21 +75,25 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
         reached_ms = std::max(reached_ms, sums.last_ms);
     }
     if (samples == 0) return merged;
-    cover_until(interval_end_s(job) * 1000);
+    cover_until(job.run_end() * 1000);
     merged.reading.utilization_ppm = (sum_ppm + samples / 2) / samples;
     return merged;
 }
 
 const TelemetryReadings* JobReadings::of(const Job& job, std::uint64_t ticket) {
-    const auto is_before = [&](const Entry& entry) { return entry.sums->ticket < ticket; };
-    auto begin = std::partition_point(entries_.begin(), entries_.end(), is_before);
-    const auto last =
-        std::find_if(begin, entries_.end(), [&](const Entry& entry) { return entry.sums->ticket != ticket; });
-    if (begin == last) return nullptr;
+    const auto gpus = with_ticket(entries_, ticket, [](const Entry& entry) { return entry.sums->ticket; });
+    const auto nodes = with_ticket(sums_.nodes, ticket, [](const NodeSums& sums) { return sums.ticket; });
+    if (gpus.empty() && nodes.empty()) return nullptr;
+    readings_.clear();
+    if (!gpus.empty()) add_gpus(job, gpus);
+    if (!nodes.empty()) add_node_readings(job, nodes, settings_, readings_);
+    return &readings_;
+}
 
+void JobReadings::add_gpus(const Job& job, std::span<const Entry> entries) {
     const bool whole_nodes = holds_all_gpus(job);
-    readings_.gpus.clear();
-    readings_.watches.clear();
+    auto begin = entries.begin();
+    const auto last = entries.end();
     Wide covered_ms = 0;
     while (begin != last) {
         // A GPU can be in both an nvidia-smi log and an exporter's. The one that covers more counts.
@@ -99,18 +113,19 @@ const TelemetryReadings* JobReadings::of(const Job& job, std::uint64_t ticket) {
         if (best.reading.utilization_ppm) readings_.watches.push_back(best.watch);
         covered_ms += best.covered_ms;
     }
+    const auto has_utilization = [](const GpuReading& gpu) { return gpu.utilization_ppm.has_value(); };
+    // A list of processes can name by UUID the same GPUs that a log names by index.
+    if (std::ssize(readings_.gpus) > *job.gpus) std::erase_if(readings_.gpus, std::not_fn(has_utilization));
     // With its id on more GPUs than it had, some label is stale, and there is no telling which.
-    if (readings_.gpus.empty() || std::ssize(readings_.gpus) > *job.gpus) return nullptr;
+    if (readings_.gpus.empty() || std::ssize(readings_.gpus) > *job.gpus) return readings_.clear();
 
-    const Wide run_ms = Wide{interval_end_s(job) - *job.start} * 1000 * *job.gpus;
+    const Wide run_ms = Wide{job.run_end() - *job.start} * 1000 * *job.gpus;
     readings_.coverage_ppm = static_cast<std::int64_t>(std::min(covered_ms, run_ms) * full_ppm / run_ms);
     // Without any utilization, as in nvidia-smi's view of a MIG card, the peak of memory still stands.
-    const auto has_utilization = [](const GpuReading& gpu) { return gpu.utilization_ppm.has_value(); };
-    if (readings_.coverage_ppm < min_coverage_ppm_ &&
+    if (readings_.coverage_ppm < settings_.min_coverage_ppm &&
         std::any_of(readings_.gpus.begin(), readings_.gpus.end(), has_utilization)) {
         readings_.gpus.clear();
     }
-    return &readings_;
 }
 
 }  // namespace sluice

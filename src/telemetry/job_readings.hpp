@@ -15,12 +15,9 @@ namespace sluice {
 
 using GpusByNode = std::map<std::string, std::int64_t, std::less<>>;
 
-// The end of the time in which a job owns samples. For a running job that is as far as its record reaches.
-std::int64_t interval_end_s(const Job& job);
-
 class JobReadings {
 public:
-    JobReadings(std::vector<SeriesSums> sums, GpusByNode gpus_by_node, const TelemetrySettings& settings);
+    JobReadings(Sums sums, GpusByNode gpus_by_node, const TelemetrySettings& settings);
 
     // Null if no sample is the job's. The result lasts until the next call.
     const TelemetryReadings* of(const Job& job, std::uint64_t ticket);
@@ -37,13 +34,13 @@ private:
         std::int64_t covered_ms = 0;
     };
 
+    void add_gpus(const Job& job, std::span<const Entry> entries);
     bool holds_all_gpus(const Job& job) const;
     Merged merge(const Job& job, std::span<const Entry> entries, bool by_node) const;
 
-    std::vector<SeriesSums> sums_;
+    Sums sums_;
     GpusByNode gpus_by_node_;
-    std::int64_t max_gap_ms_;
-    std::int64_t min_coverage_ppm_;
+    const TelemetrySettings& settings_;
     std::vector<Entry> entries_;  // by job, series and time
     TelemetryReadings readings_;
 };

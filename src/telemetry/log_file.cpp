@@ -27,27 +27,52 @@ std::string node_for(const InputPath& input, const TelemetrySource& source, cons
 }
 
 LogFormat format_of(const LogFile& log, std::string_view head) {
+    if (is_prolog_log(head)) return LogFormat::prolog_log;
+    if (is_smi_dmon(head)) return LogFormat::smi_dmon;
     if (is_exporter_text(head)) return LogFormat::exporter_text;
+    if (is_smi_processes(head, log.fields)) return LogFormat::smi_processes;
     if (is_smi_csv(head) || !log.fields.empty()) return LogFormat::smi_csv;
     fail(
-        "{} is neither an nvidia-smi CSV log with a header nor exporter text (it starts {}); for a log without a "
+        "{} is neither an nvidia-smi log with a header nor other telemetry (it starts {}); for a CSV log without a "
         "header, name its columns with --fields or the key telemetry-fields",
         log.input.name, excerpt(take_line(head)));
 }
 
-std::unique_ptr<LogReader> reader_for(const LogFile& log, const TelemetrySettings& settings, Reducer& reducer) {
+std::unique_ptr<LogReader> reader_for(const LogFile& log, const TelemetrySettings& settings, Reducer& reducer,
+                                      Grants* grants = nullptr) {
     const ReaderSetup setup{reducer, log.node, log.fields, settings.zone};
-    return log.format == LogFormat::smi_csv ? smi_csv_reader(setup) : exporter_text_reader(setup);
+    if (log.format == LogFormat::prolog_log) return prolog_log_reader(setup, grants);
+    if (log.format == LogFormat::smi_dmon) return smi_dmon_reader(setup);
+    return log.format == LogFormat::exporter_text ? exporter_text_reader(setup) : smi_csv_reader(setup);
 }
 
-std::set<std::string> nodes_in(const LogFile& log, const TelemetrySettings& settings, std::string_view head) {
+void read_lines(const File& file, LogReader& reader, const Tick& tick) {
+    LineBlocks blocks{file, 0, tick};
+    for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
+        reader.read(block, blocks.offset_of(block.data()));
+    }
+    reader.finish();
+}
+
+// Finds what must be known before the files are handed out.
+void preview(LogFile& log, const File& file, std::string_view head, const TelemetrySettings& settings,
+             const Tick& tick) {
     const Attribution nobody{{}};
     const Floors no_floors;
     Reducer reducer{log.input.name, log.format, nobody, no_floors, 0};
-    reader_for(log, settings, reducer)->read(head, 0);
-    std::set<std::string> nodes;
-    for (const SeriesReport& series : reducer.finish().report.series) nodes.insert(series.key.node);
-    return nodes;
+    const auto reader = reader_for(log, settings, reducer, &log.grants);
+    if (log.format == LogFormat::prolog_log) return read_lines(file, *reader, [&](std::uint64_t) { tick(0); });
+    reader->read(head, 0);
+    FileReport report = reducer.finish().report;
+    log.needs_all_jobs = !report.nodes_of_all_jobs.empty();
+    log.first_nodes = std::move(report.nodes_of_all_jobs);
+    for (const SeriesReport& series : report.series) log.first_nodes.insert(series.key.node);
+}
+
+std::string first_bytes(const File& file) {
+    std::string bytes(head_bytes, '\0');
+    bytes.resize(file.read_at(0, bytes));
+    return bytes;
 }
 
 }  // namespace
@@ -58,30 +83,37 @@ std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySet
     for (const InputPath& input : resolver.resolve(source.paths, tick)) {
         tick(0);
         const File file = input.open();
-        const std::string head = read_head(file, head_bytes);
-        if (without_bom(head).find_first_not_of(" \t\r\n") == std::string_view::npos) continue;
-        LogFile& log = logs.emplace_back();
+        LogFile log;
         log.input = input;
         log.node = node_for(input, source, settings);
         log.fields = source.fields.empty() ? settings.fields : source.fields;
-        log.format = format_of(log, without_bom(head));
         log.size = file.size();
+        std::string head = first_bytes(file);
+        if (head.starts_with("\x89HDF")) {
+            log.format = LogFormat::profile;
+        } else {
+            head = read_head(file, head_bytes);
+            if (without_bom(head).find_first_not_of(" \t\r\n") == std::string_view::npos) continue;
+            log.format = format_of(log, without_bom(head));
+            preview(log, file, head, settings, tick);
+        }
         log.head_hash = XXH3_64bits(head.data(), head.size());
-        log.first_nodes = nodes_in(log, settings, head);
+        logs.push_back(std::move(log));
     }
     return logs;
 }
 
 Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
-                     const Floors& floors, const Tick& tick) {
-    const File file = log.input.open();
+                     const Floors& floors, const Tick& tick, ProfileReader read_profile) {
     Reducer reducer{log.input.name, log.format, attribution, floors, settings.max_gap_s};
-    const auto reader = reader_for(log, settings, reducer);
-    LineBlocks blocks{file, 0, tick};
-    for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
-        reader->read(block, blocks.offset_of(block.data()));
+    if (log.format != LogFormat::profile) {
+        read_lines(log.input.open(), *reader_for(log, settings, reducer), tick);
+    } else if (read_profile) {
+        read_profile(log, reducer);
+        tick(log.size);
+    } else {
+        fail("{} is an HDF5 file, which only host ranks read; give it to sluice's own --telemetry", log.input.name);
     }
-    reader->finish();
     return reducer.finish();
 }
 

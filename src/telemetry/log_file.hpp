@@ -33,10 +33,12 @@ struct LogFile {
     std::uint64_t size = 0;
     std::uint64_t head_hash = 0;
     std::set<std::string> first_nodes;  // those that its first lines speak of
+    bool needs_all_jobs = false;        // they have figures for jobs without GPUs too
+    Grants grants;                      // all of a prolog log, since other ranks' files need them
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, format, node, fields, size, head_hash, first_nodes);
+        archive(input, format, node, fields, size, head_hash, first_nodes, needs_all_jobs, grants);
     }
 };
 
@@ -44,7 +46,10 @@ struct LogFile {
 std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
                                InputResolver& resolver, const Tick& tick);
 
+// Slurm's profiles need HDF5, which only host ranks link.
+using ProfileReader = void (*)(const LogFile&, Reducer&);
+
 Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
-                     const Floors& floors, const Tick& tick);
+                     const Floors& floors, const Tick& tick, ProfileReader read_profile = nullptr);
 
 }  // namespace sluice

@@ -34,6 +34,17 @@ struct ReaderSetup {
 bool is_smi_csv(std::string_view head);
 std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup);
 
+// `nvidia-smi --query-compute-apps=... --format=csv`. smi_csv_reader reads these too.
+bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields);
+
+// `nvidia-smi dmon`.
+bool is_smi_dmon(std::string_view head);
+std::unique_ptr<LogReader> smi_dmon_reader(const ReaderSetup& setup);
+
+// What packaging/slurm/sluice-gpu-log writes. The reader adds to `grants`, if given.
+bool is_prolog_log(std::string_view head);
+std::unique_ptr<LogReader> prolog_log_reader(const ReaderSetup& setup, Grants* grants);
+
 // The text that Prometheus exporters serve, with a time stamp added to each sample.
 bool is_exporter_text(std::string_view head);
 std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup);

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,7 +29,7 @@ struct TelemetrySettings {
     }
 };
 
-enum class LogFormat : std::uint8_t { smi_csv, exporter_text };
+enum class LogFormat : std::uint8_t { smi_csv, exporter_text, spool, smi_dmon, smi_processes, prolog_log, profile };
 
 // `engine` stands in for `utilization` on a GPU that has none, as under MIG.
 enum class Channel : std::uint8_t { utilization, engine, memory };
@@ -53,6 +55,12 @@ struct SeriesKey {
     }
 };
 
+// A UUID in the one spelling in which it is compared, since exporters differ in its case and in "GPU-".
+inline std::string gpu_key(std::string_view name) {
+    std::string key = lower(name);
+    return key.starts_with("gpu-") ? key.substr(4) : key;
+}
+
 // For each series, the time up to which earlier files have covered it.
 using Floors = std::map<SeriesKey, ByChannel<std::int64_t>>;
 
@@ -60,24 +68,41 @@ struct JobInterval {
     std::uint64_t ticket = 0;  // by which its host rank knows the job
     std::int64_t start_s = 0;
     std::int64_t end_s = 0;
-    std::int64_t raw_id = -1;    // what an exporter's label carries; -1 if unknown
-    std::int64_t array_id = -1;  // with `array_task`, the other form that a label can have
+    std::int64_t raw_id = -1;      // what an exporter's label carries; -1 if unknown
+    std::int64_t array_id = -1;    // with `array_task`, the other form that a label can have
+    std::uint64_t sluid_hash = 0;  // and the third
     std::int32_t array_task = 0;
     std::int32_t gpus = 0;
     std::int32_t host_rank = 0;
     std::uint32_t cluster_hash = 0;
+    bool on_gpus = false;  // whole ones or a share
     bool on_one_node = false;
     bool is_wanted = false;  // the others only show that a node was shared
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(ticket, start_s, end_s, raw_id, array_id, array_task, gpus, host_rank, cluster_hash, on_one_node,
-                is_wanted);
+        archive(ticket, start_s, end_s, raw_id, array_id, sluid_hash, array_task, gpus, host_rank, cluster_hash,
+                on_gpus, on_one_node, is_wanted);
     }
 };
 
 // Jobs whose nodes are unknown stand under the empty name, and can be reached only by a label.
 using JobsByNode = std::map<std::string, std::vector<JobInterval>, std::less<>>;
+
+// A prolog's or epilog's word that a job had a GPU.
+struct Grant {
+    std::int64_t time_s = 0;
+    std::int64_t job = 0;
+    bool is_epilog = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(time_s, job, is_epilog);
+    }
+};
+
+// By node, then by the GPU's index and by its gpu_key.
+using Grants = std::map<std::string, std::map<std::string, std::vector<Grant>>, std::less<>>;
 
 // One job's samples of one GPU in one file.
 struct JobSums {
@@ -102,18 +127,63 @@ struct JobSums {
 
 struct SeriesSums {
     SeriesKey key;
+    std::string uuid;
     Maybe total_bytes;
     std::vector<JobSums> jobs;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key, total_bytes, jobs);
+        archive(key, uuid, total_bytes, jobs);
+    }
+};
+
+// One job's use of one node, as one file shows it.
+struct NodeSums {
+    enum class Kind : std::uint8_t { cgroup, profile, port };
+
+    std::uint64_t ticket = 0;
+    Kind kind = Kind::cgroup;
+    std::string node;
+    std::string part;  // the step or the port
+    std::int64_t first_ms = no_time;
+    std::int64_t last_ms = no_time;
+    std::int64_t covered_ms = 0;  // between the two
+    Maybe cpu_ms;
+    Maybe peak_bytes;
+    std::int64_t cpu_until_ms = no_time;  // a cgroup's last reading of its counter
+    std::int64_t period_ms = 0;           // of a profile's samples
+    std::int64_t gpu_busy_ms = 0;
+    Maybe gpu_peak_bytes;
+    std::int64_t sent_bytes = 0;
+    std::int64_t received_bytes = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(ticket, kind, node, part, first_ms, last_ms, covered_ms, cpu_ms, peak_bytes, cpu_until_ms, period_ms,
+                gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes);
+    }
+};
+
+// What goes to one host rank.
+struct Sums {
+    std::vector<SeriesSums> gpus;
+    std::vector<NodeSums> nodes;
+
+    void append(Sums&& other) {
+        std::move(other.gpus.begin(), other.gpus.end(), std::back_inserter(gpus));
+        std::move(other.nodes.begin(), other.nodes.end(), std::back_inserter(nodes));
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(gpus, nodes);
     }
 };
 
 // All of one series in one file, whoever it belongs to.
 struct SeriesReport {
     SeriesKey key;
+    std::string uuid;
     // Of the file itself, whatever the floors.
     ByChannel<std::int64_t> first_ms{no_time, no_time, no_time};
     ByChannel<std::int64_t> last_ms{no_time, no_time, no_time};
@@ -129,21 +199,25 @@ struct SeriesReport {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key, first_ms, last_ms, samples, dropped, utilization_samples, sum_ppm, max_used_bytes, node_has_jobs,
-                node_has_clusters, node_gpus_at_least);
+        archive(key, uuid, first_ms, last_ms, samples, dropped, utilization_samples, sum_ppm, max_used_bytes,
+                node_has_jobs, node_has_clusters, node_gpus_at_least);
     }
 };
 
 struct FileReport {
     std::vector<SeriesReport> series;
+    std::set<std::string> nodes_of_all_jobs;  // it holds figures for their jobs without GPUs too
     Faults rejected;
     std::int64_t untimed_samples = 0;
     bool mixes_gpus = false;  // its rows name no GPU, yet come in bursts
     bool serves_jobs = false;
+    std::int64_t grant_lines = 0;
+
+    bool is_empty() const { return series.empty() && nodes_of_all_jobs.empty() && grant_lines == 0; }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(series, rejected, untimed_samples, mixes_gpus, serves_jobs);
+        archive(series, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, grant_lines);
     }
 };
 

@@ -23,7 +23,8 @@ Reducer::Reducer(std::string file, LogFormat format, const Attribution& attribut
       format_{format},
       attribution_{attribution},
       floors_{floors},
-      max_gap_ms_{max_gap_s * 1000} {}
+      max_gap_ms_{max_gap_s * 1000},
+      nodes_{attribution, max_gap_ms_} {}
 
 Reducer::Series& Reducer::series(std::string_view node, std::string_view gpu) {
     const auto [entry, is_new] = series_.try_emplace(SeriesKey{std::string{node}, std::string{gpu}, format_});
@@ -34,6 +35,7 @@ Reducer::Series& Reducer::series(std::string_view node, std::string_view gpu) {
     }
     series.key_ = &entry->first;
     series.jobs_ = &attribution_.on(node);
+    series.granted_ = &attribution_.granted(entry->first.node, gpu);
     if (const auto floor = floors_.find(entry->first); floor != floors_.end()) {
         for (std::size_t i = 0; i < series.flows_.size(); ++i) series.flows_[i].floor_ms = floor->second[i];
     }
@@ -55,10 +57,14 @@ void Reducer::extend(Track& track, std::int64_t time_ms, std::int64_t value) con
 }
 
 void Reducer::find_owners(Series& series, std::int64_t time_ms, const Claim& claim) {
-    const Owners owners = series.jobs_->owners_at(time_ms, claim);
+    Owners owners;
+    owners.by_node = series.jobs_->sole_gpu_jobs().holder_at(time_ms, owners);
+    owners.by_label =
+        claim.label_hash != 0 ? claim.holder_at(time_ms, owners) : series.granted_->holder_at(time_ms, owners);
     const auto share_of = [&](const JobInterval* job) {
-        return job && job->is_wanted ? &series.shares_.try_emplace(job->ticket, Share{job, {}, {}}).first->second
-                                     : nullptr;
+        return job && job->is_wanted && job->gpus > 0
+                   ? &series.shares_.try_emplace(job->ticket, Share{job, {}, {}}).first->second
+                   : nullptr;
     };
     Share* const labelled = share_of(owners.by_label);
     Share* const alone = share_of(owners.by_node);
@@ -105,6 +111,7 @@ void Reducer::add(Series& series, Channel channel, std::int64_t time_ms, Maybe v
 SeriesReport Reducer::summarise(const Series& series) {
     SeriesReport report;
     report.key = *series.key_;
+    report.uuid = gpu_key(series.uuid);
     for (std::size_t i = 0; i < series.flows_.size(); ++i) {
         report.first_ms[i] = series.flows_[i].first_ms;
         report.last_ms[i] = series.flows_[i].last_ms;
@@ -124,8 +131,9 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
         const Track& busy = tracks[tracks[utilization].samples > 0 ? utilization : engine];
         const Maybe max_used_bytes = tracks[memory].samples > 0 ? Maybe{tracks[memory].max << 10} : std::nullopt;
         if (busy.samples == 0 && !max_used_bytes) return;
-        std::vector<SeriesSums>& list = result.sums_by_host_rank[job.host_rank];
-        if (list.empty() || list.back().key != *series.key_) list.push_back({*series.key_, series.total_bytes, {}});
+        std::vector<SeriesSums>& list = result.sums_by_host_rank[job.host_rank].gpus;
+        if (list.empty() || list.back().key != *series.key_)
+            list.push_back({*series.key_, gpu_key(series.uuid), series.total_bytes, {}});
         list.back().jobs.push_back({job.ticket, by_label, by_node, busy.samples, busy.sum, busy.first_ms, busy.last_ms,
                                     busy.covered_ms, busy.unbroken_since_ms, busy.last_busy_ms, max_used_bytes});
     };
@@ -145,6 +153,7 @@ Reduction Reducer::finish() {
         report_.series.push_back(summarise(series));
         collect_sums(series, gpus_by_node[key.node], result);
     }
+    nodes_.finish(report_, result.sums_by_host_rank);
     report_.serves_jobs = !result.sums_by_host_rank.empty();
     result.report = std::move(report_);
     return result;

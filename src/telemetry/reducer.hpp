@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "telemetry/attribution.hpp"
+#include "telemetry/node_reducer.hpp"
 #include "telemetry/records.hpp"
 
 namespace sluice {
@@ -18,7 +19,7 @@ constexpr std::size_t max_series_per_file = 100'000;
 
 struct Reduction {
     FileReport report;
-    std::map<int, std::vector<SeriesSums>> sums_by_host_rank;
+    std::map<int, Sums> sums_by_host_rank;
 };
 
 class Reducer {
@@ -56,12 +57,14 @@ public:
     class Series {
     public:
         const std::string& node() const { return key_->node; }
+        std::string uuid;  // as the log spells it, if it does
         Maybe total_bytes;
 
     private:
         friend class Reducer;
         const SeriesKey* key_ = nullptr;
         const NodeJobs* jobs_ = nullptr;
+        const Timeline* granted_ = nullptr;
         ByChannel<Flow> flows_;
         std::map<std::uint64_t, Share> shares_;  // by ticket
         // Samples come in runs with one owner, so the last answer is kept.
@@ -81,7 +84,19 @@ public:
     // Utilization is in parts per million, memory in bytes. A sample without a time is `no_time`, and is no job's.
     void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
 
+    using Cgroup = NodeReducer::Cgroup;
+    Cgroup& cgroup(std::string_view node, std::string_view job_label) { return nodes_.cgroup(node, job_label); }
+    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) const {
+        nodes_.add(cgroup, measure, time_ms, value);
+    }
+    void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
+                     std::int64_t sent_bytes, std::int64_t received_bytes) {
+        nodes_.add_traffic(node, port, from_ms, until_ms, sent_bytes, received_bytes);
+    }
+    void add_profile(std::string_view job_label, NodeSums step) { nodes_.add_profile(job_label, std::move(step)); }
+
     void reject(std::uint64_t offset, std::string_view reason) { report_.rejected.add(file_, offset, reason); }
+    void note_grant() { ++report_.grant_lines; }
     void note_mixed_gpus() { report_.mixes_gpus = true; }
 
     Reduction finish();
@@ -98,6 +113,7 @@ private:
     const Floors& floors_;
     std::int64_t max_gap_ms_;
     std::map<SeriesKey, Series> series_;
+    NodeReducer nodes_;
     FileReport report_;
 };
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "base/text.hpp"
@@ -10,73 +9,18 @@
 #include "model/job.hpp"
 #include "model/quantities.hpp"
 #include "telemetry/log_reader.hpp"
+#include "telemetry/process_polls.hpp"
+#include "telemetry/smi_columns.hpp"
 
 namespace sluice {
 namespace {
 
-// The three that identify a GPU stand in order of preference.
-enum Meaning : std::uint8_t { stamp, number, uuid, bus_id, host, utilization, memory_used, memory_total, meanings };
-
-// nvidia-smi's names, and those that shell loops give the same columns, without punctuation.
-// clang-format off
-constexpr auto names = std::to_array<std::pair<std::string_view, Meaning>>({
-    {"timestamp", stamp}, {"time", stamp}, {"datetime", stamp},
-    {"index", number}, {"gpuindex", number}, {"gpu", number}, {"gpuid", number},
-    {"uuid", uuid}, {"gpuuuid", uuid}, {"pcibusid", bus_id}, {"gpubusid", bus_id},
-    {"hostname", host}, {"host", host}, {"node", host},
-    {"utilizationgpu", utilization}, {"utilizationgpupercent", utilization}, {"utilizationgpupct", utilization},
-    {"gpuutilization", utilization}, {"gpuutil", utilization},
-    {"memoryused", memory_used}, {"memoryusedmib", memory_used}, {"memoryusedmb", memory_used},
-    {"memorytotal", memory_total}, {"memorytotalmib", memory_total}, {"memorytotalmb", memory_total},
-});
-// clang-format on
-
-class Columns {
-public:
-    Columns() { places_.fill(absent); }
-
-    template <class Names>
-    explicit Columns(const Names& header) : Columns{} {
-        for (const std::string_view name : header) {
-            const std::string key = folded(name);
-            const auto* known = std::find_if(names.begin(), names.end(), [&](auto& each) { return each.first == key; });
-            if (known != names.end() && !has(known->second)) places_[known->second] = count_;
-            ++count_;
-        }
-    }
-
-    std::size_t count() const { return count_; }
-    bool has(Meaning meaning) const { return places_[meaning] != absent; }
-    std::size_t place(Meaning meaning) const { return places_[meaning]; }
-
-private:
-    static constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
-    std::size_t count_ = 0;
-    std::array<std::size_t, meanings> places_{};
-};
-
-char delimiter_of(std::string_view line) {
-    // A file with semicolons can have decimal commas, so the comma comes last.
-    for (const char delimiter : {';', '\t', '|'}) {
-        if (line.find(delimiter) != std::string_view::npos) return delimiter;
-    }
-    return ',';
-}
-
-std::optional<Columns> parse_header(std::string_view line) {
-    if (contains(line, "--query")) return std::nullopt;
-    const char delimiter = delimiter_of(line);
-    std::vector<std::string_view> cells;
-    split(line, {&delimiter, 1}, cells);
-    const auto is_value = [](std::string_view cell) { return !bare(cell).empty() && is_digit(bare(cell)[0]); };
-    const Columns columns{cells};
-    const bool is_telemetry = columns.has(stamp) || columns.has(utilization) || columns.has(memory_used);
-    return is_telemetry && std::none_of(cells.begin(), cells.end(), is_value) ? std::optional{columns} : std::nullopt;
-}
+using namespace smi;
 
 class SmiCsvReader final : public LogReader {
 public:
-    explicit SmiCsvReader(const ReaderSetup& setup) : setup_{setup}, times_{setup.zone}, columns_{setup.fields} {}
+    explicit SmiCsvReader(const ReaderSetup& setup)
+        : setup_{setup}, times_{setup.zone}, columns_{setup.fields}, processes_{setup.reducer} {}
 
     void read(std::string_view lines, std::uint64_t offset) override {
         for (std::string_view rest = lines; !rest.empty();) {
@@ -88,6 +32,7 @@ public:
     }
 
     void finish() override {
+        processes_.close_all();
         // nvidia-smi stamps the GPUs of one poll within a few milliseconds.
         if (burst_rows_ > 0 && 4 * burst_rows_ >= unnamed_rows_) setup_.reducer.note_mixed_gpus();
     }
@@ -147,6 +92,7 @@ private:
         }
         const bool has_node = !node.empty() && !node.starts_with('[') && node != "N/A";
         Reducer::Series& series = setup_.reducer.series(has_node ? node_key(node) : setup_.node, name);
+        if (const std::string_view id = cell(uuid); !id.starts_with('[') && id != "N/A") series.uuid = id;
         if (known_.size() < 64) known_.push_back({std::string{node}, std::string{name}, &series});
         return &series;
     }
@@ -154,11 +100,17 @@ private:
     bool read_row(std::string_view line) {
         cut(line);
         bad_cell_ = meanings;
+        // A process's name can hold the delimiter, and nvidia-smi does not quote it.
+        if (cells_.size() > columns_.count() && columns_.has(process_name)) {
+            const auto name = cells_.begin() + static_cast<std::ptrdiff_t>(columns_.place(process_name));
+            cells_.erase(name, name + static_cast<std::ptrdiff_t>(cells_.size() - columns_.count()));
+        }
         if (cells_.size() != columns_.count()) return false;
         const Maybe time_ms = columns_.has(stamp) ? times_.milliseconds(cell(stamp), last_ms_) : no_time;
         if (!time_ms) bad_cell_ = stamp;
         // Without a time, nothing else tells a row from a header or a message.
         if (!time_ms || (!columns_.has(stamp) && (!has_value(line) || parse_header(line)))) return false;
+        if (columns_.lists_processes()) return read_process(*time_ms);
         Maybe busy_ppm;
         Maybe used_bytes;
         if (!read_number(utilization, busy_ppm) || !read_number(memory_used, used_bytes)) return false;
@@ -166,7 +118,7 @@ private:
         if (!series || (!series->total_bytes && !read_number(memory_total, series->total_bytes))) return false;
 
         if (columns_.has(stamp)) {
-            if (!columns_.has(number) && !columns_.has(uuid) && !columns_.has(bus_id) && !columns_.has(host)) {
+            if (!names_gpus() && !columns_.has(host)) {
                 ++unnamed_rows_;
                 burst_rows_ += *time_ms >= last_ms_ && *time_ms - last_ms_ < 10 ? 1 : 0;
             }
@@ -178,11 +130,26 @@ private:
         return true;
     }
 
+    bool read_process(std::int64_t time_ms) {
+        Maybe used_bytes;
+        Reducer::Series* series = read_number(process_memory, used_bytes) ? find_series() : nullptr;
+        if (!series) return false;
+        // The processes of a node's several GPUs must not be added up as one's.
+        if (!names_gpus()) setup_.reducer.note_mixed_gpus();
+        if (time_ms != no_time) last_ms_ = time_ms;
+        has_rows_ = true;
+        processes_.add(*series, time_ms, parse_digits(cell(pid)), used_bytes);
+        return true;
+    }
+
+    bool names_gpus() const { return columns_.has(number) || columns_.has(uuid) || columns_.has(bus_id); }
+
     static bool has_value(std::string_view line) { return line.find_first_of("0123456789[") != std::string_view::npos; }
 
     void read_other(std::string_view line, std::uint64_t offset) {
         if (line.find_first_not_of(" \t\",;|") == std::string_view::npos) return;
         if (const auto header = parse_header(line)) {
+            processes_.close_all();
             columns_ = *header;
             delimiter_ = delimiter_of(line);
         } else if (bad_cell_ != meanings) {
@@ -197,16 +164,10 @@ private:
         }
     }
 
-    static std::string_view label_of(Meaning meaning) {
-        constexpr std::array<std::string_view, meanings> labels{
-            "timestamp (year first)", "index",       "uuid",        "pci.bus_id", "hostname",
-            "utilization.gpu",        "memory.used", "memory.total"};
-        return labels[meaning];
-    }
-
     ReaderSetup setup_;
     TimeReader times_;
     Columns columns_;
+    ProcessPolls processes_;
     char delimiter_ = ',';
     bool has_rows_ = false;  // until then, each line may have another delimiter
     std::vector<std::string_view> cells_;
@@ -226,6 +187,13 @@ bool is_smi_csv(std::string_view head) {
         if (parse_header(take_line(head))) return true;
     }
     return false;
+}
+
+bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields) {
+    while (!head.empty()) {
+        if (const auto header = parse_header(take_line(head))) return header->lists_processes();
+    }
+    return Columns{fields}.lists_processes();
 }
 
 std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup) {

@@ -4,9 +4,10 @@ import re
 
 from harness import DEVICE, ROOT, run, sluice
 
-FLOORS = {"base": 0, "model": 1, "accounting": 2, "telemetry": 2, "exchange": 2, "config": 2, "alerts": 3,
-          "engine": 4, "report": 4, "actions": 4, "app": 5}
-OWNERS = {"CLI/": "app", "mpi.h": "exchange", "yaml-cpp/": "config", "spdlog/": "base", "nlohmann/": "report"}
+FLOORS = {"base": 0, "model": 1, "accounting": 2, "telemetry": 2, "exchange": 2, "config": 2, "store": 2,
+          "alerts": 3, "engine": 4, "report": 4, "actions": 4, "app": 5}
+OWNERS = {"CLI/": "app", "mpi.h": "exchange", "yaml-cpp/": "config", "spdlog/": "base", "nlohmann/": "report",
+          "hdf5.h": "store"}
 DOCS = "\n".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 

@@ -1,0 +1,19 @@
+// Puts the sums from a job's nodes together into its use of CPU, memory and network.
+#pragma once
+
+#include <span>
+
+#include "model/job.hpp"
+#include "model/readings.hpp"
+#include "telemetry/records.hpp"
+
+namespace sluice {
+
+// The order in which add_node_readings wants the sums.
+bool goes_before(const NodeSums& a, const NodeSums& b);
+
+// `sums` are all of this job's. A profile's GPU figures are used only if `readings` has no GPU yet.
+void add_node_readings(const Job& job, std::span<const NodeSums> sums, const TelemetrySettings& settings,
+                       TelemetryReadings& readings);
+
+}  // namespace sluice

@@ -1,0 +1,91 @@
+#include "telemetry/node_reducer.hpp"
+
+#include <algorithm>
+
+namespace sluice {
+
+NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view job_label) {
+    Place place{node, job_label};
+    if (const auto known = cgroups_.find(place); known != cgroups_.end()) return known->second;
+    nodes_.insert(place.first);
+    Claim claim = attribution_.claim(node, job_label);
+    if (claim.jobs.empty()) return unwanted_;
+    Cgroup& cgroup = cgroups_[std::move(place)];
+    cgroup.claim_ = std::move(claim);
+    return cgroup;
+}
+
+void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) const {
+    Owners owners;
+    const JobInterval* job = cgroup.claim_.holder_at(time_ms, owners);
+    if (!job || !job->is_wanted || value < 0) return;
+    Run& run = cgroup.runs_[job->ticket];
+    run.job = job;
+    NodeSums& sums = run.sums;
+    if (measure == CgroupMeasure::shmem_bytes) return raise(run.shmem_bytes, value);
+    if (measure == CgroupMeasure::cpu_ms) {
+        raise(sums.cpu_ms, value);
+        sums.cpu_until_ms = std::max(sums.cpu_until_ms, time_ms);
+        return;
+    }
+    raise(sums.peak_bytes, value);
+    if (time_ms <= sums.last_ms) return;
+    if (sums.first_ms == no_time) sums.first_ms = time_ms;
+    if (time_ms - sums.last_ms <= max_gap_ms_) sums.covered_ms += time_ms - sums.last_ms;
+    sums.last_ms = time_ms;
+}
+
+void NodeReducer::add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
+                              std::int64_t sent_bytes, std::int64_t received_bytes) {
+    Place place{node, port};
+    nodes_.insert(place.first);
+    const JobInterval* job = attribution_.on(node).sole_job_at(from_ms);
+    if (!job || !job->is_wanted || until_ms <= from_ms || until_ms > job->end_s * 1000) return;
+    Run& run = ports_[std::move(place)][job->ticket];
+    run.job = job;
+    NodeSums& sums = run.sums;
+    if (from_ms < sums.last_ms) return;
+    if (sums.first_ms == no_time) sums.first_ms = from_ms;
+    sums.last_ms = until_ms;
+    sums.covered_ms += until_ms - from_ms;
+    sums.sent_bytes = saturated(Wide{sums.sent_bytes} + sent_bytes);
+    sums.received_bytes = saturated(Wide{sums.received_bytes} + received_bytes);
+}
+
+void NodeReducer::add_profile(std::string_view job_label, NodeSums step) {
+    nodes_.insert(step.node);
+    const Claim claim = attribution_.claim(step.node, job_label);
+    Owners owners;
+    const JobInterval* job = claim.holder_at(step.first_ms, owners);
+    // A step's only sample can be taken as the job ends, and a step without any has no time at all.
+    if (!job) job = claim.holder_at(step.first_ms - 1, owners);
+    if (step.first_ms == no_time && claim.jobs.size() == 1) job = claim.jobs.front();
+    if (job && job->is_wanted) steps_.push_back({job, std::move(step), {}});
+}
+
+void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank) {
+    const auto send = [&](Run& run, NodeSums::Kind kind, const std::string& node) {
+        run.sums.ticket = run.job->ticket;
+        run.sums.kind = kind;
+        run.sums.node = node;
+        sums_by_host_rank[run.job->host_rank].nodes.push_back(run.sums);
+    };
+    for (auto& [place, cgroup] : cgroups_) {
+        for (auto& [ticket, run] : cgroup.runs_) {
+            // The two peaks need not coincide, but a dump by series does not pair the samples. The sum errs upwards.
+            if (run.sums.peak_bytes)
+                run.sums.peak_bytes = saturated(Wide{*run.sums.peak_bytes} + run.shmem_bytes.value_or(0));
+            send(run, NodeSums::Kind::cgroup, place.first);
+        }
+    }
+    for (auto& [place, runs] : ports_) {
+        for (auto& [ticket, run] : runs) {
+            run.sums.part = place.second;
+            send(run, NodeSums::Kind::port, place.first);
+        }
+    }
+    for (Run& step : steps_) send(step, NodeSums::Kind::profile, step.sums.node);
+    report.nodes_of_all_jobs = std::move(nodes_);
+}
+
+}  // namespace sluice

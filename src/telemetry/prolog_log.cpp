@@ -1,0 +1,91 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "model/host_list.hpp"
+#include "telemetry/log_reader.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view mark = "sluice-gpus=";
+
+// sluice-gpus=1 time=1773144000 event=start node=gpu01 job=42 gpus=0,1 uuids=GPU-...,GPU-...
+struct Line {
+    std::string_view version, time, event, node, job, gpus, uuids;
+
+    explicit Line(std::string_view text) {
+        while (!(text = trim(text)).empty()) {
+            std::string_view value = text.substr(0, text.find_first_of(" \t"));
+            text.remove_prefix(value.size());
+            const std::string key = lower(take_until(value, '='));
+            for (const auto& [name, slot] : {std::pair{"sluice-gpus", &version},
+                                             {"time", &time},
+                                             {"event", &event},
+                                             {"node", &node},
+                                             {"job", &job},
+                                             {"gpus", &gpus},
+                                             {"uuids", &uuids}}) {
+                if (key == name) *slot = value;
+            }
+        }
+    }
+};
+
+class PrologLogReader final : public LogReader {
+public:
+    PrologLogReader(const ReaderSetup& setup, Grants* grants) : reducer_{setup.reducer}, grants_{grants} {}
+
+    void read(std::string_view lines, std::uint64_t offset) override {
+        for (std::string_view rest = lines; !rest.empty();) {
+            const std::uint64_t line_offset = offset + (lines.size() - rest.size());
+            const std::string_view text = bare(without_bom(take_line(rest)));
+            if (text.empty() || text[0] == '#') continue;
+            const Line line{text};
+            if (!line.version.empty() && line.version != "1") {
+                reducer_.reject(line_offset, fmt::format("version {} needs a newer sluice", excerpt(line.version)));
+            } else if (!add(line)) {
+                reducer_.reject(line_offset, fmt::format("{} is not a whole line of a prolog log", excerpt(text)));
+            }
+        }
+    }
+
+private:
+    bool add(const Line& line) {
+        const Maybe time_s = parse_digits(line.time);
+        const Maybe job = parse_digits(line.job);
+        const bool is_epilog = equal_ignoring_case(line.event, "end");
+        // The last word is there even if it is empty, so its absence shows a line that was cut off.
+        if (line.version.empty() || !time_s || !job || line.node.empty() || line.uuids.data() == nullptr) return false;
+        if (!is_epilog && !equal_ignoring_case(line.event, "start")) return false;
+        reducer_.note_grant();
+        if (!grants_) return true;
+        auto& gpus = (*grants_)[node_key(line.node)];
+        for (const std::string_view names : {line.gpus, line.uuids}) {
+            for (const std::string& name : comma_list(names)) {
+                std::vector<Grant>& grants = gpus[gpu_key(name)];
+                // An epilog matters only where its prolog's line is lost.
+                if (is_epilog && !grants.empty() && grants.back().job == *job && !grants.back().is_epilog) continue;
+                grants.push_back({*time_s, *job, is_epilog});
+            }
+        }
+        return true;
+    }
+
+    Reducer& reducer_;
+    Grants* grants_;
+};
+
+}  // namespace
+
+bool is_prolog_log(std::string_view head) {
+    while (!head.empty()) {
+        if (equal_ignoring_case(bare(take_line(head)).substr(0, mark.size()), mark)) return true;
+    }
+    return false;
+}
+
+std::unique_ptr<LogReader> prolog_log_reader(const ReaderSetup& setup, Grants* grants) {
+    return std::make_unique<PrologLogReader>(setup, grants);
+}
+
+}  // namespace sluice

@@ -1,0 +1,52 @@
+// The columns of nvidia-smi's CSV output, found by their names.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice::smi {
+
+// The three that identify a GPU stand in order of preference.
+enum Meaning : std::uint8_t {
+    stamp,
+    number,
+    uuid,
+    bus_id,
+    host,
+    utilization,
+    memory_used,
+    memory_total,
+    pid,
+    process_name,
+    process_memory,
+    meanings
+};
+
+std::string_view label_of(Meaning meaning);
+
+class Columns {
+public:
+    explicit Columns(const std::vector<std::string>& names);
+
+    std::size_t count() const { return count_; }
+    bool has(Meaning meaning) const { return places_[meaning] != absent; }
+    std::size_t place(Meaning meaning) const { return places_[meaning]; }
+    // A row is a process, not a GPU.
+    bool lists_processes() const { return has(process_memory) || (has(pid) && !has(utilization) && !has(memory_used)); }
+
+private:
+    static constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
+    std::size_t count_ = 0;
+    std::array<std::size_t, meanings> places_{};
+};
+
+char delimiter_of(std::string_view line);
+
+std::optional<Columns> parse_header(std::string_view line);
+
+}  // namespace sluice::smi
