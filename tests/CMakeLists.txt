@@ -15,7 +15,9 @@ target_link_libraries(unit-tests PRIVATE sluice_engine sluice_report sluice_acti
 
 add_executable(device-of-another-version EXCLUDE_FROM_ALL system/device_of_another_version.cpp)
 target_link_libraries(device-of-another-version PRIVATE sluice_exchange)
-add_custom_target(sluice-tests DEPENDS unit-tests device-of-another-version)
+add_executable(device-that-hangs EXCLUDE_FROM_ALL system/device_that_hangs.cpp)
+target_link_libraries(device-that-hangs PRIVATE sluice_rank MPI::MPI_CXX)
+add_custom_target(sluice-tests DEPENDS unit-tests device-of-another-version device-that-hangs)
 
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 

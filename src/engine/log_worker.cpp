@@ -39,11 +39,29 @@ void LogWorker::send_sums() {
     team_.send(0, Topic::traffic, traffic_);
 }
 
+namespace {
+
+// Heartbeats go on while a pipe is waited for, so one that stays silent would hold the run for ever.
+Tick tick_with_deadline(Link& link) {
+    return [&link, last_read = Link::Clock::now()](std::uint64_t bytes) mutable {
+        link.tick(bytes);
+        if (bytes > 0) last_read = Link::Clock::now();
+        if (Link::Clock::now() - last_read > link.timeout()) {
+            fail("its telemetry has given nothing for {} s; check what writes it, or raise --timeout",
+                 std::chrono::duration<double>{link.timeout()}.count());
+        }
+    };
+}
+
+}  // namespace
+
 void serve_as_device(Link& link, const TelemetrySource& source) {
     Team team = join_run(link, Role::device, source);
     const auto settings = team.receive<TelemetrySettings>(0, Topic::telemetry_settings);
     InputResolver resolver;
-    team.send(0, Topic::catalog, find_logs(source, settings, resolver, team.tick()));
+    team.send(0, Topic::catalog,
+              find_logs(source, settings, resolver,
+                        std::ranges::any_of(source.paths, is_stream) ? tick_with_deadline(link) : team.tick()));
     LogWorker worker{team, settings};
     for (Round round; !round.is_last;) {
         round = team.receive<Round>(0, Topic::round);

@@ -10,6 +10,10 @@
 
 namespace sluice {
 
+// `this_rank`, with a deadline: MPI starts only once every rank has, and would wait for ever. If it takes longer than
+// `timeout`, rank 0 logs that and exits, which ends the job.
+std::unique_ptr<Communicator> start_rank(Log& log, std::chrono::seconds timeout);
+
 // Runs `work` and closes the communicator. Rank 0 logs a failure of any rank and returns its status. The others then
 // return `done`, because mpirun kills the job at the first other status, perhaps before the message is out.
 ExitStatus run_rank(Communicator& communicator, Log& log, const std::function<void(Link&)>& work);

@@ -22,6 +22,9 @@ public:
     virtual int size() const = 0;
     virtual void send(int to, std::string bytes) = 0;
     virtual std::optional<Packet> try_receive() = 0;
+    // For the end of a run, since it drops what arrives: the rank that has longest left a packet of this one's
+    // untaken. Threads take theirs at once.
+    virtual std::optional<int> slowest_receiver() { return std::nullopt; }
 
     // Every rank calls this last. It drops what is still under way. If another rank does not get here within
     // `patience`, the whole job is ended with `status`.

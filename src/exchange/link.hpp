@@ -32,6 +32,7 @@ public:
     int size() const { return communicator_.size(); }
 
     void set_timeout(std::chrono::milliseconds timeout) { timeout_ = timeout; }
+    std::chrono::milliseconds timeout() const { return timeout_; }
     // How messages speak of a rank, such as "rank 3 (device on nic02)".
     void set_name(int rank, std::string name) { peer(rank).name = std::move(name); }
     const std::string& name_of(int rank) { return peer(rank).name; }

@@ -13,6 +13,9 @@ namespace {
 class MpiRank final : public Communicator {
 public:
     MpiRank() {
+        // Open MPI 5 aborts a rank whose peer's socket closes, and mpirun names whichever it hears of first. The delay
+        // makes that the rank that died.
+        ::setenv("OMPI_MCA_opal_abort_delay", "2", 0);
         MPI_Init(nullptr, nullptr);
         MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
         MPI_Comm_size(MPI_COMM_WORLD, &size_);
@@ -44,6 +47,11 @@ public:
             held_back[from] = true;
         }
         return std::nullopt;
+    }
+
+    std::optional<int> slowest_receiver() override {
+        while (try_receive()) continue;
+        return outgoing_.empty() ? std::nullopt : std::optional{outgoing_.front().packet.from};
     }
 
     void close(std::chrono::milliseconds patience, int status) override {

@@ -3,8 +3,10 @@
 import json
 import os
 import pathlib
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 
@@ -79,19 +81,52 @@ def test_any_ranks_failure_ends_the_job_with_one_message_and_no_mail(history, sm
     assert message in said and done.stdout == "" and not smtp.messages
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_rank_that_dies_or_hangs_ends_the_job_without_mail(history, smtp, how):
+def start_with_device(history, smtp, *device, timeout_s=2):
+    """A job that would mail a user. Its rank 2 is a device, whose process id goes to the file pid."""
     history.add("idle")
     configure(smtp)
+    write("device", '#!/bin/sh\necho $$ >pid\nexec "$@"\n').chmod(0o755)
+    command = appfile(HOST + ["--timeout", timeout_s, "--output", "out"], [1, "./device", *device])
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def last_words(job, smtp):
+    try:
+        errors = job.communicate(timeout=45)[1]
+    finally:
+        job.terminate()
+    assert job.returncode != 0 and not smtp.messages and not os.path.exists("out")
+    return errors
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSEGV, signal.SIGSTOP])
+def test_a_rank_that_dies_or_hangs_ends_the_job_by_name_without_mail(history, smtp, how):
     os.mkfifo("slow")
-    write("device", f'#!/bin/sh\necho $$ >pid\nexec {DEVICE} "$@"\n').chmod(0o755)
-    command = appfile(HOST + ["--timeout", "2", "--output", "out"], [1, "./device", "--telemetry", "slow"])
-    job = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    job = start_with_device(history, smtp, DEVICE, "--telemetry", "slow")
     with open("slow", "w"):
         os.kill(int(pathlib.Path("pid").read_text()), how)
-        errors = job.communicate(timeout=60)[1]
-    assert job.returncode != 0 and not smtp.messages and not os.path.exists("out")
-    assert how == signal.SIGKILL or "rank 2 (device on" in messages(errors)[0]
+        errors = last_words(job, smtp)
+    if how == signal.SIGSTOP:
+        assert f"rank 2 (device on {socket.gethostname()}) has not answered for 2 s" in messages(errors)[0]
+    else:
+        assert re.search(rf"rank 2 with PID \d+ on node \S+ exited on signal {how:d}", " ".join(errors.split()))
+
+
+def test_a_device_whose_pipe_stays_silent_ends_the_job_by_name(history, smtp):
+    os.mkfifo("silent")
+    [said] = messages(last_words(start_with_device(history, smtp, DEVICE, "--telemetry", "silent"), smtp))
+    assert "rank 2 (device on" in said and "given nothing for 2 s" in said
+
+
+def test_a_device_that_hangs_before_mpi_has_started_ends_the_job(history, smtp):
+    [said] = messages(last_words(start_with_device(history, smtp, "sleep", 600, timeout_s=1), smtp))
+    assert "not every rank has started after 11 s" in said
+
+
+@pytest.mark.parametrize("moment, message", [("after-work", "rank 2 (device on"), ("in-finalize", "MPI was ending")])
+def test_a_device_that_hangs_with_its_work_done_ends_the_job(history, smtp, moment, message):
+    [said] = messages(last_words(start_with_device(history, smtp, BUILD / "device-that-hangs", moment), smtp))
+    assert message in said
 
 
 def test_the_demos_appfile_prints_the_report_and_the_emails(site):
