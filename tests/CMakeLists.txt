@@ -29,6 +29,9 @@ if(NOT status EQUAL 0 AND EXISTS /usr/bin/python3)
 endif()
 
 add_test(NAME system WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system)
-set_tests_properties(system PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
-set_tests_properties(unit system PROPERTIES TIMEOUT 900)
+    COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system --ignore tests/system/test_mixed_arch.py)
+add_test(NAME mixed-arch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system/test_mixed_arch.py)
+set_tests_properties(mixed-arch PROPERTIES LABELS mixed-arch SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+set_tests_properties(system mixed-arch PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
+set_tests_properties(unit system mixed-arch PROPERTIES TIMEOUT 900)
