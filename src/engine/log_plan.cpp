@@ -199,6 +199,7 @@ TelemetryTotals LogPlan::totals(bool has_jobs) const {
             const Fault& fault = report.rejected.first().front();
             fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
         }
+        totals.samples += report.node_samples;
         totals.rejected.merge(report.rejected);
         if (report.mixes_gpus) mixed.insert(file.log.input.name);
         if (report.untimed_samples > 0 && has_jobs) untimed.insert(file.log.input.name);

@@ -20,7 +20,7 @@ inline void reduce_profile(const LogFile& log, Reducer& reducer) {
         sums.peak_bytes = step.peak_bytes;
         sums.gpu_busy_ms = step.gpu_busy_ms;
         sums.gpu_peak_bytes = step.gpu_peak_bytes;
-        reducer.add_profile(profile.job, std::move(sums));
+        reducer.add_profile(profile.job, std::move(sums), step.samples);
     }
 }
 

@@ -60,6 +60,7 @@ void add_task(const Hdf5Handle& table, const std::string& name, ProfiledStep& st
         const std::int64_t span_s =
             before_s ? std::max<std::int64_t>(0, time_s - *before_s) : scaled(row[elapsed_s], 1);
         if (!before_s) step.period_s = std::max(step.period_s, span_s);
+        ++step.samples;
         raise(before_s, time_s);
         reduce(step.first_s, time_s);
         raise(step.last_s, time_s);

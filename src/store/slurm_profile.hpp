@@ -16,6 +16,7 @@ constexpr std::uint64_t max_profile_rows = 40'000'000;
 struct ProfiledStep {
     std::string step;
     std::string node;
+    std::int64_t samples = 0;
     Maybe first_s;
     Maybe last_s;
     std::int64_t period_s = 0;

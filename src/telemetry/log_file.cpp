@@ -27,6 +27,7 @@ std::string node_for(const InputPath& input, const TelemetrySource& source, cons
 }
 
 LogFormat format_of(const LogFile& log, std::string_view head) {
+    if (head.starts_with("Step,Node,Series,")) return LogFormat::profile_extract;
     if (is_prolog_log(head)) return LogFormat::prolog_log;
     if (is_smi_dmon(head)) return LogFormat::smi_dmon;
     if (is_exporter_text(head)) return LogFormat::exporter_text;
@@ -57,6 +58,7 @@ void read_lines(const File& file, LogReader& reader, const Tick& tick) {
 // Finds what must be known before the files are handed out.
 void preview(LogFile& log, const File& file, std::string_view head, const TelemetrySettings& settings,
              const Tick& tick) {
+    if (log.format == LogFormat::profile_extract) return;
     const Attribution nobody{{}};
     const Floors no_floors;
     Reducer reducer{log.input.name, log.format, nobody, no_floors, 0};
@@ -106,7 +108,9 @@ std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySet
 Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
                      const Floors& floors, const Tick& tick, ProfileReader read_profile) {
     Reducer reducer{log.input.name, log.format, attribution, floors, settings.max_gap_s};
-    if (log.format != LogFormat::profile) {
+    if (log.format == LogFormat::profile_extract) {
+        reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
+    } else if (log.format != LogFormat::profile) {
         read_lines(log.input.open(), *reader_for(log, settings, reducer), tick);
     } else if (read_profile) {
         read_profile(log, reducer);

@@ -15,7 +15,8 @@ NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view
     return cgroup;
 }
 
-void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) const {
+void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) {
+    samples_ += measure == CgroupMeasure::cpu_ms ? 1 : 0;
     Owners owners;
     const JobInterval* job = cgroup.claim_.holder_at(time_ms, owners);
     if (!job || !job->is_wanted || value < 0) return;
@@ -37,6 +38,7 @@ void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_m
 
 void NodeReducer::add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                               std::int64_t sent_bytes, std::int64_t received_bytes) {
+    ++samples_;
     Place place{node, port};
     nodes_.insert(place.first);
     const JobInterval* job = attribution_.on(node).sole_job_at(from_ms);
@@ -52,7 +54,8 @@ void NodeReducer::add_traffic(std::string_view node, std::string_view port, std:
     sums.received_bytes = saturated(Wide{sums.received_bytes} + received_bytes);
 }
 
-void NodeReducer::add_profile(std::string_view job_label, NodeSums step) {
+void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
+    samples_ += samples;
     nodes_.insert(step.node);
     const Claim claim = attribution_.claim(step.node, job_label);
     Owners owners;
@@ -85,6 +88,7 @@ void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_r
         }
     }
     for (Run& step : steps_) send(step, NodeSums::Kind::profile, step.sums.node);
+    report.node_samples = samples_;
     report.nodes_of_all_jobs = std::move(nodes_);
 }
 

@@ -35,12 +35,12 @@ public:
 
     Cgroup& cgroup(std::string_view node, std::string_view job_label);
     // CPU time counts from the cgroup's start.
-    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) const;
+    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value);
     // It is a job's only if it lies within the run of one that had the node to itself.
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                      std::int64_t sent_bytes, std::int64_t received_bytes);
     // One step on one node, with all but its ticket filled in.
-    void add_profile(std::string_view job_label, NodeSums step);
+    void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples);
 
     void finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank);
 
@@ -51,6 +51,7 @@ private:
     std::int64_t max_gap_ms_;
     std::set<std::string> nodes_;
     std::map<Place, Cgroup> cgroups_;
+    std::int64_t samples_ = 0;
     Cgroup unwanted_;
     std::map<Place, std::map<std::uint64_t, Run>> ports_;
     std::vector<Run> steps_;

@@ -29,7 +29,16 @@ struct TelemetrySettings {
     }
 };
 
-enum class LogFormat : std::uint8_t { smi_csv, exporter_text, spool, smi_dmon, smi_processes, prolog_log, profile };
+enum class LogFormat : std::uint8_t {
+    smi_csv,
+    exporter_text,
+    spool,
+    smi_dmon,
+    smi_processes,
+    prolog_log,
+    profile,
+    profile_extract
+};
 
 // `engine` stands in for `utilization` on a GPU that has none, as under MIG.
 enum class Channel : std::uint8_t { utilization, engine, memory };
@@ -211,13 +220,15 @@ struct FileReport {
     std::int64_t untimed_samples = 0;
     bool mixes_gpus = false;  // its rows name no GPU, yet come in bursts
     bool serves_jobs = false;
+    std::int64_t node_samples = 0;  // of cgroups, ports and profiles
     std::int64_t grant_lines = 0;
 
     bool is_empty() const { return series.empty() && nodes_of_all_jobs.empty() && grant_lines == 0; }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(series, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, grant_lines);
+        archive(series, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, node_samples,
+                grant_lines);
     }
 };
 

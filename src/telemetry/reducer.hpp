@@ -86,14 +86,16 @@ public:
 
     using Cgroup = NodeReducer::Cgroup;
     Cgroup& cgroup(std::string_view node, std::string_view job_label) { return nodes_.cgroup(node, job_label); }
-    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) const {
+    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) {
         nodes_.add(cgroup, measure, time_ms, value);
     }
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                      std::int64_t sent_bytes, std::int64_t received_bytes) {
         nodes_.add_traffic(node, port, from_ms, until_ms, sent_bytes, received_bytes);
     }
-    void add_profile(std::string_view job_label, NodeSums step) { nodes_.add_profile(job_label, std::move(step)); }
+    void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
+        nodes_.add_profile(job_label, std::move(step), samples);
+    }
 
     void reject(std::uint64_t offset, std::string_view reason) { report_.rejected.add(file_, offset, reason); }
     void note_grant() { ++report_.grant_lines; }

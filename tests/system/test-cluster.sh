@@ -102,6 +102,7 @@ create_site() {
     local cluster gpu user uid=61001 shape='NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=8 ThreadsPerCore=1'
     mkdir -p "$DIR"/{etc/{alpha,beta},state/{alpha,beta},spool/{node0{1,2},gpu0{1,2},b01},log,db,munge,profile,archive,dev,home}
     chmod 755 "$DIR"
+    ln -s /bin/true "$DIR/hook" # for a Prolog or Epilog, which must exist when slurmd starts
     for gpu in {0..3}; do ln -s /dev/null "$DIR/dev/nvidia$gpu"; done # gres.conf wants character devices
 
     { common_conf alpha 6817; cat <<CONF; } >"$DIR/etc/alpha/slurm.conf"

@@ -21,8 +21,7 @@ def test_tables_and_emails_are_those_of_jds(launcher):
 
 
 @pytest.mark.parametrize("folder, pattern", [
-    ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "smi-*"),
-    ("telemetry/samples", "dcgm-*"), ("telemetry/samples", "node-*")])
+    ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "*")])
 def test_samples(folder, pattern):
     assert run(CHECK_SAMPLES, "--only", pattern, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
 

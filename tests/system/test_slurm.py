@@ -7,7 +7,7 @@ import time
 import pytest
 
 from doctor_report import doctor
-from harness import SLUICE, rows, run, sluice, write
+from harness import ROOT, SLUICE, rows, run, sluice, write
 from mail_site import configure, text_of
 from servers import program, prometheus, series, wait_for
 
@@ -21,7 +21,10 @@ def slurm_folder(tmp_path_factory):
     if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
         pytest.skip("the Slurm site needs root")
     folder = tmp_path_factory.mktemp("slurm") / "site"
-    run(SITE, "start", folder)
+    run(SITE, "start", folder, env={"SLURM_TEST_CONF": "Prolog=/run/slurm-test/hook\nEpilog=/run/slurm-test/hook"})
+    prolog = (ROOT / "packaging" / "slurm" / "sluice-gpu-log").read_text()
+    (folder / "hook").unlink()
+    write(folder / "hook", prolog.replace("/var/log/sluice", "/run/slurm-test/gpus")).chmod(0o755)
     yield folder
     run(SITE, "stop", folder)
 
@@ -96,6 +99,21 @@ def test_a_job_that_crosses_the_windows_start_keeps_its_early_steps():
         return row["cpu_efficiency_pct"] / 100 * row["elapsed_seconds"]
 
     assert cpu_seconds("-S", int(time.time()) - 3600) == cpu_seconds() > 0.1
+
+
+def test_the_prolog_lets_a_plain_log_be_attributed_on_a_shared_node(slurm_folder):
+    jobs = [submit("bob", "-p", "gpu", "-w", "gpu02", "--gres=gpu:v100:1", script="sleep 3") for _ in range(2)]
+    wait_for(lambda: all(states().get(("alpha", job)) == "COMPLETED" for job in jobs))
+    now = int(time.time())
+    write("gpu02.csv", "timestamp, index, utilization.gpu [%]\n" + "".join(
+        f"{second}, {gpu}, {10 * gpu}\n" for second in range(now - 300, now) for gpu in range(4)))
+
+    def means(*logs):
+        found = rows("jobs", "-M", "alpha", "--telemetry", "gpu02.csv", *logs)
+        return [row["gpu_utilization_pct"] for row in found if row["job_id"] in jobs]
+
+    assert means() == [None, None]
+    assert sorted(means("--telemetry", slurm_folder / "gpus")) == [20, 30]
 
 
 def test_an_unknown_cluster_or_partition_is_pointed_out():
