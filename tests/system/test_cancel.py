@@ -295,6 +295,8 @@ def test_a_run_killed_at_any_step_warns_nobody_twice(cluster, keys):
         cluster.run()
         recipients = cluster.smtp.take()
         assert len(recipients) == len(set(recipients)) >= 1, step
+        # The stand-in's elapsed time stands still, so after a minute the jobs would look suspended, and be spared.
+        cluster.running(61, 62)
 
 
 @pytest.mark.parametrize("by_label", [True, False])
