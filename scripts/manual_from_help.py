@@ -14,8 +14,9 @@ import shutil
 import subprocess
 import sys
 
-# Names, a placeholder, and the start of the text. CLI11 2.5 and later indent further, and pad after the comma.
-OPTION = re.compile(r" {2,10}(-[\w-]+(?:, *-[\w-]+)*|[A-Z]+\b)(?: (\S+))?(?: +(.*))?")
+# Names, a placeholder, and the start of the text. Newer CLI11 indents further, and pads after the comma. A word that
+# starts in the column of the texts (see ArgumentParser) is no placeholder.
+OPTION = re.compile(r" {2,11}(-[\w-]+(?:, *-[\w-]+)*|[A-Z]+\b)(?: (?<!^.{34})(\S+))?(?: +(.*))?")
 
 
 @dataclasses.dataclass
@@ -59,7 +60,7 @@ def parse(words: list[str], text: str) -> Help:
             group = page.groups.setdefault(line[:-1], [])
         elif option := OPTION.fullmatch(line):
             group.append(Option(re.split(", *", option[1]), option[2] or "", option[3] or ""))
-        elif group and line.startswith(" " * 11):
+        elif group and line.startswith(" " * 12):
             group[-1].text = f"{group[-1].text} {line.strip()}".strip()
         elif not line.startswith("Commands"):
             page.notes.append(line)

@@ -19,7 +19,7 @@ TIME = "absolute_thres_hours: 0, overall_ratio_threshold: 1"
 def flags():
     """All but the older spellings."""
     listed = re.search(r"Alerts:(.*?)Mail:", sluice("--help").stdout, re.DOTALL)[1]
-    return [flag for flag in re.findall(r"^  (--\S+)", listed, re.MULTILINE) if not flag.endswith("ies")]
+    return [flag for flag in re.findall(r"^ {2,11}(--\S+)", listed, re.MULTILINE) if not flag.endswith("ies")]
 
 
 def alert(name, keys=""):
