@@ -117,14 +117,18 @@ private:
     bool has_lost_a_rank_ = false;
 };
 
-// The report is written before MPI ends, since a rank that hangs keeps it from ending well.
-void lead(Link& link, const std::vector<std::string>& arguments, Log& log) {
-    std::string sysfs_root = "/sys";
+CommandLine parse_options(const std::vector<std::string>& arguments, std::string& sysfs_root) {
     ArgumentParser parser{"sluice doctor",
                           "Checks the configuration, Slurm, telemetry, mail and, under mpirun, every rank.",
                           "It changes nothing and mails nobody. The exit status is 1 if a check fails."};
     parser.add_text("--sysfs-root", "FOLDER", sysfs_root, "Where each rank looks for its card (default: /sys)");
-    const CommandLine line = parse_job_options(parser, arguments);
+    return parse_job_options(parser, arguments);
+}
+
+// The report is written before MPI ends, since a rank that hangs keeps it from ending well.
+void lead(Link& link, const std::vector<std::string>& arguments, Log& log) {
+    std::string sysfs_root = "/sys";
+    const CommandLine line = parse_options(arguments, sysfs_root);
     if (line.help) return replace_file("-", *line.help);
     if (std::error_code ignored; sysfs_root != "/sys" && !std::filesystem::is_directory(sysfs_root, ignored))
         fail_usage("--sysfs-root: {} is not a folder", sysfs_root);
@@ -140,7 +144,8 @@ void lead(Link& link, const std::vector<std::string>& arguments, Log& log) {
 }  // namespace
 
 ExitStatus run_doctor(const std::vector<std::string>& arguments, Log& log) {
-    const auto communicator = this_rank();
+    std::string unused;
+    const auto communicator = start_rank(log, [&] { return parse_options(arguments, unused).timeout_s; });
     if (communicator->rank() != 0) return run_rank(*communicator, log, serve_as_host);
     return run_rank(*communicator, log, [&](Link& link) { lead(link, arguments, log); });
 }

@@ -13,19 +13,9 @@
 namespace sluice {
 namespace {
 
-// Wrong usage is reported later, once the other ranks can be told.
-std::chrono::seconds timeout_in(const std::vector<std::string>& arguments, Task task) {
-    const std::int64_t usual_s = Request{}.timeout_s;
-    try {
-        return std::chrono::seconds{parse_command_line(arguments, task).timeout_s.value_or(usual_s)};
-    } catch (const Error&) {
-        return std::chrono::seconds{usual_s};
-    }
-}
-
 ExitStatus run_task(Task task, const std::vector<std::string>& arguments, Log& log) {
     Session session{log};
-    const auto communicator = is_launched() ? start_rank(log, timeout_in(arguments, task)) : this_rank();
+    const auto communicator = start_rank(log, [&] { return parse_command_line(arguments, task).timeout_s; });
     if (communicator->rank() != 0) return run_rank(*communicator, log, serve_as_host);
     const ExitStatus status = run_rank(*communicator, log, [&](Link& link) { session.analyse(link, task, arguments); });
     return status != ExitStatus::done ? status : session.act();

@@ -12,6 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto usual_timeout = 300s;
 // What MPI itself may need to start or to end, however short the timeout.
 constexpr auto mpi_allowance = 10s;
 // For the others to wait at the end. Rank 0 gives up sooner, since it can name the late one.
@@ -78,10 +79,13 @@ ExitStatus follow(Link& link, Log& log, const std::function<void(Link&)>& work) 
 
 }  // namespace
 
-std::unique_ptr<Communicator> start_rank(Log& log, std::chrono::seconds timeout) {
+std::unique_ptr<Communicator> start_rank(Log& log, const std::function<Maybe()>& read_timeout_s) {
     const char* rank = std::getenv("PMIX_RANK");
     if (!rank || std::string_view{rank} != "0") return this_rank();
-    const std::chrono::seconds patience = timeout + mpi_allowance;
+    Maybe timeout_s;
+    attempt([&] { timeout_s = read_timeout_s(); });
+    const std::chrono::seconds patience =
+        (timeout_s ? std::chrono::seconds{*timeout_s} : usual_timeout) + mpi_allowance;
     const std::jthread guard = watchdog(
         log, patience,
         fmt::format("not every rank has started after {} s; look for a stuck sluice or sluice-device on the nodes, or "

@@ -5,14 +5,16 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/numbers.hpp"
 #include "exchange/communicator.hpp"
 #include "exchange/link.hpp"
 
 namespace sluice {
 
 // `this_rank`, with a deadline: MPI starts only once every rank has, and would wait for ever. If it takes longer than
-// `timeout`, rank 0 logs that and exits, which ends the job.
-std::unique_ptr<Communicator> start_rank(Log& log, std::chrono::seconds timeout);
+// the timeout, rank 0 logs that and exits, which ends the job. What `read_timeout_s` throws is passed over, since wrong
+// usage is reported once the other ranks can be told.
+std::unique_ptr<Communicator> start_rank(Log& log, const std::function<Maybe()>& read_timeout_s);
 
 // Runs `work` and closes the communicator. Rank 0 logs a failure of any rank and returns its status. The others then
 // return `done`, because mpirun kills the job at the first other status, perhaps before the message is out.
