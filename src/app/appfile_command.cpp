@@ -35,7 +35,6 @@ void check_arguments(const std::vector<std::string>& arguments) {
     const std::string& first = arguments.front();
     if (first == "appfile") fail_usage("after --: appfile does not run under mpirun");
     if (first == "jobs" || first == "telemetry") {
-        // The cards name the telemetry.
         parse_command_line({arguments.begin() + 1, arguments.end()}, first == "jobs" ? Task::jobs : Task::telemetry);
     } else if (std::ranges::none_of(subcommands(), [&](const Subcommand& each) { return each.name == first; })) {
         parse_command_line(arguments);

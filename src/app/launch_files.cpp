@@ -13,7 +13,7 @@ constexpr std::size_t max_line_bytes = 1000;
 
 // No prompt under cron, and no endless wait on a dead link.
 constexpr std::string_view ssh_options =
-    "-o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5 -o ServerAliveCountMax=3";
+    "-o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=3 -o ServerAliveCountMax=3";
 
 constexpr std::string_view use_prefix = R"sh(export PATH="$prefix/bin:$PATH"
 export LD_LIBRARY_PATH="$prefix/lib:$prefix/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -117,6 +117,8 @@ export OMPI_MCA_plm_rsh_args="$ssh_options" PRTE_MCA_plm_ssh_args="$ssh_options"
 # Each ssh stays, and ends the job when its node falls silent. Otherwise mpirun would wait for that node for ever.
 export OMPI_MCA_orte_leave_session_attached=1 PRTE_MCA_prte_leave_session_attached=1
 export OMPI_MCA_plm_rsh_num_concurrent=1000000 PRTE_MCA_plm_ssh_num_concurrent=1000000
+# That takes up to 12 s, and mpirun ignores it once a rank has aborted. sluice aborts 6 s into a silence at the soonest.
+export OMPI_MCA_opal_abort_delay=10
 # Only this node logs in to others, by their whole names, and by ssh even inside a Slurm job, which holds no card.
 export OMPI_MCA_plm_rsh_no_tree_spawn=1 PRTE_MCA_plm_ssh_no_tree_spawn=1
 export OMPI_MCA_orte_keep_fqdn_hostnames=1 PRTE_MCA_prte_keep_fqdn_hostnames=1

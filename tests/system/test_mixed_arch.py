@@ -4,8 +4,10 @@ The cards run the aarch64 sluice-device and Open MPI daemon, under qemu. The arm
 beside Open MPI 5 the cards run this machine's programs, and the test that needs aarch64 is skipped.
 """
 
+import json
 import os
 import pathlib
+import platform
 import shutil
 import subprocess
 import time
@@ -14,7 +16,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from conftest import Mailbox
-from harness import DEVICE, ROOT, SLUICE, messages, run, sluice, write
+from harness import DEVICE, NOW, ROOT, SLUICE, messages, run, sluice, write
 from mail_site import arguments, configure
 from network_site import NETWORK, SWITCH, Network, script
 
@@ -127,6 +129,15 @@ def test_the_examples_run_as_they_are_but_for_their_paths(network, site, example
     assert len(daemons(network)) == 2 * pairs - 1
 
 
+def test_the_doctor_lists_each_ranks_node_and_architecture(network, site):
+    launch, _ = generate(network, PAIRS, "doctor", "--input", site / "history.psv", "--now", NOW, "--format", "json")
+    ranks = json.loads(subprocess.run(launch, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, timeout=120).stdout)
+    host = platform.machine()
+    card = "aarch64" if IS_EMULATED else host
+    assert [(rank["node"], rank["architecture"]) for rank in ranks["ranks"]] == [
+        ("b101", host), ("b102", host), ("bluefield101", card), ("bluefield102", card)]
+
+
 def test_an_unreachable_card_is_left_out_and_named(network, site):
     task = ["jobs", "--input", site / "history.psv"]
     network.plug("bluefield102", False)
@@ -167,7 +178,7 @@ def test_a_card_that_fails_ends_the_run_in_time_by_name_without_mail(network, hi
                 run(*network.on("bluefield102", "sh", "-c", f"kill -{fault} $(cat /run/device.pid)"))
             began = time.monotonic()
             feeder.terminate()
-        errors = job.communicate(timeout=100)[1]
+        errors = job.communicate(timeout=40)[1]
     finally:
         job.kill()
         network.plug("bluefield102", True)
