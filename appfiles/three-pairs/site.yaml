@@ -12,5 +12,5 @@ host-mpi-prefix: /opt/openmpi/host
 device-mpi-prefix: /opt/openmpi/device
 wrapper: /opt/sluice/start-daemon
 
-telemetry: /var/lib/sluice/spool
+telemetry: /var/lib/sluice-collect/node.spool
 network: 192.168.101.0/24

@@ -1,6 +1,6 @@
 -host 192.168.101.1:27 -np 27 /opt/sluice/host/bin/sluice --low-gpu-efficiency --input history.psv
 -host 192.168.101.3:27 -np 27 /opt/sluice/host/bin/sluice --low-gpu-efficiency --input history.psv
 -host 192.168.101.5:26 -np 26 /opt/sluice/host/bin/sluice --low-gpu-efficiency --input history.psv
--host 192.168.101.2:11 -np 11 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice/spool
--host 192.168.101.4:11 -np 11 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice/spool
--host 192.168.101.6:10 -np 10 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice/spool
+-host 192.168.101.2:11 -np 11 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice-collect/node.spool
+-host 192.168.101.4:11 -np 11 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice-collect/node.spool
+-host 192.168.101.6:10 -np 10 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice-collect/node.spool

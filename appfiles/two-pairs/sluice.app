@@ -1,4 +1,4 @@
 -host b101:2 -np 2 /opt/sluice/host/bin/sluice --low-gpu-efficiency --input history.psv
 -host b102:2 -np 2 /opt/sluice/host/bin/sluice --low-gpu-efficiency --input history.psv
--host bluefield101:1 -np 1 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice/spool
--host bluefield102:1 -np 1 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice/spool
+-host bluefield101:1 -np 1 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice-collect/node.spool
+-host bluefield102:1 -np 1 -wdir / /opt/sluice/device/bin/sluice-device --telemetry /var/lib/sluice-collect/node.spool

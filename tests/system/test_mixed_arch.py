@@ -119,7 +119,8 @@ def test_the_examples_run_as_they_are_but_for_their_paths(network, site, example
         os.symlink(network.folder / f"{side}'s mpi", f"mpi-{side}")
     os.symlink(site / "history.psv", "history.psv")
     for name in ("sluice.app", "start-daemon", "launch"):
-        text = (ROOT / "appfiles" / example / name).read_text().replace("/var/lib/sluice/spool", "/run/telemetry")
+        text = (ROOT / "appfiles" / example / name).read_text()
+        text = text.replace("/var/lib/sluice-collect/node.spool", "/run/telemetry")
         text = text.replace("/opt/sluice", os.getcwd()).replace("/opt/openmpi/", f"{os.getcwd()}/mpi-")
         write(name, text).chmod(0o755)
     write(network.folder / "daemons", "")
