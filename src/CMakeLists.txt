@@ -12,7 +12,7 @@ endfunction()
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
 add_floor(model PUBLIC sluice_base)
 add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
-add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map PkgConfig::xxhash)
+add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map CURL::libcurl PkgConfig::xxhash)
 
 # The parts of engine/ and app/ that sluice-device needs stand apart, so that it links no alert, report or action.
 file(GLOB rank_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}

@@ -1,7 +1,8 @@
-// sluice-device: a rank that reduces telemetry next to its source.
+// sluice-device: a rank that reduces telemetry next to its source, or the collector.
 #include <cstdio>
 
 #include "app/argument_parser.hpp"
+#include "app/device_collect.hpp"
 #include "base/text.hpp"
 #include "engine/log_worker.hpp"
 #include "engine/rank.hpp"
@@ -13,12 +14,14 @@ void work(Link& link, const std::vector<std::string>& arguments) {
     TelemetrySource source;
     std::string fields;
     ArgumentParser parser{"sluice-device", "A rank of sluice that reduces GPU telemetry where it is kept.",
-                          "Start it with mpirun --app, on a line below sluice's."};
-    parser.add_texts("--telemetry", "PATH", source.paths, "nvidia-smi logs or exporter scrapes: files or folders");
+                          "Start it with mpirun --app, on a line below sluice's.\n\nCommands:\n"
+                          "  sluice-device collect   Keep a node's GPU, job and network figures in a spool"};
+    parser.add_texts("--telemetry", "PATH", source.paths,
+                     "Spools, nvidia-smi logs or exporter scrapes: files or folders");
     parser.add_text("--node", "NAME", source.node,
                     "The node of logs that do not name theirs (default: the file's name)");
     parser.add_text("--fields", "A,B,...", fields, "The columns of nvidia-smi logs without a header");
-    if (const auto text = parser.parse(arguments)) {
+    if (const auto text = parser.parse(arguments, {"collect"})) {
         if (link.size() > 1) fail_usage("run sluice-device --help without mpirun");
         std::fputs(text->c_str(), stdout);
         return;
@@ -36,5 +39,11 @@ void work(Link& link, const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
     using namespace sluice;
     Log log{"sluice-device"};
+    if (argc > 1 && std::string_view{argv[1]} == "collect") {
+        return static_cast<int>(run_logged(log, [&] {
+            collect({argv + 2, argv + argc}, log);
+            return ExitStatus::done;
+        }));
+    }
     return static_cast<int>(run_rank(*this_rank(), log, [&](Link& link) { work(link, {argv + 1, argv + argc}); }));
 }
