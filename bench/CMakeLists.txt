@@ -9,3 +9,6 @@ target_link_libraries(generate-history PRIVATE synthetic_history sluice_base)
 
 add_executable(time-kernels time_kernels.cpp)
 target_link_libraries(time-kernels PRIVATE synthetic_history sluice_accounting absl::strings PkgConfig::deflate)
+
+add_executable(generate-spool generate_spool.cpp)
+target_link_libraries(generate-spool PRIVATE sluice_telemetry)

@@ -13,9 +13,10 @@ namespace {
 void work(Link& link, const std::vector<std::string>& arguments) {
     TelemetrySource source;
     std::string fields;
-    ArgumentParser parser{"sluice-device", "A rank of sluice that reduces GPU telemetry where it is kept.",
-                          "Start it with mpirun --app, on a line below sluice's.\n\nCommands:\n"
-                          "  sluice-device collect   Keep a node's GPU, job and network figures in a spool"};
+    ArgumentParser parser{
+        "sluice-device", "A rank of sluice that reduces GPU telemetry where it is kept.",
+        "Start it with mpirun --app, on a line below sluice's.\n\nCommands, each with its own --help:\n"
+        "  sluice-device collect   Keep a node's GPU, job and network figures in a spool"};
     parser.add_texts("--telemetry", "PATH", source.paths,
                      "Spools, nvidia-smi logs or exporter scrapes: files or folders");
     parser.add_text("--node", "NAME", source.node,

@@ -89,8 +89,12 @@ void find_live_sources(Setup& setup, Log& log) {
 TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
     const double coverage_pct = *site.number("telemetry-min-coverage-pct");
     if (coverage_pct > 100) fail_usage("{} must be at most 100", site.place("telemetry-min-coverage-pct"));
-    return {zone, site.list("telemetry-fields"), site.map("telemetry-nodes"),
-            round_even(*site.number("telemetry-max-gap-seconds")), round_even(coverage_pct * percent_ppm)};
+    return {zone,
+            site.list("telemetry-fields"),
+            site.map("telemetry-nodes"),
+            round_even(*site.number("telemetry-max-gap-seconds")),
+            round_even(coverage_pct * percent_ppm),
+            site.map("telemetry-metrics")};
 }
 
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {

@@ -17,6 +17,7 @@ inline constexpr auto site_options = [] {
 
         {"telemetry-fields", list},
         {"telemetry-nodes", map},
+        {"telemetry-metrics", map},
         {"telemetry-max-gap-seconds", count, "330"},
         {"telemetry-min-coverage-pct", number, "75"},
 

@@ -1,169 +1,248 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-#include <charconv>
+#include <deque>
 #include <optional>
 
+#include "base/sorted_spool.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
 #include "model/host_list.hpp"
-#include "model/job.hpp"
-#include "model/quantities.hpp"
+#include "telemetry/exposition.hpp"
 #include "telemetry/log_reader.hpp"
+#include "telemetry/metric_table.hpp"
 
 namespace sluice {
 namespace {
 
-struct Metric {
-    std::string_view name;
-    std::optional<Channel> channel;  // none: free memory, which with the used gives the total
-    std::int64_t unit;
-};
-
-constexpr auto metrics = std::to_array<Metric>({
-    {"DCGM_FI_DEV_GPU_UTIL", Channel::utilization, percent_ppm},
-    {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", Channel::engine, full_ppm},
-    {"DCGM_FI_DEV_FB_USED", Channel::memory, mebibyte},
-    {"DCGM_FI_DEV_FB_FREE", std::nullopt, mebibyte},
-    {"nvidia_smi_utilization_gpu_ratio", Channel::utilization, full_ppm},
-    {"nvidia_smi_memory_used_bytes", Channel::memory, 1},
-    {"nvidia_smi_memory_free_bytes", std::nullopt, 1},
-});
-
 // Label sets come and go with jobs and pods, so the ones that are remembered are forgotten now and then.
 constexpr std::size_t most_label_sets = 20'000;
+constexpr std::size_t sort_run_bytes = std::size_t{4} << 20;
 
-struct Labels {
-    std::string_view gpu, instance, uuid, host, target, job;
+bool is_reduced(Measure measure) {
+    return measure <= Measure::memory_total || measure == Measure::gpu_job || measure == Measure::cgroup_cpu_time ||
+           measure == Measure::cgroup_rss || measure == Measure::cgroup_shmem;
+}
+
+struct Sample {
+    Measure measure;
+    std::int64_t time_ms;
+    Maybe value;
+    std::string_view job;
 };
 
-std::string_view* slot_for(std::string_view key, Labels& labels) {
-    if (key == "gpu") return &labels.gpu;
-    if (key == "GPU_I_ID") return &labels.instance;
-    if (key == "UUID" || key == "uuid") return &labels.uuid;
-    if (key == "Hostname" || key == "hostname") return &labels.host;
-    if (key == "instance") return &labels.target;
-    if (key == "hpc_job" || key == "jobid") return &labels.job;
-    return nullptr;
-}
-
-// The values that matter have no escapes, so theirs are only skipped.
-std::optional<Labels> parse_labels(std::string_view text) {
-    Labels labels;
-    while (!(text = trim(text)).empty()) {
-        const std::string_view key = trim(take_until(text, '='));
-        text = trim(text);
-        if (!text.starts_with('"')) return std::nullopt;
-        std::size_t close = 1;
-        while (close < text.size() && text[close] != '"') close += text[close] == '\\' ? 2U : 1U;
-        if (close >= text.size()) return std::nullopt;
-        if (std::string_view* slot = slot_for(key, labels)) *slot = text.substr(1, close - 1);
-        text = trim(text.substr(close + 1));
-        if (!text.empty() && !take_until(text, ',').empty()) return std::nullopt;
-    }
-    return labels;
-}
-
-std::optional<double> parse_value(std::string_view text) {
-    if (text.starts_with('+')) text.remove_prefix(1);
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && end == text.data() + text.size() ? std::optional{value} : std::nullopt;
-}
-
-// "name{...} 1", "name 1 1767226170000" or "name NaN".
-bool has_sample_form(std::string_view line) {
-    const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == ':'; };
-    const auto* after = std::find_if_not(line.begin(), line.end(), in_name);
-    if (after == line.begin() || is_digit(line[0]) || after == line.end()) return false;
-    if (*after == '{') return is_digit(line.back()) || line.ends_with("NaN") || line.ends_with("Inf");
-    std::string_view rest = trim({after, line.end()});
-    return is_blank(*after) && parse_value(take_until(rest, ' ')) && (rest.empty() || parse_value(trim(rest)));
-}
-
-class ExporterTextReader final : public LogReader {
+// Joins the lines that one scrape has about one GPU, which come in any order.
+class GpuJoin {
 public:
-    explicit ExporterTextReader(const ReaderSetup& setup) : setup_{setup}, times_{setup.zone} {}
+    GpuJoin(Reducer& reducer, Reducer::Series& series) : reducer_{reducer}, series_{series} {}
 
-    void read(std::string_view lines, std::uint64_t offset) override {
-        for (std::string_view rest = lines; !rest.empty();) {
-            const std::uint64_t line_offset = offset + (lines.size() - rest.size());
-            const std::string_view line = trim(without_bom(take_line(rest)));
-            if (line.empty() || line[0] == '#') continue;
-            const auto* metric = std::find_if(metrics.begin(), metrics.end(), [&](const Metric& each) {
-                return line.size() > each.name.size() && line[each.name.size()] == '{' && line.starts_with(each.name);
-            });
-            if (metric == metrics.end() ? !has_sample_form(line) : !read_sample(*metric, line)) {
-                setup_.reducer.reject(line_offset, fmt::format("{} is not a whole sample", excerpt(line)));
+    void add(const Sample& sample) {
+        if (sample.time_ms != scrape_.time_ms) {
+            flush();
+            scrape_ = {};
+            scrape_.time_ms = sample.time_ms;
+        }
+        switch (sample.measure) {
+            case Measure::utilization: return pass(Channel::utilization, sample);
+            case Measure::engine_activity: return pass(Channel::engine, sample);
+            case Measure::memory_used: scrape_.used = sample.value; return pass(Channel::memory, sample);
+            case Measure::memory_used_and_reserved: return pass(Channel::memory, sample);
+            case Measure::memory_free: scrape_.free = sample.value; return;
+            case Measure::memory_reserved: scrape_.reserved = sample.value; return;
+            case Measure::memory_total: scrape_.total = sample.value; return;
+            case Measure::gpu_job: scrape_.job = sample.value; return;
+            default: return;
+        }
+    }
+
+    void flush() {
+        // dcgm-exporter's default metrics have no total.
+        if (!scrape_.total && scrape_.used && scrape_.free) {
+            scrape_.total = *scrape_.used + *scrape_.free + scrape_.reserved.value_or(0);
+        }
+        if (!series_.total_bytes) series_.total_bytes = scrape_.total;
+        const fmt::format_int digits{scrape_.job.value_or(0)};
+        for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
+            if (const auto value = std::exchange(scrape_.held[channel], std::nullopt)) {
+                send(static_cast<Channel>(channel), *value, {digits.data(), scrape_.job > 0 ? digits.size() : 0});
             }
         }
     }
 
 private:
-    struct MemoryPair {
+    struct OneScrape {
         std::int64_t time_ms = no_time;
-        Maybe used;
-        Maybe free;
+        Maybe used, free, reserved, total, job;
+        ByChannel<std::optional<Maybe>> held;
     };
 
-    struct Target {
-        Reducer::Series* series;
-        Claim claim;
-    };
-
-    const Target* target_for(std::string_view label_text) {
-        const absl::string_view key{label_text.data(), label_text.size()};
-        if (const auto known = targets_.find(key); known != targets_.end()) return &known->second;
-        const auto labels = parse_labels(label_text);
-        if (!labels || (labels->gpu.empty() && labels->uuid.empty())) return nullptr;
-
-        std::string gpu{labels->gpu.empty() ? labels->uuid : labels->gpu};
-        if (!labels->instance.empty()) gpu.append(".").append(labels->instance);
-        // Under Kubernetes the host name is the exporter's pod, and a scrape from the node itself says localhost.
-        std::string node = node_key(labels->host.empty() ? labels->target : labels->host);
-        if (node.empty() || contains(node, "dcgm-exporter") || node == "localhost" || node == "127.0.0.1")
-            node = setup_.node;
-        Reducer::Series& series = setup_.reducer.series(node, gpu);
-        if (targets_.size() == most_label_sets) targets_.clear();
-        return &targets_.try_emplace(key, Target{&series, setup_.reducer.claim(series, labels->job)}).first->second;
+    // A sample without a job label waits for the gauge that may name its job.
+    void pass(Channel channel, const Sample& sample) {
+        if (!sample.job.empty()) return send(channel, sample.value, sample.job);
+        auto& held = scrape_.held[static_cast<std::size_t>(channel)];
+        if (held) flush();
+        held.emplace(sample.value);
     }
 
-    bool read_sample(const Metric& metric, std::string_view line) {
-        const std::size_t close = line.rfind('}');
-        if (close == std::string_view::npos) return false;
-        std::string_view rest = trim(line.substr(close + 1));
-        const auto number = parse_value(take_until(rest, ' '));
-        const Maybe time_ms = rest.empty() ? no_time : times_.milliseconds(trim(rest));
-        const std::size_t open = metric.name.size() + 1;
-        const Target* target = number && time_ms ? target_for(line.substr(open, close - open)) : nullptr;
-        if (!target) return false;
+    void send(Channel channel, Maybe value, std::string_view job) {
+        if (job != job_) claim_ = reducer_.claim(series_, job_ = job);
+        reducer_.add(series_, channel, scrape_.time_ms, value, claim_);
+    }
 
-        // Out of range are NaN and DCGM's codes for a blank.
-        const bool is_memory = metric.channel.value_or(Channel::memory) == Channel::memory;
-        const double scaled = *number * static_cast<double>(metric.unit);
-        Maybe value;
-        if (scaled >= 0 && scaled <= static_cast<double>(is_memory ? max_gpu_bytes : full_ppm)) {
-            value = nearest(scaled);
+    Reducer& reducer_;
+    Reducer::Series& series_;
+    OneScrape scrape_;
+    std::string job_;
+    Claim claim_;
+};
+
+// So that bytes sort as numbers do.
+void append_big_endian(std::string& bytes, std::uint64_t number, int size) {
+    while (size-- > 0) bytes += static_cast<char>(number >> (8 * size));
+}
+
+std::int64_t take_big_endian(std::string_view& bytes, int size) {
+    std::uint64_t number = 0;
+    for (; size > 0; --size, bytes.remove_prefix(1)) number = number << 8 | static_cast<std::uint8_t>(bytes[0]);
+    return static_cast<std::int64_t>(number);
+}
+
+class ExporterTextReader final : public LogReader {
+public:
+    ExporterTextReader(const ReaderSetup& setup, const MetricChanges& metrics, Tick tick)
+        : setup_{setup}, table_{metrics, "telemetry-metrics"}, tick_{std::move(tick)}, times_{setup.zone} {}
+
+    void read(std::string_view lines, std::uint64_t offset) override {
+        for (std::string_view rest = lines; !rest.empty();) {
+            const std::uint64_t line_offset = offset + (lines.size() - rest.size());
+            const std::string_view line = trim(without_bom(take_line(rest)));
+            if (line.empty() || line[0] == '#' || read_sample(line)) continue;
+            setup_.reducer.reject(line_offset, fmt::format("{} is not a whole sample", excerpt(line)));
         }
-        if (metric.channel) setup_.reducer.add(*target->series, *metric.channel, *time_ms, value, target->claim);
-        if (is_memory && !target->series->total_bytes) find_total(*target->series, metric, *time_ms, value);
-        return true;
     }
 
-    // dcgm-exporter's default metrics have no total.
-    void find_total(Reducer::Series& series, const Metric& metric, std::int64_t time_ms, Maybe bytes) {
-        MemoryPair& pair = memory_pairs_[&series];
-        if (pair.time_ms != time_ms) pair = {time_ms, {}, {}};
-        (metric.channel ? pair.used : pair.free) = bytes;
-        if (pair.used && pair.free) series.total_bytes = *pair.used + *pair.free;
+    void finish() override {
+        std::size_t count = 0;
+        dumped_.for_each([&](std::string_view bytes) {
+            if (++count % 65'536 == 0) tick_(0);
+            Subject& subject = subjects_[static_cast<std::size_t>(take_big_endian(bytes, 4))];
+            const std::int64_t time_ms = take_big_endian(bytes, 8);
+            const auto measure = static_cast<Measure>(take_big_endian(bytes, 1));
+            const std::int64_t value = take_big_endian(bytes, 8);
+            deliver(subject, {measure, time_ms, value, bytes});
+        });
+        for (Subject& subject : subjects_) {
+            if (subject.gpu) subject.gpu->flush();
+        }
+    }
+
+private:
+    // A GPU, or a job's cgroup on one node.
+    struct Subject {
+        std::size_t number = 0;
+        std::unique_ptr<GpuJoin> gpu;
+        Reducer::Cgroup* cgroup = nullptr;
+    };
+
+    // What one set of labels speaks of: no subject if they name no GPU, or no whole job.
+    struct Target {
+        Subject* subject = nullptr;
+        std::string job;
+    };
+
+    std::string node_of(const Labels& labels) const {
+        // Under Kubernetes the host name is the exporter's pod, and a scrape from the node itself says localhost.
+        for (const std::string_view host : {labels.host, labels.target}) {
+            std::string node = node_key(host);
+            if (contains(node, "dcgm-exporter")) break;
+            if (!node.empty() && node != "localhost" && node != "127.0.0.1") return node;
+        }
+        return setup_.node;
+    }
+
+    Subject* subject_for(const void* identity) {
+        Subject*& subject = subjects_by_identity_[identity];
+        if (!subject) subject = &subjects_.emplace_back(Subject{subjects_.size(), nullptr, nullptr});
+        return subject;
+    }
+
+    Target gpu_target(const Labels& labels) {
+        const std::string key = labels.gpu_key();
+        if (key.empty()) return {};
+        Reducer::Series& series = setup_.reducer.series(node_of(labels), key);
+        if (!labels.uuid.empty()) series.uuid = labels.uuid;
+        Subject* const subject = subject_for(&series);
+        if (!subject->gpu) subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series);
+        return {subject, std::string{labels.job}};
+    }
+
+    Target cgroup_target(const Labels& labels) {
+        if (labels.cgroup_job().empty()) return {};
+        Reducer::Cgroup& cgroup = setup_.reducer.cgroup(node_of(labels), labels.cgroup_job());
+        Subject* const subject = subject_for(&cgroup);
+        subject->cgroup = &cgroup;
+        return {subject, {}};
+    }
+
+    // Null if the labels are malformed.
+    const Target* target_for(std::string_view label_text, bool is_cgroup) {
+        auto& targets = is_cgroup ? cgroup_targets_ : gpu_targets_;
+        const absl::string_view key{label_text.data(), label_text.size()};
+        if (const auto known = targets.find(key); known != targets.end()) return &known->second;
+        const auto labels = parse_labels(label_text);
+        if (!labels) return nullptr;
+        if (targets.size() == most_label_sets) targets.clear();
+        return &targets.try_emplace(key, is_cgroup ? cgroup_target(*labels) : gpu_target(*labels)).first->second;
+    }
+
+    bool read_sample(std::string_view line) {
+        const auto exposed = parse_sample(line);
+        if (!exposed) return false;
+        const Metric* metric = table_.find(exposed->name);
+        if (!metric || !is_reduced(metric->measure)) return true;
+        const Maybe time_ms = exposed->time.empty() ? no_time : times_.milliseconds(exposed->time);
+        const Target* target = time_ms ? target_for(exposed->labels, is_of_cgroup(metric->measure)) : nullptr;
+        if (!target) return false;
+        if (!target->subject) return is_of_cgroup(metric->measure);
+
+        const Sample sample{metric->measure, *time_ms, metric->value_of(exposed->number), target->job};
+        if (line[0] != '{') {
+            deliver(*target->subject, sample);
+        } else if (sample.value && sample.time_ms >= 0) {
+            set_aside(*target->subject, sample);
+        }
+        return line[0] != '{' || sample.time_ms >= 0;
+    }
+
+    // promtool prints series after series, and a GPU has new ones for each job, so a dump must be sorted by time.
+    // Its NaN only marks where a series ends.
+    void set_aside(const Subject& subject, const Sample& sample) {
+        sort_key_.clear();
+        append_big_endian(sort_key_, subject.number, 4);
+        append_big_endian(sort_key_, static_cast<std::uint64_t>(sample.time_ms), 8);
+        append_big_endian(sort_key_, static_cast<std::uint64_t>(sample.measure), 1);
+        append_big_endian(sort_key_, static_cast<std::uint64_t>(*sample.value), 8);
+        dumped_.add(sort_key_.append(sample.job));
+    }
+
+    void deliver(Subject& subject, const Sample& sample) {
+        if (subject.gpu) return subject.gpu->add(sample);
+        if (!sample.value || sample.time_ms == no_time) return;
+        const CgroupMeasure measure = sample.measure == Measure::cgroup_cpu_time ? CgroupMeasure::cpu_ms
+                                      : sample.measure == Measure::cgroup_rss    ? CgroupMeasure::rss_bytes
+                                                                                 : CgroupMeasure::shmem_bytes;
+        setup_.reducer.add(*subject.cgroup, measure, sample.time_ms, *sample.value);
     }
 
     ReaderSetup setup_;
+    MetricTable table_;
+    Tick tick_;
     TimeReader times_;
-    absl::flat_hash_map<std::string, Target> targets_;
-    absl::flat_hash_map<const Reducer::Series*, MemoryPair> memory_pairs_;
+    std::deque<Subject> subjects_;
+    absl::flat_hash_map<const void*, Subject*> subjects_by_identity_;
+    absl::flat_hash_map<std::string, Target> gpu_targets_, cgroup_targets_;
+    SortedSpool dumped_{sort_run_bytes};
+    std::string sort_key_;
 };
 
 }  // namespace
@@ -172,13 +251,14 @@ bool is_exporter_text(std::string_view head) {
     while (!head.empty()) {
         const std::string_view line = trim(take_line(head));
         if (line.starts_with("# HELP ") || line.starts_with("# TYPE ")) return true;
-        if (contains(line, "=\"") && has_sample_form(line)) return true;
+        if (contains(line, "=\"") && parse_sample(line)) return true;
     }
     return false;
 }
 
-std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup) {
-    return std::make_unique<ExporterTextReader>(setup);
+std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
+                                                const Tick& tick) {
+    return std::make_unique<ExporterTextReader>(setup, metrics, tick);
 }
 
 }  // namespace sluice

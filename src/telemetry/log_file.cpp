@@ -10,6 +10,8 @@
 #include "base/line_blocks.hpp"
 #include "model/host_list.hpp"
 #include "telemetry/log_reader.hpp"
+#include "telemetry/spool_layout.hpp"
+#include "telemetry/spool_samples.hpp"
 
 namespace sluice {
 namespace {
@@ -40,11 +42,12 @@ LogFormat format_of(const LogFile& log, std::string_view head) {
 }
 
 std::unique_ptr<LogReader> reader_for(const LogFile& log, const TelemetrySettings& settings, Reducer& reducer,
-                                      Grants* grants = nullptr) {
+                                      const Tick& tick, Grants* grants = nullptr) {
     const ReaderSetup setup{reducer, log.node, log.fields, settings.zone};
     if (log.format == LogFormat::prolog_log) return prolog_log_reader(setup, grants);
     if (log.format == LogFormat::smi_dmon) return smi_dmon_reader(setup);
-    return log.format == LogFormat::exporter_text ? exporter_text_reader(setup) : smi_csv_reader(setup);
+    return log.format == LogFormat::exporter_text ? exporter_text_reader(setup, settings.metrics, tick)
+                                                  : smi_csv_reader(setup);
 }
 
 void read_lines(const File& file, LogReader& reader, const Tick& tick) {
@@ -62,9 +65,15 @@ void preview(LogFile& log, const File& file, std::string_view head, const Teleme
     const Attribution nobody{{}};
     const Floors no_floors;
     Reducer reducer{log.input.name, log.format, nobody, no_floors, 0};
-    const auto reader = reader_for(log, settings, reducer, &log.grants);
-    if (log.format == LogFormat::prolog_log) return read_lines(file, *reader, [&](std::uint64_t) { tick(0); });
-    reader->read(head, 0);
+    const Tick uncounted = [&](std::uint64_t) { tick(0); };
+    if (log.format == LogFormat::spool) {
+        // Two segments, since the newest may still be empty.
+        reduce_spool(file, reducer, uncounted, 2);
+    } else {
+        const auto reader = reader_for(log, settings, reducer, uncounted, &log.grants);
+        if (log.format == LogFormat::prolog_log) return read_lines(file, *reader, uncounted);
+        reader->read(head, 0);
+    }
     FileReport report = reducer.finish().report;
     log.needs_all_jobs = !report.nodes_of_all_jobs.empty();
     log.first_nodes = std::move(report.nodes_of_all_jobs);
@@ -93,6 +102,11 @@ std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySet
         std::string head = first_bytes(file);
         if (head.starts_with("\x89HDF")) {
             log.format = LogFormat::profile;
+        } else if (is_spool(file)) {
+            log.format = LogFormat::spool;
+            preview(log, file, head, settings, tick);
+            // The rest changes while the collector runs.
+            head.resize(SpoolLayout::header_bytes);
         } else {
             head = read_head(file, head_bytes);
             if (without_bom(head).find_first_not_of(" \t\r\n") == std::string_view::npos) continue;
@@ -110,8 +124,10 @@ Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, cons
     Reducer reducer{log.input.name, log.format, attribution, floors, settings.max_gap_s};
     if (log.format == LogFormat::profile_extract) {
         reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
+    } else if (log.format == LogFormat::spool) {
+        reduce_spool(log.input.open(), reducer, tick);
     } else if (log.format != LogFormat::profile) {
-        read_lines(log.input.open(), *reader_for(log, settings, reducer), tick);
+        read_lines(log.input.open(), *reader_for(log, settings, reducer, tick), tick);
     } else if (read_profile) {
         read_profile(log, reducer);
         tick(log.size);

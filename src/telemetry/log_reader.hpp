@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file.hpp"
 #include "base/zone.hpp"
+#include "telemetry/metric_table.hpp"
 #include "telemetry/reducer.hpp"
 
 namespace sluice {
@@ -45,8 +47,9 @@ std::unique_ptr<LogReader> smi_dmon_reader(const ReaderSetup& setup);
 bool is_prolog_log(std::string_view head);
 std::unique_ptr<LogReader> prolog_log_reader(const ReaderSetup& setup, Grants* grants);
 
-// The text that Prometheus exporters serve, with a time stamp added to each sample.
+// The text that Prometheus exporters serve, with a time stamp added to each sample; or promtool's dump.
 bool is_exporter_text(std::string_view head);
-std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup);
+std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
+                                                const Tick& tick);
 
 }  // namespace sluice

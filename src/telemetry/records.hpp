@@ -22,10 +22,11 @@ struct TelemetrySettings {
     std::map<std::string, std::string, std::less<>> nodes_by_pattern;
     std::int64_t max_gap_s = 0;  // a longer time without a sample is not covered
     std::int64_t min_coverage_ppm = 0;
+    std::map<std::string, std::string, std::less<>> metrics = {};  // changes to the metric table
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm);
+        archive(zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics);
     }
 };
 
