@@ -88,7 +88,7 @@ std::vector<Exporter> exporters_of(const std::vector<std::string>& texts) {
 
 // A card's own name is not its host's, so this machine's name stands only for exporters on this machine.
 std::string node_of(const std::string& given, const std::vector<Exporter>& exporters) {
-    if (!node_key(given).empty()) return node_key(given);
+    if (std::string node = node_key(trim(given)); !node.empty()) return node;
     std::array<char, 256> own{};
     ::gethostname(own.data(), own.size() - 1);
     std::set<std::string> names;

@@ -175,7 +175,7 @@ def test_a_kill_at_any_write_loses_at_most_the_open_record_and_keeps_the_cap():
 
     with exporter(numbered) as address:
         options, kills = ["--exporter", address, "--max-size", "32K"], 0
-        collect(*options, count=20)
+        collect(*options, count=30)
         shutil.copy("n1.spool", "full")
         old = numbers()
         for call in ("flock", "write", "fsync", "recvfrom"):
@@ -187,12 +187,12 @@ def test_a_kill_at_any_write_loses_at_most_the_open_record_and_keeps_the_cap():
                 if done.returncode == 0:
                     break
                 kills, scraped, kept = kills + 1, served[first:], numbers()
-                # The cap drops the oldest segments, here of two records each.
-                assert kept in [(old + new)[gone:] for new in (scraped, scraped[:-1]) for gone in (0, 2, 4)]
+                # The cap drops the oldest segments, here of three records each.
+                assert kept in [(old + new)[gone:] for new in (scraped, scraped[:-1]) for gone in (0, 3)]
                 collect(*options)
                 assert numbers()[-2:] == [kept[-1], served[-1]] and os.path.getsize("n1.spool") <= 32 << 10
                 assert rows("telemetry", "n1.spool", "--fail-on-bad-records")[0]["samples"] == len(numbers())
-    assert kills > 10 and old == list(range(6, 20))
+    assert kills > 10 and old == list(range(9, 30))
 
 
 def test_the_version_1_fixture_stays_readable():
