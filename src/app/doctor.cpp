@@ -7,6 +7,7 @@
 #include "app/doctor_checks.hpp"
 #include "app/progress_line.hpp"
 #include "engine/checkup_verdicts.hpp"
+#include "engine/profiles.hpp"
 #include "engine/rank.hpp"
 #include "report/check_report.hpp"
 
@@ -31,8 +32,9 @@ public:
         const Request& request = setup_.request;
         const CheckupOrder order{sysfs_root, request.brief.telemetry_settings};
         const std::chrono::seconds timeout{request.timeout_s};
-        Checker{checks_, "ranks"}.attempt("check that rank's node, and its line in the appfile",
-                                          [&] { ranks_ = lead_checkup(link_, order, request.telemetry, timeout); });
+        Checker{checks_, "ranks"}.attempt("check that rank's node, and its line in the appfile", [&] {
+            ranks_ = lead_checkup(link_, order, request.telemetry, timeout, reduce_profile);
+        });
         if (ranks_.empty()) return Checker{checks_, "telemetry"}.skip("not every rank has answered");
         check_ranks(ranks_, checks_);
         // Logs go on growing while they are read, and a replay's go on beyond its time.
@@ -45,9 +47,10 @@ public:
         std::optional<Outcome> outcome;
         check_prometheus(setup_, tick, checks_);
         if (check_sacct(setup_, tick, checks_)) {
-            const char* remedy = setup_.request.is_live()
-                                     ? "check that sacct --allusers works for this user and reaches slurmdbd"
-                                     : "correct --input, or save the jobs again with sacct -P and its header";
+            const char* remedy =
+                setup_.request.is_live()
+                    ? "check that sacct --allusers works for this user and reaches slurmdbd"
+                    : "correct --input, or save the jobs again with sacct -P; every host rank must see them";
             Checker{checks_, "accounting"}.attempt(remedy, [&] { outcome = try_a_run(); });
         }
         if (outcome) {
@@ -121,7 +124,7 @@ CommandLine parse_options(const std::vector<std::string>& arguments, std::string
     ArgumentParser parser{"sluice doctor",
                           "Checks the configuration, Slurm, telemetry, mail and, under mpirun, every rank.",
                           "It changes nothing and mails nobody. The exit status is 1 if a check fails."};
-    parser.add_text("--sysfs-root", "FOLDER", sysfs_root, "Where each rank looks for its card (default: /sys)");
+    parser.add_text("--sysfs", "DIR", sysfs_root, "Where each rank looks for its card (default: /sys)");
     return parse_job_options(parser, arguments);
 }
 
@@ -131,7 +134,7 @@ void lead(Link& link, const std::vector<std::string>& arguments, Log& log) {
     const CommandLine line = parse_options(arguments, sysfs_root);
     if (line.help) return replace_file("-", *line.help);
     if (std::error_code ignored; sysfs_root != "/sys" && !std::filesystem::is_directory(sysfs_root, ignored))
-        fail_usage("--sysfs-root: {} is not a folder", sysfs_root);
+        fail_usage("--sysfs: {} is not a folder", sysfs_root);
     log.set_level(line.quiet ? Log::Level::quiet : line.verbose ? Log::Level::verbose : Log::Level::normal);
     Output::check_writable(line.output);
 

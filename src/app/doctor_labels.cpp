@@ -69,7 +69,8 @@ void check_labels(Outcome& outcome, const CommandLine& line, const Setup& setup,
     if (matches.gpu_jobs == 0) return checker.skip("no GPU job has run for a minute or more");
 
     if (!matches.dark_nodes.empty()) {
-        checker.object(matches.seen_nodes.empty(), "GPU jobs ran without telemetry on " + some_of(matches.dark_nodes),
+        checker.object(matches.seen_nodes.empty() && !outcome.gpu_rows.empty(),
+                       "GPU jobs ran without telemetry on " + some_of(matches.dark_nodes),
                        "log those nodes too, or give their logs Slurm's node names with --node or telemetry-nodes; "
                        "sluice telemetry shows the names in use");
     }

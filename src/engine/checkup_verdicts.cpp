@@ -57,6 +57,18 @@ void check_card(const RankFacts& rank, const Checker& checker) {
     }
 }
 
+void check_files(const RankFacts& rank, const Checker& files) {
+    const TelemetrySurvey& survey = rank.telemetry;
+    const std::string place = rank.role == Role::device ? "on " + rank.node + ": " : "";
+    for (const std::string& problem : survey.problems)
+        files.fail(place + problem, "mend or move that file, or correct --telemetry");
+    if (!survey.paths.empty() && survey.problems.empty() && survey.newest_ms_by_node.empty() &&
+        survey.nodes_with_other_figures.empty() && survey.files_of_jobs == 0) {
+        files.fail(fmt::format("{}there is no GPU sample in {}", place, some_of(survey.paths)),
+                   "start the collector or logger and its exporter, or correct --telemetry");
+    }
+}
+
 void check_freshness(const std::map<std::string, std::int64_t>& newest_ms_by_node, const TelemetrySettings& settings,
                      std::int64_t now, Maybe latest, const Checker& checker) {
     std::vector<std::string> untimed, stale, early;
@@ -117,15 +129,13 @@ void check_surveys(const std::vector<RankFacts>& ranks, const TelemetrySettings&
                    Maybe latest, std::vector<Check>& checks) {
     const Checker files{checks, "telemetry"};
     std::map<std::string, std::int64_t> newest_ms_by_node;
+    std::set<std::string> without_gpus;
+    std::int64_t files_of_jobs = 0;
     for (const RankFacts& rank : ranks) {
         const TelemetrySurvey& survey = rank.telemetry;
-        const std::string place = rank.role == Role::device ? "on " + rank.node + ": " : "";
-        for (const std::string& problem : survey.problems)
-            files.fail(place + problem, "mend or move that file, or correct --telemetry");
-        if (!survey.paths.empty() && survey.problems.empty() && survey.newest_ms_by_node.empty()) {
-            files.fail(fmt::format("{}there is no GPU sample in {}", place, some_of(survey.paths)),
-                       "start the collector or logger and its exporter, or correct --telemetry");
-        }
+        check_files(rank, files);
+        without_gpus.insert(survey.nodes_with_other_figures.begin(), survey.nodes_with_other_figures.end());
+        files_of_jobs += survey.files_of_jobs;
         for (const auto& [node, newest_ms] : survey.newest_ms_by_node) {
             std::int64_t& newest = newest_ms_by_node.try_emplace(node, newest_ms).first->second;
             newest = std::max(newest, newest_ms);
@@ -133,8 +143,14 @@ void check_surveys(const std::vector<RankFacts>& ranks, const TelemetrySettings&
     }
     if (std::all_of(ranks.begin(), ranks.end(), [](const RankFacts& rank) { return rank.telemetry.paths.empty(); }))
         files.skip("no --telemetry and no device rank");
+    std::erase_if(without_gpus, [&](const std::string& node) { return newest_ms_by_node.contains(node); });
+    if (!without_gpus.empty()) {
+        files.warn("there are other figures, but no GPU sample, of " + some_of(without_gpus),
+                   "if those nodes have GPUs, check that their GPU exporter runs and is scraped");
+    }
+    if (files_of_jobs > 0) files.ok("the prolog logs, process lists or profiles can be read");
     if (newest_ms_by_node.empty()) return;
-    files.ok("samples of " + count_of(std::ssize(newest_ms_by_node), "node"));
+    files.ok("GPU samples of " + count_of(std::ssize(newest_ms_by_node), "node"));
     check_freshness(newest_ms_by_node, settings, now, latest, {checks, "freshness"});
 }
 

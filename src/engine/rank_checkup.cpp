@@ -12,60 +12,85 @@ namespace {
 
 constexpr int clock_readings = 5;
 
-bool attempt(TelemetrySurvey& survey, const std::function<void()>& work) {
-    try {
-        work();
-        return true;
-    } catch (const Error& error) {
-        survey.problems.emplace_back(error.what());
-        return false;
-    }
-}
+class Surveyor {
+public:
+    Surveyor(const TelemetrySettings& settings, const Tick& tick, std::chrono::milliseconds patience,
+             ProfileReader read_profile)
+        : settings_{settings}, tick_{tick}, patience_{patience}, read_profile_{read_profile} {}
 
-void survey_log(const LogFile& log, const TelemetrySettings& settings, const Tick& tick, TelemetrySurvey& survey) {
-    const FileReport report = reduce_log(log, settings, Attribution{{}}, {}, tick).report;
-    if (report.series.empty() && report.rejected.count() > 1) {
-        const Fault& fault = report.rejected.first().front();
-        fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
+    TelemetrySurvey survey(const TelemetrySource& source) {
+        survey_.paths = source.paths;
+        for (const std::string& path : source.paths) {
+            survey_.used_up_a_pipe = survey_.used_up_a_pipe || is_stream(path);
+            if (add_path(source, path) || is_stream(path)) continue;
+            attempt([&] {
+                for (const std::string& file : list_files({path})) add_path(source, file);
+            });
+        }
+        return std::move(survey_);
     }
-    for (const SeriesReport& series : report.series) {
-        std::int64_t& newest = survey.newest_ms_by_node.try_emplace(series.key.node, no_time).first->second;
-        newest = std::max(newest, *std::max_element(series.last_ms.begin(), series.last_ms.end()));
+
+private:
+    bool attempt(const std::function<void()>& work) {
+        try {
+            work();
+            return true;
+        } catch (const Error& error) {
+            survey_.problems.emplace_back(error.what());
+            return false;
+        }
     }
-}
 
-// False, with nothing added but the problem, if one of the files is not telemetry.
-bool survey_path(TelemetrySource source, const std::string& path, const TelemetrySettings& settings, const Tick& tick,
-                 TelemetrySurvey& survey) {
-    source.paths = {path};
-    InputResolver resolver;
-    std::vector<LogFile> logs;
-    const bool is_found = attempt(survey, [&] { logs = find_logs(source, settings, resolver, tick); });
-    for (const LogFile& log : logs) attempt(survey, [&] { survey_log(log, settings, tick, survey); });
-    return is_found;
-}
-
-TelemetrySurvey survey_of(const TelemetrySource& source, const TelemetrySettings& settings, const Tick& tick) {
-    TelemetrySurvey survey;
-    survey.paths = source.paths;
-    for (const std::string& path : source.paths) {
-        survey.used_up_a_pipe = survey.used_up_a_pipe || is_stream(path);
-        if (survey_path(source, path, settings, tick, survey) || is_stream(path)) continue;
-        attempt(survey, [&] {
-            for (const std::string& file : list_files({path})) survey_path(source, file, settings, tick, survey);
-        });
+    // False, with nothing added but the problem, if one of the files is not telemetry.
+    bool add_path(TelemetrySource source, const std::string& path) {
+        source.paths = {path};
+        const Tick impatient = [&, last_read = Link::Clock::now()](std::uint64_t bytes) mutable {
+            tick_(bytes);
+            if (bytes > 0) last_read = Link::Clock::now();
+            if (Link::Clock::now() - last_read > patience_) fail("{} is a pipe that gives nothing", path);
+        };
+        InputResolver resolver;
+        std::vector<LogFile> logs;
+        const bool is_found =
+            attempt([&] { logs = find_logs(source, settings_, resolver, is_stream(path) ? impatient : tick_); });
+        for (const LogFile& log : logs) attempt([&] { add_log(log); });
+        return is_found;
     }
-    return survey;
-}
 
-RankFacts own_facts(const Team& team, Role role, const CheckupOrder& order, const TelemetrySource& source) {
+    void add_log(const LogFile& log) {
+        FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_profile_).report;
+        if (report.is_empty() && report.rejected.count() > 1) {
+            const Fault& fault = report.rejected.first().front();
+            fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
+        }
+        using enum LogFormat;
+        if (log.format == prolog_log || log.format == smi_processes || log.format == profile) {
+            ++survey_.files_of_jobs;
+            return;
+        }
+        survey_.nodes_with_other_figures.merge(report.nodes_of_all_jobs);
+        for (const SeriesReport& series : report.series) {
+            std::int64_t& newest = survey_.newest_ms_by_node.try_emplace(series.key.node, no_time).first->second;
+            newest = std::max(newest, *std::max_element(series.last_ms.begin(), series.last_ms.end()));
+        }
+    }
+
+    const TelemetrySettings& settings_;
+    const Tick& tick_;
+    std::chrono::milliseconds patience_;
+    ProfileReader read_profile_;
+    TelemetrySurvey survey_;
+};
+
+RankFacts own_facts(Link& link, Role role, const CheckupOrder& order, const TelemetrySource& source,
+                    ProfileReader read_profile = nullptr) {
     // Carries another rank's failure past the code that notes this one's problems.
     struct Elsewhere {
         Error error;
     };
     const Tick tick = [&](std::uint64_t /*bytes*/) {
         try {
-            team.tick()(0);
+            link.tick(0);
         } catch (const Error& error) {
             throw Elsewhere{error};
         }
@@ -78,7 +103,7 @@ RankFacts own_facts(const Team& team, Role role, const CheckupOrder& order, cons
                 system.machine,
                 mpi_version(),
                 find_card(order.sysfs_root, tick),
-                survey_of(source, order.settings, tick)};
+                Surveyor{order.settings, tick, link.timeout(), read_profile}.survey(source)};
     } catch (const Elsewhere& failure) {
         throw Error{failure.error};
     }
@@ -110,13 +135,13 @@ std::int64_t system_time_us() {
 }
 
 std::vector<RankFacts> lead_checkup(Link& link, const CheckupOrder& order, const TelemetrySource& source,
-                                    std::chrono::milliseconds timeout) {
+                                    std::chrono::milliseconds timeout, ProfileReader read_profile) {
     Team team{link, Role::host, timeout, Purpose::checkup};
     // All clocks first, while no rank is busy.
     std::vector<ClockReading> clocks{{0, 0}};
     for (int other = 1; other < link.size(); ++other) clocks.push_back(read_clock(team, other));
     for (int other = 1; other < link.size(); ++other) team.send(other, Topic::checkup, order);
-    std::vector<RankFacts> ranks{own_facts(team, Role::host, order, source)};
+    std::vector<RankFacts> ranks{own_facts(link, Role::host, order, source, read_profile)};
     for (int other = 1; other < link.size(); ++other) {
         const ClockReading& clock = clocks[ranks.size()];
         RankFacts& facts = ranks.emplace_back(team.receive<RankFacts>(other, Topic::checkup));
@@ -134,7 +159,7 @@ Team join_run(Link& link, Role role, const TelemetrySource& source, const WallCl
         team.send(0, Topic::clock, clock());
     }
     const auto order = team.receive<CheckupOrder>(0, Topic::checkup);
-    team.send(0, Topic::checkup, own_facts(team, role, order, source));
+    team.send(0, Topic::checkup, own_facts(link, role, order, source));
     return {link, role, {}};
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,14 @@ namespace sluice {
 struct TelemetrySurvey {
     std::vector<std::string> paths;
     std::map<std::string, std::int64_t> newest_ms_by_node;  // `no_time` if no sample has a time
+    std::set<std::string> nodes_with_other_figures;         // of CPU, memory or the network
+    std::int64_t files_of_jobs = 0;  // prolog logs, process lists and profiles, which grow only while a job runs
     std::vector<std::string> problems;
     bool used_up_a_pipe = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(paths, newest_ms_by_node, problems, used_up_a_pipe);
+        archive(paths, newest_ms_by_node, nodes_with_other_figures, files_of_jobs, problems, used_up_a_pipe);
     }
 };
 
@@ -60,7 +63,7 @@ std::int64_t system_time_us();
 
 // On rank 0, whose own telemetry is `source`. By rank. Afterwards the others wait for a run, or to be stopped.
 std::vector<RankFacts> lead_checkup(Link& link, const CheckupOrder& order, const TelemetrySource& source,
-                                    std::chrono::milliseconds timeout);
+                                    std::chrono::milliseconds timeout, ProfileReader read_profile = nullptr);
 
 // On every other rank: the team of the run, after the checkup if rank 0 holds one.
 Team join_run(Link& link, Role role, const TelemetrySource& source = {}, const WallClock& clock = system_time_us);

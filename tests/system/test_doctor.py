@@ -13,7 +13,8 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from doctor_report import Report, doctor
-from harness import BUILD, DAY, DEVICE, GIB, HOUR, NOW, NOW_TEXT, ROOT, SLUICE, appfile, run, sluice, summary, write
+from harness import (BUILD, DATA, DAY, DEVICE, GIB, HOUR, NOW, NOW_TEXT, ROOT, SLUICE, appfile, run, sluice, summary,
+                     write)
 from mail_site import SECTION, configure, mail
 from servers import certificate, free_port, prometheus, series
 
@@ -84,7 +85,7 @@ def test_an_unreadable_configuration_leaves_the_sources_to_be_checked(config):
 
 
 def test_wrong_usage_is_no_failed_check():
-    for options in (["--now", "soon"], ["--email"], ["--sysfs-root", "nowhere"]):
+    for options in (["--now", "soon"], ["--email"], ["--sysfs", "nowhere"]):
         assert sluice("doctor", "--input", "history.psv", *options, status=2).stdout == ""
 
 
@@ -206,6 +207,14 @@ def test_telemetry_that_is_empty_untimed_or_ahead():
     assert "no GPU sample in empty" in doctor(*INPUT, "--telemetry", "empty", status=1).said("telemetry")
 
 
+def test_files_that_grow_only_with_jobs_are_never_stale_and_a_silent_pipe_is_given_up():
+    write("jobs/prolog.log", f"sluice-gpus=1 time={NOW - DAY} event=start node=n1 job=42 gpus=0\n")
+    write("jobs/n1.csv", "timestamp, gpu_uuid, pid, used_gpu_memory [MiB]\n2026/03/01 10:00:00.000, GPU-1, 7, 9 MiB\n")
+    assert "telemetry" in doctor(*INPUT, "--telemetry", "jobs", DATA / "captures" / "hdf5" / "profile").names("ok")
+    os.mkfifo("silent")
+    assert "gives nothing" in doctor(*INPUT, "--telemetry", "silent", "--timeout", 1, status=1).said("telemetry")
+
+
 def test_prometheus_must_answer_and_know_the_cluster(smtp):
     write("cancel.txt", "<TABLE>")
     with prometheus(series("nvidia_gpu_duty_cycle", 0, NOW - HOUR, NOW, cluster="lab")) as url:
@@ -237,7 +246,7 @@ def test_every_rank_is_listed_with_its_card(history):
     history.add("plain", hours=2, peak=50)
     device = [DEVICE, *scrapes(os.path.abspath("n1.prom"))]
     machine(".", "PowerEdge", "0xa2dc", "ens1")
-    command = appfile([*HOST, "--sysfs-root", "sys"], machine("plain", "PowerEdge", "0x101b") + [SLUICE],
+    command = appfile([*HOST, "--sysfs", "sys"], machine("plain", "PowerEdge", "0x101b") + [SLUICE],
                       machine("dpu", "BlueField-3 DPU", "0xa2dc", "p0", "pf0hpf") + device,
                       machine("separated", "BlueField SoC", "0xa2d6", "p0") + device,
                       machine("nic", "BlueField SoC", "0xa2d6") + device)
@@ -255,7 +264,7 @@ def test_every_rank_is_listed_with_its_card(history):
 def test_a_host_learns_its_cards_mode_from_mlxconfig():
     machine(".", "PowerEdge", "0xa2dc", "ens1")
     env = mlxconfig("INTERNAL_CPU_MODEL EMBEDDED_CPU(1)\nINTERNAL_CPU_OFFLOAD_ENGINE DISABLED(1)")
-    text = run("mpirun", "-np", 1, SLUICE, "doctor", *INPUT, "--sysfs-root", "sys", env=env).stdout
+    text = run("mpirun", "-np", 1, SLUICE, "doctor", *INPUT, "--sysfs", "sys", env=env).stdout
     assert re.search(r"warning +cards .* NIC mode", text) and re.search(r"0 +\S+ +host .* BlueField-3 +nic", text)
 
 
