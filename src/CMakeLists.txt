@@ -32,7 +32,7 @@ endif()
 add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(accounting PUBLIC sluice_model PRIVATE absl::strings simdjson::simdjson CURL::libcurl
     PkgConfig::deflate PkgConfig::hwy)
-add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::deflate)
+add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash absl::flat_hash_map)
 add_floor(alerts PUBLIC sluice_accounting sluice_config PRIVATE absl::flat_hash_map)
 add_floor(report PUBLIC sluice_accounting PRIVATE nlohmann_json::nlohmann_json)
 add_floor(actions PUBLIC sluice_alerts PRIVATE absl::strings CURL::libcurl)

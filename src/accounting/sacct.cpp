@@ -59,11 +59,21 @@ File Sacct::jobs_in(const Window& window, const std::vector<std::string>& cluste
     return call(selection);
 }
 
-File Sacct::jobs_numbered(const std::string& cluster, const std::vector<std::int64_t>& numbers) {
-    std::vector<std::string> texts(numbers.size());
-    std::transform(numbers.begin(), numbers.end(), texts.begin(),
-                   [](std::int64_t number) { return fmt::to_string(number); });
-    return call({"--clusters=" + cluster, "--jobs=" + join(texts, ",")});
+File Sacct::jobs_numbered(const JobNumbers& numbers, bool with_steps) {
+    // What fits in one argument with room to spare.
+    constexpr std::size_t most_numbers = 5000;
+    File all = File::temporary();
+    for (const auto& [cluster, list] : numbers) {
+        for (auto number = list.begin(); number != list.end();) {
+            std::vector<std::string> texts;
+            for (; number != list.end() && texts.size() < most_numbers; ++number)
+                texts.push_back(fmt::to_string(*number));
+            std::vector<std::string> selection{"--clusters=" + cluster, "--jobs=" + join(texts, ",")};
+            if (!with_steps) selection.emplace_back("--allocations");
+            all.append(call(selection));
+        }
+    }
+    return all;
 }
 
 void for_each_job(const File& output, const Tick& tick, const std::function<void(Job&)>& visit) {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,8 @@
 #include "model/selection.hpp"
 
 namespace sluice {
+
+using JobNumbers = std::map<std::string, std::set<std::int64_t>, std::less<>>;  // by cluster
 
 class Sacct {
 public:
@@ -21,10 +25,8 @@ public:
     File jobs_in(const Window& window, const std::vector<std::string>& clusters,
                  const std::vector<std::string>& partitions);
 
-    // With all their steps, and with any other run that had one of these numbers.
-    File jobs_numbered(const std::string& cluster, const std::vector<std::int64_t>& numbers);
-    // What fits in one argument with room to spare.
-    static constexpr std::size_t most_numbers = 5000;
+    // Also any other run that had one of these numbers. Asked for in this way, a job comes with all its steps.
+    File jobs_numbered(const JobNumbers& numbers, bool with_steps);
 
     // Those that sluice would read, and this Slurm does not have.
     const std::vector<std::string>& lacking_fields() const { return lacking_fields_; }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "model/readings.hpp"
@@ -21,6 +22,10 @@ public:
         const Summary* summary = nullptr;  // lasts until the next call
         std::string_view problem = {};     // empty if there is a summary, or the comment does not claim to be one
         std::string_view json = {};
+
+        std::string complaint(std::string_view job_id) const {
+            return std::string{"job "}.append(job_id).append("'s summary is not used: ").append(problem);
+        }
     };
 
     Result decode(std::string_view admin_comment);

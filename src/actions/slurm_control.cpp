@@ -23,11 +23,12 @@ void no_tick(std::uint64_t /*bytes*/) {}
 // Empty if accounting no longer has this run.
 std::string state_of(const KeptJob& job) {
     std::string state;
-    for_each_job(Sacct{timeout_s, no_tick}.jobs_numbered(job.cluster(), {*job.number}), no_tick, [&](const Job& found) {
-        if (found.id_text == job.id && found.cluster == job.cluster() && found.user == job.user &&
-            found.start == job.start)
-            state = found.state.name;
-    });
+    for_each_job(Sacct{timeout_s, no_tick}.jobs_numbered({{job.cluster(), {*job.number}}}, true), no_tick,
+                 [&](const Job& found) {
+                     if (found.id_text == job.id && found.cluster == job.cluster() && found.user == job.user &&
+                         found.start == job.start)
+                         state = found.state.name;
+                 });
     return state;
 }
 

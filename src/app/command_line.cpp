@@ -12,7 +12,7 @@ namespace {
 
 void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("Input");
-    parser.add_texts("--input", "PATH", line.inputs, "Output of sacct -P: files, folders or - (default: call sacct)");
+    parser.add_texts("--input", "PATH", line.inputs, "Accounting files, folders, a store or - (default: call sacct)");
     parser.add_text("--fields", "A,B,...", line.fields, "The columns of input without a header, as for sacct -o");
     parser.add_text("--delimiter", "TEXT", line.delimiter, "The delimiter of input without a header (default: |)");
     parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes: files or folders");
@@ -30,6 +30,15 @@ void add_selection_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_text("-r,--partition", "A,B,...", line.partitions, "Only these partitions");
     parser.add_flag("-s,--strict-start", line.strict_start, "Count no usage from before the window");
     parser.set_from_jds(false);
+    parser.add_text("--now", "TIME", line.now, "Take this to be the time now");
+}
+
+void add_ingest_selection(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("Which jobs (default: all of --input; from sacct what is new, or at first the last 7 days)");
+    parser.add_count("-d,--days", "N", line.days, "The last N days");
+    parser.add_text("-S,--starttime", "TIME", line.start, "From this time on, such as 2020-01-01");
+    parser.add_text("-E,--endtime", "TIME", line.end, "Up to this time");
+    parser.add_text("-M,--clusters", "A,B,...", line.clusters, "Only these clusters");
     parser.add_text("--now", "TIME", line.now, "Take this to be the time now");
 }
 
@@ -52,8 +61,10 @@ void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& for
     parser.add_text("--config-file", "FILE", line.config_file,
                     "Default: config.yaml beside sluice or here, if there is one");
     parser.set_from_jds(false);
-    parser.add_text("--format", "NAME", format, "text (default), json, jsonl or csv");
-    parser.add_text("--output", "FILE", line.output, "Write the results here, not to standard output");
+    if (line.task != Task::ingest) {
+        parser.add_text("--format", "NAME", format, "text (default), json, jsonl or csv");
+        parser.add_text("--output", "FILE", line.output, "Write the results here, not to standard output");
+    }
     parser.add_flag("--fail-on-bad-records", line.fail_on_bad_records, "Fail if a record cannot be read");
     parser.add_flag("-q,--quiet", line.quiet, "Log only warnings and errors");
     parser.add_flag("-v,--verbose", line.verbose, "Log more, and list up to 100 bad records");
@@ -121,7 +132,7 @@ CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> argument
                         "The node of logs that do not name theirs (default: the file's name)");
     } else {
         add_input_options(parser, line);
-        add_selection_options(parser, line);
+        (line.task == Task::ingest ? add_ingest_selection : add_selection_options)(parser, line);
     }
     std::string format = "text";
     add_run_options(parser, line, format);
@@ -150,8 +161,8 @@ CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
     return parse_with(parser, std::move(arguments), task);
 }
 
-CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments) {
-    return parse_with(parser, std::move(arguments), Task::jobs);
+CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
+    return parse_with(parser, std::move(arguments), task);
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "alerts/kind.hpp"
+#include "base/log.hpp"
 #include "engine/request.hpp"
 #include "report/format.hpp"
 
@@ -49,12 +50,16 @@ struct CommandLine {
     bool verbose = false;
     bool progress = false;
     Maybe timeout_s;
+
+    Log::Level log_level() const {
+        return quiet ? Log::Level::quiet : verbose ? Log::Level::verbose : Log::Level::normal;
+    }
 };
 
 // `arguments` are those after the command's name.
 CommandLine parse_command_line(std::vector<std::string> arguments, Task task = Task::alerts);
 
 // For a command that takes the options of `sluice jobs` besides those that `parser` has already.
-CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments);
+CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task = Task::jobs);
 
 }  // namespace sluice

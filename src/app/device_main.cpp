@@ -1,4 +1,5 @@
 // sluice-device: a rank that reduces telemetry next to its source, or the collector.
+#include <csignal>
 #include <cstdio>
 
 #include "app/argument_parser.hpp"
@@ -46,5 +47,7 @@ int main(int argc, char** argv) {
             return ExitStatus::done;
         }));
     }
+    // mpirun hands this on to every rank, and it is meant for an ingest's rank 0.
+    std::signal(SIGUSR1, SIG_IGN);
     return static_cast<int>(run_rank(*this_rank(), log, [&](Link& link) { work(link, {argv + 1, argv + argc}); }));
 }

@@ -26,7 +26,7 @@ ExitStatus run_task(Task task, const std::vector<std::string>& arguments, Log& l
 void Session::analyse(Link& link, Task task, const std::vector<std::string>& arguments) {
     line_ = parse_command_line(arguments, task);
     if (line_.help) return;
-    log_.set_level(line_.quiet ? Log::Level::quiet : line_.verbose ? Log::Level::verbose : Log::Level::normal);
+    log_.set_level(line_.log_level());
     setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
     if (line_.check) return;
     mailing_.emplace(line_, setup_, log_);

@@ -52,18 +52,15 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
     log_warnings();
 }
 
-Maybe time_option(std::string_view name, const std::string& text, const Zone& zone) {
-    if (text.empty()) return std::nullopt;
-    const Maybe time = TimeReader{zone}.seconds(text);
-    if (!time) fail_usage("{} must be a time such as 2026-03-10T12:00:00 or 2026-03-10, not {}", name, excerpt(text));
-    return time;
-}
-
 std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, std::int64_t now, std::int64_t days) {
     const Maybe start = time_option("--starttime", line.start, zone);
     const Maybe end = time_option("--endtime", line.end, zone);
     if (!start && !end && !line.days && line.now.empty() && !line.email && !line.inputs.empty()) return std::nullopt;
     if (start && end && *start >= *end) fail_usage("--starttime must be before --endtime");
+    if (line.task == Task::ingest) {
+        if (!start && !end && !line.days) return std::nullopt;
+        return Window{start.value_or(line.days ? zone.add_days(end.value_or(now), -days) : 0), end.value_or(now)};
+    }
     if (start) return Window{*start, end.value_or(zone.add_days(*start, days))};
     return Window{zone.add_days(end.value_or(now), -days), end.value_or(now)};
 }
@@ -122,6 +119,13 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
 }
 
 }  // namespace
+
+Maybe time_option(std::string_view name, const std::string& text, const Zone& zone) {
+    if (text.empty()) return std::nullopt;
+    const Maybe time = TimeReader{zone}.seconds(text);
+    if (!time) fail_usage("{} must be a time such as 2026-03-10T12:00:00 or 2026-03-10, not {}", name, excerpt(text));
+    return time;
+}
 
 // JDS's own order, and then, for an installed program, the installation's folder and the machine's.
 std::string find_config(const CommandLine& line) {

@@ -20,6 +20,8 @@ Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, 
 
 // Its parts, for trying them one at a time.
 
+// Unknown if the option was not given.
+Maybe time_option(std::string_view name, const std::string& text, const Zone& zone);
 // Empty if there is no configuration.
 std::string find_config(const CommandLine& line);
 // What makes a key of the configuration a section.

@@ -2,6 +2,7 @@
 
 #include "app/appfile_command.hpp"
 #include "app/doctor.hpp"
+#include "app/ingest_command.hpp"
 #include "app/session.hpp"
 
 namespace sluice {
@@ -10,6 +11,7 @@ std::span<const Subcommand> subcommands() {
     static constexpr Subcommand table[] = {
         {"jobs", "One row for each job run", run_jobs},
         {"telemetry", "One row for each node and GPU in telemetry files", run_telemetry},
+        {"ingest", "Add accounting history and telemetry to a store", run_ingest},
         {"appfile", "Write the files that launch sluice on hosts and cards", run_appfile},
         {"doctor", "Check the configuration, Slurm, telemetry, mail and every rank", run_doctor},
     };

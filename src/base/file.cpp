@@ -46,18 +46,20 @@ struct stat status_of(const File& file) {
     return status;
 }
 
-void collect(const fs::path& path, std::set<fs::path>& seen, std::vector<std::string>& files) {
+void collect(const fs::path& path, const FolderTaker& takes_folder, std::set<fs::path>& seen,
+             std::vector<std::string>& files) {
     if (!seen.insert(fs::canonical(path)).second) return;
     if (!fs::is_directory(path)) {
         files.push_back(path.string());
         return;
     }
+    if (takes_folder && takes_folder(path)) return;
     std::vector<fs::path> entries;
     for (const fs::directory_entry& entry : fs::directory_iterator{path}) {
         if (!entry.path().filename().string().starts_with('.') && !entry.is_other()) entries.push_back(entry.path());
     }
     std::sort(entries.begin(), entries.end());
-    for (const fs::path& entry : entries) collect(entry, seen, files);
+    for (const fs::path& entry : entries) collect(entry, takes_folder, seen, files);
 }
 
 }  // namespace
@@ -172,7 +174,7 @@ std::string read_file_if_there(const std::string& path, std::uint64_t limit_byte
     return !fs::exists(path, error) && !error ? "" : read_file(path, limit_bytes);
 }
 
-std::vector<std::string> list_files(const std::vector<std::string>& paths) {
+std::vector<std::string> list_files(const std::vector<std::string>& paths, const FolderTaker& takes_folder) {
     std::vector<std::string> files;
     std::set<fs::path> seen;
     for (const std::string& path : paths) {
@@ -180,7 +182,7 @@ std::vector<std::string> list_files(const std::vector<std::string>& paths) {
             if (is_stream(path)) {
                 files.push_back(path);
             } else {
-                collect(path, seen, files);
+                collect(path, takes_folder, seen, files);
             }
         } catch (const fs::filesystem_error& error) {
             fail("cannot read {}: {}", error.path1().empty() ? path : error.path1().string(), error.code().message());

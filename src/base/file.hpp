@@ -57,8 +57,9 @@ std::string read_file(const std::string& path, std::uint64_t limit_bytes);
 std::string read_file_if_there(const std::string& path, std::uint64_t limit_bytes);
 
 // The files that `paths` name or hold at any depth, each once: in the order given, a folder's by name.
-// Hidden files and folders are left out.
-std::vector<std::string> list_files(const std::vector<std::string>& paths);
+// Hidden files and folders are left out, and so is a folder that `takes_folder` returns true for.
+using FolderTaker = std::function<bool(const std::string&)>;
+std::vector<std::string> list_files(const std::vector<std::string>& paths, const FolderTaker& takes_folder = {});
 
 // The text of errno.
 std::string system_reason();

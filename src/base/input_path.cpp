@@ -17,9 +17,10 @@ InputPath InputResolver::adopt(File file, const std::string& name) {
     return {name, fmt::format("/proc/self/fd/{}", copies_.back().descriptor()), true};
 }
 
-std::vector<InputPath> InputResolver::resolve(const std::vector<std::string>& paths, const Tick& tick) {
+std::vector<InputPath> InputResolver::resolve(const std::vector<std::string>& paths, const Tick& tick,
+                                              const FolderTaker& takes_folder) {
     std::vector<InputPath> inputs;
-    for (const std::string& name : list_files(paths)) {
+    for (const std::string& name : list_files(paths, takes_folder)) {
         if (is_stream(name)) {
             inputs.push_back(adopt(copy_of_stream(name, tick), name == "-" ? "standard input" : name));
         } else {

@@ -24,7 +24,8 @@ struct InputPath {
 // Holds the copies of pipes for as long as it lives.
 class InputResolver {
 public:
-    std::vector<InputPath> resolve(const std::vector<std::string>& paths, const Tick& tick);
+    std::vector<InputPath> resolve(const std::vector<std::string>& paths, const Tick& tick,
+                                   const FolderTaker& takes_folder = {});
     InputPath adopt(File file, const std::string& name);
 
 private:

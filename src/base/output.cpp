@@ -58,10 +58,13 @@ void Output::check_writable(const std::string& path) {
 }
 
 void Output::write(std::string_view text) {
-    buffer_.append(text);
-    if (buffer_.size() < (1 << 16)) return;
+    if (buffer_.size() + text.size() < (1 << 16)) {
+        buffer_.append(text);
+        return;
+    }
     file_.write(buffer_);
     buffer_.clear();
+    file_.write(text);
 }
 
 void Output::commit() {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "store/schema.hpp"
+
 namespace sluice {
 namespace {
 
@@ -70,7 +72,7 @@ void Analysis::add(Job& job, Ticket ticket) {
     brief_.selection.rename_partition(job);
     if (const StoredSummary* stored = supplements_.stored_for(job)) job.admin_comment = stored->text;
     ticket_ = ticket;
-    const TelemetryReadings* telemetry = readings_ ? readings_->of(job, ticket) : nullptr;
+    const TelemetryReadings* telemetry = telemetry_of(job, ticket);
     const MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
     if (brief_.task == Task::jobs) {
         rows_.add(job, ticket, JobRow::of(measured));
@@ -81,12 +83,21 @@ void Analysis::add(Job& job, Ticket ticket) {
     if (measured.unmeasured() && job.ran() && job.state.phase == Phase::ended) ++totals_.unmeasured;
 }
 
+const TelemetryReadings* Analysis::telemetry_of(const Job& job, Ticket ticket) {
+    const TelemetryReadings* fresh = readings_ ? readings_->of(job, ticket) : nullptr;
+    const TelemetryReadings* stored = job.stored ? job.stored->telemetry() : nullptr;
+    if (!fresh || !stored) return fresh ? fresh : stored;
+    both_readings_ = *fresh;
+    both_readings_.improve(*stored);
+    return &both_readings_;
+}
+
 const Summary* Analysis::summary_of(const Job& job) {
     if (const OwnedSummary* running = supplements_.running_for(job)) return &running->lend(lent_summary_);
+    if (job.stored && job.admin_comment == decoded_comment) return job.stored->summary();
     const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
     if (!result.problem.empty()) {
-        totals_.damaged_summaries.add(reader_.file_of(ticket_), job.offset,
-                                      fmt::format("job {}'s summary is not used: {}", job.id_text, result.problem));
+        totals_.damaged_summaries.add(reader_.file_of(ticket_), job.offset, result.complaint(job.id_text));
     }
     return result.summary;
 }

@@ -57,6 +57,7 @@ private:
 
     bool select(const Job& job);
     void feed_alerts(const MeasuredJob& job);
+    const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);
     const Summary* summary_of(const Job& job) override;
 
     const Brief& brief_;
@@ -64,6 +65,7 @@ private:
     Summary lent_summary_;
     const JobReader& reader_;
     JobReadings* readings_;
+    TelemetryReadings both_readings_;  // from the logs and from a store
     std::vector<Running> alerts_;
     SummaryDecoder decoder_;
     Ticket ticket_ = 0;

@@ -28,6 +28,11 @@ struct RunKey {
 
     bool operator==(const RunKey&) const = default;
     std::strong_ordering operator<=>(const RunKey&) const = default;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(high, low);
+    }
 };
 
 struct CensusBlock {

@@ -1,30 +1,39 @@
 #include "engine/duplicates.hpp"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace sluice {
 namespace {
 
+using Finality = std::pair<std::uint64_t, std::int64_t>;
+
 struct Candidate {
     RunKey key;
-    std::pair<std::uint64_t, std::int64_t> finality;
+    Finality finality;
     Ticket ticket = 0;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key.high, key.low, finality, ticket);
+        archive(key, finality, ticket);
     }
 };
 
 // Ended beats running beats pending. Then the longer run, then the record that says more of the job's use: a summary
-// is written after the end, and a dump leaves out the steps that lie outside its window.
-std::pair<std::uint64_t, std::int64_t> finality_of(const Job& job) {
+// is written after the end, and a dump leaves out the steps that lie outside its window. Then the one
+// with more columns, and the one that a store has telemetry for.
+Finality finality_of(const Job& job) {
     const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
     const std::int64_t cpu_ms = std::max(job.accounted.cpu_ms, job.accounted.step_cpu_ms).value_or(0);
+    const std::array knows{!job.user.empty(),       !job.account.empty(),     !job.partition.empty(),
+                           !job.qos.empty(),        !job.name.empty(),        !job.node_list.empty(),
+                           !job.alloc_tres.empty(), job.eligible.has_value(), job.accounted.cpu_ms.has_value()};
+    const std::int64_t known = std::count(knows.begin(), knows.end(), true);
     return {bits(static_cast<int>(job.state.phase)) << 60 | bits(job.elapsed_s.value_or(0)) << 1 |
                 bits(is_summary_text(job.admin_comment) ? 1 : 0),
-            std::min(cpu_ms, std::int64_t{1} << 50) << 12 | std::min<std::int64_t>(job.accounted.steps, 4095)};
+            std::min(cpu_ms, std::int64_t{1} << 45) << 17 | std::min<std::int64_t>(job.accounted.steps, 4095) << 5 |
+                known << 1 | (job.stored && job.stored->telemetry() ? 1 : 0)};
 }
 
 // Sends each keeper its list, lets it answer all the lists that it gets, and returns the answers to this host.

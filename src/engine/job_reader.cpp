@@ -24,38 +24,54 @@ void JobReader::supersede(std::vector<Ticket> tickets) {
     std::sort(superseded_.begin(), superseded_.end());
 }
 
+template <class Take>
+void JobReader::scan_unit(std::uint32_t index, Take take) {
+    const Unit& unit = plan_.units[index];
+    const AccountingFile& source = plan_.files[unit.file];
+    const bool names_cluster = source.layout.fields().has(Field::cluster);
+    Ticket next_ticket = Ticket{index} << 32;
+    const auto take_job = [&](Job& job) {
+        if (!names_cluster) job.cluster = plan_.unnamed_cluster;
+        take(job, next_ticket++);
+    };
+
+    ScanResult result;
+    if (source.segment) {
+        segments_.read(source.input, *source.segment, tick_, take_job);
+        result.jobs = source.segment->rows;
+    } else {
+        const File file = source.input.open();
+        const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
+        result = scan_text({file, source.layout, zone_}, unit.range, tick_, take_job);
+        if (file.size() != source.size || file.modified_ns() != modified_ns) {
+            fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
+        }
+    }
+    if (result.rejected.count() > 0) totals_.first_fault_by_file.try_emplace(unit.file, result.rejected.first()[0]);
+    totals_.records += result.jobs;
+    totals_.stray_steps += result.stray_steps;
+    totals_.continued_lines += result.continued_lines;
+    totals_.rejected.merge(result.rejected);
+    totals_.owned[index] = result.owned;
+    totals_.records_by_file[unit.file] += result.jobs;
+}
+
+void JobReader::read_unit(std::uint32_t index, const Visit& visit) {
+    scan_unit(index, visit);
+}
+
 void JobReader::read(const Visit& visit) {
     totals_ = {};
     auto next_superseded = superseded_.begin();
     for (std::uint32_t index = 0; index < plan_.units.size(); ++index) {
-        const Unit& unit = plan_.units[index];
-        if (host_index_ && unit.host_index != *host_index_) continue;
-        const AccountingFile& source = plan_.files[unit.file];
-        const File file = source.input.open();
-        const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
-        const bool names_cluster = source.layout.fields().has(Field::cluster);
-
-        Ticket next_ticket = Ticket{index} << 32;
-        ScanResult result = scan_text({file, source.layout, zone_}, unit.range, tick_, [&](Job& job) {
-            const Ticket ticket = next_ticket++;
+        if (host_index_ && plan_.units[index].host_index != *host_index_) continue;
+        scan_unit(index, [&](Job& job, Ticket ticket) {
             if (next_superseded != superseded_.end() && *next_superseded == ticket) {
                 ++next_superseded;
-                return;
+            } else {
+                visit(job, ticket);
             }
-            if (!names_cluster) job.cluster = plan_.unnamed_cluster;
-            visit(job, ticket);
         });
-        if (file.size() != source.size || file.modified_ns() != modified_ns) {
-            fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
-        }
-        if (result.rejected.count() > 0) totals_.first_fault_by_file.try_emplace(unit.file, result.rejected.first()[0]);
-        totals_.merge({result.jobs,
-                       result.stray_steps,
-                       result.continued_lines,
-                       std::move(result.rejected),
-                       {{index, result.owned}},
-                       {{unit.file, result.jobs}},
-                       {}});
     }
 }
 

@@ -10,6 +10,7 @@
 
 #include "engine/work_plan.hpp"
 #include "model/faults.hpp"
+#include "store/segment_reader.hpp"
 
 namespace sluice {
 
@@ -43,6 +44,8 @@ public:
 
     // Visits each job in ticket order, but for the superseded.
     void read(const Visit& visit);
+    // Visits all of one unit's jobs, and adds to the totals.
+    void read_unit(std::uint32_t index, const Visit& visit);
     void supersede(std::vector<Ticket> tickets);
 
     std::int64_t superseded_count() const { return std::ssize(superseded_); }
@@ -50,12 +53,16 @@ public:
     const ReadTotals& totals() const { return totals_; }
 
 private:
+    template <class Take>
+    void scan_unit(std::uint32_t index, Take take);
+
     const WorkPlan& plan_;
     std::optional<std::size_t> host_index_;
     const Zone& zone_;
     Tick tick_;
     std::vector<Ticket> superseded_;  // sorted
     ReadTotals totals_;
+    SegmentReader segments_;
     // By file, as first read, so that one which is rewritten between two reads is noticed.
     std::map<std::uint32_t, std::int64_t> modified_ns_;
 };

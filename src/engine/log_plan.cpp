@@ -109,7 +109,7 @@ LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
         file.needs_all_jobs |= !file.report.nodes_of_all_jobs.empty();
         for (const SeriesReport& series : file.report.series)
             has_new_nodes |= file.nodes.insert(series.key.node).second;
-        if (rounds_ == 1 || !floors[index].empty() || (has_new_nodes && has_jobs)) {
+        if (rounds_ == 1 || finds_span_ || !floors[index].empty() || (has_new_nodes && has_jobs)) {
             tasks[file.rank].push_back({index, file.log, std::move(floors[index])});
         }
     }
@@ -118,6 +118,21 @@ LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
 
 void LogPlan::add_reports(FileReports&& reports) {
     for (auto& [index, report] : reports) files_.at(index).report = std::move(report);
+}
+
+std::optional<Window> LogPlan::time_span() const {
+    if (!finds_span_) return std::nullopt;
+    Maybe first_ms;
+    Maybe last_ms;
+    for (const Entry& file : files_) {
+        reduce(first_ms, file.report.node_first_ms);
+        raise(last_ms, file.report.node_last_ms);
+        for (const SeriesReport& series : file.report.series) {
+            for (const std::int64_t time_ms : series.first_ms) reduce(first_ms, time_ms == no_time ? Maybe{} : time_ms);
+            for (const std::int64_t time_ms : series.last_ms) raise(last_ms, time_ms);
+        }
+    }
+    return first_ms ? Window{*first_ms / 1000, *last_ms / 1000 + 1} : Window{};
 }
 
 Grants LogPlan::grants_on(const std::set<std::string>& nodes) const {

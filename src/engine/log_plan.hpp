@@ -27,6 +27,11 @@ public:
     // `ranks` can all read `logs`, except a private one, which is the first rank's.
     void add_catalog(const std::vector<int>& ranks, std::vector<LogFile> logs);
 
+    // For years of jobs and days of telemetry: the first round goes without jobs, and the second with those of its
+    // span.
+    void find_time_span_first() { finds_span_ = true; }
+    std::optional<Window> time_span() const;
+
     using Tasks = std::map<int, std::vector<LogTask>>;  // by rank
 
     // Every file at first, then those to be read again, then none.
@@ -63,6 +68,7 @@ private:
     std::map<Identity, std::map<int, LogFile>> sightings_;
     std::vector<Entry> files_;
     Grants grants_;
+    bool finds_span_ = false;
     int rounds_ = 0;
 };
 

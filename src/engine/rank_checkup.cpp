@@ -153,7 +153,7 @@ std::vector<RankFacts> lead_checkup(Link& link, const CheckupOrder& order, const
 
 Team join_run(Link& link, Role role, const TelemetrySource& source, const WallClock& clock) {
     Team team{link, role, {}};
-    if (team.purpose() == Purpose::run) return team;
+    if (team.purpose() != Purpose::checkup) return team;
     for (int i = 0; i < clock_readings; ++i) {
         team.receive<int>(0, Topic::clock);
         team.send(0, Topic::clock, clock());

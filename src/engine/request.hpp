@@ -14,7 +14,7 @@
 
 namespace sluice {
 
-enum class Task : std::uint8_t { alerts, jobs, telemetry };
+enum class Task : std::uint8_t { alerts, jobs, telemetry, ingest };
 
 // The part that every host rank gets. It holds no secret.
 struct Brief {

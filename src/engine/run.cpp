@@ -1,6 +1,7 @@
 #include "engine/run.hpp"
 
 #include "engine/duplicates.hpp"
+#include "engine/ingest.hpp"
 #include "engine/rank_checkup.hpp"
 #include "engine/sources.hpp"
 #include "engine/team.hpp"
@@ -75,8 +76,9 @@ private:
     // Reads on the assumption that no record is repeated, and starts over only if one of this host's was superseded.
     template <class Start, class Visit>
     void read_each_run_once(Start start, Visit visit) {
-        Census census;
         start();
+        if (!plan_.work.may_repeat_runs) return reader_.read(visit);
+        Census census;
         reader_.read([&](Job& job, Ticket ticket) {
             census.add(CensusSpot::of(job, plan_.work.identity));
             visit(job, ticket);
@@ -96,45 +98,62 @@ private:
     std::optional<Analysis> analysis_;
 };
 
-// One bad line among good ones is skipped. A file of nothing else is the wrong file, or has the wrong --fields.
-void check_files_are_readable(const WorkPlan& work, const ReadTotals& read) {
-    for (const auto& [index, records] : read.records_by_file) {
-        if (records > 0 || !read.first_fault_by_file.contains(index)) continue;
-        const Fault& fault = read.first_fault_by_file.at(index);
-        fail("{}: no record can be read; at byte {}, {}", work.files[index].input.name, fault.offset, fault.reason);
+// One bad line among good ones is skipped, but not a file of nothing else.
+void check_files_are_readable(const ReadTotals& read) {
+    for (const auto& [index, fault] : read.first_fault_by_file) {
+        if (read.records_by_file.at(index) == 0) fail_unreadable(fault);
+    }
+}
+
+// The totals speak of the whole input, also of the segments that the window spared the reading of.
+void count_skipped_segments(const WorkPlan& work, Share& share) {
+    for (std::uint32_t index = 0; index < work.files.size(); ++index) {
+        const std::optional<Segment>& segment = work.files[index].segment;
+        if (!segment || share.read.records_by_file.contains(index)) continue;
+        share.read.records += segment->rows;
+        share.jobs.jobs += segment->rows;
+        reduce(share.jobs.earliest, segment->first_start);
+        raise(share.jobs.latest, segment->reach.most);
     }
 }
 
 }  // namespace
 
-Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
-    Team team{link, Role::host, std::chrono::seconds{request.timeout_s}};
+std::optional<LogPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver) {
+    if (request.telemetry.paths.empty() && team.devices().empty()) return std::nullopt;
     const TelemetrySettings& settings = request.brief.telemetry_settings;
     for (const int device : team.devices()) team.send(device, Topic::telemetry_settings, settings);
-
-    if (progress) link.on_progress([progress](std::uint64_t done) { progress(done, 0); });
-    InputResolver resolver;
-    Sources sources{request, resolver, team.tick()};
-    Plan plan{request.brief, {}, {}, !request.telemetry.paths.empty() || !team.devices().empty()};
-    plan.work = plan_work(request, sources.fetch_accounting(plan.has_telemetry), team.hosts().size(), team.tick());
-    sources.fetch_running_summaries(plan.work);
-    plan.supplements = std::move(sources.supplements);
-    if (plan.brief.task == Task::telemetry && !plan.has_telemetry)
-        fail_usage("name the telemetry files or folders to read");
-    for (const int host : team.hosts()) {
-        if (host != 0) team.send(host, Topic::plan, plan);
-    }
     LogPlan logs;
     logs.add_catalog(team.hosts(), find_logs(request.telemetry, settings, resolver, team.tick()));
     for (const int device : team.devices())
         logs.add_catalog({device}, team.receive<std::vector<LogFile>>(device, Topic::catalog));
+    return logs;
+}
 
-    const std::uint64_t total_bytes = plan.work.total_bytes() * (plan.has_telemetry ? 2 : 1) + logs.total_bytes();
+Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
+    Team team{link, Role::host, std::chrono::seconds{request.timeout_s}};
+    if (progress) link.on_progress([progress](std::uint64_t done) { progress(done, 0); });
+    InputResolver resolver;
+    std::optional<LogPlan> logs = gather_logs(team, request, resolver);
+    if (request.brief.task == Task::telemetry && !logs) fail_usage("name the telemetry files or folders to read");
+
+    Sources sources{request, resolver, team.tick()};
+    const AccountingInputs inputs = sources.fetch_accounting(logs.has_value());
+    Plan plan{request.brief, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
+    sources.fetch_running_summaries(plan.work);
+    plan.supplements = std::move(sources.supplements);
+    for (const int host : team.hosts()) {
+        if (host != 0) team.send(host, Topic::plan, plan);
+    }
+
+    const std::uint64_t total_bytes =
+        logs ? 2 * plan.work.total_bytes() + logs->total_bytes() : plan.work.total_bytes();
     if (progress) link.on_progress([progress, total_bytes](std::uint64_t done) { progress(done, total_bytes); });
-    Host host{team, plan, &logs};
+    Host host{team, plan, logs ? &*logs : nullptr};
     Share share = host.run();
     check_units_meet(plan.work, share.read.owned);
-    check_files_are_readable(plan.work, share.read);
+    check_files_are_readable(share.read);
+    count_skipped_segments(plan.work, share);
 
     Outcome outcome{{},
                     std::move(host.rows()),
@@ -145,9 +164,9 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
                     std::move(sources.warnings),
                     std::move(sources.failures)};
     outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings);
-    if (plan.has_telemetry) {
-        outcome.gpu_rows = logs.rows();
-        outcome.telemetry = logs.totals(plan.brief.task != Task::telemetry);
+    if (logs) {
+        outcome.gpu_rows = logs->rows();
+        outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry);
         outcome.telemetry->traffic = host.traffic();
     }
     return outcome;
@@ -155,6 +174,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
 
 void serve_as_host(Link& link) {
     Team team = join_run(link, Role::host);
+    if (team.purpose() == Purpose::ingest) return serve_ingest(team);
     const auto plan = team.receive<Plan>(0, Topic::plan);
     Host{team, plan, nullptr}.run();
 }

@@ -37,7 +37,8 @@ private:
     std::vector<Scope> scopes_;
 };
 
-// sacct says nothing about a name that it does not know.
+}  // namespace
+
 void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::string, std::less<>>& seen,
                     std::string_view kind, std::vector<std::string>& warnings) {
     for (const std::string& name : named) {
@@ -47,7 +48,12 @@ void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::s
     }
 }
 
-}  // namespace
+std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, Maybe since, const Tick& tick) {
+    if (!request.database) return {};
+    // A day early, since the database's clock may be in another zone.
+    const std::string time = since ? request.brief.zone().format(*since - day_s, "%Y-%m-%d %H:%M:%S") : "";
+    return read_summary_table(*request.database, time, request.brief.selection.clusters, tick);
+}
 
 std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
     const Selection& selection = request_.brief.selection;
@@ -56,33 +62,27 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
                               has_telemetry ? std::vector<std::string>{} : selection.partitions);
 
     Interest interest{request_.brief, false};
-    std::map<std::string, std::vector<std::int64_t>> need_steps;  // by cluster
+    JobNumbers need_steps;
     std::set<std::string, std::less<>> clusters;
     std::set<std::string, std::less<>> partitions;
     for_each_job(jobs, tick_, [&](const Job& job) {
         if (!clusters.contains(job.cluster)) clusters.emplace(job.cluster);
         if (!partitions.contains(job.partition)) partitions.emplace(job.partition);
         if (job.state.phase == Phase::ended && !supplements.stored_for(job) && interest.wants(job)) {
-            need_steps[std::string{job.cluster}].push_back(*job.slurm_number());
+            need_steps[std::string{job.cluster}].insert(*job.slurm_number());
         }
     });
     warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
     warn_of_unseen(selection.partitions, partitions, "partition", warnings);
 
-    // Asked for by number, a job comes with all its steps, and that record supersedes its bare line.
-    File with_steps = File::temporary();
-    for (const auto& [cluster, numbers] : need_steps) {
-        for (auto first = numbers.begin(); first != numbers.end();) {
-            const auto last = first + std::min<std::ptrdiff_t>(Sacct::most_numbers, numbers.end() - first);
-            with_steps.append(sacct.jobs_numbered(cluster, {std::exchange(first, last), last}));
-        }
-    }
+    // A record with steps supersedes the bare line.
+    File with_steps = sacct.jobs_numbered(need_steps, true);
     warnings.insert(warnings.end(), sacct.warnings().begin(), sacct.warnings().end());
     return {resolver_.adopt(std::move(jobs), "sacct's output"),
             resolver_.adopt(std::move(with_steps), "sacct's output with steps")};
 }
 
-std::vector<InputPath> Sources::fetch_accounting(bool has_telemetry) {
+AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
     const Brief& brief = request_.brief;
     if (brief.task == Task::telemetry) return {};
     if ((request_.cancels() || request_.wants_running_summaries()) && !request_.prometheus && !has_telemetry) {
@@ -90,13 +90,10 @@ std::vector<InputPath> Sources::fetch_accounting(bool has_telemetry) {
             "running jobs cannot be measured: there is no PROM_SERVER in Jobstats' config.py, no key "
             "prometheus-server, and no --telemetry");
     }
-    if (request_.database) {
-        // A day early, since the database's clock may be in another zone.
-        const auto& window = brief.selection.window;
-        const std::string since = window ? brief.zone().format(window->start - day_s, "%Y-%m-%d %H:%M:%S") : "";
-        supplements.stored = read_summary_table(*request_.database, since, brief.selection.clusters, tick_);
-    }
-    return request_.is_live() ? call_sacct(has_telemetry) : resolver_.resolve(request_.inputs, tick_);
+    const auto& window = brief.selection.window;
+    supplements.stored = fetch_stored_summaries(request_, window ? Maybe{window->start} : Maybe{}, tick_);
+    if (request_.is_live()) return {{}, call_sacct(has_telemetry)};
+    return open_inputs(request_.inputs, resolver_, tick_);
 }
 
 void Sources::fetch_running_summaries(const WorkPlan& plan) {

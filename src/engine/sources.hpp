@@ -11,13 +11,20 @@
 
 namespace sluice {
 
+// sacct says nothing about a name that it does not know.
+void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::string, std::less<>>& seen,
+                    std::string_view kind, std::vector<std::string>& warnings);
+
+// From Jobstats' database, if the site has one.
+std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, Maybe since, const Tick& tick);
+
 class Sources {
 public:
     Sources(const Request& request, InputResolver& resolver, Tick tick)
         : request_{request}, resolver_{resolver}, tick_{std::move(tick)} {}
 
     // With `has_telemetry`, jobs of all partitions are fetched, since they show which nodes were shared.
-    std::vector<InputPath> fetch_accounting(bool has_telemetry);
+    AccountingInputs fetch_accounting(bool has_telemetry);
     void fetch_running_summaries(const WorkPlan& plan);
 
     Supplements supplements;

@@ -55,10 +55,14 @@ void TelemetryJoin::send_intervals(const Round& round) {
         if (!has_nodes) needed[""].push_back(interval);
     };
     for (const PlacedJob& job : jobs_) place(job.interval, job.node_list);
-    if (round.needs_all_jobs) {
+    // With a span, no job was kept.
+    const std::optional<Window>& span = round.span;
+    if (span ? span->start < span->end : round.needs_all_jobs) {
         reader_.read([&](const Job& job, Ticket ticket) {
-            if (is_on_gpus(job)) return;
-            if (const auto interval = interval_of(job, ticket)) place(*interval, job.node_list);
+            if (is_on_gpus(job) ? !span : !round.needs_all_jobs) return;
+            const auto interval = interval_of(job, ticket);
+            if (interval && (!span || (interval->start_s < span->end && interval->end_s >= span->start)))
+                place(*interval, job.node_list);
         });
     }
     for (const auto& [worker, nodes] : round.nodes_by_worker) {
@@ -73,6 +77,7 @@ std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
     LogPlan::Tasks tasks = plan.next_tasks(brief_.task != Task::telemetry);
     Round for_hosts;
     for_hosts.is_last = tasks.empty();
+    for_hosts.span = plan.time_span();
     std::vector<int> workers;
     for (const auto& [worker, list] : tasks) {
         workers.push_back(worker);

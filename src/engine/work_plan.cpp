@@ -1,7 +1,7 @@
 #include "engine/work_plan.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <filesystem>
 #include <set>
 
 #include "base/byte_stream.hpp"
@@ -53,18 +53,36 @@ IdentityRule choose_identity(const WorkPlan& plan) {
 }
 
 // The heaviest first, each to the least loaded host.
-void assign(WorkPlan& plan, const std::vector<std::uint64_t>& weights, std::size_t hosts) {
-    std::vector<std::size_t> order(weights.size());
-    std::iota(order.begin(), order.end(), std::size_t{0});
-    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return weights[a] > weights[b]; });
+void assign(WorkPlan& plan, std::size_t hosts) {
+    std::vector<Unit*> order;
+    for (Unit& unit : plan.units) order.push_back(&unit);
+    std::stable_sort(order.begin(), order.end(), [](const Unit* a, const Unit* b) { return a->weight > b->weight; });
     std::vector<std::uint64_t> loads(hosts);
-    for (const std::size_t index : order) {
-        Unit& unit = plan.units[index];
+    for (Unit* unit : order) {
         const auto host =
-            plan.files[unit.file].input.is_private ? loads.begin() : std::min_element(loads.begin(), loads.end());
-        *host += weights[index];
-        unit.host_index = static_cast<std::uint32_t>(host - loads.begin());
+            plan.files[unit->file].input.is_private ? loads.begin() : std::min_element(loads.begin(), loads.end());
+        *host += unit->weight;
+        unit->host_index = static_cast<std::uint32_t>(host - loads.begin());
     }
+}
+
+void add_segments(WorkPlan& plan, const std::string& folder, const std::vector<Segment>& segments,
+                  const std::optional<Window>& window) {
+    for (const Segment& segment : segments) {
+        const std::string name = segment_path(folder, segment);
+        const auto size = static_cast<std::uint64_t>(segment.bytes);
+        if (!window || segment.may_hold(*window))
+            plan.units.push_back({static_cast<std::uint32_t>(plan.files.size()), {}, size});
+        Layout layout;
+        layout.columns = segment.fields;
+        plan.files.push_back({{name, std::filesystem::absolute(name)}, size, layout, segment});
+    }
+}
+
+bool is_one_settled_store(const AccountingInputs& inputs) {
+    if (!inputs.files.empty() || inputs.stores.size() != 1) return false;
+    const std::vector<Segment>& segments = inputs.stores.front().manifest().segments;
+    return std::all_of(segments.begin(), segments.end(), [](const Segment& segment) { return segment.is_settled; });
 }
 
 }  // namespace
@@ -81,16 +99,22 @@ std::uint64_t WorkPlan::total_bytes() const {
     return total;
 }
 
-WorkPlan plan_work(const Request& request, const std::vector<InputPath>& inputs, std::size_t hosts, const Tick& tick) {
+WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick) {
     WorkPlan plan;
-    std::vector<bool> compressed;
-    for (const InputPath& input : inputs) {
+    plan.may_repeat_runs = !is_one_settled_store(inputs);
+    // A record outside the window can supersede one inside it.
+    const std::optional<Window> window = plan.may_repeat_runs ? std::nullopt : request.brief.selection.window;
+    for (const StoreSnapshot& store : inputs.stores)
+        add_segments(plan, store.folder(), store.manifest().segments, window);
+
+    std::map<std::uint32_t, bool> is_whole;  // by file
+    for (const InputPath& input : inputs.files) {
         tick(0);
         const File file = input.open();
         auto layout = find_layout(file, request.layout_hint);
         if (!layout) continue;
+        is_whole[static_cast<std::uint32_t>(plan.files.size())] = is_compressed(file);
         plan.files.push_back({input, file.size(), std::move(*layout)});
-        compressed.push_back(is_compressed(file));
     }
     check_selectable(plan, request.brief.selection);
     plan.identity = choose_identity(plan);
@@ -98,17 +122,30 @@ WorkPlan plan_work(const Request& request, const std::vector<InputPath>& inputs,
 
     const std::uint64_t unit_bytes =
         request.unit_bytes > 0 ? request.unit_bytes : plan.total_bytes() / (hosts * units_per_host) + 1;
-    std::vector<std::uint64_t> weights;
-    for (std::uint32_t index = 0; index < plan.files.size(); ++index) {
+    for (const auto& [index, whole] : is_whole) {
         const std::uint64_t size = plan.files[index].size;
-        const std::uint64_t step = compressed[index] ? size : unit_bytes;
+        const std::uint64_t step = whole ? size : unit_bytes;
         for (std::uint64_t begin = 0; begin < size; begin += step) {
-            plan.units.push_back({index, {begin, size - begin > step ? begin + step : end_of_file}});
-            weights.push_back(std::min(step, size - begin) * (compressed[index] ? compressed_weight : 1));
+            plan.units.push_back({index,
+                                  {begin, size - begin > step ? begin + step : end_of_file},
+                                  std::min(step, size - begin) * (whole ? compressed_weight : 1)});
         }
     }
-    assign(plan, weights, hosts);
+    assign(plan, hosts);
     return plan;
+}
+
+WorkPlan plan_segments(const std::string& folder, const std::vector<Segment>& segments, IdentityRule identity,
+                       std::size_t hosts) {
+    WorkPlan plan;
+    plan.identity = identity;
+    add_segments(plan, folder, segments, std::nullopt);
+    assign(plan, hosts);
+    return plan;
+}
+
+IdentityRule identity_among(const std::vector<Segment>& segments) {
+    return choose_identity(plan_segments(".", segments, {}, 1));
 }
 
 void check_units_meet(const WorkPlan& plan, const std::map<std::uint32_t, ByteRange>& owned) {

@@ -1,4 +1,4 @@
-// The accounting input cut into units of work: byte ranges of plain files, and whole compressed ones.
+// The accounting input cut into units of work: byte ranges of plain files, whole compressed ones, and segments.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include "accounting/layout.hpp"
 #include "accounting/text_scanner.hpp"
 #include "base/input_path.hpp"
+#include "engine/accounting_inputs.hpp"
 #include "engine/request.hpp"
 
 namespace sluice {
@@ -16,21 +17,23 @@ struct AccountingFile {
     InputPath input;
     std::uint64_t size = 0;
     Layout layout;
+    std::optional<Segment> segment = {};  // of a store
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, size, layout);
+        archive(input, size, layout, segment);
     }
 };
 
 struct Unit {
     std::uint32_t file = 0;
     ByteRange range;
+    std::uint64_t weight = 0;  // about its cost, in bytes of plain text
     std::uint32_t host_index = 0;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(file, range, host_index);
+        archive(file, range, weight, host_index);
     }
 };
 
@@ -39,6 +42,8 @@ struct Unit {
 struct IdentityRule {
     bool by_raw_id = false;  // else JobID
     bool by_submit = false;  // else Start
+
+    bool operator==(const IdentityRule&) const = default;
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -51,6 +56,7 @@ struct WorkPlan {
     std::vector<Unit> units;  // in the order of the input
     IdentityRule identity;
     std::string unnamed_cluster;  // the cluster of files without that column
+    bool may_repeat_runs = true;  // all but a settled store may
 
     // The first file that lacks the column, or null.
     const AccountingFile* file_without(Field field) const;
@@ -58,12 +64,17 @@ struct WorkPlan {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(files, units, identity, unnamed_cluster);
+        archive(files, units, identity, unnamed_cluster, may_repeat_runs);
     }
 };
 
 // An Error if an input is unreadable, or lacks a column that the selection needs.
-WorkPlan plan_work(const Request& request, const std::vector<InputPath>& inputs, std::size_t hosts, const Tick& tick);
+// Of a settled store alone, the segments outside the window get no unit.
+WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick);
+
+WorkPlan plan_segments(const std::string& folder, const std::vector<Segment>& segments, IdentityRule identity,
+                       std::size_t hosts);
+IdentityRule identity_among(const std::vector<Segment>& segments);
 
 // `owned` has what each unit's reader took to be its part. An Error unless these meet exactly.
 void check_units_meet(const WorkPlan& plan, const std::map<std::uint32_t, ByteRange>& owned);

@@ -9,6 +9,8 @@
 #include <tuple>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace sluice {
 
 struct Fault {
@@ -21,6 +23,15 @@ struct Fault {
         archive(file, offset, reason);
     }
 };
+
+// For a file whose every record is bad, which is the wrong file or has the wrong --fields.
+[[noreturn]] inline void fail_unreadable(const Fault& first) {
+    fail("{}: no record can be read; at byte {}, {}", first.file, first.offset, first.reason);
+}
+
+[[noreturn]] inline void fail_on_bad_record(const Fault& fault) {
+    fail("{}, byte {}: {}; mend the input, or leave out --fail-on-bad-records", fault.file, fault.offset, fault.reason);
+}
 
 class Faults {
 public:

@@ -71,6 +71,17 @@ struct Accounted {
     bool step_lost = false;  // a step's line was bad, so the step figures are short
 };
 
+struct Summary;
+struct TelemetryReadings;
+
+// What a store holds about a job's use. Each is null if it holds none, and lasts as long as the job.
+class StoredUse {
+public:
+    virtual ~StoredUse() = default;
+    virtual const Summary* summary() = 0;
+    virtual const TelemetryReadings* telemetry() = 0;
+};
+
 struct Job {
     std::string_view id_text;
     std::string_view raw_id_text;
@@ -107,6 +118,7 @@ struct Job {
     bool has_gpu_share = false;  // gres/shard or gres/mps
     Accounted accounted;
 
+    StoredUse* stored = nullptr;
     std::uint64_t offset = 0;  // of its line in the input
 
     // The number by which the controller, Jobstats and exporters know the job.

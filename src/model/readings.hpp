@@ -77,6 +77,11 @@ struct CpuReading {
     Maybe idle_nodes;
     bool is_sampled = false;  // a sum of samples, which misses each step's first and last moments
     bool is_partial = false;  // it misses too much to judge the job by
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(used_ms, idle_nodes, is_sampled, is_partial);
+    }
 };
 
 struct TelemetryReadings {
@@ -95,6 +100,15 @@ struct TelemetryReadings {
         gpus.clear();
         cpu.reset();
         coverage_ppm = memory_bytes = sent_bytes = received_bytes = std::nullopt;
+    }
+
+    // Takes each measure that `other` has more of. False if there is none.
+    bool improve(const TelemetryReadings& other);
+
+    // All but the watches, which matter only while a job runs.
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(gpus, coverage_ppm, cpu, memory_bytes, sent_bytes, received_bytes);
     }
 };
 

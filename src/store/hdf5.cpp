@@ -2,6 +2,8 @@
 
 #include <hdf5.h>
 
+#include <atomic>
+
 #include "base/error.hpp"
 
 namespace sluice {
@@ -28,6 +30,26 @@ Hdf5Handle Hdf5Handle::open(const std::string& path, std::string_view file) {
     const Hdf5Handle access{H5Pcreate(H5P_FILE_ACCESS), file};
     access.check(H5Pset_file_locking(access.id(), false, true));
     return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()), file};
+}
+
+Hdf5Handle Hdf5Handle::in_memory(std::string_view file) {
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    const Hdf5Handle access{H5Pcreate(H5P_FILE_ACCESS), file};
+    access.check(H5Pset_fapl_core(access.id(), std::size_t{4} << 20, false));
+    // The format that every release since 1.8 reads, whichever one wrote it.
+    access.check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
+    // HDF5 looks whether the name exists, and tells the files of one process apart by it.
+    static std::atomic<std::uint64_t> count;
+    return {H5Fcreate(fmt::format("/dev/null/{}", ++count).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.id()), file};
+}
+
+std::string Hdf5Handle::image() const {
+    check(H5Fflush(id_, H5F_SCOPE_LOCAL));
+    const ssize_t size = H5Fget_file_image(id_, nullptr, 0);
+    check(size);
+    std::string bytes(static_cast<std::size_t>(size), '\0');
+    check(H5Fget_file_image(id_, bytes.data(), bytes.size()));
+    return bytes;
 }
 
 Hdf5Handle::~Hdf5Handle() {

@@ -14,6 +14,8 @@ public:
     Hdf5Handle(std::int64_t id, std::string_view file);
     // To read, without HDF5's lock: Slurm may have a profile open, and many cluster file systems have no locks.
     static Hdf5Handle open(const std::string& path, std::string_view file);
+    // A new file, whose bytes `image` gives.
+    static Hdf5Handle in_memory(std::string_view file);
 
     Hdf5Handle(Hdf5Handle&& other) noexcept : id_{other.id_}, file_{other.file_} { other.id_ = -1; }
     Hdf5Handle& operator=(Hdf5Handle&&) = delete;
@@ -28,6 +30,7 @@ public:
     // A group or a dataset. Links to other places or files are not followed.
     Hdf5Handle child(const std::string& name) const;
     std::vector<std::string> names() const;
+    std::string image() const;
     // Of a dataset.
     std::uint64_t rows() const;
 

@@ -4,6 +4,12 @@
 
 namespace sluice {
 
+void NodeReducer::note_time(std::int64_t time_ms) {
+    if (time_ms == no_time) return;
+    reduce(first_ms_, time_ms);
+    raise(last_ms_, time_ms);
+}
+
 NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view job_label) {
     Place place{node, job_label};
     if (const auto known = cgroups_.find(place); known != cgroups_.end()) return known->second;
@@ -16,6 +22,7 @@ NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view
 }
 
 void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) {
+    note_time(time_ms);
     samples_ += measure == CgroupMeasure::cpu_ms ? 1 : 0;
     Owners owners;
     const JobInterval* job = cgroup.claim_.holder_at(time_ms, owners);
@@ -38,6 +45,7 @@ void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_m
 
 void NodeReducer::add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                               std::int64_t sent_bytes, std::int64_t received_bytes) {
+    note_time(from_ms);
     ++samples_;
     Place place{node, port};
     nodes_.insert(place.first);
@@ -55,6 +63,7 @@ void NodeReducer::add_traffic(std::string_view node, std::string_view port, std:
 }
 
 void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
+    note_time(step.first_ms);
     samples_ += samples;
     nodes_.insert(step.node);
     const Claim claim = attribution_.claim(step.node, job_label);
@@ -88,6 +97,8 @@ void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_r
         }
     }
     for (Run& step : steps_) send(step, NodeSums::Kind::profile, step.sums.node);
+    report.node_first_ms = first_ms_;
+    report.node_last_ms = last_ms_;
     report.node_samples = samples_;
     report.nodes_of_all_jobs = std::move(nodes_);
 }

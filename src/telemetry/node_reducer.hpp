@@ -45,6 +45,8 @@ public:
     void finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank);
 
 private:
+    void note_time(std::int64_t time_ms);
+
     using Place = std::pair<std::string, std::string>;  // the node, and a job's label or a port
 
     const Attribution& attribution_;
@@ -52,6 +54,8 @@ private:
     std::set<std::string> nodes_;
     std::map<Place, Cgroup> cgroups_;
     std::int64_t samples_ = 0;
+    Maybe first_ms_;
+    Maybe last_ms_;
     Cgroup unwanted_;
     std::map<Place, std::map<std::uint64_t, Run>> ports_;
     std::vector<Run> steps_;

@@ -222,6 +222,8 @@ struct FileReport {
     bool mixes_gpus = false;  // its rows name no GPU, yet come in bursts
     bool serves_jobs = false;
     std::int64_t node_samples = 0;  // of cgroups, ports and profiles
+    Maybe node_first_ms;            // of those
+    Maybe node_last_ms;
     std::int64_t grant_lines = 0;
 
     bool is_empty() const { return series.empty() && nodes_of_all_jobs.empty() && grant_lines == 0; }
@@ -229,7 +231,7 @@ struct FileReport {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(series, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, node_samples,
-                grant_lines);
+                node_first_ms, node_last_ms, grant_lines);
     }
 };
 

@@ -1,0 +1,21 @@
+// What the paths of --input lead to: stores, also inside folders, and other files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/input_path.hpp"
+#include "store/store.hpp"
+
+namespace sluice {
+
+struct AccountingInputs {
+    std::vector<StoreSnapshot> stores;
+    std::vector<InputPath> files;
+};
+
+// The store in the folder `except`, if any, is left out.
+AccountingInputs open_inputs(const std::vector<std::string>& paths, InputResolver& resolver, const Tick& tick,
+                             const std::string& except = {});
+
+}  // namespace sluice

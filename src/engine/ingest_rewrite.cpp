@@ -1,0 +1,187 @@
+#include "engine/ingest_rewrite.hpp"
+
+#include <algorithm>
+
+#include "engine/duplicates.hpp"
+#include "engine/telemetry_join.hpp"
+#include "store/segment_writer.hpp"
+
+namespace sluice {
+namespace {
+
+// Copies stored jobs into new, settled segments.
+class Copier {
+public:
+    Copier(const std::string& folder, bool deflates, std::vector<std::string> fields)
+        : writer_{folder, deflates}, fields_{std::move(fields)} {}
+
+    void add(const Job& job, const TelemetryReadings* telemetry) {
+        if (writer_.is_full()) segments_.push_back(writer_.write(fields_, true));
+        writer_.add(job, job.stored->summary(), telemetry);
+    }
+
+    std::vector<Segment> finish() {
+        if (writer_.rows() > 0) segments_.push_back(writer_.write(fields_, true));
+        return std::move(segments_);
+    }
+
+private:
+    SegmentWriter writer_;
+    std::vector<std::string> fields_;
+    std::vector<Segment> segments_;
+};
+
+// Readings that the job may lack, or null.
+using Offer = std::function<const TelemetryReadings*(const Job&, Ticket)>;
+
+// True if `kept` is now the job's stored readings, improved by the offer.
+bool amend(const Job& job, Ticket ticket, const Offer& offer, TelemetryReadings& kept) {
+    const TelemetryReadings* fresh = offer ? offer(job, ticket) : nullptr;
+    if (!fresh) return false;
+    const TelemetryReadings* stored = job.stored->telemetry();
+    kept = stored ? *stored : TelemetryReadings{};
+    return kept.improve(*fresh);
+}
+
+bool has_any(const std::vector<Ticket>& sorted, std::uint32_t unit) {
+    const auto first = std::lower_bound(sorted.begin(), sorted.end(), Ticket{unit} << 32);
+    return first != sorted.end() && *first >> 32 == unit;
+}
+
+// Rewrites those of this host's segments that have a loser, or a job that gains from the offer.
+Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const std::vector<Ticket>& losers,
+                 const Offer& offer) {
+    Rewrites rewrites;
+    TelemetryReadings kept;
+    for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
+        if (order.work.units[index].host_index != team.host_index()) continue;
+        Segment segment = order.work.files[order.work.units[index].file].segment.value();
+        bool changes = has_any(losers, index);
+        if (!changes && offer) {
+            reader.read_unit(
+                index, [&](const Job& job, Ticket ticket) { changes = changes || amend(job, ticket, offer, kept); });
+        }
+        if (!changes) {
+            if (!std::exchange(segment.is_settled, true)) rewrites.by_old_name[segment.name] = {segment};
+            continue;
+        }
+        Copier copier{order.folder, order.deflates, segment.fields};
+        reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+            if (std::binary_search(losers.begin(), losers.end(), ticket)) return;
+            const bool is_amended = amend(job, ticket, offer, kept);
+            rewrites.amended_rows += is_amended ? 1 : 0;
+            copier.add(job, is_amended ? &kept : job.stored->telemetry());
+        });
+        rewrites.by_old_name[segment.name] = copier.finish();
+    }
+    team.reduce(rewrites, Topic::result, [](Rewrites& into, Rewrites&& other) {
+        into.by_old_name.merge(other.by_old_name);
+        into.amended_rows += other.amended_rows;
+    });
+    return rewrites;
+}
+
+// The telemetry of losing records, by run and its length then. The logs that it came from may be gone by now.
+using Bequests = std::map<std::pair<RunKey, Maybe>, TelemetryReadings>;
+
+Bequests collect_bequests(Team& team, const WorkPlan& work, JobReader& reader, const std::vector<Ticket>& losers) {
+    Bequests bequests;
+    for (std::uint32_t index = 0; index < work.units.size(); ++index) {
+        if (!has_any(losers, index)) continue;
+        reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+            const TelemetryReadings* readings = job.stored->telemetry();
+            if (readings && std::binary_search(losers.begin(), losers.end(), ticket))
+                bequests[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
+        });
+    }
+    team.reduce(bequests, Topic::details, [](Bequests& into, Bequests&& other) {
+        for (const auto& [run, readings] : other) into[run].improve(readings);
+    });
+    if (!team.leads()) return team.receive<Bequests>(0, Topic::finalists);
+    for (const int host : team.hosts()) {
+        if (host != 0) team.send(host, Topic::finalists, bequests);
+    }
+    return bequests;
+}
+
+void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, Maybe remove_before, const Tick& tick) {
+    const WorkPlan work = plan_segments(store.folder(), segments, {}, 1);
+    const Zone utc;
+    Copier copier{store.folder(), store.manifest().deflates, segments.front().fields};
+    JobReader{work, std::nullopt, utc, tick}.read([&](const Job& job, Ticket /*ticket*/) {
+        if (!job.last_seen() || job.last_seen() >= remove_before) copier.add(job, job.stored->telemetry());
+    });
+    std::vector<std::string> names(segments.size());
+    std::transform(segments.begin(), segments.end(), names.begin(), [](const Segment& each) { return each.name; });
+    store.replace(names, copier.finish());
+    store.commit();
+}
+
+}  // namespace
+
+std::vector<Segment> segments_to_settle(const Manifest& manifest) {
+    std::vector<Segment> settled;
+    std::vector<Segment> fresh;
+    for (const Segment& segment : manifest.segments) (segment.is_settled ? settled : fresh).push_back(segment);
+    if (fresh.empty()) return {};
+    const IdentityRule rule = identity_among(manifest.segments);
+    // Records with fewer columns have changed what makes two the same run.
+    if (rule != identity_among(settled)) return manifest.segments;
+
+    const TimeSpan Segment::*const key_times = rule.by_submit ? &Segment::submits : &Segment::starts;
+    std::vector<Segment> chosen = manifest.segments;
+    std::erase_if(chosen, [&](const Segment& old) {
+        const auto meets = [&](const Segment& each) { return (each.*key_times).meets(old.*key_times); };
+        return old.is_settled && std::none_of(fresh.begin(), fresh.end(), meets);
+    });
+    return chosen;
+}
+
+Rewrites settle_segments(Team& team, const IngestOrder& order) {
+    const WorkPlan& work = order.work;
+    JobReader reader{work, team.host_index(), order.brief.zone(), team.tick()};
+    Census census;
+    reader.read([&](const Job& job, Ticket /*ticket*/) { census.add(CensusSpot::of(job, work.identity)); });
+    std::vector<Ticket> losers = find_superseded(team, census, reader, work.identity);
+    std::sort(losers.begin(), losers.end());
+    const Bequests bequests = collect_bequests(team, work, reader, losers);
+    const Offer offer = [&](const Job& job, Ticket /*ticket*/) {
+        const auto found = bequests.find({RunKey::of(job, work.identity), job.elapsed_s});
+        return found == bequests.end() ? nullptr : &found->second;
+    };
+    return rewrite(team, order, reader, losers, bequests.empty() ? Offer{} : offer);
+}
+
+Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Traffic& traffic) {
+    JobReader reader{order.work, team.host_index(), order.brief.zone(), team.tick()};
+    TelemetryJoin join{team, order.brief, reader};
+    JobReadings readings = join.run(logs);
+    traffic = join.traffic();
+    return rewrite(team, order, reader, {}, [&](const Job& job, Ticket ticket) { return readings.of(job, ticket); });
+}
+
+void tidy_store(StoreWriter& store, Maybe remove_before, const Tick& tick) {
+    Manifest& manifest = store.manifest();
+    for (const Segment& segment : std::vector{manifest.segments}) {
+        const bool has_old_jobs = segment.reach.least && segment.reach.least < remove_before;
+        if (has_old_jobs || (manifest.deflates && !segment.is_deflated))
+            merge_segments(store, {segment}, remove_before, tick);
+    }
+
+    // Those with the same columns, in the order of time. A segment that is half full is left alone from then on.
+    std::vector<Segment> small = manifest.segments;
+    std::erase_if(small, [](const Segment& each) { return each.rows > max_segment_rows / 2 || each.bytes > 8 << 20; });
+    std::stable_sort(small.begin(), small.end(), [](const Segment& a, const Segment& b) {
+        return std::tie(a.fields, a.reach.most) < std::tie(b.fields, b.reach.most);
+    });
+    for (auto first = small.begin(); first != small.end();) {
+        std::int64_t rows = 0;
+        const auto last = std::find_if(first, small.end(), [&](const Segment& each) {
+            return each.fields != first->fields || (rows += each.rows) > max_segment_rows;
+        });
+        if (last - first > 1) merge_segments(store, {first, last}, std::nullopt, tick);
+        first = last;
+    }
+}
+
+}  // namespace sluice
