@@ -8,12 +8,15 @@
 
 namespace sluice {
 
-Top Alert::declare_top(std::size_t size) {
-    shape_.top_sizes.push_back(size);
-    return {shape_.top_sizes.size() - 1, size};
+Sum Alert::declare_sum() {
+    return shape_.sums.emplace_back(Sum{shape_.sums.size(), shape_.cells++});
 }
 
-void Alert::leave_out(const MeasuredJob& job, Group& group) const {
+Top Alert::declare_top(std::size_t size) {
+    return shape_.tops.emplace_back(Top{shape_.tops.size(), shape_.cells++, size});
+}
+
+void Alert::leave_out(const MeasuredJob& job, GroupFeed group) const {
     job.note_unmeasured();
     group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
 }

@@ -11,9 +11,11 @@
 
 #include "alerts/fold.hpp"
 #include "alerts/scope.hpp"
+#include "base/zone.hpp"
 #include "config/section.hpp"
 #include "model/finding.hpp"
 #include "model/measured_job.hpp"
+#include "model/selection.hpp"
 
 namespace sluice {
 
@@ -23,10 +25,13 @@ struct Circumstances {
     std::int64_t days = 7;
     bool trust_multi_gpu_peaks = false;
     std::int64_t max_gap_s = 0;  // between samples
+    Zone zone = {};
+    std::optional<Window> window = {};
+    bool needs_letters = true;  // they cost more than the tables, so a run without mail writes none
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(now, days, trust_multi_gpu_peaks, max_gap_s);
+        archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters);
     }
 };
 
@@ -62,18 +67,19 @@ protected:
 
     const Section& section() const { return setup_.section; }
     const Circumstances& circumstances() const { return setup_.circumstances; }
+    bool needs_letters() const { return circumstances().needs_letters; }
     // Of a key that is required or has a default.
     double number(std::string_view key) const { return section().number(key).value(); }
     std::size_t count_of_key(std::string_view key) const { return static_cast<std::size_t>(number(key)); }
 
-    Sum declare_sum() { return {shape_.sums++}; }
-    Distinct declare_distinct() { return {shape_.distincts++}; }
+    Sum declare_sum();
+    Partitions declare_partitions() { return {shape_.partitions++, shape_.cells++}; }
     Top declare_top(std::size_t size);
     Samples declare_samples() { return {shape_.samples++}; }
     JobList declare_job_list() { return {shape_.lists++}; }
 
     // Counts a job that the alert would have judged, had it had the measure.
-    void leave_out(const MeasuredJob& job, Group& group) const;
+    void leave_out(const MeasuredJob& job, GroupFeed group) const;
 
     using Test = std::function<bool(const Group&)>;
     // The groups that pass, in key order.

@@ -24,11 +24,11 @@ public:
         if (node_cores_ && cores_fraction_ &&
             real_of(record.cores) / real_of(record.nodes.value_or(1)) > *node_cores_ * *cores_fraction_)
             return;
-        const auto memory = job.memory_share();
+        const auto& memory = job.memory_share();
         if (memory && node_cores_ && node_gb_ &&
             real_of(memory->allocated_gib) / real_of(record.cores) <= *node_gb_ / *node_cores_)
             return;
-        Group& group = fold.of({record.user, combined_ ? "" : record.partition});
+        const GroupFeed group = fold.of({record.user, combined_ ? "" : record.partition});
         if (!memory) return leave_out(job, group);
 
         const Wide unused_gib_s = Wide{memory->allocated_gib - memory->used_gib} * job.counted_s();
@@ -73,7 +73,7 @@ public:
                                  overall(group) <= number("ratio_threshold") &&
                                  mean <= number("mean_ratio_threshold") && median <= number("median_ratio_threshold");
             ++rank;
-            if (flagged) offenders[user].push_back(entry);
+            if (flagged && needs_letters()) offenders[user].push_back(entry);
             if (!flagged && !section().flag("show_all_users")) continue;
             finding.table.rows.push_back(
                 {{rank},

@@ -23,15 +23,14 @@ public:
         const std::int64_t units = (is_gpu_ ? job.gpus() : record.cores).value_or(0);
         if (units == 0) return;
         // With --strict-start the limit is cut as the run is.
-        const auto limit_s =
-            static_cast<std::int64_t>(Wide{*record.time_limit_s} * job.counted_s() / *record.elapsed_s);
+        const std::int64_t limit_s = job.counted_share(*record.time_limit_s);
         const std::int64_t unused_s = (limit_s - job.counted_s()) * units;
-        Group& user = fold[record.user];
+        const GroupFeed user = fold.of_user(job);
         user.add(jobs_, 1);
         user.add(used_s_, Wide{job.counted_s()} * units);
         user.add(unused_s_, unused_s);
         user.add(ratios_, ratio(*record.elapsed_s, *record.time_limit_s));
-        user.add(partitions_, record.partition);
+        user.add(partitions_, job);
         user.offer(worst_, unused_s, job, {real_of(record.elapsed_s), real_of(record.time_limit_s)});
     }
 
@@ -66,7 +65,7 @@ public:
             const bool flagged = ratio(user[unused_s_], 3600) > number("absolute_thres_hours") &&
                                  overall < number("overall_ratio_threshold") && mean < number("mean_ratio_threshold") &&
                                  median < number("median_ratio_threshold");
-            if (flagged) finding.letters.push_back(letter(entry->first, user, mean));
+            if (flagged && needs_letters()) finding.letters.push_back(letter(entry->first, user, mean));
             if (!flagged && !section().flag("show_all_users")) continue;
             finding.table.rows.push_back({{entry->first},
                                           hours_cell(user[unused_s_]),
@@ -109,7 +108,7 @@ private:
     Sum used_s_ = declare_sum();
     Sum unused_s_ = declare_sum();
     Samples ratios_ = declare_samples();
-    Distinct partitions_ = declare_distinct();
+    Partitions partitions_ = declare_partitions();
     Top worst_ = declare_top(count_of_key("num_jobs_display"));
 };
 

@@ -1,144 +1,99 @@
-// The state that every alert keeps: groups of jobs, by user as a rule, each with a few mergeable pieces.
-// Merging is exact and commutative, so the result does not depend on how the jobs were split among ranks.
+// An alert's groups while jobs are being added. Every job passes here for every alert, so what a job usually touches
+// lies in one row of cells, found by number. The group itself is visited only for what is new to it.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/numbers.hpp"
-#include "model/kept_job.hpp"
+#include "alerts/group.hpp"
+#include "alerts/roster.hpp"
 
 namespace sluice {
 
-// Handles on a group's pieces, which an alert declares once.
-struct Sum {
-    std::size_t slot;
-};
-struct Distinct {
-    std::size_t slot;
-};
-// The jobs with the highest scores, and of equals the earliest.
-struct Top {
-    std::size_t slot;
-    std::size_t size;
-};
-// These two grow with the jobs, so they stay on their rank unless the alert asks for that group's details.
-struct Samples {
-    std::size_t slot;
-};
-struct JobList {
-    std::size_t slot;
-};
-
-struct Shape {
-    std::size_t sums = 0;
-    std::size_t distincts = 0;
-    std::vector<std::size_t> top_sizes;
-    std::size_t samples = 0;
-    std::size_t lists = 0;
-};
-
-class Group {
+// Adds the job in hand to one group. It lasts until the fold is asked for another.
+class GroupFeed {
 public:
-    Group() = default;
-    explicit Group(const Shape& shape);
+    GroupFeed(Group& group, Wide* cells, const NameIds& ids) : group_{group}, cells_{cells}, ids_{ids} {}
 
-    void add(Sum sum, Wide amount) { sums_[sum.slot].value += amount; }
-    void add(Distinct distinct, std::string_view name);
-    // False if `offer` would certainly not keep the job.
-    bool would_keep(Top top, std::int64_t score, const MeasuredJob& job) const;
-    void offer(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures = {});
-    void add(Samples samples, double value) { samples_[samples.slot].push_back(value); }
-    void keep(JobList list, const MeasuredJob& job, const Figures& figures = {}) {
-        lists_[list.slot].push_back(KeptJob::of(job, 0, figures));
+    void add(Sum sum, Wide amount) const { cells_[sum.cell] += amount; }
+
+    // The cell has a bit for each partition that the group is known to hold.
+    void add(Partitions partitions, const MeasuredJob& job) const {
+        const std::uint64_t bit = ids_.partition < 64 ? std::uint64_t{1} << ids_.partition : 0;
+        if ((cells_[partitions.cell] & bit) != 0) return;
+        cells_[partitions.cell] |= bit;
+        group_.add(partitions, job.record().partition);
     }
 
-    Wide operator[](Sum sum) const { return sums_[sum.slot].value; }
-    std::int64_t count(Sum sum) const { return static_cast<std::int64_t>((*this)[sum]); }
-    const std::set<std::string, std::less<>>& operator[](Distinct distinct) const { return distincts_[distinct.slot]; }
-    // The best first.
-    const std::vector<KeptJob>& operator[](Top top) const { return tops_[top.slot].jobs; }
-    // After `sort_details`: in ascending order, and in sacct's order.
-    const std::vector<double>& operator[](Samples samples) const { return samples_.at(samples.slot); }
-    const std::vector<KeptJob>& operator[](JobList list) const { return lists_.at(list.slot); }
+    // False if `offer` would certainly not keep the job. The cell has the standing of the last job of a full top.
+    bool would_keep(Top top, std::int64_t score, const MeasuredJob& job) const {
+        return standing(score, job.record().submit.value_or(job.record().start.value_or(0))) >= cells_[top.cell];
+    }
 
-    void merge(Group&& other);
-    // Moves the samples and job lists into a group of their own, which can be merged back.
-    Group take_details();
-    void sort_details();
+    void offer(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures = {}) const {
+        if (would_keep(top, score, job)) insert(top, score, job, figures);
+    }
 
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(sums_, distincts_, tops_, samples_, lists_);
+    void add(Samples samples, double value) const { group_.add(samples, value); }
+    void keep(JobList list, const MeasuredJob& job, const Figures& figures = {}) const;
+
+    // Higher for a higher score, and of equals for the job submitted earlier.
+    static Wide standing(std::int64_t score, std::int64_t submit) {
+        return Wide{score} << 64 | (static_cast<std::uint64_t>(submit) ^ ~std::uint64_t{0} >> 1);
     }
 
 private:
-    struct Total {
-        Wide value = 0;
+    void insert(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures) const;
 
-        template <class Archive>
-        void serialize(Archive& archive) {
-            auto low = static_cast<std::uint64_t>(value);
-            auto high = static_cast<std::int64_t>(value >> 64);
-            archive(low, high);
-            value = Wide{high} << 64 | low;
-        }
-    };
-
-    struct Ranking {
-        std::uint64_t size = 0;
-        std::vector<KeptJob> jobs;
-
-        void add(KeptJob&& job);
-
-        template <class Archive>
-        void serialize(Archive& archive) {
-            archive(size, jobs);
-        }
-    };
-
-    std::vector<Total> sums_;
-    std::vector<std::set<std::string, std::less<>>> distincts_;
-    std::vector<Ranking> tops_;
-    std::vector<std::vector<double>> samples_;
-    std::vector<std::vector<KeptJob>> lists_;
+    Group& group_;
+    Wide* cells_;
+    const NameIds& ids_;
 };
 
-// In key order, as a fold crosses ranks and as alerts judge it.
-using Groups = std::map<std::string, Group, std::less<>>;
-
-using GroupEntry = Groups::value_type;
-
-void merge_groups(Groups& into, Groups&& other);
-
-// Of a key that `Fold::of` made.
-std::string_view key_part(std::string_view key, std::size_t index);
-
-// Of values in ascending order; 0 of none.
-double mean_of(const std::vector<double>& sorted);
-double median_of(const std::vector<double>& sorted);
-
-// Groups while jobs are being added.
 class Fold {
 public:
-    explicit Fold(const Shape& shape);
+    // `ids` must be those of the job in hand whenever a group is asked for.
+    Fold(Shape shape, const NameIds& ids);
     Fold(Fold&& other) noexcept;
     ~Fold();
 
-    // The result lasts until the next call.
-    Group& operator[](std::string_view key);
-    // For a key of several parts, which sort in turn.
-    Group& of(std::initializer_list<std::string_view> parts);
+    GroupFeed of_user(const MeasuredJob& job) {
+        if (!is_known(by_user_, ids_.user)) remember(by_user_, ids_.user, place_of(job.record().user));
+        return feed(by_user_[ids_.user]);
+    }
+
+    // For a key of several parts, which sort in turn. They must follow from the job's cluster, partition, QOS, account
+    // and user alone.
+    GroupFeed of(std::initializer_list<std::string_view> parts) {
+        if (!is_known(by_seat_, ids_.seat)) remember(by_seat_, ids_.seat, place_of(parts));
+        return feed(by_seat_[ids_.seat]);
+    }
+
+    // Slower, for parts of any kind.
+    GroupFeed of_any(std::initializer_list<std::string_view> parts) { return feed(place_of(parts)); }
+
     Groups take();
 
 private:
     struct Map;
+    using Places = std::vector<std::uint32_t>;  // in `groups_`, by id
+    static constexpr std::uint32_t unknown = ~std::uint32_t{0};
 
+    static bool is_known(const Places& places, std::uint32_t id) { return id < places.size() && places[id] != unknown; }
+    static void remember(Places& places, std::uint32_t id, std::uint32_t place);
+    // Makes the group if it is new.
+    std::uint32_t place_of(std::string_view key);
+    std::uint32_t place_of(std::initializer_list<std::string_view> parts);
+    GroupFeed feed(std::uint32_t place) { return {groups_[place], &cells_[place * shape_.cells], ids_}; }
+
+    const NameIds& ids_;
+    Places by_user_;
+    Places by_seat_;
+    std::vector<Group> groups_;
+    std::vector<Wide> cells_;  // a row for each group
     Shape shape_;
     std::unique_ptr<Map> map_;
     std::string key_;

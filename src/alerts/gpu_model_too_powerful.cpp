@@ -21,7 +21,7 @@ public:
         const double gpus = real_of(job.gpus());
         if (!is_within(gpus, most_gpus_) || !is_within(real_of(job.record().cores) / gpus, most_cores_)) return;
         const auto list = job.gpu_list();
-        const auto memory = job.memory_share();
+        const auto& memory = job.memory_share();
         if (list.empty() || !memory) return leave_out(job, fold);
 
         std::int64_t sum_ppm = 0;
@@ -52,7 +52,7 @@ public:
                                           {std::ssize(jobs_of(user))},
                                           {ids, ids + (ids.ends_with('+') ? " " : "  ")},
                                           {}});
-            finding.letters.push_back(letter(jobs_of(user)));
+            if (needs_letters()) finding.letters.push_back(letter(jobs_of(user)));
         }
     }
 

@@ -22,16 +22,21 @@ protected:
 
     // `waste_s` is in core-seconds or GPU-seconds.
     void flag(const MeasuredJob& job, Fold& fold, double waste_s, const Figures& figures = {}) const {
-        Group& user = fold[job.record().user];
+        const GroupFeed user = fold.of_user(job);
         user.add(count_, 1);
         user.add(waste_ms_, round_even(1000 * waste_s));
         user.keep(jobs_, job, figures);
     }
 
-    void leave_out(const MeasuredJob& job, Fold& fold) const { Alert::leave_out(job, fold[job.record().user]); }
+    void leave_out(const MeasuredJob& job, Fold& fold) const { Alert::leave_out(job, fold.of_user(job)); }
 
     double waste_hours(const Group& user) const { return ratio(user[waste_ms_], 3'600'000); }
     const std::vector<KeptJob>& jobs_of(const GroupEntry* user) const { return user->second[jobs_]; }
+
+    // The finalists, if letters are needed.
+    std::vector<const GroupEntry*> addressees(const Groups& groups) const {
+        return needs_letters() ? finalists(groups) : std::vector<const GroupEntry*>{};
+    }
 
     // The finalists, by waste with the highest first.
     std::vector<const GroupEntry*> worst_first(const Groups& groups, std::size_t limit = all) const {

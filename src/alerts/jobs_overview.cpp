@@ -25,12 +25,12 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        Group& user = fold.of({record.user, record.cluster});
+        const GroupFeed user = fold.of({record.user, record.cluster});
         user.add(jobs_, 1);
         user.add(gpu_jobs_, job.gpus() > 0 ? 1 : 0);
         user.add(cpu_s_, Wide{record.cores.value_or(0)} * job.counted_s());
         user.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
-        user.add(partitions_, record.partition);
+        user.add(partitions_, job);
         for (std::size_t i = 0; i < outcomes.size(); ++i) {
             if (record.state.name == outcomes[i].state) user.add(by_outcome_[i], 1);
         }
@@ -68,7 +68,7 @@ private:
     Sum gpu_jobs_ = declare_sum();
     Sum cpu_s_ = declare_sum();
     Sum gpu_s_ = declare_sum();
-    Distinct partitions_ = declare_distinct();
+    Partitions partitions_ = declare_partitions();
     std::array<Sum, outcomes.size()> by_outcome_{};
 };
 

@@ -13,7 +13,7 @@ public:
     void add(const MeasuredJob& job, Fold& fold) const override {
         const std::int64_t size = (is_gpu_ ? job.gpus() : job.record().cores).value_or(0);
         if (size == 0) return;
-        Group& user = fold[job.record().user];
+        const GroupFeed user = fold.of_user(job);
         // Asked first, so that few summaries are decoded.
         if (!user.would_keep(best_, size, job)) return;
         const auto gpu = is_gpu_ ? job.gpu() : std::nullopt;

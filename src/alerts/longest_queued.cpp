@@ -17,7 +17,7 @@ public:
         const Job& record = job.record();
         if (!record.submit || contains(record.id_text, "_") || days_since(*record.submit) < 3) return;
         const double eligible_days = record.eligible ? real_of(days_since(*record.eligible)) : -1;
-        fold[record.user].offer(best_, days_since(*record.submit), job, {eligible_days});
+        fold.of_user(job).offer(best_, days_since(*record.submit), job, {eligible_days});
     }
 
     void judge(const Groups& groups, Finding& finding) const override {

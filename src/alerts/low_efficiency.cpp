@@ -36,7 +36,7 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        Group& user = fold[record.user];
+        const GroupFeed user = fold.of_user(job);
         const std::int64_t allocated_s = (is_gpu_ ? job.gpus() : record.cores).value_or(0) * job.counted_s();
         user.add(allocated_s_, allocated_s);
         if (!scope().is_long_enough(job) || (scope().excludes(record.user) && !report_excluded_)) return;
@@ -51,7 +51,7 @@ public:
         if (memory_limit_pct_ && memory_pct(job.gpu_list()) > *memory_limit_pct_) return;
         count(job, *use, measured_, user);
         // Before Slurm 24.05.1, the peak of a job with several GPUs is that of only one of them.
-        if (!is_bound(*use) || use->units == 1) count(job, *use, certain_, user);
+        if (is_gpu_ && (!is_bound(*use) || use->units == 1)) count(job, *use, certain_, user);
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -74,7 +74,7 @@ private:
     // The sums over some of a user's jobs.
     struct Tally {
         Sum used_ms, total_s, jobs, interactive, cores, bounded_jobs;
-        Distinct partitions;
+        Partitions partitions;
         Top most_unused;
     };
 
@@ -87,13 +87,13 @@ private:
     };
 
     Tally declare_tally() {
-        return {declare_sum(), declare_sum(), declare_sum(),      declare_sum(),
-                declare_sum(), declare_sum(), declare_distinct(), declare_top(1)};
+        return {declare_sum(), declare_sum(), declare_sum(),        declare_sum(),
+                declare_sum(), declare_sum(), declare_partitions(), declare_top(1)};
     }
 
     bool is_bound(const TimeUse& use) const { return is_gpu_ && use.source == Source::accounting; }
 
-    void count(const MeasuredJob& job, const TimeUse& use, const Tally& tally, Group& user) const {
+    void count(const MeasuredJob& job, const TimeUse& use, const Tally& tally, GroupFeed user) const {
         const std::int64_t used_ms = job.counted_ms(use);
         user.add(tally.used_ms, used_ms);
         user.add(tally.total_s, Wide{use.units} * job.counted_s());
@@ -101,7 +101,7 @@ private:
         user.add(tally.interactive, job.record().is_interactive() ? 1 : 0);
         user.add(tally.cores, job.record().cores.value_or(0));
         user.add(tally.bounded_jobs, is_bound(use) ? 1 : 0);
-        user.add(tally.partitions, job.record().partition);
+        user.add(tally.partitions, job);
         user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job);
     }
 
@@ -173,7 +173,7 @@ private:
         if (!section().has("eff_thres_pct")) return;
         const Tally& tally = circumstances().trust_multi_gpu_peaks ? measured_ : certain_;
         if (offends(standing, tally)) {
-            finding.letters.push_back(letter(standing, tally));
+            if (needs_letters()) finding.letters.push_back(letter(standing, tally));
         } else {
             finding.notes.push_back(
                 fmt::format("{} is not mailed: that would rest on peaks of jobs with several GPUs "
@@ -235,7 +235,7 @@ private:
 
     Sum allocated_s_ = declare_sum();
     Tally measured_ = declare_tally();
-    Tally certain_ = declare_tally();  // those that mail may rest on
+    Tally certain_ = is_gpu_ ? declare_tally() : measured_;  // those that mail may rest on
 };
 
 template <Resource resource, Edition edition>

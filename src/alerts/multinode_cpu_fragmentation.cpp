@@ -31,7 +31,7 @@ public:
             return;
         const double cores_per_node = round_to(real_of(record.cores) / nodes, 1);
         if (cores_per_node >= too_few_cores_ || job.idle_nodes() > 0) return;
-        const auto memory = job.memory_share();
+        const auto& memory = job.memory_share();
         // Without a step that spans them, accounting has seen the first node only.
         const bool is_known = memory && (memory->source != Source::accounting ? job.idle_nodes().has_value()
                                                                               : record.accounted.numbered_steps > 0);
@@ -49,7 +49,7 @@ public:
         finding.table =
             table_of(jobs_by_user(groups), {of::id(), of::user(), of::nodes(), of::cores(), memory("Mem-per-Node-Used"),
                                             cores_per_node(), of::hours(), needed("Min-Nodes"), of::emails()});
-        for (const GroupEntry* user : finalists(groups)) finding.letters.push_back(letter(jobs_of(user)));
+        for (const GroupEntry* user : addressees(groups)) finding.letters.push_back(letter(jobs_of(user)));
     }
 
 private:

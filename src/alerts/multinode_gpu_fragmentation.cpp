@@ -15,7 +15,7 @@ public:
         if (!scope().admits(job) || job.record().nodes <= 1 || job.gpus().value_or(0) == 0) return;
         // Only if at least one node fewer would hold them.
         if (real_of(job.gpus()) > gpus_per_node_ * real_of(*job.record().nodes - 1)) return;
-        const auto use = job.gpu();
+        const auto& use = job.gpu();
         if (!use) return leave_out(job, fold);
         flag(job, fold, 0, gpu_figures(job, *use));
     }
@@ -24,7 +24,7 @@ public:
         const std::vector<KeptJob> jobs = jobs_in_order(groups);
         finding.table = table(jobs).without({"partition"});
         if (std::any_of(jobs.begin(), jobs.end(), has_gpu_bound)) finding.notes.emplace_back(upper_bound_note);
-        for (const GroupEntry* user : finalists(groups)) {
+        for (const GroupEntry* user : addressees(groups)) {
             const Table own = table(jobs_of(user));
             Letter& letter =
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"partition", "emails"})));

@@ -28,12 +28,14 @@ Scope::Scope(const Section& section)
     if (!for_each_host(join(nodes, ","), [&](std::string_view name) { nodes_.emplace(name); })) nodes_ = set_of(nodes);
 }
 
-bool Scope::covers(const MeasuredJob& job) const {
-    const Job& record = job.record();
-    if (!cluster_.empty() && record.cluster != cluster_) return false;
-    if (!partitions_.empty() && !is_listed(partitions_, record.partition)) return false;
-    if (excluded_partitions_.contains(record.partition) || excluded_qos_.contains(record.qos)) return false;
-    return nodes_.empty() || job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
+bool Scope::covers_queue(const Job& job) const {
+    if (!cluster_.empty() && job.cluster != cluster_) return false;
+    if (!partitions_.empty() && !is_listed(partitions_, job.partition)) return false;
+    return !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
+}
+
+bool Scope::ran_on_listed_nodes(const MeasuredJob& job) const {
+    return job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
 }
 
 std::vector<Field> Scope::needed_fields() const {

@@ -43,14 +43,17 @@ public:
     explicit Scope(const Section& section);
 
     // In the cluster, partitions and nodes, and not in an excluded QOS or partition.
-    bool covers(const MeasuredJob& job) const;
+    bool covers(const MeasuredJob& job) const { return covers_queue(job.record()) && covers_nodes(job); }
+    // The part of that which follows from cluster, partition and QOS, and the rest.
+    bool covers_queue(const Job& job) const;
+    bool covers_nodes(const MeasuredJob& job) const { return nodes_.empty() || ran_on_listed_nodes(job); }
     bool is_long_enough(const MeasuredJob& job) const { return static_cast<double>(job.counted_s()) >= min_run_s_; }
     // Also not excluded, not too short, and not still running unless the section asks for such jobs.
     bool admits(const MeasuredJob& job) const {
         return is_long_enough(job) && !excludes(job.record().user) &&
                (includes_running_ || !is_still_open(job.record()));
     }
-    bool excludes(std::string_view user) const { return excluded_users_.contains(user); }
+    bool excludes(std::string_view user) const { return !excluded_users_.empty() && excluded_users_.contains(user); }
 
     // The columns without which these keys cannot be applied.
     std::vector<Field> needed_fields() const;
@@ -59,6 +62,8 @@ public:
 
 private:
     using Names = std::set<std::string, std::less<>>;
+
+    bool ran_on_listed_nodes(const MeasuredJob& job) const;
 
     std::string cluster_;                  // empty: all
     std::vector<std::string> partitions_;  // empty: all

@@ -40,7 +40,7 @@ public:
                                           {std::ssize(jobs)},
                                           {id_list(jobs, count_of_key("max_num_jobid_admin"))},
                                           {}});
-            finding.letters.push_back(letter(jobs, hours));
+            if (needs_letters()) finding.letters.push_back(letter(jobs, hours));
         }
     }
 

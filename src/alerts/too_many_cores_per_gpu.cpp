@@ -21,7 +21,7 @@ public:
 
     void judge(const Groups& groups, Finding& finding) const override {
         finding.table = table(jobs_in_order(groups));
-        for (const GroupEntry* user : finalists(groups)) {
+        for (const GroupEntry* user : addressees(groups)) {
             const Table own = table(jobs_of(user));
             Letter& letter =
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"user", "partition", "emails"})));

@@ -13,7 +13,7 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         if (!scope().admits(job) || job.gpus().value_or(0) == 0 || ran_out_of_memory(job)) return;
-        const auto memory = job.memory_share();
+        const auto& memory = job.memory_share();
         if (!memory) return leave_out(job, fold);
         const double used_share = ratio(memory->used_gib, memory->allocated_gib);
         if (ratio(memory->allocated_gib, *job.gpus()) > limit_gb_ && used_share < most_used_share_) {
@@ -23,7 +23,7 @@ public:
 
     void judge(const Groups& groups, Finding& finding) const override {
         finding.table = table(jobs_by_user(groups));
-        for (const GroupEntry* user : finalists(groups)) finding.letters.push_back(letter(jobs_of(user)));
+        for (const GroupEntry* user : addressees(groups)) finding.letters.push_back(letter(jobs_of(user)));
     }
 
 private:

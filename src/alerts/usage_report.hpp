@@ -25,7 +25,8 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const final {
         const Job& record = job.record();
-        Group& group = fold.of({record.cluster, record.partition, by_account_ ? record.account : "", record.user});
+        const GroupFeed group =
+            fold.of({record.cluster, record.partition, by_account_ ? record.account : "", record.user});
         group.add(cpu_s_, Wide{record.cores.value_or(0)} * job.counted_s());
         group.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
     }

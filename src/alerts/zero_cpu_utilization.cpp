@@ -24,6 +24,7 @@ public:
         for (const GroupEntry* user : finalists(groups)) {
             const std::vector<KeptJob>& jobs = jobs_of(user);
             for (KeptJob& job : by_job_id(jobs)) listed.push_back(std::move(job));
+            if (!needs_letters()) continue;
             // One small job is not worth an email.
             if (jobs.size() == 1 && jobs[0].nodes == 1 && jobs[0].cores < 4) continue;
             const Table own = table(jobs);

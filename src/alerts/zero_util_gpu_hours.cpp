@@ -24,7 +24,8 @@ public:
             {"jobs", "Jobs", integer}, {"job_ids", "JobID"}, {"emails", "Emails"}};
         for (const GroupEntry* user : worst_first(groups)) {
             const double hours = waste_hours(user->second);
-            if (hours >= number("gpu_hours_threshold_user")) finding.letters.push_back(letter(jobs_of(user), hours));
+            if (needs_letters() && hours >= number("gpu_hours_threshold_user"))
+                finding.letters.push_back(letter(jobs_of(user), hours));
             if (hours < number("gpu_hours_threshold_admin")) continue;
             finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
                                           {user->first},

@@ -42,6 +42,13 @@ void add_ingest_selection(ArgumentParser& parser, CommandLine& line) {
     parser.add_text("--now", "TIME", line.now, "Take this to be the time now");
 }
 
+void add_trend_options(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("For --usage-trend");
+    parser.set_from_jds(false);
+    parser.add_text("--trend-period", "NAME", line.trend_period, "week or month (default)");
+    parser.add_text("--trend-by", "A,B,...", line.trend_by, "Any of cluster (default), partition, account and user");
+}
+
 void add_mail_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("Mail");
     parser.set_from_jds(true);
@@ -87,6 +94,11 @@ void check(const CommandLine& line) {
     if (line.task != Task::telemetry && line.inputs.empty() && (!line.fields.empty() || !line.delimiter.empty())) {
         fail_usage("--fields and --delimiter describe an --input");
     }
+    const auto is_trend = [](const AlertKind* kind) { return kind->flag == "usage-trend"; };
+    if ((!line.trend_period.empty() || !line.trend_by.empty()) &&
+        std::none_of(line.alerts.begin(), line.alerts.end(), is_trend)) {
+        fail_usage("--trend-period and --trend-by need --usage-trend");
+    }
     const bool cancels =
         !line.alerts.empty() && line.alerts.front()->cancels() && line.email && !line.dry_run && !line.check;
     if (cancels && (!line.inputs.empty() || !line.now.empty())) {
@@ -118,9 +130,10 @@ CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> argument
     if (line.task == Task::alerts) {
         for (const AlertKind& kind : alert_kinds()) {
             parser.begin_group(kind.is_overview() ? "Overviews" : "Alerts");
-            parser.set_from_jds(kind.flag == kind.stems.front());
+            parser.set_from_jds(kind.is_from_jds && kind.flag == kind.stems.front());
             parser.add_flag("--" + kind.flag, chosen.emplace_back(), kind.help);
         }
+        add_trend_options(parser, line);
         add_mail_options(parser, line);
     }
     if (line.task == Task::telemetry) {

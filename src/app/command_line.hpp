@@ -35,6 +35,9 @@ struct CommandLine {
     std::string partitions;
     bool strict_start = false;
 
+    std::string trend_period;
+    std::string trend_by;
+
     bool email = false;
     bool no_emails_to_users = false;
     bool no_emails_to_admins = false;

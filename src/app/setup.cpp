@@ -94,6 +94,14 @@ TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
             site.map("telemetry-metrics")};
 }
 
+void set_trend_options(const CommandLine& line, std::vector<AlertOrder>& orders) {
+    for (AlertOrder& order : orders) {
+        if (order.flag != "usage-trend") continue;
+        if (!line.trend_period.empty()) order.section.set("period", {{line.trend_period}});
+        if (!line.trend_by.empty()) order.section.set("by", {comma_list(line.trend_by)});
+    }
+}
+
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
     setup.now = time_option("--now", line.now, zone).value_or(clock);
     Request& request = setup.request;
@@ -101,7 +109,9 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.brief.task = line.task;
     request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
     request.brief.circumstances = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
-                                   request.brief.telemetry_settings.max_gap_s};
+                                   request.brief.telemetry_settings.max_gap_s, zone};
+    request.brief.circumstances.needs_letters = line.email;
+    set_trend_options(line, request.brief.alerts);
     for (const AlertOrder& order : request.brief.alerts) order.make(request.brief.circumstances);
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
@@ -109,6 +119,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
         return setup;
     }
     request.brief.selection = choose_jobs(line, setup, zone);
+    request.brief.circumstances.window = request.brief.selection.window;
     request.inputs = line.inputs;
     request.brief.dumps_jobs = line.dump_files;
     if (!line.check) find_live_sources(setup, log);

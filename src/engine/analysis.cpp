@@ -28,7 +28,7 @@ Analysis::Analysis(const Brief& brief, const Supplements& supplements, const Job
     for (const AlertOrder& order : brief.alerts) {
         auto alert = order.make(brief.circumstances);
         const Shape shape = alert->shape();
-        alerts_.push_back({std::move(alert), Fold{shape}});
+        alerts_.push_back({std::move(alert), Fold{shape, ids_}});
     }
 }
 
@@ -50,6 +50,15 @@ bool Analysis::select(const Job& job) {
     return false;
 }
 
+const std::vector<Analysis::Running*>& Analysis::alerts_covering(const Job& job) {
+    if (ids_.queue < alerts_by_queue_.size()) return alerts_by_queue_[ids_.queue];
+    std::vector<Running*>& covering = alerts_by_queue_.emplace_back();
+    for (Running& running : alerts_) {
+        if (running.alert->scope().covers_queue(job)) covering.push_back(&running);
+    }
+    return covering;
+}
+
 void Analysis::feed_alerts(const MeasuredJob& job) {
     const bool is_pending = job.record().state.phase == Phase::pending;
     if (!is_pending && job.counted_s() == 0) return;
@@ -57,12 +66,13 @@ void Analysis::feed_alerts(const MeasuredJob& job) {
         ++totals_.nameless;
         return;
     }
-    for (Running& running : alerts_) {
-        if (!running.alert->scope().covers(job)) continue;
+    ids_ = roster_.ids_of(job.record());
+    for (Running* running : alerts_covering(job.record())) {
+        if (!running->alert->scope().covers_nodes(job)) continue;
         if (is_pending) {
-            running.alert->add_pending(job, running.fold);
+            running->alert->add_pending(job, running->fold);
         } else {
-            running.alert->add(job, running.fold);
+            running->alert->add(job, running->fold);
         }
     }
 }

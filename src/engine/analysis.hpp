@@ -56,6 +56,7 @@ private:
     };
 
     bool select(const Job& job);
+    const std::vector<Running*>& alerts_covering(const Job& job);
     void feed_alerts(const MeasuredJob& job);
     const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);
     const Summary* summary_of(const Job& job) override;
@@ -66,7 +67,10 @@ private:
     const JobReader& reader_;
     JobReadings* readings_;
     TelemetryReadings both_readings_;  // from the logs and from a store
+    Roster roster_;
+    NameIds ids_;  // of the job in hand
     std::vector<Running> alerts_;
+    std::vector<std::vector<Running*>> alerts_by_queue_;
     SummaryDecoder decoder_;
     Ticket ticket_ = 0;
     JobRows rows_;

@@ -9,17 +9,9 @@
 namespace sluice {
 namespace {
 
-// The sum over the nodes; unknown if one of them lacks the figure.
-Maybe sum_over(const Summary& summary, Maybe SummaryNode::*figure) {
-    std::int64_t sum = 0;
-    for (const SummaryNode& node : summary.nodes) {
-        if (!(node.*figure) || __builtin_add_overflow(sum, *(node.*figure), &sum)) return std::nullopt;
-    }
-    return sum;
-}
-
-bool on_every_node(const Summary& summary, bool SummaryNode::*has) {
-    return std::all_of(summary.nodes.begin(), summary.nodes.end(), [&](const SummaryNode& node) { return node.*has; });
+void add_to(Maybe& sum, Maybe figure) {
+    std::int64_t total = 0;
+    sum = sum && figure && !__builtin_add_overflow(*sum, *figure, &total) ? Maybe{total} : Maybe{};
 }
 
 Maybe fullest(std::span<const GpuReading> gpus) {
@@ -50,24 +42,23 @@ std::string_view name_of(Source source) {
     return source == Source::summary ? "jobstats" : source == Source::telemetry ? "telemetry" : "accounting";
 }
 
-const Summary* MeasuredJob::summary() const {
-    if (!summary_) summary_ = summaries_.summary_of(job_);
-    return *summary_;
-}
-
-std::int64_t MeasuredJob::counted_ms(const TimeUse& use) const {
-    const std::int64_t used_ms = std::min(use.used_ms, use.units * *job_.elapsed_s * 1000);
-    if (counted_s_ == *job_.elapsed_s) return used_ms;
-    return static_cast<std::int64_t>(Wide{used_ms} * counted_s_ / *job_.elapsed_s);
-}
-
-Maybe MeasuredJob::gpus() const {
-    if (job_.gpus || !summary()) return job_.gpus;
-    return static_cast<std::int64_t>(summary()->gpus.size());
+MeasuredJob::NodeTotals MeasuredJob::find_totals() const {
+    if (!summary()) return {};
+    NodeTotals all{0, 0, 0, 0, 0, true, true};
+    for (const SummaryNode& node : summary()->nodes) {
+        add_to(all.cores, node.cores);
+        add_to(all.cpu_ms, node.cpu_ms);
+        add_to(all.used_bytes, node.used_bytes);
+        add_to(all.total_bytes, node.total_bytes);
+        all.idle_nodes += node.cpu_ms == 0 ? 1 : 0;
+        all.has_gpu_utilization &= node.has_gpu_utilization;
+        all.has_gpu_used_memory &= node.has_gpu_used_memory;
+    }
+    return all;
 }
 
 Maybe MeasuredJob::memory_bytes() const {
-    return job_.memory_bytes || !summary() ? job_.memory_bytes : sum_over(*summary(), &SummaryNode::total_bytes);
+    return job_.memory_bytes ? job_.memory_bytes : totals().total_bytes;
 }
 
 bool MeasuredJob::ran_only_on(const std::function<bool(std::string_view)>& is_listed) const {
@@ -80,9 +71,8 @@ bool MeasuredJob::ran_only_on(const std::function<bool(std::string_view)>& is_li
 }
 
 std::optional<TimeUse> MeasuredJob::summary_cpu() const {
-    if (!summary()) return std::nullopt;
-    const Maybe used_ms = sum_over(*summary(), &SummaryNode::cpu_ms);
-    const Maybe cores = sum_over(*summary(), &SummaryNode::cores);
+    const Maybe used_ms = totals().cpu_ms;
+    const Maybe cores = totals().cores;
     if (!used_ms || !cores || *cores == 0 || *cores > max_count) return std::nullopt;
     return TimeUse{Source::summary, *used_ms, *cores, *used_ms > *cores * *job_.elapsed_s * 1000};
 }
@@ -114,7 +104,7 @@ std::optional<TimeUse> MeasuredJob::accounted_cpu() const {
     return TimeUse{Source::accounting, *used_ms, *job_.cores, is_too_much(*used_ms, job_) || !steps_are_complete()};
 }
 
-std::optional<TimeUse> MeasuredJob::cpu() const {
+std::optional<TimeUse> MeasuredJob::find_cpu() const {
     if (!job_.ran()) return std::nullopt;
     const auto best = summary_cpu();
     if (best && !best->implausible) return best;
@@ -127,7 +117,7 @@ std::optional<TimeUse> MeasuredJob::cpu() const {
 }
 
 std::optional<MemoryUse> MeasuredJob::memory() const {
-    if (const Maybe used = summary() ? sum_over(*summary(), &SummaryNode::used_bytes) : std::nullopt) {
+    if (const Maybe used = totals().used_bytes) {
         return MemoryUse{Source::summary, *used};
     }
     if (telemetry_ && telemetry_->memory_bytes) return MemoryUse{Source::telemetry, *telemetry_->memory_bytes};
@@ -135,15 +125,12 @@ std::optional<MemoryUse> MeasuredJob::memory() const {
     return MemoryUse{Source::accounting, *job_.accounted.memory_bytes};
 }
 
-std::optional<MemoryShare> MeasuredJob::memory_share() const {
+std::optional<MemoryShare> MeasuredJob::find_memory_share() const {
     const auto share = [](Source source, std::int64_t used, std::int64_t allocated) {
         return MemoryShare{source, round_even(ratio(used, gibibyte)), round_even(ratio(allocated, gibibyte))};
     };
-    if (summary()) {
-        const Maybe used = sum_over(*summary(), &SummaryNode::used_bytes);
-        const Maybe allocated = sum_over(*summary(), &SummaryNode::total_bytes);
-        if (used && used <= allocated) return share(Source::summary, *used, *allocated);
-    }
+    if (const NodeTotals& all = totals(); all.used_bytes && all.used_bytes <= all.total_bytes)
+        return share(Source::summary, *all.used_bytes, *all.total_bytes);
     if (telemetry_ && telemetry_->memory_bytes > 0 && job_.memory_bytes)
         return share(Source::telemetry, *std::min(telemetry_->memory_bytes, job_.memory_bytes), *job_.memory_bytes);
     // No process uses 0 bytes, so that is a job which was never sampled.
@@ -153,16 +140,13 @@ std::optional<MemoryShare> MeasuredJob::memory_share() const {
 }
 
 std::optional<double> MeasuredJob::cpu_pct() const {
-    const auto use = cpu();
+    const auto& use = cpu();
     if (!use || use->implausible) return std::nullopt;
     return std::min(100.0, round_to(ratio(use->used_ms, Wide{10} * use->units * *job_.elapsed_s), 1));
 }
 
 Maybe MeasuredJob::idle_nodes() const {
-    if (summary() && sum_over(*summary(), &SummaryNode::cpu_ms)) {
-        return std::count_if(summary()->nodes.begin(), summary()->nodes.end(),
-                             [](const SummaryNode& node) { return node.cpu_ms == 0; });
-    }
+    if (totals().cpu_ms) return totals().idle_nodes;
     if (telemetry_ && telemetry_->cpu && telemetry_->cpu->idle_nodes) return telemetry_->cpu->idle_nodes;
     const auto use = job_.ran() ? accounted_cpu() : std::nullopt;
     if (!use || use->implausible) return std::nullopt;
@@ -176,8 +160,8 @@ Maybe MeasuredJob::idle_gpus(bool trust_multi_gpu_peaks) const {
             return gpu.utilization_ppm && gpu.utilization_ppm < percent_ppm / 20;
         });
     };
-    if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization)) return count_in(summary()->gpus);
-    const auto use = gpu();
+    if (totals().has_gpu_utilization) return count_in(summary()->gpus);
+    const auto& use = gpu();
     if (!use) return std::nullopt;
     if (use->source == Source::telemetry) return count_in(telemetry_->gpus);
     if (use->units == 1) return use->used_ms == 0 ? 1 : 0;
@@ -195,9 +179,9 @@ std::optional<TimeUse> MeasuredJob::mean_of(std::span<const GpuReading> gpus, So
     return TimeUse{source, busy_ms(*job_.elapsed_s, sum_ppm), measured};
 }
 
-std::optional<TimeUse> MeasuredJob::gpu() const {
+std::optional<TimeUse> MeasuredJob::find_gpu() const {
     if (!job_.ran() || (job_.gpus == 0 && !job_.has_gpu_share)) return std::nullopt;
-    if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization)) {
+    if (totals().has_gpu_utilization) {
         if (const auto use = mean_of(summary()->gpus, Source::summary)) return use;
     }
     if (telemetry_) {
@@ -228,8 +212,7 @@ std::optional<MemoryUse> MeasuredJob::gpu_memory() const {
 }
 
 std::span<const GpuReading> MeasuredJob::gpu_list() const {
-    if (summary() && on_every_node(*summary(), &SummaryNode::has_gpu_utilization) &&
-        on_every_node(*summary(), &SummaryNode::has_gpu_used_memory) && is_complete(summary()->gpus)) {
+    if (totals().has_gpu_utilization && totals().has_gpu_used_memory && is_complete(summary()->gpus)) {
         return summary()->gpus;
     }
     if (telemetry_ && is_complete(telemetry_->gpus)) return telemetry_->gpus;
@@ -237,7 +220,7 @@ std::span<const GpuReading> MeasuredJob::gpu_list() const {
 }
 
 Maybe MeasuredJob::gpu_coverage_ppm() const {
-    const auto use = gpu();
+    const auto& use = gpu();
     if (use && use->source == Source::summary) return full_ppm * use->units / std::max(use->units, gpus().value_or(0));
     return telemetry_ ? telemetry_->coverage_ppm : std::nullopt;
 }

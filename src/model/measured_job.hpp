@@ -1,9 +1,11 @@
 // A job with its use of CPU, memory and GPU. Each measure comes from the best source that holds it: the Jobstats
-// summary, then telemetry, then plain accounting. The summary is decoded at most once, and only if asked for.
+// summary, then telemetry, then plain accounting. The summary is decoded, and each measure that several alerts share is
+// worked out, at most once and only if asked for.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <new>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -54,17 +56,28 @@ public:
     // The seconds of the run that this window counts.
     std::int64_t counted_s() const { return counted_s_; }
     // `use`, cut to the counted part of the run and to what was allocated.
-    std::int64_t counted_ms(const TimeUse& use) const;
+    std::int64_t counted_ms(const TimeUse& use) const {
+        return counted_share(std::min(use.used_ms, use.units * *job_.elapsed_s * 1000));
+    }
+    // An amount that belongs to the whole run, cut as the run is.
+    std::int64_t counted_share(std::int64_t whole) const {
+        if (counted_s_ == *job_.elapsed_s) return whole;
+        return static_cast<std::int64_t>(Wide{whole} * counted_s_ / *job_.elapsed_s);
+    }
 
-    Maybe gpus() const;
+    Maybe gpus() const { return job_.gpus || !summary() ? job_.gpus : Maybe{std::ssize(summary()->gpus)}; }
     Maybe memory_bytes() const;
     // False if its nodes are unknown.
     bool ran_only_on(const std::function<bool(std::string_view)>& is_listed) const;
 
-    std::optional<TimeUse> cpu() const;
+    const std::optional<TimeUse>& cpu() const {
+        return cpu_.get([&] { return find_cpu(); });
+    }
     std::optional<MemoryUse> memory() const;
     // Nothing if more was used than allocated, by a summary's own figures.
-    std::optional<MemoryShare> memory_share() const;
+    const std::optional<MemoryShare>& memory_share() const {
+        return memory_share_.get([&] { return find_memory_share(); });
+    }
     // To one decimal; nothing if it is implausible.
     std::optional<double> cpu_pct() const;
     // The nodes on which it used no CPU time.
@@ -73,7 +86,9 @@ public:
     Maybe idle_gpus(bool trust_multi_gpu_peaks) const;
     const TelemetryReadings* telemetry() const { return telemetry_; }
     // From accounting this is only an upper bound, because Slurm keeps peaks.
-    std::optional<TimeUse> gpu() const;
+    const std::optional<TimeUse>& gpu() const {
+        return gpu_.get([&] { return find_gpu(); });
+    }
     // sacct's gres/gpuutil of the largest step, per GPU of the job.
     Maybe gpu_peak_ppm() const;
     // The peak of the fullest GPU.
@@ -87,7 +102,40 @@ public:
     bool unmeasured() const { return unmeasured_; }
 
 private:
-    const Summary* summary() const;
+    template <class T>
+    class Once {
+    public:
+        template <class Find>
+        const T& get(Find find) const {
+            // In place, since reading back a copy of what was just written stalls the processor.
+            if (!is_found_) new (&value_) T(find());
+            is_found_ = true;
+            return value_;
+        }
+
+    private:
+        mutable T value_{};
+        mutable bool is_found_ = false;
+    };
+
+    // Over the summary's nodes. A sum is unknown without a summary, or if a node lacks the figure.
+    struct NodeTotals {
+        Maybe cores, cpu_ms, used_bytes, total_bytes;
+        std::int64_t idle_nodes = 0;
+        bool has_gpu_utilization = false;  // on every node
+        bool has_gpu_used_memory = false;
+    };
+
+    const Summary* summary() const {
+        return summary_.get([&] { return summaries_.summary_of(job_); });
+    }
+    const NodeTotals& totals() const {
+        return totals_.get([&] { return find_totals(); });
+    }
+    NodeTotals find_totals() const;
+    std::optional<TimeUse> find_cpu() const;
+    std::optional<TimeUse> find_gpu() const;
+    std::optional<MemoryShare> find_memory_share() const;
     std::optional<TimeUse> summary_cpu() const;
     std::optional<TimeUse> telemetry_cpu() const;
     std::optional<TimeUse> accounted_cpu() const;
@@ -98,7 +146,10 @@ private:
     std::int64_t counted_s_;
     SummarySource& summaries_;
     const TelemetryReadings* telemetry_;
-    mutable std::optional<const Summary*> summary_;
+    Once<const Summary*> summary_;
+    Once<NodeTotals> totals_;
+    Once<std::optional<TimeUse>> cpu_, gpu_;
+    Once<std::optional<MemoryShare>> memory_share_;
     mutable bool unmeasured_ = false;
 };
 

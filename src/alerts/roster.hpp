@@ -1,0 +1,31 @@
+// Small numbers for a job's names, found once so that no alert has to hash or compare the names themselves.
+// They count up from 0 in the order of first sight, and so mean nothing on another rank.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "model/job.hpp"
+
+namespace sluice {
+
+struct NameIds {
+    std::uint32_t user = 0;
+    std::uint32_t partition = 0;
+    std::uint32_t queue = 0;  // cluster, partition and QOS together
+    std::uint32_t seat = 0;   // those, account and user together
+};
+
+class Roster {
+public:
+    Roster();
+    ~Roster();
+
+    NameIds ids_of(const Job& job);
+
+private:
+    struct Tables;
+    std::unique_ptr<Tables> tables_;
+};
+
+}  // namespace sluice
