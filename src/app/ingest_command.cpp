@@ -65,6 +65,7 @@ std::string describe(const std::string& folder, const Manifest& manifest, const 
 
 // One damaged segment does not hide the next.
 ExitStatus verify(const std::string& folder, const Zone& zone, Log& log) {
+    std::signal(SIGTERM, SIG_DFL);
     if (!is_store(folder)) fail("{} is not a store: it has no {}", folder, manifest_name);
     const StoreSnapshot store{folder};
     SegmentReader reader;

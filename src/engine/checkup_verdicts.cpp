@@ -62,6 +62,9 @@ void check_files(const RankFacts& rank, const Checker& files) {
     const std::string place = rank.role == Role::device ? "on " + rank.node + ": " : "";
     for (const std::string& problem : survey.problems)
         files.fail(place + problem, "mend or move that file, or correct --telemetry");
+    for (const std::string& gap : survey.gaps)
+        files.warn("the collector's last round had nothing from " + gap,
+                   "check that exporter or port, or the collector's --exporter");
     if (!survey.paths.empty() && survey.problems.empty() && survey.newest_ms_by_node.empty() &&
         survey.nodes_with_other_figures.empty() && survey.files_of_jobs == 0) {
         files.fail(fmt::format("{}there is no GPU sample in {}", place, some_of(survey.paths)),

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "exchange/mpi_version.hpp"
+#include "telemetry/spool_reader.hpp"
 
 namespace sluice {
 namespace {
@@ -67,6 +68,12 @@ private:
         if (log.format == prolog_log || log.format == smi_processes || log.format == profile) {
             ++survey_.files_of_jobs;
             return;
+        }
+        if (log.format == spool) {
+            const SpoolRecord last = spool_status(log.input.open(), INT64_MAX, tick_).newest;
+            for (const GapEntry& gap : last.gaps)
+                survey_.gaps.push_back(
+                    fmt::format("{} on {}: {}", printable(gap.source), last.node, printable(gap.detail)));
         }
         survey_.nodes_with_other_figures.merge(report.nodes_of_all_jobs);
         for (const SeriesReport& series : report.series) {

@@ -21,12 +21,13 @@ struct TelemetrySurvey {
     std::map<std::string, std::int64_t> newest_ms_by_node;  // `no_time` if no sample has a time
     std::set<std::string> nodes_with_other_figures;         // of CPU, memory or the network
     std::int64_t files_of_jobs = 0;  // prolog logs, process lists and profiles, which grow only while a job runs
+    std::vector<std::string> gaps;   // in the last records of spools
     std::vector<std::string> problems;
     bool used_up_a_pipe = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(paths, newest_ms_by_node, nodes_with_other_figures, files_of_jobs, problems, used_up_a_pipe);
+        archive(paths, newest_ms_by_node, nodes_with_other_figures, files_of_jobs, gaps, problems, used_up_a_pipe);
     }
 };
 

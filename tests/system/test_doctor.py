@@ -13,6 +13,7 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from doctor_report import Report, doctor
+from exporter_site import collect, dcgm, exporter
 from harness import (BUILD, DATA, DAY, DEVICE, GIB, HOUR, NOW, NOW_TEXT, ROOT, SLUICE, appfile, run, sluice, summary,
                      write)
 from mail_site import SECTION, configure, mail
@@ -205,6 +206,14 @@ def test_telemetry_that_is_empty_untimed_or_ahead():
     assert "time stamp on n2" in report.said("freshness") and "future on n1" in report.said("freshness")
     os.mkdir("empty")
     assert "no GPU sample in empty" in doctor(*INPUT, "--telemetry", "empty", status=1).said("telemetry")
+
+
+def test_a_spool_shows_the_exporter_that_its_collector_cannot_reach():
+    down = f"127.0.0.1:{free_port()}"
+    with exporter(dcgm()) as address:
+        collect("--exporter", address, down)
+    report = doctor("--input", "history.psv", "--telemetry", "n1.spool")
+    assert down in report.said("telemetry", "warning") and "freshness" in report.names("ok")
 
 
 def test_files_that_grow_only_with_jobs_are_never_stale_and_a_silent_pipe_is_given_up():

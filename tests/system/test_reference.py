@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import sys
 
 import pytest
 
@@ -17,6 +18,12 @@ pytestmark = pytest.mark.skipif(not CHECK_SAMPLES.exists(), reason="SLUICE_REFER
 def test_tables_and_emails_are_those_of_jds(launcher):
     folder = REFERENCE / "jds" / "conformance"
     done = run(folder / "check.py", "--emails", *(folder / "cases").iterdir(), "--", *launcher, SLUICE)
+    assert done.stdout.endswith("719 passed, 0 failed\n")
+
+
+def test_a_store_built_from_overlapping_pieces_gives_the_same_bytes():
+    folder, stand_in = REFERENCE / "jds" / "conformance", ROOT / "tests" / "system" / "through_store.py"
+    done = run(folder / "check.py", "--emails", *(folder / "cases").iterdir(), "--", sys.executable, "-B", stand_in)
     assert done.stdout.endswith("719 passed, 0 failed\n")
 
 

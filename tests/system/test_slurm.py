@@ -2,6 +2,8 @@
 
 import os
 import pathlib
+import re
+import shutil
 import time
 
 import pytest
@@ -10,6 +12,7 @@ from doctor_report import doctor
 from harness import ROOT, SLUICE, rows, run, sluice, write
 from mail_site import configure, text_of
 from servers import program, prometheus, series, wait_for
+from store_site import ingest, jobs_in
 
 SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
 
@@ -21,7 +24,8 @@ def slurm_folder(tmp_path_factory):
     if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
         pytest.skip("the Slurm site needs root")
     folder = tmp_path_factory.mktemp("slurm") / "site"
-    run(SITE, "start", folder, env={"SLURM_TEST_CONF": "Prolog=/run/slurm-test/hook\nEpilog=/run/slurm-test/hook"})
+    run(SITE, "start", folder, env={"SLURM_TEST_CONF": "Prolog=/run/slurm-test/hook\nEpilog=/run/slurm-test/hook",
+                                    "SLURM_TEST_DBD_CONF": "MaxQueryTimeRange=2-0"})
     prolog = (ROOT / "packaging" / "slurm" / "sluice-gpu-log").read_text()
     (folder / "hook").unlink()
     write(folder / "hook", prolog.replace("/var/log/sluice", "/run/slurm-test/gpus")).chmod(0o755)
@@ -114,6 +118,33 @@ def test_the_prolog_lets_a_plain_log_be_attributed_on_a_shared_node(slurm_folder
 
     assert means() == [None, None]
     assert sorted(means("--telemetry", slurm_folder / "gpus")) == [20, 30]
+
+
+def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
+    # Root is exempt from MaxQueryTimeRange.
+    user = {"SLURM_TEST_USER": "alice"}
+    assert "Too wide" in sluice("jobs", env=user, status=1).stderr
+    early, running = submit("alice", script="srun sleep 1"), submit("bob")
+    wait_for(lambda: (states().get(("alpha", early)), states().get(("alpha", running))) == ("COMPLETED", "RUNNING"))
+    ingest(env=user)
+    late = submit("carol", "-M", "beta", script="true")
+    for job, state in states().items():
+        if state in ("RUNNING", "PENDING") and job != ("beta", late):
+            run("scancel", "-M", *job)
+    wait_for(lambda: states().get(("beta", late)) == "COMPLETED" and "RUNNING" not in states().values())
+    # An end that reaches slurmdbd long after the fact lies before every later window.
+    make_older(9000, where=f"id_job = {running}", columns="time_eligible time_start time_end")
+    wait_for(lambda: "RUNNING" not in run("sacct", "-aPn", "-M", "all", "-S", "now-1days", "-o", "State").stdout)
+
+    calls = write("bin/sacct", f'#!/bin/sh\necho "$@" >>calls\nexec {shutil.which("sacct")} "$@"\n')
+    calls.chmod(0o755)
+    ingest(env={**user, "PATH": f"{calls.parent.resolve()}:{os.environ['PATH']}"})
+    [start] = re.findall(r"--starttime=uts(\d+)", pathlib.Path("calls").read_text())
+    assert int(start) > time.time() - 2 * 3600
+    ingest(store="once")
+    assert jobs_in("store") == jobs_in("once") == sluice("jobs", "--format", "jsonl").stdout
+    assert {"CANCELLED"} == {row["state"] for row in rows("jobs", "--input", "store", "-M", "alpha")
+                             if row["job_id"] == running}
 
 
 def test_an_unknown_cluster_or_partition_is_pointed_out():
