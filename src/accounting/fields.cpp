@@ -90,6 +90,13 @@ const FieldSpec* find_field(std::string_view name) {
     return found == by_name.end() ? nullptr : found->second;
 }
 
+const FieldSpec* only_field_starting(std::string_view prefix) {
+    const auto matches = [&](const FieldSpec& spec) {
+        return equal_ignoring_case(spec.name.substr(0, prefix.size()), prefix);
+    };
+    return std::count_if(specs.begin(), specs.end(), matches) == 1 ? find_by_prefix(prefix) : nullptr;
+}
+
 bool can_hold(Content content, std::string_view delimiter) {
     return content == Content::text || (delimiter.size() == 1 && contains(punctuation_of(content), delimiter));
 }

@@ -39,6 +39,9 @@ struct FieldSpec {
 // By name, whatever its case, blanks and underscores. Null if Slurm has no such field.
 const FieldSpec* find_field(std::string_view name);
 
+// Null unless exactly one field's name begins so.
+const FieldSpec* only_field_starting(std::string_view prefix);
+
 std::string_view name_of(Field field);
 
 bool can_hold(Content content, std::string_view delimiter);

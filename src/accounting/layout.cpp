@@ -9,7 +9,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::size_t head_bytes = std::size_t{64} << 10;
+constexpr int max_title_lines = 20;
 constexpr std::size_t max_header_bytes = 8192;
 
 // What stands between the first column's name and the second's.
@@ -115,11 +115,24 @@ std::optional<Layout> parse_header(std::string_view line, std::string_view delim
     return std::nullopt;
 }
 
-std::optional<Layout> find_layout(const File& file, const LayoutHint& hint) {
-    const std::string head = read_head(file, head_bytes);
+std::optional<std::size_t> find_below_title(std::string_view start, const LayoutHint& hint,
+                                            const std::function<bool(std::string_view)>& begins_form) {
+    const std::string delimiter = hint.delimiter.empty() ? "|" : hint.delimiter;
+    std::string_view rest = without_bom(start);
+    for (int lines = 0; lines <= max_title_lines && !rest.empty();) {
+        if (begins_form(rest)) return start.size() - rest.size();
+        const std::string_view line = take_line(rest);
+        // What follows a header or a record of delimited text is somebody's comment, whatever it looks like.
+        if (parse_header(line, delimiter) || (!hint.columns.empty() && contains(line, delimiter))) break;
+        lines += trim(line).empty() ? 0 : 1;
+    }
+    return std::nullopt;
+}
+
+std::optional<Layout> recognize_text(const File& file, std::string_view start, const LayoutHint& hint) {
+    const std::string_view head = whole_lines(file, start, head_bytes);
     const std::string_view text = without_bom(head);
     const std::size_t first = text.find_first_not_of(" \t\r\n");
-    if (first == std::string_view::npos && head.size() < head_bytes / 2) return std::nullopt;
     if (auto layout = find_header(head, hint, file.name())) return layout;
 
     std::string_view rest = text.substr(std::min(first, text.size()));

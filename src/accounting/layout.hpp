@@ -1,7 +1,9 @@
-// The columns and delimiter of one file of `sacct -P` or `-p` text, from its header or from the command line.
+// The form of one file of accounting, and the sacct fields that it holds: from its header, from the command line, or
+// because its form always has them.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,17 +14,21 @@
 
 namespace sluice {
 
+// How much of a file's start decides its layout.
+constexpr std::size_t head_bytes = std::size_t{64} << 10;
+
 struct Layout {
     std::vector<std::string> columns;  // Slurm's spelling, if it has the field. After `-p`, the last is empty
     std::string delimiter;
     std::uint64_t data_offset = 0;  // past any title and header
+    std::string form = {};          // its name in the list of forms; empty for a store's segment
 
     FieldSet fields() const;
     std::vector<FieldSpec> specs() const;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(columns, delimiter, data_offset);
+        archive(columns, delimiter, data_offset, form);
     }
 };
 
@@ -35,7 +41,11 @@ struct LayoutHint {
 // The layout that `line` announces, if it is a header. `delimiter` is tried first.
 std::optional<Layout> parse_header(std::string_view line, std::string_view delimiter);
 
-// Nothing for a file without content. An Error says why anything else is not accounting text.
-std::optional<Layout> find_layout(const File& file, const LayoutHint& hint);
+// Where `begins_form` first holds for the text from a line's start, if only a short title stands above that line.
+std::optional<std::size_t> find_below_title(std::string_view start, const LayoutHint& hint,
+                                            const std::function<bool(std::string_view)>& begins_form);
+
+// The layout of `sacct -P` or `-p` text. An Error says why a file is not that.
+std::optional<Layout> recognize_text(const File& file, std::string_view start, const LayoutHint& hint);
 
 }  // namespace sluice

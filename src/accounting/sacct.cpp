@@ -1,6 +1,6 @@
 #include "accounting/sacct.hpp"
 
-#include "accounting/text_scanner.hpp"
+#include "accounting/forms.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 
@@ -78,7 +78,7 @@ File Sacct::jobs_numbered(const JobNumbers& numbers, bool with_steps) {
 
 void for_each_job(const File& output, const Tick& tick, const std::function<void(Job&)>& visit) {
     const Zone utc;
-    if (const auto layout = find_layout(output, {})) scan_text({output, *layout, utc}, {}, tick, visit);
+    if (const auto layout = find_layout(output, {})) scan_jobs({output, *layout, utc}, {}, tick, visit);
 }
 
 }  // namespace sluice

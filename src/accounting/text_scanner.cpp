@@ -18,7 +18,7 @@ constexpr std::size_t max_rejoined_bytes = std::size_t{64} << 10;
 
 class Scanner {
 public:
-    Scanner(const TextSource& source, ByteRange range, const std::function<void(Job&)>& take)
+    Scanner(const ScanSource& source, ByteRange range, const TakeJob& take)
         : source_{source},
           range_{range},
           take_{take},
@@ -47,9 +47,9 @@ private:
     void keep_last_record();
     bool belongs_to_job(const JobId& id) const;
 
-    const TextSource& source_;
+    const ScanSource& source_;
     ByteRange range_;
-    const std::function<void(Job&)>& take_;
+    const TakeJob& take_;
     std::vector<FieldSpec> specs_;
     LineCutter cutter_;
     Aligner aligner_;
@@ -311,8 +311,7 @@ void Scanner::keep_job_text() {
 
 }  // namespace
 
-ScanResult scan_text(const TextSource& source, ByteRange range, const Tick& tick,
-                     const std::function<void(Job&)>& take) {
+ScanResult scan_text(const ScanSource& source, ByteRange range, const Tick& tick, const TakeJob& take) {
     return Scanner{source, range, take}.run(tick);
 }
 

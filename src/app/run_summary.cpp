@@ -26,6 +26,7 @@ std::string job_summary(const Outcome& outcome, bool is_live) {
     add(jobs.jobs - jobs.selected, "job", "outside the selection");
     // A live run fetches some jobs twice, the second time with their steps.
     if (!is_live) add(outcome.read.records - jobs.jobs, "repeated record", "counted once");
+    add(outcome.read.incomplete.count(), "record", "incomplete");
     add(jobs.nameless, "job", "without a user");
     add(outcome.read.stray_steps, "step", "without its job's line");
     add(outcome.read.continued_lines, "line", "taken to continue the last field of the line above");
@@ -60,6 +61,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     }
     const bool verbose = line.verbose || setup.site.flag("verbose");
     log_faults(rejected, "skipped ", verbose, log);
+    log_faults(outcome.read.incomplete, "", verbose, log);
     log_faults(outcome.jobs.damaged_summaries, "", verbose, log);
     for (const std::string& warning : outcome.warnings) log.warning(warning);
     for (const std::string& failure : outcome.failures) log.error(failure);

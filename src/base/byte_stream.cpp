@@ -154,7 +154,7 @@ std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset) 
     return std::make_unique<ZstdStream>(file);
 }
 
-std::string read_head(const File& file, std::size_t bytes) {
+std::string read_start(const File& file, std::size_t bytes) {
     const auto stream = open_stream(file);
     std::string head(bytes, '\0');
     std::size_t size = 0;
@@ -164,15 +164,22 @@ std::string read_head(const File& file, std::size_t bytes) {
         size += count;
     }
     head.resize(size);
-    const std::size_t last_newline = head.rfind('\n');
-    if (contains(std::string_view{head}.substr(0, 64), "\0"sv)) {
+    return head;
+}
+
+std::string_view whole_lines(const File& file, std::string_view start, std::size_t bytes) {
+    const std::size_t last_newline = start.rfind('\n');
+    if (contains(start.substr(0, 64), "\0"sv)) {
         fail("{} is not UTF-8 text but UTF-16 or binary; save it as UTF-8", file.name());
     }
-    if (last_newline == std::string::npos && contains(trim(head), "\r")) {
+    if (last_newline == std::string::npos && contains(trim(start), "\r")) {
         fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", file.name());
     }
-    if (size == bytes && last_newline != std::string::npos) head.resize(last_newline + 1);
-    return head;
+    return start.size() == bytes && last_newline != std::string::npos ? start.substr(0, last_newline + 1) : start;
+}
+
+std::string read_head(const File& file, std::size_t bytes) {
+    return std::string{whole_lines(file, read_start(file, bytes), bytes)};
 }
 
 }  // namespace sluice

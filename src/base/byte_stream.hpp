@@ -25,6 +25,12 @@ bool is_compressed(const File& file);
 // `file` must outlive the stream. Only a plain file can be opened past its start.
 std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset = 0);
 
+// The first `bytes` of content, or all of it, text or not.
+std::string read_start(const File& file, std::size_t bytes);
+
+// What `read_head` makes of that start.
+std::string_view whole_lines(const File& file, std::string_view start, std::size_t bytes);
+
 // The whole lines among the first `bytes` of content, or the start of a longer line.
 // Refuses content that is not text with LF or CRLF line ends.
 std::string read_head(const File& file, std::size_t bytes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accounting/forms.hpp"
 #include "base/error.hpp"
 
 namespace sluice {
@@ -11,6 +12,7 @@ void ReadTotals::merge(ReadTotals&& other) {
     stray_steps += other.stray_steps;
     continued_lines += other.continued_lines;
     rejected.merge(other.rejected);
+    incomplete.merge(other.incomplete);
     owned.merge(other.owned);
     for (const auto& [file, count] : other.records_by_file) records_by_file[file] += count;
     first_fault_by_file.merge(other.first_fault_by_file);
@@ -42,7 +44,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     } else {
         const File file = source.input.open();
         const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
-        result = scan_text({file, source.layout, zone_}, unit.range, tick_, take_job);
+        result = scan_jobs({file, source.layout, zone_}, unit.range, tick_, take_job);
         if (file.size() != source.size || file.modified_ns() != modified_ns) {
             fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
         }
@@ -52,6 +54,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     totals_.stray_steps += result.stray_steps;
     totals_.continued_lines += result.continued_lines;
     totals_.rejected.merge(result.rejected);
+    totals_.incomplete.merge(result.incomplete);
     totals_.owned[index] = result.owned;
     totals_.records_by_file[unit.file] += result.jobs;
 }

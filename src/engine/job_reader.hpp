@@ -22,6 +22,7 @@ struct ReadTotals {
     std::int64_t stray_steps = 0;
     std::int64_t continued_lines = 0;
     Faults rejected;
+    Faults incomplete;
     std::map<std::uint32_t, ByteRange> owned;  // by unit
     std::map<std::uint32_t, std::int64_t> records_by_file;
     std::map<std::uint32_t, Fault> first_fault_by_file;
@@ -30,7 +31,8 @@ struct ReadTotals {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(records, stray_steps, continued_lines, rejected, owned, records_by_file, first_fault_by_file);
+        archive(records, stray_steps, continued_lines, rejected, incomplete, owned, records_by_file,
+                first_fault_by_file);
     }
 };
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "accounting/forms.hpp"
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
 
@@ -107,13 +108,19 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
     for (const StoreSnapshot& store : inputs.stores)
         add_segments(plan, store.folder(), store.manifest().segments, window);
 
-    std::map<std::uint32_t, bool> is_whole;  // by file
+    struct Cut {
+        std::uint32_t file;
+        bool is_whole;
+        std::uint64_t byte_weight;
+    };
+    std::vector<Cut> cuts;
     for (const InputPath& input : inputs.files) {
         tick(0);
         const File file = input.open();
         auto layout = find_layout(file, request.layout_hint);
         if (!layout) continue;
-        is_whole[static_cast<std::uint32_t>(plan.files.size())] = is_compressed(file);
+        cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, *layout),
+                        is_compressed(file) ? compressed_weight : 1});
         plan.files.push_back({input, file.size(), std::move(*layout)});
     }
     check_selectable(plan, request.brief.selection);
@@ -122,13 +129,13 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
 
     const std::uint64_t unit_bytes =
         request.unit_bytes > 0 ? request.unit_bytes : plan.total_bytes() / (hosts * units_per_host) + 1;
-    for (const auto& [index, whole] : is_whole) {
+    for (const auto& [index, is_whole, byte_weight] : cuts) {
         const std::uint64_t size = plan.files[index].size;
-        const std::uint64_t step = whole ? size : unit_bytes;
+        const std::uint64_t step = is_whole ? size : unit_bytes;
         for (std::uint64_t begin = 0; begin < size; begin += step) {
             plan.units.push_back({index,
                                   {begin, size - begin > step ? begin + step : end_of_file},
-                                  std::min(step, size - begin) * (whole ? compressed_weight : 1)});
+                                  std::min(step, size - begin) * byte_weight});
         }
     }
     assign(plan, hosts);

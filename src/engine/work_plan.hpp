@@ -1,4 +1,4 @@
-// The accounting input cut into units of work: byte ranges of plain files, whole compressed ones, and segments.
+// The accounting input cut into units of work: byte ranges of files that have them, other files whole, and segments.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "accounting/layout.hpp"
-#include "accounting/text_scanner.hpp"
+#include "accounting/scan.hpp"
 #include "base/input_path.hpp"
 #include "engine/accounting_inputs.hpp"
 #include "engine/request.hpp"

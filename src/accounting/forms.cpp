@@ -1,0 +1,55 @@
+#include "accounting/forms.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "accounting/text_scanner.hpp"
+#include "base/byte_stream.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+// In the order in which they are tried. The last one takes any file, or says what is wrong with it.
+constexpr auto forms = std::to_array<Form>({
+    {"delimited", recognize_text, scan_text, true},
+});
+
+const Form& form_of(const Layout& layout) {
+    return *std::find_if(forms.begin(), forms.end(), [&](const Form& form) { return form.name == layout.form; });
+}
+
+}  // namespace
+
+std::optional<Layout> find_layout(const File& file, const LayoutHint& hint) {
+    const std::string start = read_start(file, head_bytes);
+    if (start.size() < head_bytes && without_bom(start).find_first_not_of(" \t\r\n") == std::string_view::npos) {
+        return std::nullopt;
+    }
+    if (start.starts_with("\x89HDF\r\n")) {
+        fail(
+            "{} is an HDF5 file. If it is a store's segment, give the store's folder to --input; Slurm's profiles go "
+            "to --telemetry",
+            file.name());
+    }
+    for (const Form& form : forms) {
+        std::optional<Layout> layout = form.recognize(file, start, hint);
+        if (!layout) continue;
+        layout->form = form.name;
+        return layout;
+    }
+    return std::nullopt;
+}
+
+bool has_ranges(const File& file, const Layout& layout) {
+    return form_of(layout).has_ranges && !is_compressed(file);
+}
+
+ScanResult scan_jobs(const ScanSource& source, ByteRange range, const Tick& tick, const TakeJob& take) {
+    ScanResult result = form_of(source.layout).scan(source, range, tick, take);
+    if (range == ByteRange{}) result.owned = range;
+    return result;
+}
+
+}  // namespace sluice
