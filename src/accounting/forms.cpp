@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "accounting/csv_scanner.hpp"
+#include "accounting/jobcomp_scanner.hpp"
+#include "accounting/json_scanner.hpp"
+#include "accounting/table_scanner.hpp"
 #include "accounting/text_scanner.hpp"
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
@@ -13,6 +17,10 @@ namespace {
 
 // In the order in which they are tried. The last one takes any file, or says what is wrong with it.
 constexpr auto forms = std::to_array<Form>({
+    {"json", recognize_json, scan_json, false},
+    {"jobcomp", recognize_jobcomp, scan_jobcomp, false},
+    {"table", recognize_table, scan_table, false},
+    {"csv", recognize_csv, scan_csv, false},
     {"delimited", recognize_text, scan_text, true},
 });
 

@@ -52,7 +52,8 @@ std::optional<Layout> find_header(std::string_view head, const LayoutHint& hint,
         const std::string_view title = head.substr(0, head.size() - rest.size());
         std::optional<Layout> layout = parse_header(take_line(rest), hint.delimiter);
         if (trim(rest).starts_with("-----") && contains(lower(head.substr(0, head.size() - rest.size())), "jobid")) {
-            fail("{} is sacct's fixed-width table, which cuts values short; run sacct with -P", file);
+            fail("{} looks like sacct's fixed-width table, but its dashes do not match its headings; run sacct with -P",
+                 file);
         }
         if (!layout) continue;
         layout->data_offset = head.size() - rest.size();
@@ -137,7 +138,6 @@ std::optional<Layout> recognize_text(const File& file, std::string_view start, c
 
     std::string_view rest = text.substr(std::min(first, text.size()));
     if (hint.columns.empty()) {
-        if (rest.starts_with('{')) fail("{} is JSON; give the output of sacct -P", file.name());
         fail("{} has no header with a JobID column (it starts {}); name its columns with --fields, as for sacct -o",
              file.name(), excerpt(take_line(rest)));
     }

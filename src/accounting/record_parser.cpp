@@ -202,6 +202,17 @@ bool RecordParser::add_step(const Cells& cells, Job& job) {
     return true;
 }
 
+void RecordParser::restore_step_zero(const Cells& cells, JobId& id) const {
+    if (id.is_step || id.kind != JobId::Kind::plain || !cells[Field::user].empty()) return;
+    // sacct leaves User and Partition empty on a step's line, and fills these three only there.
+    const bool has_step_figure =
+        !cells[Field::ntasks].empty() || !cells[Field::max_rss].empty() || !cells[Field::tres_usage_in_tot].empty();
+    const bool is_step = fields_.has(Field::partition) ? cells[Field::partition].empty() : fields_.has(Field::user) && has_step_figure;
+    if (!is_step) return;
+    id.is_step = true;
+    id.step_number = 0;
+}
+
 std::string RecordParser::problem(const Cells& cells) const {
     return fmt::format("{} is {}, not {}", name_of(bad_field_), excerpt(cells[bad_field_]),
                        expectation_for(bad_field_));

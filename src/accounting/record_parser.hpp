@@ -9,6 +9,16 @@
 
 namespace sluice {
 
+inline bool is_spreadsheet_delimiter(std::string_view delimiter) {
+    return delimiter == "," || delimiter == ";" || delimiter == "\t";
+}
+
+// After `add_step`, so that a gap in the steps' numbers shows.
+inline void count_step_number(const JobId& step, Job& job) {
+    job.accounted.numbered_steps += step.step_number ? 1 : 0;
+    raise(job.accounted.last_step_number, step.step_number);
+}
+
 class RecordParser {
 public:
     RecordParser(FieldSet fields, const Zone& zone) : fields_{fields}, times_{zone} {}
@@ -18,6 +28,9 @@ public:
     bool add_step(const Cells& cells, Job& job);
 
     std::string problem(const Cells& cells) const;
+
+    // A spreadsheet takes step "7.0" for a number and saves it as "7". The record's other cells give it away.
+    void restore_step_zero(const Cells& cells, JobId& id) const;
 
 private:
     // Each reads one cell. An empty one is unknown; a bad one is remembered in `bad_field_`.

@@ -25,13 +25,15 @@ public:
           specs_{source.layout.specs()},
           cutter_{source.layout},
           aligner_{source.layout},
-          parser_{source.layout.fields(), source.zone} {}
+          parser_{source.layout.fields(), source.zone},
+          may_be_from_spreadsheet_{is_spreadsheet_delimiter(source.layout.delimiter)} {}
 
     ScanResult run(const Tick& tick);
 
 private:
     bool read_block(std::string_view block, std::uint64_t offset);
     std::optional<JobId> identify(std::string_view record, bool already_cut);
+    std::optional<JobId> id_in_cells() const;
     void start_record(std::string_view line, const JobId& id);
     bool accept(const JobId& id, std::string_view record);
     bool rejoin(std::string_view line);
@@ -54,6 +56,7 @@ private:
     LineCutter cutter_;
     Aligner aligner_;
     RecordParser parser_;
+    bool may_be_from_spreadsheet_;
     ScanResult result_;
 
     Cells cells_;
@@ -128,16 +131,22 @@ std::optional<JobId> Scanner::identify(std::string_view record, bool already_cut
     cells_in_block_ = already_cut;
     if (already_cut) {
         fit_ = Aligner::Fit::whole;
-        if (const auto id = parse_job_id(cells_[aligner_.id_field()])) return id;
+        if (const auto id = id_in_cells()) return id;
     }
     cells_in_block_ = false;
     record = without_bom(record);
     fit_ = aligner_.align(record, cells_);
     if (fit_ == Aligner::Fit::whole) {
-        if (const auto id = parse_job_id(cells_[aligner_.id_field()])) return id;
+        if (const auto id = id_in_cells()) return id;
         fit_ = Aligner::Fit::none;
     }
     return parse_job_id(aligner_.leading_id(record));
+}
+
+inline std::optional<JobId> Scanner::id_in_cells() const {
+    std::optional<JobId> id = parse_job_id(cells_[aligner_.id_field()]);
+    if (may_be_from_spreadsheet_ && id) parser_.restore_step_zero(cells_, *id);
+    return id;
 }
 
 void Scanner::start_record(std::string_view line, const JobId& id) {
@@ -175,8 +184,7 @@ bool Scanner::accept(const JobId& id, std::string_view record) {
     } else if (!belongs_to_job(id)) {
         ++result_.stray_steps;
     } else if (parser_.add_step(cells_, job_)) {
-        job_.accounted.numbered_steps += id.step_number ? 1 : 0;
-        raise(job_.accounted.last_step_number, id.step_number);
+        count_step_number(id, job_);
     } else {
         return false;
     }

@@ -27,21 +27,28 @@ void skip_spaces(std::string_view& rest, std::string_view delimiter) {
 }  // namespace
 
 Quoting split_quoted(std::string_view record, std::string_view delimiter, std::vector<std::string>& cells) {
-    cells.clear();
+    // The last record's strings are used again, which saves allocating each cell.
+    std::size_t count = 0;
+    const auto end_as = [&](Quoting quoting) {
+        cells.resize(count);
+        return quoting;
+    };
     for (;;) {
-        std::string& cell = cells.emplace_back();
+        if (count == cells.size()) cells.emplace_back();
+        std::string& cell = cells[count++];
+        cell.clear();
         skip_spaces(record, delimiter);
         if (record.starts_with('"')) {
             record.remove_prefix(1);
-            if (!take_quoted(record, cell)) return Quoting::open;
+            if (!take_quoted(record, cell)) return end_as(Quoting::open);
             skip_spaces(record, delimiter);
         } else {
             const std::size_t length = std::min(record.find(delimiter), record.size());
             cell = trim(record.substr(0, length));
             record.remove_prefix(length);
         }
-        if (record.empty()) return Quoting::closed;
-        if (!record.starts_with(delimiter)) return Quoting::malformed;
+        if (record.empty()) return end_as(Quoting::closed);
+        if (!record.starts_with(delimiter)) return end_as(Quoting::malformed);
         record.remove_prefix(delimiter.size());
     }
 }

@@ -160,7 +160,7 @@ TEST(TextScanner, ReadsFilesThatWentThroughOtherPrograms) {
 TEST(TextScanner, NamesTheCauseWhenAFileCannotBeRead) {
     const auto error_for = [](std::string_view text) { return error_of([&] { scan_text_of(text); }); };
     EXPECT_THAT(error_for("1|a|5\n"), HasSubstr("--fields"));
-    EXPECT_THAT(error_for("JobID   User\n------- ----\n"), HasSubstr("sacct with -P"));
+    EXPECT_THAT(error_for("JobID   User\n--------- --\n"), HasSubstr("sacct with -P"));
     EXPECT_THAT(error_for("\x89HDF\r\n\x1A\n"), HasSubstr("give the store's folder to --input"));
     EXPECT_THAT(error_for("JobID|User\r1|a\r"), HasSubstr("CR alone"));
     EXPECT_THAT(error_for({"\xFF\xFEJ\0o\0", 6}), HasSubstr("UTF-16"));

@@ -33,6 +33,18 @@ def test_samples(folder, pattern):
     assert run(CHECK_SAMPLES, "--only", pattern, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
 
 
+def test_json_samples():
+    folder = REFERENCE / "slurm" / "samples"
+    cases = [case for case in json.loads((folder / "checks.json").read_text()) if case["name"].endswith(".json")]
+    for case in cases:
+        case["args"][-1] = str(folder / case["args"][-1])
+        # The reference names this task of an array by its raw number. sacct, and so sluice, shows it with its index.
+        if "20247445" in case["jobs"]:
+            case["jobs"]["20247445_100"] = case["jobs"].pop("20247445")
+    pathlib.Path("checks.json").write_text(json.dumps(cases))
+    assert run(CHECK_SAMPLES, ".", "--", SLUICE).stdout == "5 passed, 0 failed\n"
+
+
 def test_a_generated_site_on_hosts_and_on_devices():
     run(REFERENCE / "checks" / "make_site.py", ".")
     run(CHECK_SAMPLES, ".", "--", SLUICE)
