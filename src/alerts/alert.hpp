@@ -75,6 +75,8 @@ protected:
     Sum declare_sum();
     Partitions declare_partitions() { return {shape_.partitions++, shape_.cells++}; }
     Top declare_top(std::size_t size);
+    // It stays empty in a run that writes none.
+    Top declare_top_for_letters(std::size_t size) { return declare_top(needs_letters() ? size : 0); }
     Samples declare_samples() { return {shape_.samples++}; }
     JobList declare_job_list() { return {shape_.lists++}; }
 

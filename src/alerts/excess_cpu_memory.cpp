@@ -150,7 +150,7 @@ private:
     Sum unused_gib_s_ = declare_sum();
     Sum cpu_s_ = declare_sum();
     Samples ratios_ = declare_samples();
-    Top worst_ = declare_top(std::max<std::size_t>(1, count_of_key("num_jobs_display")));
+    Top worst_ = declare_top_for_letters(std::max<std::size_t>(1, count_of_key("num_jobs_display")));
 };
 
 }  // namespace

@@ -30,7 +30,7 @@ public:
         user.add(used_s_, Wide{job.counted_s()} * units);
         user.add(unused_s_, unused_s);
         user.add(ratios_, ratio(*record.elapsed_s, *record.time_limit_s));
-        user.add(partitions_, job);
+        if (needs_letters()) user.add(partitions_, job);
         user.offer(worst_, unused_s, job, {real_of(record.elapsed_s), real_of(record.time_limit_s)});
     }
 
@@ -109,7 +109,7 @@ private:
     Sum unused_s_ = declare_sum();
     Samples ratios_ = declare_samples();
     Partitions partitions_ = declare_partitions();
-    Top worst_ = declare_top(count_of_key("num_jobs_display"));
+    Top worst_ = declare_top_for_letters(count_of_key("num_jobs_display"));
 };
 
 template <bool is_gpu>

@@ -8,13 +8,13 @@
 namespace sluice {
 
 void GroupFeed::keep(JobList list, const MeasuredJob& job, const Figures& figures) const {
-    group_.add(list, KeptJob::of(job, 0, figures));
+    fold_.groups_[place_].add(list, KeptJob::of(job, 0, figures));
 }
 
 void GroupFeed::insert(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures) const {
-    if (top.size == 0) return;
-    group_.add(top, KeptJob::of(job, score, figures));
-    const std::vector<KeptJob>& kept = group_[top];
+    Group& group = fold_.groups_[place_];
+    group.add(top, KeptJob::of(job, score, figures));
+    const std::vector<KeptJob>& kept = group[top];
     if (kept.size() == top.size) cells_[top.cell] = standing(kept.back().score, kept.back().order.submit);
 }
 
@@ -22,7 +22,8 @@ struct Fold::Map {
     absl::flat_hash_map<std::string, std::uint32_t> places;
 };
 
-Fold::Fold(Shape shape, const NameIds& ids) : ids_{ids}, shape_{std::move(shape)}, map_{std::make_unique<Map>()} {}
+Fold::Fold(Shape shape, const NameIds& ids)
+    : ids_{ids}, row_cells_{shape.cells}, shape_{std::move(shape)}, map_{std::make_unique<Map>()} {}
 
 Fold::Fold(Fold&& other) noexcept = default;
 
@@ -51,7 +52,13 @@ std::uint32_t Fold::place_of(std::initializer_list<std::string_view> parts) {
     return place_of(key_);
 }
 
+void Fold::deliver_samples() {
+    for (const StagedSample& sample : staged_) groups_[sample.place].add(Samples{sample.slot}, sample.value);
+    staged_.clear();
+}
+
 Groups Fold::take() {
+    deliver_samples();
     Groups sorted;
     for (const auto& [key, place] : map_->places) {
         Group& group = groups_[place];

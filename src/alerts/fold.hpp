@@ -13,31 +13,27 @@
 
 namespace sluice {
 
+class Fold;
+
 // Adds the job in hand to one group. It lasts until the fold is asked for another.
 class GroupFeed {
 public:
-    GroupFeed(Group& group, Wide* cells, const NameIds& ids) : group_{group}, cells_{cells}, ids_{ids} {}
+    GroupFeed(Fold& fold, std::uint32_t place, Wide* cells) : fold_{fold}, place_{place}, cells_{cells} {}
 
     void add(Sum sum, Wide amount) const { cells_[sum.cell] += amount; }
-
-    // The cell has a bit for each partition that the group is known to hold.
-    void add(Partitions partitions, const MeasuredJob& job) const {
-        const std::uint64_t bit = ids_.partition < 64 ? std::uint64_t{1} << ids_.partition : 0;
-        if ((cells_[partitions.cell] & bit) != 0) return;
-        cells_[partitions.cell] |= bit;
-        group_.add(partitions, job.record().partition);
-    }
+    void add(Partitions partitions, const MeasuredJob& job) const;
 
     // False if `offer` would certainly not keep the job. The cell has the standing of the last job of a full top.
     bool would_keep(Top top, std::int64_t score, const MeasuredJob& job) const {
-        return standing(score, job.record().submit.value_or(job.record().start.value_or(0))) >= cells_[top.cell];
+        return top.size > 0 &&
+               standing(score, job.record().submit.value_or(job.record().start.value_or(0))) >= cells_[top.cell];
     }
 
     void offer(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures = {}) const {
         if (would_keep(top, score, job)) insert(top, score, job, figures);
     }
 
-    void add(Samples samples, double value) const { group_.add(samples, value); }
+    void add(Samples samples, double value) const;
     void keep(JobList list, const MeasuredJob& job, const Figures& figures = {}) const;
 
     // Higher for a higher score, and of equals for the job submitted earlier.
@@ -48,9 +44,9 @@ public:
 private:
     void insert(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures) const;
 
-    Group& group_;
+    Fold& fold_;
+    std::uint32_t place_;
     Wide* cells_;
-    const NameIds& ids_;
 };
 
 class Fold {
@@ -75,10 +71,28 @@ public:
     // Slower, for parts of any kind.
     GroupFeed of_any(std::initializer_list<std::string_view> parts) { return feed(place_of(parts)); }
 
+    // Starts to fetch the row that the job in hand is likely to need.
+    void prefetch() const {
+        const Places& places = by_seat_.empty() ? by_user_ : by_seat_;
+        const std::uint32_t id = by_seat_.empty() ? ids_.user : ids_.seat;
+        if (!is_known(places, id)) return;
+        const Wide* row = &cells_[places[id] * row_cells_];
+        __builtin_prefetch(row + 2);  // the first two count the few jobs that are left out
+        __builtin_prefetch(row + row_cells_ / 2);
+        __builtin_prefetch(row + row_cells_ - 1);
+    }
+
     Groups take();
 
 private:
+    friend class GroupFeed;
     struct Map;
+    // Samples go to their groups in batches, in which the processor can wait for many groups at once.
+    struct StagedSample {
+        std::uint32_t place;
+        std::uint32_t slot;
+        double value;
+    };
     using Places = std::vector<std::uint32_t>;  // in `groups_`, by id
     static constexpr std::uint32_t unknown = ~std::uint32_t{0};
 
@@ -87,16 +101,34 @@ private:
     // Makes the group if it is new.
     std::uint32_t place_of(std::string_view key);
     std::uint32_t place_of(std::initializer_list<std::string_view> parts);
-    GroupFeed feed(std::uint32_t place) { return {groups_[place], &cells_[place * shape_.cells], ids_}; }
+    GroupFeed feed(std::uint32_t place) { return {*this, place, &cells_[place * row_cells_]}; }
+    void deliver_samples();
 
     const NameIds& ids_;
     Places by_user_;
     Places by_seat_;
-    std::vector<Group> groups_;
+    std::size_t row_cells_;
     std::vector<Wide> cells_;  // a row for each group
+    std::vector<StagedSample> staged_;
+    std::vector<Group> groups_;
     Shape shape_;
     std::unique_ptr<Map> map_;
     std::string key_;
 };
+
+// The cell has a bit for each partition that the group is known to hold.
+inline void GroupFeed::add(Partitions partitions, const MeasuredJob& job) const {
+    const std::uint32_t id = fold_.ids_.partition;
+    const std::uint64_t bit = id < 64 ? std::uint64_t{1} << id : 0;
+    if ((cells_[partitions.cell] & bit) != 0) return;
+    cells_[partitions.cell] |= bit;
+    fold_.groups_[place_].add(partitions, job.record().partition);
+}
+
+inline void GroupFeed::add(Samples samples, double value) const {
+    constexpr std::size_t batch = 256;
+    fold_.staged_.push_back({place_, static_cast<std::uint32_t>(samples.slot), value});
+    if (fold_.staged_.size() == batch) fold_.deliver_samples();
+}
 
 }  // namespace sluice

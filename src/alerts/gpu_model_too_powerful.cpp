@@ -14,7 +14,7 @@ bool is_within(double value, std::optional<double> limit) {
 
 class GpuModelTooPowerful final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
+    explicit GpuModelTooPowerful(const AlertSetup& setup) : JobListAlert{setup, "max_num_jobid_admin"} {}
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         if (!scope().admits(job) || job.gpus().value_or(0) == 0 || ran_out_of_memory(job)) return;
@@ -49,7 +49,7 @@ public:
             const std::string ids = id_list(jobs_of(user), count_of_key("max_num_jobid_admin"));
             finding.table.rows.push_back({{user->first},
                                           brief_cell(waste_hours(user->second)),
-                                          {std::ssize(jobs_of(user))},
+                                          {job_count(user)},
                                           {ids, ids + (ids.ends_with('+') ? " " : "  ")},
                                           {}});
             if (needs_letters()) finding.letters.push_back(letter(jobs_of(user)));

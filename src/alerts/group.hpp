@@ -70,6 +70,7 @@ public:
     void merge(Group&& other);
     // Moves the samples and job lists into a group of their own, which can be merged back.
     Group take_details();
+    bool has_details() const { return !samples_.empty() || !lists_.empty(); }
     void sort_details();
 
     template <class Archive>

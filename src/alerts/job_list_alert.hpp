@@ -12,6 +12,11 @@ namespace sluice {
 class JobListAlert : public Alert {
 public:
     using Alert::Alert;
+    // For a report that names only the first few of a user's jobs. The others are then kept only for letters.
+    JobListAlert(const AlertSetup& setup, std::string_view key_of_ids_shown)
+        : Alert{setup},
+          keeps_all_{needs_letters()},
+          first_{declare_top(keeps_all_ ? 0 : count_of_key(key_of_ids_shown) + 1)} {}
 
     std::vector<const GroupEntry*> finalists(const Groups& groups) const final {
         return passing(groups, is_finalist());
@@ -25,13 +30,17 @@ protected:
         const GroupFeed user = fold.of_user(job);
         user.add(count_, 1);
         user.add(waste_ms_, round_even(1000 * waste_s));
-        user.keep(jobs_, job, figures);
+        if (keeps_all_) return user.keep(jobs_, job, figures);
+        user.offer(first_, 0, job, figures);
     }
 
     void leave_out(const MeasuredJob& job, Fold& fold) const { Alert::leave_out(job, fold.of_user(job)); }
 
     double waste_hours(const Group& user) const { return ratio(user[waste_ms_], 3'600'000); }
-    const std::vector<KeptJob>& jobs_of(const GroupEntry* user) const { return user->second[jobs_]; }
+    const std::vector<KeptJob>& jobs_of(const GroupEntry* user) const {
+        return keeps_all_ ? user->second[jobs_] : user->second[first_];
+    }
+    std::int64_t job_count(const GroupEntry* user) const { return user->second.count(count_); }
 
     // The finalists, if letters are needed.
     std::vector<const GroupEntry*> addressees(const Groups& groups) const {
@@ -62,6 +71,8 @@ private:
         return [this](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); };
     }
 
+    bool keeps_all_ = true;
+    Top first_{};
     Sum count_ = declare_sum();
     Sum waste_ms_ = declare_sum();
     JobList jobs_ = declare_job_list();

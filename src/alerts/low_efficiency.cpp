@@ -88,7 +88,7 @@ private:
 
     Tally declare_tally() {
         return {declare_sum(), declare_sum(), declare_sum(),        declare_sum(),
-                declare_sum(), declare_sum(), declare_partitions(), declare_top(1)};
+                declare_sum(), declare_sum(), declare_partitions(), declare_top_for_letters(1)};
     }
 
     bool is_bound(const TimeUse& use) const { return is_gpu_ && use.source == Source::accounting; }

@@ -2,8 +2,11 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
+#include <bit>
 #include <cstring>
 #include <string>
+#include <utility>
 
 namespace sluice {
 namespace {
@@ -22,6 +25,23 @@ struct WordsHash {
     }
 
     std::size_t operator()(const Words& key) const { return mix(mix(mix(key.first) + key.second) + key.third); }
+};
+
+using Addresses = std::array<const char*, 5>;
+
+struct AddressesHash {
+    std::size_t operator()(const Addresses& key) const {
+        std::uint64_t sum = 0;
+        for (const char* address : key) sum = std::rotl(sum, 13) + reinterpret_cast<std::uintptr_t>(address);
+        return WordsHash::mix(sum);
+    }
+};
+
+// Where == would call memcmp.
+struct AddressesEqual {
+    bool operator()(const Addresses& a, const Addresses& b) const {
+        return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] && a[4] == b[4];
+    }
 };
 
 std::uint64_t pair_of(std::uint32_t high, std::uint32_t low) {
@@ -76,6 +96,8 @@ struct Roster::Tables {
     Names clusters, partitions, qoses, accounts, users;
     absl::flat_hash_map<Words, std::uint32_t, WordsHash> queues;
     absl::flat_hash_map<Words, Seat, WordsHash> seats;
+    std::uint64_t segment = 0;
+    absl::flat_hash_map<Addresses, NameIds, AddressesHash, AddressesEqual> in_segment;
 };
 
 Roster::Roster() : tables_{std::make_unique<Tables>()} {}
@@ -95,6 +117,15 @@ NameIds Roster::ids_of(const Job& job) {
         seat = tables.seats.emplace(key, Tables::Seat{count(tables.seats), queue_id}).first;
     }
     return {user, partition, seat->second.queue, seat->second.id};
+}
+
+NameIds Roster::ids_of_stored(const Job& job, std::uint64_t segment) {
+    auto& known = tables_->in_segment;
+    if (std::exchange(tables_->segment, segment) != segment) known.erase(known.begin(), known.end());
+    const auto [entry, is_new] = known.try_emplace(
+        {job.cluster.data(), job.partition.data(), job.qos.data(), job.account.data(), job.user.data()});
+    if (is_new) entry->second = ids_of(job);
+    return entry->second;
 }
 
 }  // namespace sluice

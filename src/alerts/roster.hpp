@@ -22,6 +22,8 @@ public:
     ~Roster();
 
     NameIds ids_of(const Job& job);
+    // The same, and quicker. A segment holds each name once, so within it a name's address stands for the name.
+    NameIds ids_of_stored(const Job& job, std::uint64_t segment);
 
 private:
     struct Tables;

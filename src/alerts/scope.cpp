@@ -34,8 +34,8 @@ bool Scope::covers_queue(const Job& job) const {
     return !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
 }
 
-bool Scope::ran_on_listed_nodes(const MeasuredJob& job) const {
-    return job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
+bool Scope::covers_nodes(const MeasuredJob& job) const {
+    return nodes_.empty() || job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
 }
 
 std::vector<Field> Scope::needed_fields() const {

@@ -46,7 +46,8 @@ public:
     bool covers(const MeasuredJob& job) const { return covers_queue(job.record()) && covers_nodes(job); }
     // The part of that which follows from cluster, partition and QOS, and the rest.
     bool covers_queue(const Job& job) const;
-    bool covers_nodes(const MeasuredJob& job) const { return nodes_.empty() || ran_on_listed_nodes(job); }
+    bool covers_nodes(const MeasuredJob& job) const;
+    bool lists_nodes() const { return !nodes_.empty(); }
     bool is_long_enough(const MeasuredJob& job) const { return static_cast<double>(job.counted_s()) >= min_run_s_; }
     // Also not excluded, not too short, and not still running unless the section asks for such jobs.
     bool admits(const MeasuredJob& job) const {
@@ -62,8 +63,6 @@ public:
 
 private:
     using Names = std::set<std::string, std::less<>>;
-
-    bool ran_on_listed_nodes(const MeasuredJob& job) const;
 
     std::string cluster_;                  // empty: all
     std::vector<std::string> partitions_;  // empty: all

@@ -9,7 +9,7 @@ using enum Column::Kind;
 
 class ZeroUtilGpuHours final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
+    explicit ZeroUtilGpuHours(const AlertSetup& setup) : JobListAlert{setup, "max_num_jobid_admin"} {}
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         if (!scope().admits(job) || job.gpus().value_or(0) == 0) return;
@@ -30,7 +30,7 @@ public:
             finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
                                           {user->first},
                                           {round_even(hours)},
-                                          {std::ssize(jobs_of(user))},
+                                          {job_count(user)},
                                           {id_list(jobs_of(user), count_of_key("max_num_jobid_admin"))},
                                           {}});
         }

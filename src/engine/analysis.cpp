@@ -28,7 +28,8 @@ Analysis::Analysis(const Brief& brief, const Supplements& supplements, const Job
     for (const AlertOrder& order : brief.alerts) {
         auto alert = order.make(brief.circumstances);
         const Shape shape = alert->shape();
-        alerts_.push_back({std::move(alert), Fold{shape, ids_}});
+        const bool lists_nodes = alert->scope().lists_nodes();
+        alerts_.push_back({std::move(alert), lists_nodes, Fold{shape, ids_}});
     }
 }
 
@@ -66,9 +67,11 @@ void Analysis::feed_alerts(const MeasuredJob& job) {
         ++totals_.nameless;
         return;
     }
-    ids_ = roster_.ids_of(job.record());
-    for (Running* running : alerts_covering(job.record())) {
-        if (!running->alert->scope().covers_nodes(job)) continue;
+    ids_ = job.record().stored ? roster_.ids_of_stored(job.record(), ticket_ >> 32) : roster_.ids_of(job.record());
+    const std::vector<Running*>& covering = alerts_covering(job.record());
+    for (const Running* running : covering) running->fold.prefetch();
+    for (Running* running : covering) {
+        if (running->lists_nodes && !running->alert->scope().covers_nodes(job)) continue;
         if (is_pending) {
             running->alert->add_pending(job, running->fold);
         } else {

@@ -52,6 +52,7 @@ public:
 private:
     struct Running {
         std::unique_ptr<Alert> alert;
+        bool lists_nodes;
         Fold fold;
     };
 

@@ -32,7 +32,9 @@ void merge_all(GroupsByAlert& into, GroupsByAlert&& other) {
 GroupsByAlert take_details(GroupsByAlert& groups) {
     GroupsByAlert details(groups.size());
     for (std::size_t i = 0; i < groups.size(); ++i) {
-        for (auto& [key, group] : groups[i]) details[i].emplace_hint(details[i].end(), key, group.take_details());
+        for (auto& [key, group] : groups[i]) {
+            if (group.has_details()) details[i].emplace_hint(details[i].end(), key, group.take_details());
+        }
     }
     return details;
 }

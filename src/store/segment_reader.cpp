@@ -13,8 +13,11 @@
 namespace sluice {
 namespace {
 
-// So that the block of all columns stays in the processor's first cache.
-constexpr std::size_t block_rows = 64;
+// A value is read as the word that ends with it, so this much must lie before a column.
+constexpr std::size_t word_bytes = sizeof(std::int64_t);
+// The processor cannot follow so many columns by itself, so they are fetched ahead, every few rows.
+constexpr std::size_t fetch_rows = 8;
+constexpr std::size_t fetch_ahead_bytes = 128;
 // Far above what the writer stages.
 constexpr std::uint64_t max_column_bytes = std::uint64_t{256} << 20;
 
@@ -42,32 +45,37 @@ struct Values {
         if (width > 8 || count > max_column_bytes / width) fail_damaged(source.name, "has an impossible column");
         if (count == 0) return;
         const haddr_t offset = H5Dget_offset(dataset.id());
-        if (offset <= source.bytes.size() && count * width <= source.bytes.size() - offset) {
+        if (offset >= word_bytes && offset <= source.bytes.size() && count * width <= source.bytes.size() - offset) {
             data = source.bytes.data() + offset;
             return;
         }
-        inflated.resize(count * width);
-        dataset.check(H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, inflated.data()));
-        data = inflated.data();
+        inflated.resize(word_bytes + count * width);
+        dataset.check(H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &inflated[word_bytes]));
+        data = &inflated[word_bytes];
+    }
+};
+
+// Reads a column of any width without a branch.
+struct Lane {
+    const char* first_word = reinterpret_cast<const char*>(&stored_unknown);
+    std::uint32_t stride = 0;  // 0 if all rows hold the same
+    std::uint32_t spare_bits = 0;
+    const std::string_view* texts = nullptr;
+    std::size_t last_text = 0;  // the empty one, for an unknown code
+
+    Lane() = default;
+    explicit Lane(const Values& values) {
+        if (values.count == 0) return;
+        first_word = values.data + values.width - word_bytes;
+        spare_bits = static_cast<std::uint32_t>(8 * (word_bytes - values.width));
+        if (std::memcmp(values.data, values.data + values.width, (values.count - 1) * values.width) != 0)
+            stride = static_cast<std::uint32_t>(values.width);
     }
 
-    template <class Narrow>
-    void widen_from(std::size_t first, std::size_t rows, std::int64_t* into) const {
-        for (std::size_t row = 0; row < rows; ++row) {
-            Narrow value = 0;
-            std::memcpy(&value, data + (first + row) * sizeof value, sizeof value);
-            into[row] = value;  // NOLINT(bugprone-signed-char-misuse): it is a number
-        }
-    }
-
-    void widen(std::size_t first, std::size_t rows, std::int64_t* into) const {
-        switch (width) {
-            case 1: return widen_from<std::int8_t>(first, rows, into);
-            case 2: return widen_from<std::int16_t>(first, rows, into);
-            case 4: return widen_from<std::int32_t>(first, rows, into);
-            case 8: return widen_from<std::int64_t>(first, rows, into);
-            default: std::fill_n(into, rows, stored_unknown);
-        }
+    std::int64_t at(std::size_t row) const {
+        std::int64_t word = 0;
+        std::memcpy(&word, first_word + row * stride, sizeof word);
+        return word >> spare_bits;
     }
 };
 
@@ -81,23 +89,22 @@ class TableReader {
 public:
     // Fills in a row's values in the schema's order.
     struct Cursor {
-        const std::int64_t* value;
-        const Column* column;
+        std::size_t row;
+        const Lane* lane;
 
         template <class T>
         [[gnu::always_inline]] void operator()(const char* /*name*/, T& target) {
+            const std::int64_t value = lane->at(row);
             if constexpr (std::is_same_v<T, std::string_view>) {
-                // The last text is the empty one, for an unknown code.
-                target = column->texts[std::min(static_cast<std::size_t>(*value), column->texts.size() - 1)];
+                target = lane->texts[std::min(static_cast<std::size_t>(value), lane->last_text)];
             } else if constexpr (std::is_same_v<T, Maybe>) {
-                target = *value == stored_unknown ? Maybe{} : Maybe{*value};
+                target = value == stored_unknown ? Maybe{} : Maybe{value};
             } else if constexpr (std::is_same_v<T, bool>) {
-                target = *value > 0;
+                target = value > 0;
             } else {
-                target = static_cast<T>(*value);
+                target = static_cast<T>(value);
             }
-            value += block_rows;
-            ++column;
+            ++lane;
         }
     };
 
@@ -109,14 +116,23 @@ public:
             add_column(source, group, column, std::is_same_v<T, std::string_view>);
         };
         row(declare);
-        block_.resize(columns_.size() * block_rows);
+        for (const Column& column : columns_) {
+            Lane& lane = lanes_.emplace_back(column.values);
+            lane.texts = column.texts.data();
+            lane.last_text = column.texts.size() - 1;
+            if (lane.stride > 0) varying_.push_back(lane);
+        }
     }
 
     std::size_t rows() const { return rows_; }
 
     Cursor at(std::size_t row) {
-        if (row - first_ >= loaded_) load(row);
-        return {block_.data() + (row - first_), columns_.data()};
+        if (row >= rows_) fail_damaged(file_name_, "has fewer rows than its jobs need");
+        if (row % fetch_rows == 0 && rows_ - row > fetch_ahead_bytes) {
+            for (const Lane& lane : varying_)
+                __builtin_prefetch(lane.first_word + row * lane.stride + fetch_ahead_bytes);
+        }
+        return {row, lanes_.data()};
     }
 
 private:
@@ -134,20 +150,11 @@ private:
         column.texts.emplace_back();
     }
 
-    void load(std::size_t row) {
-        if (row >= rows_) fail_damaged(file_name_, "has fewer rows than its jobs need");
-        first_ = row;
-        loaded_ = std::min(block_rows, rows_ - row);
-        for (std::size_t i = 0; i < columns_.size(); ++i)
-            columns_[i].values.widen(row, loaded_, &block_[i * block_rows]);
-    }
-
     const std::string& file_name_;
     std::vector<Column> columns_;
     std::size_t rows_ = 0;
-    std::vector<std::int64_t> block_;  // by column, then row
-    std::size_t first_ = 0;
-    std::size_t loaded_ = 0;
+    std::vector<Lane> lanes_;
+    std::vector<Lane> varying_;
 };
 
 // The tables beside the jobs. Each is opened only if some job's figures are asked for.

@@ -13,7 +13,7 @@ namespace sluice {
 
 class SegmentReader {
 public:
-    // Each job has `stored` set, and its `offset` is its row.
+    // Each job has `stored` set, and its `offset` is its row. Its texts stay in place until the last job.
     void read(const InputPath& input, const Segment& segment, const Tick& tick, const std::function<void(Job&)>& take);
 
 private:
