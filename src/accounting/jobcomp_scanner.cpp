@@ -37,8 +37,8 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
     return true;
 }
 
-std::string_view take_word(std::string_view& text) {
-    const std::string_view word = text.substr(0, text.find(' '));
+std::string_view take_value(std::string_view& text, std::string_view end = " ") {
+    const std::string_view word = text.substr(0, text.find(end));
     text.remove_prefix(word.size());
     return word == "(null)" ? "" : word;
 }
@@ -50,15 +50,15 @@ bool begins_record(std::string_view text) {
 bool take_middle(std::string_view& text, Cells& cells) {
     for (const Key& key : middle_keys) {
         if (!take_prefix(text, key.text)) return false;
-        cells[key.field] = take_word(text);
+        cells[key.field] = take_value(text);
     }
     return take_prefix(text, " WorkDir=");
 }
 
-std::string_view value_in(std::string_view words, std::string_view key) {
+std::string_view value_in(std::string_view words, std::string_view key, std::string_view end = " ") {
     const std::size_t at = words.rfind(key);
     words.remove_prefix(at == npos ? words.size() : at + key.size());
-    return take_word(words);
+    return take_value(words, end);
 }
 
 std::string_view in_tres(std::string_view tres, std::string_view key) {
@@ -157,9 +157,9 @@ std::string_view JobcompScanner::cut(std::string_view record) {
 }
 
 void JobcompScanner::read_tail(std::string_view tail) {
-    cells_[Field::alloc_tres] = value_in(tail, " Tres=");
-    cells_[Field::account] = value_in(tail, " Account=");
-    cells_[Field::qos] = value_in(tail, " QOS=");
+    cells_[Field::alloc_tres] = value_in(tail, " Tres=", " Account=");
+    cells_[Field::account] = value_in(tail, " Account=", " QOS=");
+    cells_[Field::qos] = value_in(tail, " QOS=", " WcKey=");
     cells_[Field::cluster] = value_in(tail, " Cluster=");
     cells_[Field::submit] = value_in(tail, " SubmitTime=");
     cells_[Field::eligible] = value_in(tail, " EligibleTime=");
@@ -202,9 +202,11 @@ void JobcompScanner::spell_as_sacct() {
 std::optional<Layout> recognize_jobcomp(const File& /*file*/, std::string_view start, const LayoutHint& hint) {
     const auto offset = find_below_title(start, hint, [](std::string_view text) { return begins_record(trim(text)); });
     if (!offset) return std::nullopt;
+    // A damaged first record is no title, and must be counted.
+    const bool has_title = !contains(lower(start.substr(0, *offset)), "time=");
     return Layout{comma_list("JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,JobName,NodeList,State,Submit,Eligible,"
                              "Start,End,TimelimitRaw,NCPUS,NNodes,AllocTRES,ReqMem"),
-                  "", *offset};
+                  "", has_title ? *offset : 0};
 }
 
 ScanResult scan_jobcomp(const ScanSource& source, ByteRange /*range*/, const Tick& tick, const TakeJob& take) {

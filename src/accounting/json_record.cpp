@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "accounting/array_range.hpp"
@@ -35,8 +36,13 @@ Value unwrapped(Value value) {
 
 // Unknown for the marks in 64 bits, which are negative or do not fit.
 Maybe count_in(Value value) {
+    value = unwrapped(value);
     std::int64_t count = 0;
-    return unwrapped(value).get(count) == simdjson::SUCCESS && count >= 0 ? Maybe{count} : std::nullopt;
+    if (value.get(count) == simdjson::SUCCESS) return count >= 0 ? Maybe{count} : std::nullopt;
+    // As a script may write it again: 16.0 or "16".
+    double real = 0;
+    if (value.get(real) != simdjson::SUCCESS) return parse_digits(text_of(value));
+    return real >= 0 && real < 1e18 && std::trunc(real) == real ? Maybe{static_cast<std::int64_t>(real)} : std::nullopt;
 }
 
 Maybe number_in(Value value) {
@@ -90,7 +96,9 @@ void spell_tres(Value list, Tres kind, std::string& text) {
         const std::string_view name = text_of(entry["name"]);
         const Maybe count = count_in(entry["count"]);
         // Slurm leaves a few counts unset, such as energy. Any other entry without one makes the list a bad one.
-        if (!count && (entry["count"].is_int64() || entry["count"].is_uint64() || entry["count"].is_null())) continue;
+        if (!count &&
+            (entry["count"].is_int64() || entry["count"].is_uint64() || entry["count"].is_null() || type == "energy"))
+            continue;
         text.append(text.empty() ? "" : ",").append(type).append(name.empty() ? "" : "/").append(name).append("=");
         if (!count) continue;
         if (kind == Tres::usage && type == "cpu") {

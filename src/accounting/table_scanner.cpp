@@ -1,6 +1,7 @@
 #include "accounting/table_scanner.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "accounting/job_assembler.hpp"
@@ -9,6 +10,8 @@
 
 namespace sluice {
 namespace {
+
+constexpr int max_row_lines = 100;
 
 struct Table {
     Layout layout;
@@ -156,7 +159,7 @@ TableScanner::Fit TableScanner::cut(std::string_view row) {
 
 // A line break in a name counts as one of its column's bytes.
 bool TableScanner::join_lines() {
-    while (lines_.extend()) {
+    for (int count = 1; count < max_row_lines && lines_.extend(); ++count) {
         if (cut(lines_.last_line()) == Fit::whole && has_id()) return false;
         const Fit fit = cut(lines_.record());
         if (fit != Fit::ends_in_text) return fit == Fit::whole && has_id();
@@ -214,6 +217,12 @@ std::optional<Layout> recognize_table(const File& /*file*/, std::string_view sta
         find_below_title(start, hint, [&](auto text) { return (table = parse_headings(text)).has_value(); });
     if (!offset || !table) return std::nullopt;
     table->layout.data_offset = *offset;
+    // Rows above the headings, as after `sacct -n`, are no title, and must be counted.
+    const std::size_t row_bytes = std::accumulate(table->widths.begin(), table->widths.end(), table->widths.size());
+    for (std::string_view above = start.substr(0, *offset); !above.empty();) {
+        const std::string_view line = without_bom(take_line(above));
+        if (line.size() == table->indent + row_bytes && contains(line, "  ")) table->layout.data_offset = 0;
+    }
     return table->layout;
 }
 

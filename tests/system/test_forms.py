@@ -176,6 +176,7 @@ def test_json_in_other_shapes():
     shapes = [json.dumps({"jobs": [in_newest_schema(job) for job in document()["jobs"]], "errors": []}),
               json.dumps({"jobs": listed[:20]}) + empty + "\n\ufeff" + json.dumps({"jobs": listed[20:]}),
               "\n".join(map(json.dumps, listed)),
+              json.dumps(json.loads(json.dumps(listed), parse_int=float)),
               "\ufeff[root@head ~]# sacct --json\r\n" + json.dumps(listed, indent=9).replace("\n", "\r\n")]
     for shape in shapes:
         assert jobs(save("dump", shape)) == want
@@ -224,16 +225,23 @@ def test_a_completion_record_that_old_slurm_cut_does_not_take_the_next_with_it()
     assert "byte 0: the record is cut short" in said("log")
 
 
+def test_records_above_the_first_good_one_or_the_headings_are_not_skipped_as_a_title():
+    write("log", (CAPTURES / "jobcomp-beta.txt").read_text()[3:])
+    write("table", "1       ann \nJobID  User \n----- ----- \n2       bob \n")
+    assert "2 jobs read, 1 rejected" in said("log") and "1 job read, 1 rejected" in said("table")
+
+
 def test_a_folder_may_mix_the_forms_for_any_number_of_ranks_and_for_a_store(history):
     pathlib.Path("all").mkdir()
     for name in ("jobs-alpha.json.gz", "jobcomp-beta.txt"):
         shutil.copy(CAPTURES / name, "all")
     run("zstd", "-q", save("saved", as_csv(records())), "-o", "all/saved")
-    assert finished(jobs("all")) == history
+    mixed = finished(jobs("all"))
+    assert {key: job for key, job in mixed.items() if key[1] != "29"} == history  # only the log has job 29
     alone = sluice("jobs", "--input", "all").stdout
     assert run("mpirun", "-np", 3, SLUICE, "jobs", "--input", "all").stdout == alone
     sluice("ingest", "--store", "store", "--input", "all")
-    assert finished(jobs("store")) == history
+    assert finished(jobs("store")) == mixed
 
 
 def spellings(names):
