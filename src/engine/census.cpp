@@ -16,9 +16,25 @@ struct Identity {
     std::int64_t time;
 };
 
+// A range of waiting tasks shrinks from dump to dump, and its record ends as that of its last task.
+JobId last_task_of(const Job& job) {
+    const std::string_view range = job.id_text.substr(0, job.id_text.find_first_of("%]"));
+    if (range.size() == job.id_text.size() || contains(range, ".")) return {job.id.number, 0, job.id.kind};
+    std::string_view series = range.substr(range.find_last_of("[,") + 1);
+    std::string_view bounds = take_until(series, ':');
+    const std::int64_t stride = std::max<std::int64_t>(1, parse_digits(series).value_or(1));
+    const std::int64_t first = parse_digits(take_until(bounds, '-')).value_or(0);
+    const std::int64_t last = parse_digits(bounds).value_or(first);
+    return {job.id.number, last - (last - first) % stride, JobId::Kind::array_task};
+}
+
 Identity identity_of(const Job& job, const IdentityRule& rule) {
     JobId id = job.id;
-    if (rule.by_raw_id && job.raw_id) id = {.number = *job.raw_id};
+    if (rule.by_raw_id && job.raw_id) {
+        id = {.number = *job.raw_id};
+    } else if (id.kind == JobId::Kind::array_range) {
+        id = last_task_of(job);
+    }
     return {XXH3_64bits(job.cluster.data(), job.cluster.size()), id,
             (rule.by_submit ? job.submit : job.start).value_or(0)};
 }

@@ -20,18 +20,29 @@ struct Candidate {
     }
 };
 
+// As from an archive that came without its tables of names.
+bool has_nameless_ids(const Job& job) {
+    return parse_digits(job.user) || (!job.gpus && !job.alloc_tres.empty());
+}
+
+// Of a waiting array, the later record starts at a later task.
+std::int64_t progress_of(const Job& job) {
+    return job.state.phase == Phase::pending ? std::min(job.id.index, max_count) : job.elapsed_s.value_or(0);
+}
+
 // Ended beats running beats pending. Then the longer run, then the record that says more of the job's use: a summary
 // is written after the end, and a dump leaves out the steps that lie outside its window. Then the one
 // with more columns, and the one that a store has telemetry for.
 Finality finality_of(const Job& job) {
     const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
     const std::int64_t cpu_ms = std::max(job.accounted.cpu_ms, job.accounted.step_cpu_ms).value_or(0);
-    const std::array knows{!job.user.empty(),       !job.account.empty(),     !job.partition.empty(),
-                           !job.qos.empty(),        !job.name.empty(),        !job.node_list.empty(),
-                           !job.alloc_tres.empty(), job.eligible.has_value(), job.accounted.cpu_ms.has_value()};
+    const std::array knows{!job.user.empty(),        !job.account.empty(),     !job.partition.empty(),
+                           !job.qos.empty(),         !job.name.empty(),        !job.node_list.empty(),
+                           !job.alloc_tres.empty(),  job.eligible.has_value(), job.accounted.cpu_ms.has_value(),
+                           !job.accounted.step_lost, !parse_digits(job.qos)};
     const std::int64_t known = std::count(knows.begin(), knows.end(), true);
-    return {bits(static_cast<int>(job.state.phase)) << 60 | bits(job.elapsed_s.value_or(0)) << 1 |
-                bits(is_summary_text(job.admin_comment) ? 1 : 0),
+    return {bits(static_cast<int>(job.state.phase)) << 60 | bits(progress_of(job)) << 2 |
+                bits(has_nameless_ids(job) ? 0 : 1) << 1 | bits(is_summary_text(job.admin_comment) ? 1 : 0),
             std::min(cpu_ms, std::int64_t{1} << 45) << 17 | std::min<std::int64_t>(job.accounted.steps, 4095) << 5 |
                 known << 1 | (job.stored && job.stored->telemetry() ? 1 : 0)};
 }

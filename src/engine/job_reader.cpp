@@ -4,6 +4,7 @@
 
 #include "accounting/forms.hpp"
 #include "base/error.hpp"
+#include "engine/reconcile.hpp"
 
 namespace sluice {
 
@@ -34,6 +35,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     Ticket next_ticket = Ticket{index} << 32;
     const auto take_job = [&](Job& job) {
         if (!names_cluster) job.cluster = plan_.unnamed_cluster;
+        if (!source.segment) drop_shared_time(job, zone_, plan_.identity.by_submit);
         take(job, next_ticket++);
     };
 
