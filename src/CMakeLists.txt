@@ -30,7 +30,7 @@ if(SLUICE_DEVICE_ONLY)
 endif()
 
 add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
-add_floor(accounting PUBLIC sluice_model PRIVATE absl::strings simdjson::simdjson CURL::libcurl
+add_floor(accounting PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson CURL::libcurl
     PkgConfig::deflate PkgConfig::hwy)
 add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash absl::flat_hash_map)
 add_floor(alerts PUBLIC sluice_accounting sluice_config PRIVATE absl::flat_hash_map)

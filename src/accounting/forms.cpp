@@ -1,4 +1,5 @@
 #include "accounting/forms.hpp"
+#include "accounting/archive_scanner.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,6 +18,7 @@ namespace {
 
 // In the order in which they are tried. The last one takes any file, or says what is wrong with it.
 constexpr auto forms = std::to_array<Form>({
+    {"slurmdbd", recognize_archive, scan_archive, false},
     {"json", recognize_json, scan_json, false},
     {"jobcomp", recognize_jobcomp, scan_jobcomp, false},
     {"table", recognize_table, scan_table, false},

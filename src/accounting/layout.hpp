@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "accounting/archive_layout.hpp"
 #include "accounting/fields.hpp"
 #include "base/file.hpp"
 
@@ -22,13 +23,14 @@ struct Layout {
     std::string delimiter;
     std::uint64_t data_offset = 0;  // past any title and header
     std::string form = {};          // its name in the list of forms; empty for a store's segment
+    ArchiveLayout slurmdbd = {};
 
     FieldSet fields() const;
     std::vector<FieldSpec> specs() const;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(columns, delimiter, data_offset, form);
+        archive(columns, delimiter, data_offset, form, slurmdbd);
     }
 };
 

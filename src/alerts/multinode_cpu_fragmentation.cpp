@@ -29,6 +29,8 @@ public:
         const double nodes = real_of(record.nodes);
         if (!scope().admits(job) || nodes < least_nodes_ || !record.cores || job.gpus() > 0 || ran_out_of_memory(job))
             return;
+        // An archive's TRES without a name may be GPUs.
+        if (!job.gpus() && !record.alloc_tres.empty()) return;
         const double cores_per_node = round_to(real_of(record.cores) / nodes, 1);
         if (cores_per_node >= too_few_cores_ || job.idle_nodes() > 0) return;
         const auto& memory = job.memory_share();

@@ -24,6 +24,7 @@ struct CommandLine {
     std::vector<std::string> inputs;
     std::string fields;
     std::string delimiter;
+    std::string timezone;
     std::vector<std::string> telemetry;
     std::string node;
 

@@ -102,6 +102,14 @@ void set_trend_options(const CommandLine& line, std::vector<AlertOrder>& orders)
     }
 }
 
+Zone dump_zone(const std::string& name) {
+    try {
+        return Zone::named(name);
+    } catch (const Error&) {
+        fail_usage("--timezone must name a zone of tzdata, such as Europe/Berlin or UTC, not {}", excerpt(name));
+    }
+}
+
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
     setup.now = time_option("--now", line.now, zone).value_or(clock);
     Request& request = setup.request;
@@ -121,6 +129,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.brief.selection = choose_jobs(line, setup, zone);
     request.brief.circumstances.window = request.brief.selection.window;
     request.inputs = line.inputs;
+    if (!line.timezone.empty()) request.brief.given_dump_zone = dump_zone(line.timezone);
     request.brief.dumps_jobs = line.dump_files;
     if (!line.check) find_live_sources(setup, log);
     // A tab is hard to type, and cannot be written in an appfile.

@@ -133,6 +133,7 @@ private:
         Supplements supplements;
         supplements.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
         IngestOrder order = order_to_load(inputs, supplements);
+        outcome_.run.warnings = order.work.warnings;
         plan_load(order, ingest_.rereads ? Manifest{}.records_read : store_.manifest().records_read,
                   team_.hosts().size());
         std::set<std::uint32_t> unknown_files;

@@ -25,7 +25,7 @@ std::string fingerprint_of(const AccountingFile& source, const IngestOrder& orde
     const std::span<char> halves{ends};
     file.read_at(0, halves.first(ends.size() / 2));
     file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
-    const Zone& zone = order.brief.zone();
+    const Zone& zone = order.brief.dump_zone();
     // A winter's and a summer's day stand for the zone, whose table changes with each update of tzdata.
     return fmt::format("{} {} {} {} {} {}", checksum_of(ends), source.size, file.modified_ns(), zone.iso(1'768'000'000),
                        zone.iso(1'784'000'000), checksum_of(to_bytes(source.layout) + settings));
@@ -49,7 +49,7 @@ public:
         : order_{order},
           should_stop_{should_stop},
           hand_over_{hand_over},
-          reader_{order.work, host_index, order.brief.zone(), tick},
+          reader_{order.work, host_index, order.brief.dump_zone(), tick},
           writer_{order.folder, order.deflates} {}
 
     void load(std::uint32_t index) {

@@ -24,12 +24,14 @@ struct Brief {
     Circumstances circumstances;
     TelemetrySettings telemetry_settings;
     bool dumps_jobs = false;  // an alert run also gathers the rows of `sluice jobs`, with their comments
+    std::optional<Zone> given_dump_zone = {};
 
     const Zone& zone() const { return telemetry_settings.zone; }
+    const Zone& dump_zone() const { return given_dump_zone ? *given_dump_zone : zone(); }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(task, selection, alerts, circumstances, telemetry_settings, dumps_jobs);
+        archive(task, selection, alerts, circumstances, telemetry_settings, dumps_jobs, given_dump_zone);
     }
 };
 

@@ -48,7 +48,7 @@ public:
         : team_{team},
           plan_{plan},
           logs_{logs},
-          reader_{plan.work, team.host_index(), plan.brief.zone(), team.tick()},
+          reader_{plan.work, team.host_index(), plan.brief.dump_zone(), team.tick()},
           join_{team, plan.brief, reader_} {}
 
     Share run() {
@@ -163,6 +163,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
                     {},
                     std::move(sources.warnings),
                     std::move(sources.failures)};
+    outcome.warnings.insert(outcome.warnings.end(), plan.work.warnings.begin(), plan.work.warnings.end());
     outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings);
     if (logs) {
         outcome.gpu_rows = logs->rows();

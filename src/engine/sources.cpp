@@ -102,7 +102,7 @@ void Sources::fetch_running_summaries(const WorkPlan& plan) {
     const std::int64_t now = request_.brief.circumstances.now;
     Interest interest{request_.brief, true};
     std::map<JobKey, WatchedJob> jobs;
-    JobReader{plan, std::nullopt, request_.brief.zone(), tick_}.read([&](const Job& job, Ticket /*ticket*/) {
+    JobReader{plan, std::nullopt, request_.brief.dump_zone(), tick_}.read([&](const Job& job, Ticket /*ticket*/) {
         if (job.state.phase != Phase::running || !job.start || !interest.wants(job)) return;
         const std::int64_t end = std::min(now, *job.start + *job.elapsed_s);
         const WatchedJob watched{std::string{job.cluster},

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "accounting/archive_survey.hpp"
 #include "accounting/forms.hpp"
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
@@ -80,6 +81,25 @@ void add_segments(WorkPlan& plan, const std::string& folder, const std::vector<S
     }
 }
 
+void complete_archives(WorkPlan& plan, ArchiveSurvey& archives, const std::vector<std::size_t>& job_archives) {
+    auto index = job_archives.begin();
+    for (ArchiveLayout& layout : archives.finish(plan.warnings)) {
+        AccountingFile& file = plan.files[*index++];
+        // Only this rank can open steps that came through a pipe.
+        for (const StepArchive& steps : layout.steps) file.input.is_private |= steps.input.is_private;
+        file.layout.slurmdbd = std::move(layout);
+    }
+}
+
+void warn_of_unlike_ids(WorkPlan& plan) {
+    const AccountingFile* only_raw = plan.file_without(Field::job_id);
+    const AccountingFile* never_raw = plan.file_without(Field::job_id_raw);
+    if (!only_raw || !never_raw) return;
+    plan.warnings.push_back(fmt::format(
+        "{} has no JobID and {} no JobIDRaw, so an array task or a heterogeneous job that both hold counts twice",
+        only_raw->input.name, never_raw->input.name));
+}
+
 bool is_one_settled_store(const AccountingInputs& inputs) {
     if (!inputs.files.empty() || inputs.stores.size() != 1) return false;
     const std::vector<Segment>& segments = inputs.stores.front().manifest().segments;
@@ -114,15 +134,22 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         std::uint64_t byte_weight;
     };
     std::vector<Cut> cuts;
+    ArchiveSurvey archives{request.brief.dump_zone(), tick};
+    std::vector<std::size_t> job_archives;
     for (const InputPath& input : inputs.files) {
         tick(0);
         const File file = input.open();
+        const ArchiveSurvey::Role role = archives.take(input, file);
+        if (role == ArchiveSurvey::Role::companion) continue;
+        if (role == ArchiveSurvey::Role::jobs) job_archives.push_back(plan.files.size());
         auto layout = find_layout(file, request.layout_hint);
         if (!layout) continue;
         cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, *layout),
                         is_compressed(file) ? compressed_weight : 1});
         plan.files.push_back({input, file.size(), std::move(*layout)});
     }
+    complete_archives(plan, archives, job_archives);
+    warn_of_unlike_ids(plan);
     check_selectable(plan, request.brief.selection);
     plan.identity = choose_identity(plan);
     plan.unnamed_cluster = name_unnamed_cluster(plan, request.brief);

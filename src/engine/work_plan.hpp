@@ -55,8 +55,9 @@ struct WorkPlan {
     std::vector<AccountingFile> files;
     std::vector<Unit> units;  // in the order of the input
     IdentityRule identity;
-    std::string unnamed_cluster;  // the cluster of files without that column
-    bool may_repeat_runs = true;  // all but a settled store may
+    std::string unnamed_cluster;        // the cluster of files without that column
+    bool may_repeat_runs = true;        // all but a settled store may
+    std::vector<std::string> warnings;  // these stay on rank 0
 
     // The first file that lacks the column, or null.
     const AccountingFile* file_without(Field field) const;
