@@ -197,6 +197,9 @@ void NameTables::read_sacctmgr(const File& file) {
         if (shape.subject == Subject::qos) {
             add(qos_, *id, cell("name"), file.name());
         } else if (shape.subject == Subject::tres) {
+            if (*id > std::ssize(fixed_tres) && (cell("type").empty() || cell("name").empty()))
+                fail("{}, byte {}: this TRES has no type or no name; save it with {}", file.name(), offset,
+                     shape.command());
             add(tres_, *id, lower(cell("type")) + (cell("name").empty() ? "" : "/") + cell("name"), file.name());
         } else {
             add(associations_[cell("cluster")], *id, cell("user"), file.name());

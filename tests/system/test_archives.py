@@ -165,6 +165,7 @@ def test_tables_as_people_save_them(table):
 
 @pytest.mark.parametrize("table, complaint", [
     ("Name|Priority|GraceTime\nnormal|0|00:00:00\n", "no ID column.*format=ID,Name"),
+    ("Type|Name|ID\ngres||1001\n", "byte 13: .*no name"),
     ("Type   Name   ID\n---- ------ ----\ngres gpu:a+ 1001\n", "byte 34: .*cut short")])
 def test_a_table_that_lacks_something_is_refused(table, complaint):
     write("in/table", table)
