@@ -163,3 +163,16 @@ excessive-time-cpu-1:
   absolute_thres_hours: 20000
   overall_ratio_threshold: 0.2
   email_file: email/excessive_time.txt
+
+# These two need --telemetry or device ranks.
+orphaned-gpu-memory-1:
+  cluster: example
+  min_memory_mib: 1024          # above what the GPU uses when it is empty
+  min_minutes: 15
+  email_file: email/orphaned_gpu_memory.txt
+
+idle-gpu-sessions-1:
+  cluster: example
+  idle_hours: 2
+  pod_user_patterns: ["jupyterhub/jupyter-{user}"]
+  email_file: email/idle_gpu_sessions.txt

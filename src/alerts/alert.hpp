@@ -14,6 +14,7 @@
 #include "base/zone.hpp"
 #include "config/section.hpp"
 #include "model/finding.hpp"
+#include "model/gpu_state.hpp"
 #include "model/measured_job.hpp"
 #include "model/selection.hpp"
 
@@ -28,6 +29,11 @@ struct Circumstances {
     Zone zone = {};
     std::optional<Window> window = {};
     bool needs_letters = true;  // they cost more than the tables, so a run without mail writes none
+
+    // Known only when rank 0 judges.
+    std::vector<GpuState> gpus = {};
+    std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
+    Maybe jobs_known_until = {};
 
     template <class Archive>
     void serialize(Archive& archive) {

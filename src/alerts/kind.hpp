@@ -43,7 +43,9 @@ struct AlertKind {
     std::vector<std::vector<Field>> columns = {};  // of each list, the input must have one
     std::vector<Option> options = {};              // besides the common ones
     std::vector<std::string_view> keys_to_mail = {};
-    bool is_from_jds = true;  // only then does its flag come first among those that a shortened one could mean
+    bool is_from_jds = true;    // only then does its flag come first among those that a shortened one could mean
+    bool watches_gpus = false;  // it judges `Circumstances::gpus`, so it needs no cluster, partition or even accounting
+    bool needs_energy = false;
     std::unique_ptr<Alert> (*make)(const AlertSetup&);
 
     bool is_overview() const { return log_folder.empty(); }

@@ -34,6 +34,11 @@ bool Scope::covers_queue(const Job& job) const {
     return !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
 }
 
+bool Scope::covers_node(std::string_view key) const {
+    const auto is_it = [&](const std::string& node) { return node_key(node) == key; };
+    return nodes_.empty() || nodes_.contains(key) || std::any_of(nodes_.begin(), nodes_.end(), is_it);
+}
+
 bool Scope::covers_nodes(const MeasuredJob& job) const {
     return nodes_.empty() || job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
 }

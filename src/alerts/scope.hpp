@@ -48,6 +48,8 @@ public:
     bool covers_queue(const Job& job) const;
     bool covers_nodes(const MeasuredJob& job) const;
     bool lists_nodes() const { return !nodes_.empty(); }
+    // As telemetry names it.
+    bool covers_node(std::string_view key) const;
     bool is_long_enough(const MeasuredJob& job) const { return static_cast<double>(job.counted_s()) >= min_run_s_; }
     // Also not excluded, not too short, and not still running unless the section asks for such jobs.
     bool admits(const MeasuredJob& job) const {

@@ -33,6 +33,8 @@ constexpr TagGroup tag_groups[] = {
     {"excess-cpu-memory", "NUM-WASTED-NODES", "mem_per_node"},
     {"serial-allocating-multiple", "NUM-JOBS,JOBID,JOBSTATS,CASE,CPU-HOURS"},
     {"serial-allocating-multiple", "NUM-NODES", "cores_per_node"},
+    {"orphaned-gpu-memory", "JOBID"},
+    {"idle-gpu-sessions", "COMMANDS"},
 };
 
 }  // namespace

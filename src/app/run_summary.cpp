@@ -73,7 +73,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
 
 std::string why_no_jobs(const Outcome& outcome, const Request& request) {
     const JobTotals& jobs = outcome.jobs;
-    if (jobs.selected > 0) return "";
+    if (jobs.selected > 0 || request.lacks_accounting) return "";
     if (jobs.jobs == 0) return request.is_live() ? "sacct has none in the window" : "the input holds no job";
     if (jobs.in_window > 0)
         return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");

@@ -43,8 +43,9 @@ ExitStatus Session::report_findings() {
     mailing_->act_on(outcome_.findings);
     const std::string no_jobs = why_no_jobs(outcome_, request);
     for (Finding& finding : outcome_.findings) {
-        if (!no_jobs.empty()) finding.why_empty = no_jobs;
-        if (no_jobs.empty() && finding.table.rows.empty())
+        const bool lacks_jobs = !no_jobs.empty() && !AlertOrder{finding.alert, {}}.kind().watches_gpus;
+        if (lacks_jobs) finding.why_empty = no_jobs;
+        if (!lacks_jobs && finding.table.rows.empty())
             log_.info(fmt::format("{} is empty: {}", finding.name(), finding.why_empty));
     }
 

@@ -4,6 +4,7 @@
 
 #include "app/jobstats_site.hpp"
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/time_reader.hpp"
 #include "config/config_file.hpp"
 #include "config/site_options.hpp"
@@ -13,6 +14,8 @@ namespace sluice {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::int64_t max_epoch_s = std::int64_t{1} << 40;
 
 void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& log) {
     if (kind.is_overview()) return setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
@@ -52,10 +55,11 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
     log_warnings();
 }
 
-std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, std::int64_t now, std::int64_t days) {
+std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, std::int64_t now, std::int64_t days,
+                                    bool is_live) {
     const Maybe start = time_option("--starttime", line.start, zone);
     const Maybe end = time_option("--endtime", line.end, zone);
-    if (!start && !end && !line.days && line.now.empty() && !line.email && !line.inputs.empty()) return std::nullopt;
+    if (!start && !end && !line.days && line.now.empty() && !line.email && !is_live) return std::nullopt;
     if (start && end && *start >= *end) fail_usage("--starttime must be before --endtime");
     if (line.task == Task::ingest) {
         if (!start && !end && !line.days) return std::nullopt;
@@ -67,7 +71,8 @@ std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, s
 
 Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& zone) {
     Selection selection;
-    selection.window = choose_window(line, zone, setup.now, setup.request.brief.circumstances.days);
+    selection.window = choose_window(line, zone, setup.now, setup.request.brief.circumstances.days,
+                                     line.inputs.empty() && !setup.request.lacks_accounting);
     selection.strict_start = line.strict_start;
     selection.clusters = comma_list(line.clusters);
     if (is_listed(selection.clusters, "all")) selection.clusters.clear();
@@ -110,6 +115,23 @@ Zone dump_zone(const std::string& name) {
     }
 }
 
+// A site with Kubernetes alone has no sacct, and these alerts can do without.
+bool watches_only_gpus(const CommandLine& line) {
+    const auto watches = [](const AlertKind* kind) { return kind->watches_gpus; };
+    return !line.alerts.empty() && std::all_of(line.alerts.begin(), line.alerts.end(), watches);
+}
+
+// Each costs time for every sample.
+void ask_of_telemetry(const CommandLine& line, Brief& brief) {
+    TelemetrySettings& settings = brief.telemetry_settings;
+    const auto& window = brief.selection.window;
+    settings.sums_power = line.task != Task::alerts;
+    for (const AlertKind* kind : line.alerts) {
+        if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
+        settings.sums_power = settings.sums_power || kind->needs_energy;
+    }
+}
+
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
     setup.now = time_option("--now", line.now, zone).value_or(clock);
     Request& request = setup.request;
@@ -126,7 +148,9 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
         request.telemetry.fields = comma_list(line.fields);
         return setup;
     }
+    request.lacks_accounting = line.inputs.empty() && watches_only_gpus(line) && !is_on_path("sacct");
     request.brief.selection = choose_jobs(line, setup, zone);
+    ask_of_telemetry(line, request.brief);
     request.brief.circumstances.window = request.brief.selection.window;
     request.inputs = line.inputs;
     if (!line.timezone.empty()) request.brief.given_dump_zone = dump_zone(line.timezone);
@@ -174,6 +198,7 @@ std::vector<std::string> section_stems() {
 
 void require_keys(const AlertOrder& order) {
     std::vector<std::string_view> required{"cluster", "partitions"};
+    if (order.kind().watches_gpus) required.clear();
     for (const Option& option : order.kind().options) {
         if (option.is_required) required.push_back(option.key);
     }

@@ -81,6 +81,14 @@ std::string start_of(const File& file) {
 
 }  // namespace
 
+bool is_on_path(const std::string& program) {
+    const char* path = std::getenv("PATH");
+    for (std::string_view rest = path ? path : "/bin:/usr/bin"; !rest.empty();) {
+        if (::access(fmt::format("{}/{}", take_until(rest, ':'), program).c_str(), X_OK) == 0) return true;
+    }
+    return false;
+}
+
 Finished run_command(const Command& command, const Tick& tick) {
     File output = File::temporary();
     const File errors = File::temporary();

@@ -20,6 +20,8 @@ struct Finished {
     std::string errors;  // the start of its standard error, on one line
 };
 
+bool is_on_path(const std::string& program);
+
 // An Error, with what the program said, unless it exits with 0 in time. It is killed if this throws.
 Finished run_command(const Command& command, const Tick& tick);
 

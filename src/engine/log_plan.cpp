@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "telemetry/gpu_names.hpp"
+#include "telemetry/state_tracker.hpp"
 
 namespace sluice {
 namespace {
@@ -85,9 +85,7 @@ std::vector<Floors> LogPlan::find_floors() const {
             std::int64_t reached_ms = no_time;
             for (const auto& [first_ms, minus_last_ms, file] : files) {
                 if (first_ms <= reached_ms) {
-                    floors[file]
-                        .try_emplace(key, ByChannel<std::int64_t>{no_time, no_time, no_time})
-                        .first->second[channel] = reached_ms;
+                    floors[file].try_emplace(key, no_times).first->second[channel] = reached_ms;
                 }
                 reached_ms = std::max(reached_ms, -minus_last_ms);
             }
@@ -165,6 +163,28 @@ std::map<std::string, std::int64_t, std::less<>> LogPlan::gpus_by_node() const {
     return counts;
 }
 
+GpuNames LogPlan::gpu_names() const {
+    GpuNames names;
+    for (const Entry& file : files_) {
+        for (const SeriesReport& series : file.report.series) names.learn(series.key, series.uuid);
+    }
+    return names;
+}
+
+std::vector<GpuState> LogPlan::states(std::int64_t max_gap_s) const {
+    const GpuNames names = gpu_names();
+    std::vector<std::pair<LogFormat, GpuState>> states;
+    for (const Entry& file : files_) {
+        for (const SeriesReport& series : file.report.series) {
+            if (!series.state) continue;
+            GpuState& state = states.emplace_back(series.key.format, *series.state).second;
+            state.node = series.key.node;
+            state.gpu = names.of(series.key);
+        }
+    }
+    return join_states(std::move(states), max_gap_s);
+}
+
 std::vector<GpuRow> LogPlan::rows() const {
     struct Tally {
         GpuRow row;
@@ -172,10 +192,7 @@ std::vector<GpuRow> LogPlan::rows() const {
         Wide sum_ppm = 0;
     };
     std::map<std::pair<std::string, std::string>, Tally> tallies;
-    GpuNames names;
-    for (const Entry& file : files_) {
-        for (const SeriesReport& series : file.report.series) names.learn(series.key, series.uuid);
-    }
+    const GpuNames names = gpu_names();
     for (const Entry& file : files_) {
         for (const SeriesReport& series : file.report.series) {
             Tally& tally = tallies[{series.key.node, names.of(series.key)}];

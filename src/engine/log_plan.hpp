@@ -10,6 +10,7 @@
 
 #include "engine/log_worker.hpp"
 #include "model/rows.hpp"
+#include "telemetry/gpu_names.hpp"
 
 namespace sluice {
 
@@ -47,6 +48,7 @@ public:
 
     std::map<std::string, std::int64_t, std::less<>> gpus_by_node() const;
     std::vector<GpuRow> rows() const;
+    std::vector<GpuState> states(std::int64_t max_gap_s) const;
     // An Error if a file has lines and none of them could be read.
     TelemetryTotals totals(bool has_jobs) const;
 
@@ -62,6 +64,7 @@ private:
     // Name without folder, node, size and a hash of the start: the same for a file wherever it is mounted.
     using Identity = std::tuple<std::string, std::string, std::uint64_t, std::uint64_t>;
 
+    GpuNames gpu_names() const;
     void assign();
     std::vector<Floors> find_floors() const;
 

@@ -38,6 +38,7 @@ struct Brief {
 struct Request {
     Brief brief;
     std::vector<std::string> inputs;  // none: call sacct
+    bool lacks_accounting = false;    // there is no sacct either, and the alerts need none
     LayoutHint layout_hint;
     TelemetrySource telemetry;
     std::int64_t timeout_s = 300;
@@ -46,7 +47,7 @@ struct Request {
     std::optional<PrometheusSettings> prometheus;
     std::optional<DatabaseSettings> database;
 
-    bool is_live() const { return inputs.empty(); }
+    bool is_live() const { return inputs.empty() && !lacks_accounting; }
     bool cancels() const { return !brief.alerts.empty() && brief.alerts.front().kind().cancels(); }
     bool wants_running_summaries() const {
         const auto wants = [](const AlertOrder& order) {

@@ -117,6 +117,14 @@ void count_skipped_segments(const WorkPlan& work, Share& share) {
     }
 }
 
+void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const Request& request, const JobTotals& jobs) {
+    circumstances.gpus = logs.states(circumstances.max_gap_s);
+    for (const GpuState& gpu : circumstances.gpus)
+        circumstances.gpus_as_of = std::max(circumstances.gpus_as_of, gpu.last_seen);
+    if (circumstances.window) circumstances.gpus_as_of = std::min(circumstances.window->end, circumstances.now);
+    circumstances.jobs_known_until = request.is_live() ? circumstances.gpus_as_of : jobs.latest;
+}
+
 }  // namespace
 
 std::optional<LogPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver) {
@@ -164,10 +172,11 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
                     std::move(sources.warnings),
                     std::move(sources.failures)};
     outcome.warnings.insert(outcome.warnings.end(), plan.work.warnings.begin(), plan.work.warnings.end());
+    if (logs) add_gpu_states(plan.brief.circumstances, *logs, request, outcome.jobs);
     outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings);
     if (logs) {
         outcome.gpu_rows = logs->rows();
-        outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry);
+        outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry && !request.lacks_accounting);
         outcome.telemetry->traffic = host.traffic();
     }
     return outcome;

@@ -84,7 +84,9 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
 
 AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
     const Brief& brief = request_.brief;
-    if (brief.task == Task::telemetry) return {};
+    if (request_.lacks_accounting)
+        warnings.emplace_back("there is no --input and no sacct on PATH, so only pods and labels count");
+    if (brief.task == Task::telemetry || request_.lacks_accounting) return {};
     if ((request_.cancels() || request_.wants_running_summaries()) && !request_.prometheus && !has_telemetry) {
         warnings.emplace_back(
             "running jobs cannot be measured: there is no PROM_SERVER in Jobstats' config.py, no key "

@@ -32,6 +32,8 @@ std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, Ticket tic
     interval.gpus = static_cast<std::int32_t>(job.gpus.value_or(0));
     interval.host_rank = team_.rank();
     interval.cluster_hash = XXH32(job.cluster.data(), job.cluster.size(), 0);
+    interval.is_running = job.state.phase == Phase::running;
+    if (brief_.telemetry_settings.states_until_s) interval.id_and_user = fmt::format("{} {}", job.id_text, job.user);
     interval.on_gpus = is_on_gpus(job);
     interval.on_one_node = count_hosts(job.node_list) == 1;
     interval.is_wanted = selection.in_partitions(job);

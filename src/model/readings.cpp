@@ -11,6 +11,7 @@ bool TelemetryReadings::improve(const TelemetryReadings& other) {
     if (takes_gpus) {
         gpus = other.gpus;
         coverage_ppm = other.coverage_ppm;
+        gpu_energy_joules = other.gpu_energy_joules;
     }
     if (takes_cpu) cpu = other.cpu;
     if (takes_memory) memory_bytes = other.memory_bytes;

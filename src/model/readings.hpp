@@ -88,6 +88,7 @@ struct TelemetryReadings {
     std::vector<GpuWatch> watches;  // whatever the coverage
     std::vector<GpuReading> gpus;   // empty if the samples cover too little of the run
     Maybe coverage_ppm;             // of the run times the job's GPUs
+    Maybe gpu_energy_joules;
     std::optional<CpuReading> cpu;
     Maybe memory_bytes;  // the sum of the nodes' peaks
     // Of all its nodes, if it had them to itself.
@@ -99,7 +100,7 @@ struct TelemetryReadings {
         watches.clear();
         gpus.clear();
         cpu.reset();
-        coverage_ppm = memory_bytes = sent_bytes = received_bytes = std::nullopt;
+        coverage_ppm = gpu_energy_joules = memory_bytes = sent_bytes = received_bytes = std::nullopt;
     }
 
     // Takes each measure that `other` has more of. False if there is none.
@@ -108,7 +109,7 @@ struct TelemetryReadings {
     // All but the watches, which matter only while a job runs.
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(gpus, coverage_ppm, cpu, memory_bytes, sent_bytes, received_bytes);
+        archive(gpus, coverage_ppm, gpu_energy_joules, cpu, memory_bytes, sent_bytes, received_bytes);
     }
 };
 

@@ -29,6 +29,7 @@ void add_measures(JobRow& row, const MeasuredJob& job) {
     row.gpu_peak_ppm = job.gpu_peak_ppm();
     row.gpu_coverage_ppm = job.gpu_coverage_ppm();
     if (const TelemetryReadings* telemetry = job.telemetry()) {
+        row.gpu_energy_joules = telemetry->gpu_energy_joules;
         row.network_sent_bytes = telemetry->sent_bytes;
         row.network_received_bytes = telemetry->received_bytes;
     }

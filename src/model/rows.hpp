@@ -16,7 +16,7 @@ struct JobRow {
     Maybe submit, start, end, elapsed_s, time_limit_s, nodes, cores, gpus;
     Maybe cpu_efficiency_ppm, memory_requested_bytes, memory_used_bytes;
     Maybe gpu_utilization_ppm, gpu_peak_ppm, gpu_coverage_ppm, gpu_memory_used_bytes;
-    Maybe network_sent_bytes, network_received_bytes;
+    Maybe gpu_energy_joules, network_sent_bytes, network_received_bytes;
     std::optional<Source> cpu_source, memory_source, gpu_source, gpu_memory_source;
     bool cpu_implausible = false;
     // For --dump-files.
@@ -35,7 +35,7 @@ struct JobRow {
         archive(submit, start, end, elapsed_s, time_limit_s, nodes, cores, gpus);
         archive(cpu_efficiency_ppm, memory_requested_bytes, memory_used_bytes);
         archive(gpu_utilization_ppm, gpu_peak_ppm, gpu_coverage_ppm, gpu_memory_used_bytes);
-        archive(network_sent_bytes, network_received_bytes);
+        archive(gpu_energy_joules, network_sent_bytes, network_received_bytes);
         archive(cpu_source, memory_source, gpu_source, gpu_memory_source, cpu_implausible);
         archive(alloc_tres, admin_comment, eligible, counted_s);
     }

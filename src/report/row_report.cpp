@@ -60,6 +60,7 @@ void describe(const JobRow& row, Put put) {
     put("gpu_source", source(row.gpu_source));
     put("gpu_memory_used_bytes", number(row.gpu_memory_used_bytes));
     put("gpu_memory_source", source(row.gpu_memory_source));
+    put("gpu_energy_joules", number(row.gpu_energy_joules));
     put("network_sent_bytes", number(row.network_sent_bytes));
     put("network_received_bytes", number(row.network_received_bytes));
 }

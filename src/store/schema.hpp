@@ -20,7 +20,7 @@ struct RowExtras {
     Maybe summary_nodes;  // unknown without a decoded summary
     Maybe summary_gpus;
     Maybe telemetry_gpus;  // unknown without telemetry
-    Maybe coverage_ppm, cpu_ms, idle_nodes, memory_bytes, sent_bytes, received_bytes;
+    Maybe coverage_ppm, gpu_energy_joules, cpu_ms, idle_nodes, memory_bytes, sent_bytes, received_bytes;
     bool cpu_is_sampled = false;
     bool cpu_is_partial = false;
 };
@@ -78,6 +78,7 @@ template <class JobType, class Extras, class Column>
     column("telemetry_cpu_partial", extras.cpu_is_partial);
     column("telemetry_idle_nodes", extras.idle_nodes);
     column("telemetry_memory_bytes", extras.memory_bytes);
+    column("gpu_energy_joules", extras.gpu_energy_joules);
     column("network_sent_bytes", extras.sent_bytes);
     column("network_received_bytes", extras.received_bytes);
 }

@@ -184,6 +184,7 @@ public:
         read_rows(telemetry_gpus_, "telemetry_gpus", telemetry_gpu_row_, extras.telemetry_gpus, readings_.gpus,
                   gpu_schema);
         readings_.coverage_ppm = extras.coverage_ppm;
+        readings_.gpu_energy_joules = extras.gpu_energy_joules;
         readings_.memory_bytes = extras.memory_bytes;
         readings_.sent_bytes = extras.sent_bytes;
         readings_.received_bytes = extras.received_bytes;

@@ -140,6 +140,7 @@ RowExtras extras_of(const Summary* summary, const TelemetryReadings* telemetry) 
     if (!telemetry) return extras;
     extras.telemetry_gpus = std::ssize(telemetry->gpus);
     extras.coverage_ppm = telemetry->coverage_ppm;
+    extras.gpu_energy_joules = telemetry->gpu_energy_joules;
     extras.memory_bytes = telemetry->memory_bytes;
     extras.sent_bytes = telemetry->sent_bytes;
     extras.received_bytes = telemetry->received_bytes;

@@ -65,19 +65,17 @@ std::uint64_t hash_of_sluid(std::string_view sluid) {
 
 NodeJobs::NodeJobs(const std::vector<JobInterval>& jobs) {
     std::vector<const JobInterval*> all;
-    std::vector<const JobInterval*> on_gpus;
     for (const JobInterval& job : jobs) {
         all.push_back(&job);
         if (job.raw_id >= 0) by_id_.emplace(std::pair{job.raw_id, no_task}, &job);
         if (job.array_id >= 0) by_id_.emplace(std::pair{job.array_id, job.array_task}, &job);
         if (job.sluid_hash != 0) by_id_.emplace(std::pair{static_cast<std::int64_t>(job.sluid_hash), by_sluid}, &job);
         if (!job.on_gpus) continue;
-        on_gpus.push_back(&job);
+        gpu_jobs_.push_back(&job);
         if (job.on_one_node) most_gpus_ = std::max<std::int64_t>(most_gpus_, job.gpus);
-        has_clusters_ |= job.cluster_hash != on_gpus.front()->cluster_hash;
+        has_clusters_ |= job.cluster_hash != gpu_jobs_.front()->cluster_hash;
     }
-    has_gpu_jobs_ = !on_gpus.empty();
-    if (!has_clusters_) sole_gpu_jobs_ = Timeline{std::move(on_gpus)};
+    if (!has_clusters_) sole_gpu_jobs_ = Timeline{gpu_jobs_};
     const auto is_local = [&](const JobInterval& job) { return job.cluster_hash == jobs.front().cluster_hash; };
     if (std::all_of(jobs.begin(), jobs.end(), is_local)) sole_jobs_ = Timeline{std::move(all)};
 }
@@ -97,7 +95,7 @@ const JobInterval* NodeJobs::sole_job_at(std::int64_t time_ms) const {
 }
 
 void NodeJobs::describe(SeriesReport& report) const {
-    report.node_has_jobs = has_gpu_jobs_;
+    report.node_has_jobs = !gpu_jobs_.empty();
     report.node_has_clusters = has_clusters_;
     report.node_gpus_at_least = most_gpus_;
 }
@@ -138,12 +136,17 @@ const NodeJobs& Attribution::on(std::string_view node) const {
     return found == nodes_.end() || node.empty() ? none_ : found->second;
 }
 
+const NodeJobs& Attribution::anywhere() const {
+    const auto found = nodes_.find("");
+    return found == nodes_.end() ? none_ : found->second;
+}
+
 Claim Attribution::claim(std::string_view node, std::string_view label) const {
     Claim claim;
     if (label.empty()) return claim;
     claim.label_hash = std::hash<std::string_view>{}(label) | 1;
     on(node).add_claimed(label, claim);
-    if (const auto anywhere = nodes_.find(""); anywhere != nodes_.end()) anywhere->second.add_claimed(label, claim);
+    anywhere().add_claimed(label, claim);
     return claim;
 }
 

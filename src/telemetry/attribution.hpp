@@ -54,14 +54,15 @@ public:
     void add_claimed(std::string_view label, Claim& claim) const;
     const Timeline& sole_gpu_jobs() const { return sole_gpu_jobs_; }
     const JobInterval* sole_job_at(std::int64_t time_ms) const;
+    const std::vector<const JobInterval*>& gpu_jobs() const { return gpu_jobs_; }
     void describe(SeriesReport& report) const;
 
 private:
+    std::vector<const JobInterval*> gpu_jobs_;
     Timeline sole_gpu_jobs_;
     Timeline sole_jobs_;
     std::multimap<std::pair<std::int64_t, std::int64_t>, const JobInterval*> by_id_;
     std::int64_t most_gpus_ = 0;
-    bool has_gpu_jobs_ = false;
     bool has_clusters_ = false;
 };
 
@@ -71,6 +72,8 @@ public:
     explicit Attribution(const JobsByNode& jobs, const Grants& grants = {});
 
     const NodeJobs& on(std::string_view node) const;
+    // Those whose nodes are unknown.
+    const NodeJobs& anywhere() const;
     Claim claim(std::string_view node, std::string_view label) const;
     // The jobs that a prolog log gives this GPU to.
     const Timeline& granted(const std::string& node, std::string_view gpu) const;

@@ -19,9 +19,16 @@ namespace {
 constexpr std::size_t most_label_sets = 20'000;
 constexpr std::size_t sort_run_bytes = std::size_t{4} << 20;
 
-bool is_reduced(Measure measure) {
-    return measure <= Measure::memory_total || measure == Measure::gpu_job || measure == Measure::cgroup_cpu_time ||
-           measure == Measure::cgroup_rss || measure == Measure::cgroup_shmem;
+// A sample of these that names no GPU is a fault.
+bool is_of_use(Measure measure) {
+    return measure <= Measure::memory_total || measure == Measure::gpu_job;
+}
+
+bool is_reduced(Measure measure, const Reducer& reducer) {
+    if (measure == Measure::power) return reducer.wants_power();
+    if (measure == Measure::processes || measure == Measure::process_memory) return reducer.wants_moments();
+    return is_of_use(measure) || measure == Measure::cgroup_cpu_time || measure == Measure::cgroup_rss ||
+           measure == Measure::cgroup_shmem;
 }
 
 struct Sample {
@@ -29,6 +36,7 @@ struct Sample {
     std::int64_t time_ms;
     Maybe value;
     std::string_view job;
+    std::string_view pod;  // only if moments are wanted
 };
 
 // Joins the lines that one scrape has about one GPU, which come in any order.
@@ -38,11 +46,13 @@ public:
 
     void add(const Sample& sample) {
         if (sample.time_ms != scrape_.time_ms) {
-            flush();
+            finish_scrape();
             scrape_ = {};
             scrape_.time_ms = sample.time_ms;
         }
+        if (reducer_.wants_moments()) note(sample);
         switch (sample.measure) {
+            case Measure::power: return pass(Channel::power, sample);
             case Measure::utilization: return pass(Channel::utilization, sample);
             case Measure::engine_activity: return pass(Channel::engine, sample);
             case Measure::memory_used: scrape_.used = sample.value; return pass(Channel::memory, sample);
@@ -53,6 +63,34 @@ public:
             case Measure::gpu_job: scrape_.job = sample.value; return;
             default: return;
         }
+    }
+
+    void finish_scrape() {
+        flush();
+        Moment& moment = scrape_.moment;
+        if (!moment.utilization_ppm) moment.utilization_ppm = scrape_.engine;
+        moment.time_ms = scrape_.time_ms;
+        moment.pod = pod_;
+        // Power or processes alone, from an exporter that is scraped at other moments, are no sample of use.
+        if (moment.utilization_ppm || moment.used_bytes) {
+            moment.has_process = std::exchange(has_process_, false);
+            reducer_.observe(series_, moment);
+        }
+        pod_.clear();
+    }
+
+private:
+    void note(const Sample& sample) {
+        Moment& moment = scrape_.moment;
+        const Measure measure = sample.measure;
+        if (measure == Measure::utilization) moment.utilization_ppm = sample.value;
+        if (measure == Measure::engine_activity) scrape_.engine = sample.value;
+        if (measure == Measure::memory_used || measure == Measure::memory_used_and_reserved)
+            moment.used_bytes = sample.value;
+        has_process_ |= measure == Measure::process_memory || (measure == Measure::processes && sample.value > 0);
+        moment.has_job |= !sample.job.empty() || (measure == Measure::gpu_job && sample.value > 0);
+        // Of pods that share the GPU, the same one in every scrape.
+        if (!sample.pod.empty() && (pod_.empty() || sample.pod < pod_)) pod_ = sample.pod;
     }
 
     void flush() {
@@ -69,10 +107,10 @@ public:
         }
     }
 
-private:
     struct OneScrape {
         std::int64_t time_ms = no_time;
-        Maybe used, free, reserved, total, job;
+        Maybe used, free, reserved, total, job, engine;
+        Moment moment;
         ByChannel<std::optional<Maybe>> held;
     };
 
@@ -92,6 +130,8 @@ private:
     Reducer& reducer_;
     Reducer::Series& series_;
     OneScrape scrape_;
+    std::string pod_;
+    bool has_process_ = false;
     std::string job_;
     Claim claim_;
 };
@@ -129,10 +169,10 @@ public:
             const std::int64_t time_ms = take_big_endian(bytes, 8);
             const auto measure = static_cast<Measure>(take_big_endian(bytes, 1));
             const std::int64_t value = take_big_endian(bytes, 8);
-            deliver(subject, {measure, time_ms, value, bytes});
+            deliver(subject, {measure, time_ms, value, take_until(bytes, '\n'), bytes});
         });
         for (Subject& subject : subjects_) {
-            if (subject.gpu) subject.gpu->flush();
+            if (subject.gpu) subject.gpu->finish_scrape();
         }
     }
 
@@ -148,6 +188,7 @@ private:
     struct Target {
         Subject* subject = nullptr;
         std::string job;
+        std::string pod = {};
     };
 
     std::string node_of(const Labels& labels) const {
@@ -173,7 +214,10 @@ private:
         if (!labels.uuid.empty()) series.uuid = labels.uuid;
         Subject* const subject = subject_for(&series);
         if (!subject->gpu) subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series);
-        return {subject, std::string{labels.job}};
+        if (labels.gpu_minor()) series.minor_number = labels.gpu_minor();
+        const bool has_pod = setup_.reducer.wants_moments() && !labels.pod.empty();
+        return {subject, std::string{labels.job},
+                has_pod ? fmt::format("{}/{}", labels.pod_namespace, labels.pod) : ""};
     }
 
     Target cgroup_target(const Labels& labels) {
@@ -199,13 +243,13 @@ private:
         const auto exposed = parse_sample(line);
         if (!exposed) return false;
         const Metric* metric = table_.find(exposed->name);
-        if (!metric || !is_reduced(metric->measure)) return true;
+        if (!metric || !is_reduced(metric->measure, setup_.reducer)) return true;
         const Maybe time_ms = exposed->time.empty() ? no_time : times_.milliseconds(exposed->time);
         const Target* target = time_ms ? target_for(exposed->labels, is_of_cgroup(metric->measure)) : nullptr;
         if (!target) return false;
-        if (!target->subject) return is_of_cgroup(metric->measure);
+        if (!target->subject) return !is_of_use(metric->measure);
 
-        const Sample sample{metric->measure, *time_ms, metric->value_of(exposed->number), target->job};
+        const Sample sample{metric->measure, *time_ms, metric->value_of(exposed->number), target->job, target->pod};
         if (line[0] != '{') {
             deliver(*target->subject, sample);
         } else if (sample.value && sample.time_ms >= 0) {
@@ -222,7 +266,7 @@ private:
         append_big_endian(sort_key_, static_cast<std::uint64_t>(sample.time_ms), 8);
         append_big_endian(sort_key_, static_cast<std::uint64_t>(sample.measure), 1);
         append_big_endian(sort_key_, static_cast<std::uint64_t>(*sample.value), 8);
-        dumped_.add(sort_key_.append(sample.job));
+        dumped_.add(sort_key_.append(sample.job).append(1, '\n').append(sample.pod));
     }
 
     void deliver(Subject& subject, const Sample& sample) {

@@ -52,6 +52,8 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
     Merged merged;
     std::int64_t samples = 0;
     std::int64_t sum_ppm = 0;
+    std::int64_t power_samples = 0;
+    std::int64_t sum_mw = 0;
     std::int64_t reached_ms = *job.start * 1000;
     merged.watch.unbroken_since = *job.start;
     const auto cover_until = [&](std::int64_t time_ms) {
@@ -65,6 +67,8 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
         if (sums.samples == 0) continue;
         samples += sums.samples;
         sum_ppm += sums.sum_ppm;
+        power_samples += sums.power_samples;
+        sum_mw += sums.sum_mw;
         if (sums.unbroken_since_ms > sums.first_ms || sums.first_ms - reached_ms > max_gap_ms) {
             merged.watch.unbroken_since = sums.unbroken_since_ms / 1000;
         }
@@ -77,6 +81,9 @@ JobReadings::Merged JobReadings::merge(const Job& job, std::span<const Entry> en
     if (samples == 0) return merged;
     cover_until(job.run_end() * 1000);
     merged.reading.utilization_ppm = (sum_ppm + samples / 2) / samples;
+    // Each MIG instance repeats its whole card's power.
+    if (2 * power_samples > samples && !contains(entries.front().series->key.gpu, "."))
+        merged.power_mw = sum_mw / power_samples;
     return merged;
 }
 
@@ -95,6 +102,8 @@ void JobReadings::add_gpus(const Job& job, std::span<const Entry> entries) {
     auto begin = entries.begin();
     const auto last = entries.end();
     Wide covered_ms = 0;
+    std::int64_t powered_gpus = 0;
+    std::int64_t power_mw = 0;
     while (begin != last) {
         // A GPU can be in both an nvidia-smi log and an exporter's. The one that covers more counts.
         Merged best;
@@ -112,6 +121,8 @@ void JobReadings::add_gpus(const Job& job, std::span<const Entry> entries) {
         if (best.reading.utilization_ppm || best.reading.used_bytes) readings_.gpus.push_back(best.reading);
         if (best.reading.utilization_ppm) readings_.watches.push_back(best.watch);
         covered_ms += best.covered_ms;
+        powered_gpus += best.power_mw ? 1 : 0;
+        power_mw += best.power_mw.value_or(0);
     }
     const auto has_utilization = [](const GpuReading& gpu) { return gpu.utilization_ppm.has_value(); };
     // A list of processes can name by UUID the same GPUs that a log names by index.
@@ -121,6 +132,8 @@ void JobReadings::add_gpus(const Job& job, std::span<const Entry> entries) {
 
     const Wide run_ms = Wide{job.run_end() - *job.start} * 1000 * *job.gpus;
     readings_.coverage_ppm = static_cast<std::int64_t>(std::min(covered_ms, run_ms) * full_ppm / run_ms);
+    if (powered_gpus == job.gpus && readings_.coverage_ppm >= settings_.min_coverage_ppm)
+        readings_.gpu_energy_joules = saturated(Wide{power_mw} * *job.elapsed_s / 1000);
     // Without any utilization, as in nvidia-smi's view of a MIG card, the peak of memory still stands.
     if (readings_.coverage_ppm < settings_.min_coverage_ppm &&
         std::any_of(readings_.gpus.begin(), readings_.gpus.end(), has_utilization)) {

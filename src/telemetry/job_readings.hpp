@@ -32,6 +32,7 @@ private:
         GpuReading reading;
         GpuWatch watch;
         std::int64_t covered_ms = 0;
+        Maybe power_mw;  // the mean
     };
 
     void add_gpus(const Job& job, std::span<const Entry> entries);

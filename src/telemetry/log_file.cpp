@@ -64,7 +64,7 @@ void preview(LogFile& log, const File& file, std::string_view head, const Teleme
     if (log.format == LogFormat::profile_extract) return;
     const Attribution nobody{{}};
     const Floors no_floors;
-    Reducer reducer{log.input.name, log.format, nobody, no_floors, 0};
+    Reducer reducer{log.input.name, log.format, nobody, no_floors, settings};
     const Tick uncounted = [&](std::uint64_t) { tick(0); };
     if (log.format == LogFormat::spool) {
         // Two segments, since the newest may still be empty.
@@ -121,7 +121,7 @@ std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySet
 
 Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
                      const Floors& floors, const Tick& tick, ProfileReader read_profile) {
-    Reducer reducer{log.input.name, log.format, attribution, floors, settings.max_gap_s};
+    Reducer reducer{log.input.name, log.format, attribution, floors, settings};
     if (log.format == LogFormat::profile_extract) {
         reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
     } else if (log.format == LogFormat::spool) {

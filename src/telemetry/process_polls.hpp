@@ -37,7 +37,10 @@ private:
     };
 
     void close(Reducer::Series& series, Poll& poll) {
-        if (poll.is_open) reducer_.add(series, Channel::memory, poll.time_ms, poll.used_bytes, {});
+        if (poll.is_open) {
+            reducer_.add(series, Channel::memory, poll.time_ms, poll.used_bytes, {});
+            reducer_.observe(series, {.time_ms = poll.time_ms, .has_process = true});
+        }
         poll = {};
     }
 

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "base/numbers.hpp"
 #include "base/zone.hpp"
 #include "model/faults.hpp"
+#include "model/gpu_state.hpp"
 
 namespace sluice {
 
@@ -23,10 +25,12 @@ struct TelemetrySettings {
     std::int64_t max_gap_s = 0;  // a longer time without a sample is not covered
     std::int64_t min_coverage_ppm = 0;
     std::map<std::string, std::string, std::less<>> metrics = {};  // changes to the metric table
+    Maybe states_until_s = {};  // if set, each GPU is followed to its state at this time
+    bool sums_power = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics);
+        archive(states_until_s, sums_power, zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics);
     }
 };
 
@@ -42,13 +46,14 @@ enum class LogFormat : std::uint8_t {
 };
 
 // `engine` stands in for `utilization` on a GPU that has none, as under MIG.
-enum class Channel : std::uint8_t { utilization, engine, memory };
+enum class Channel : std::uint8_t { utilization, engine, memory, power };
 
 template <class T>
-using ByChannel = std::array<T, 3>;
+using ByChannel = std::array<T, 4>;
 
 // Before every real time.
 constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min() / 2;
+constexpr ByChannel<std::int64_t> no_times{no_time, no_time, no_time, no_time};
 
 // One GPU in one format. Samples of a series count once, whichever files hold them.
 struct SeriesKey {
@@ -88,11 +93,13 @@ struct JobInterval {
     bool on_gpus = false;  // whole ones or a share
     bool on_one_node = false;
     bool is_wanted = false;  // the others only show that a node was shared
+    bool is_running = false;
+    std::string id_and_user = {};  // only if GPUs' states are wanted
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(ticket, start_s, end_s, raw_id, array_id, sluid_hash, array_task, gpus, host_rank, cluster_hash,
-                on_gpus, on_one_node, is_wanted);
+                on_gpus, on_one_node, is_wanted, is_running, id_and_user);
     }
 };
 
@@ -127,11 +134,13 @@ struct JobSums {
     std::int64_t unbroken_since_ms = no_time;  // the first sample after the last gap
     std::int64_t last_busy_ms = no_time;
     Maybe max_used_bytes;
+    std::int64_t power_samples = 0;
+    std::int64_t sum_mw = 0;
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(ticket, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, unbroken_since_ms,
-                last_busy_ms, max_used_bytes);
+                last_busy_ms, max_used_bytes, power_samples, sum_mw);
     }
 };
 
@@ -195,8 +204,8 @@ struct SeriesReport {
     SeriesKey key;
     std::string uuid;
     // Of the file itself, whatever the floors.
-    ByChannel<std::int64_t> first_ms{no_time, no_time, no_time};
-    ByChannel<std::int64_t> last_ms{no_time, no_time, no_time};
+    ByChannel<std::int64_t> first_ms = no_times;
+    ByChannel<std::int64_t> last_ms = no_times;
     std::int64_t samples = 0;
     std::int64_t dropped = 0;
     std::int64_t utilization_samples = 0;
@@ -206,11 +215,12 @@ struct SeriesReport {
     bool node_has_jobs = false;
     bool node_has_clusters = false;  // two clusters use this node name
     std::int64_t node_gpus_at_least = 0;
+    std::optional<GpuState> state;
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(key, uuid, first_ms, last_ms, samples, dropped, utilization_samples, sum_ppm, max_used_bytes,
-                node_has_jobs, node_has_clusters, node_gpus_at_least);
+                node_has_jobs, node_has_clusters, node_gpus_at_least, state);
     }
 };
 

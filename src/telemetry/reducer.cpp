@@ -14,16 +14,19 @@ constexpr std::size_t index_of(Channel channel) {
 constexpr std::size_t utilization = index_of(Channel::utilization);
 constexpr std::size_t engine = index_of(Channel::engine);
 constexpr std::size_t memory = index_of(Channel::memory);
+constexpr std::size_t power = index_of(Channel::power);
 
 }  // namespace
 
 Reducer::Reducer(std::string file, LogFormat format, const Attribution& attribution, const Floors& floors,
-                 std::int64_t max_gap_s)
+                 const TelemetrySettings& settings)
     : file_{std::move(file)},
       format_{format},
       attribution_{attribution},
       floors_{floors},
-      max_gap_ms_{max_gap_s * 1000},
+      max_gap_ms_{settings.max_gap_s * 1000},
+      states_until_s_{settings.states_until_s},
+      sums_power_{settings.sums_power},
       nodes_{attribution, max_gap_ms_} {}
 
 Reducer::Series& Reducer::series(std::string_view node, std::string_view gpu) {
@@ -135,7 +138,8 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
         if (list.empty() || list.back().key != *series.key_)
             list.push_back({*series.key_, gpu_key(series.uuid), series.total_bytes, {}});
         list.back().jobs.push_back({job.ticket, by_label, by_node, busy.samples, busy.sum, busy.first_ms, busy.last_ms,
-                                    busy.covered_ms, busy.unbroken_since_ms, busy.last_busy_ms, max_used_bytes});
+                                    busy.covered_ms, busy.unbroken_since_ms, busy.last_busy_ms, max_used_bytes,
+                                    tracks[power].samples, tracks[power].sum});
     };
     for (const auto& [ticket, share] : series.shares_) {
         const bool may_hold_node = share.job->gpus >= node_gpus && !report_.mixes_gpus;
@@ -145,12 +149,43 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
     }
 }
 
+GpuState Reducer::state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const {
+    GpuState state = series.tracker_.state();
+    state.minor_number = series.minor_number;
+    for (const NodeJobs* jobs : {series.jobs_, &attribution_.anywhere()}) {
+        for (const JobInterval* job : jobs->gpu_jobs()) {
+            if (job->start_s > state.last_seen) continue;
+            const auto share = series.shares_.find(job->ticket);
+            const bool is_seen_here = share != series.shares_.end() && share->second.is_labelled();
+            const auto seen = sightings.find({series.node(), job->ticket});
+            const std::int64_t gpus_here = job->on_one_node ? std::max(1, job->gpus) : 1;
+            if (!is_seen_here && seen != sightings.end() && seen->second >= gpus_here) continue;
+
+            const bool had_it = is_seen_here || (job->on_one_node && job->gpus >= node_gpus);
+            std::string_view user = job->id_and_user;
+            const std::string id{take_until(user, ' ')};
+            const auto last = std::tie(state.job_is_running, state.jobs_until, state.job_had_it, state.job, state.user);
+            const auto own = std::tuple{job->is_running, Maybe{job->end_s}, had_it, id, std::string{user}};
+            if (own > last)
+                std::tie(state.job_is_running, state.jobs_until, state.job_had_it, state.job, state.user) = own;
+        }
+    }
+    return state;
+}
+
 Reduction Reducer::finish() {
     std::map<std::string_view, std::int64_t> gpus_by_node;
-    for (const auto& [key, series] : series_) ++gpus_by_node[key.node];
+    Sightings sightings;
+    for (const auto& [key, series] : series_) {
+        ++gpus_by_node[key.node];
+        if (!wants_moments()) continue;
+        for (const auto& [ticket, share] : series.shares_) sightings[{key.node, ticket}] += share.is_labelled() ? 1 : 0;
+    }
     Reduction result;
     for (const auto& [key, series] : series_) {
         report_.series.push_back(summarise(series));
+        if (!series.tracker_.is_empty() && (!report_.mixes_gpus || format_ == LogFormat::smi_processes))
+            report_.series.back().state = state_of(series, sightings, gpus_by_node[key.node]);
         collect_sums(series, gpus_by_node[key.node], result);
     }
     nodes_.finish(report_, result.sums_by_host_rank);

@@ -11,6 +11,7 @@
 #include "telemetry/attribution.hpp"
 #include "telemetry/node_reducer.hpp"
 #include "telemetry/records.hpp"
+#include "telemetry/state_tracker.hpp"
 
 namespace sluice {
 
@@ -40,6 +41,8 @@ class Reducer {
         const JobInterval* job = nullptr;
         ByChannel<Track> by_label;
         ByChannel<Track> by_node;
+
+        bool is_labelled() const { return by_label != ByChannel<Track>{}; }
     };
 
     struct Flow {
@@ -59,12 +62,14 @@ public:
         const std::string& node() const { return key_->node; }
         std::string uuid;  // as the log spells it, if it does
         Maybe total_bytes;
+        Maybe minor_number;
 
     private:
         friend class Reducer;
         const SeriesKey* key_ = nullptr;
         const NodeJobs* jobs_ = nullptr;
         const Timeline* granted_ = nullptr;
+        StateTracker tracker_;
         ByChannel<Flow> flows_;
         std::map<std::uint64_t, Share> shares_;  // by ticket
         // Samples come in runs with one owner, so the last answer is kept.
@@ -76,12 +81,21 @@ public:
     };
 
     Reducer(std::string file, LogFormat format, const Attribution& attribution, const Floors& floors,
-            std::int64_t max_gap_s);
+            const TelemetrySettings& settings);
+
+    // Readers spare themselves the work for what is not wanted.
+    bool wants_power() const { return sums_power_; }
+    bool wants_moments() const { return states_until_s_.has_value(); }
+    void observe(Series& series, const Moment& moment) const {
+        if (moment.time_ms != no_time && moment.time_ms / 1000 <= states_until_s_)
+            series.tracker_.add(moment, max_gap_ms_ / 1000);
+    }
 
     Series& series(std::string_view node, std::string_view gpu);
     Claim claim(const Series& series, std::string_view label) const { return attribution_.claim(series.node(), label); }
 
-    // Utilization is in parts per million, memory in bytes. A sample without a time is `no_time`, and is no job's.
+    // Utilization is in parts per million, memory in bytes and power in mW. A sample without a time is `no_time`, and
+    // is no job's.
     void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
 
     using Cgroup = NodeReducer::Cgroup;
@@ -106,6 +120,9 @@ public:
 private:
     void extend(Track& track, std::int64_t time_ms, std::int64_t value) const;
     static void find_owners(Series& series, std::int64_t time_ms, const Claim& claim);
+    // By node and ticket: on how many GPUs there a job's label or grant was seen.
+    using Sightings = std::map<std::pair<std::string_view, std::uint64_t>, std::int64_t>;
+    GpuState state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const;
     static SeriesReport summarise(const Series& series);
     void collect_sums(const Series& series, std::int64_t node_gpus, Reduction& result) const;
 
@@ -114,6 +131,8 @@ private:
     const Attribution& attribution_;
     const Floors& floors_;
     std::int64_t max_gap_ms_;
+    Maybe states_until_s_;
+    bool sums_power_;
     std::map<SeriesKey, Series> series_;
     NodeReducer nodes_;
     FileReport report_;

@@ -18,6 +18,8 @@ constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>
     {"gpuutilization", utilization}, {"gpuutil", utilization},
     {"memoryused", memory_used}, {"memoryusedmib", memory_used}, {"memoryusedmb", memory_used},
     {"memorytotal", memory_total}, {"memorytotalmib", memory_total}, {"memorytotalmb", memory_total},
+    {"powerdraw", power}, {"powerdraww", power}, {"powerdrawaveragew", power}, {"powerdrawinstantw", power},
+    {"displayactive", display}, {"minornumber", minor_number},
     {"pid", pid}, {"processname", process_name},
     {"usedgpumemory", process_memory}, {"usedgpumemorymib", process_memory},
     {"usedmemory", process_memory}, {"usedmemorymib", process_memory},
@@ -28,9 +30,9 @@ constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>
 
 std::string_view label_of(Meaning meaning) {
     constexpr std::array<std::string_view, meanings> labels{
-        "timestamp (year first)", "index",       "uuid",         "pci.bus_id", "hostname",
-        "utilization.gpu",        "memory.used", "memory.total", "pid",        "process_name",
-        "used_gpu_memory"};
+        "timestamp (year first)", "index",       "uuid",         "pci.bus_id",     "hostname",
+        "utilization.gpu",        "memory.used", "memory.total", "power.draw",     "display_active",
+        "minor_number",           "pid",         "process_name", "used_gpu_memory"};
     return labels[meaning];
 }
 

@@ -9,6 +9,7 @@
 #include "model/job.hpp"
 #include "model/quantities.hpp"
 #include "telemetry/log_reader.hpp"
+#include "telemetry/metric_table.hpp"
 #include "telemetry/process_polls.hpp"
 #include "telemetry/smi_columns.hpp"
 
@@ -127,7 +128,24 @@ private:
         has_rows_ = true;
         setup_.reducer.add(*series, Channel::utilization, *time_ms, busy_ppm, no_claim_);
         if (used_bytes) setup_.reducer.add(*series, Channel::memory, *time_ms, used_bytes, no_claim_);
+        if (setup_.reducer.wants_power()) add_power(*series, *time_ms);
+        if (setup_.reducer.wants_moments()) {
+            series->minor_number = parse_digits(cell(minor_number));
+            setup_.reducer.observe(*series, {.time_ms = *time_ms,
+                                             .utilization_ppm = busy_ppm,
+                                             .used_bytes = used_bytes,
+                                             .drives_display = equal_ignoring_case(cell(display), "Enabled")});
+        }
         return true;
+    }
+
+    // A row is good without it, so that a run which does not ask for power reads the same rows.
+    void add_power(Reducer::Series& series, std::int64_t time_ms) {
+        std::string_view text = cell(power);
+        const Maybe milliwatts = take_scaled(text, 1000);
+        if (milliwatts && milliwatts <= most_of(Measure::power) &&
+            (text.empty() || equal_ignoring_case(trim(text), "W")))
+            setup_.reducer.add(series, Channel::power, time_ms, milliwatts, no_claim_);
     }
 
     bool read_process(std::int64_t time_ms) {

@@ -10,14 +10,15 @@
 #include "model/job.hpp"
 #include "model/quantities.hpp"
 #include "telemetry/log_reader.hpp"
+#include "telemetry/metric_table.hpp"
 
 namespace sluice {
 namespace {
 
-enum Meaning : std::uint8_t { date, clock, number, utilization, memory_used, meanings };
+enum Meaning : std::uint8_t { date, clock, number, utilization, memory_used, power, meanings };
 
 // `mem` is the activity of the memory bus, not its fill.
-constexpr std::array<std::string_view, meanings> names{"date", "time", "gpu", "sm", "fb"};
+constexpr std::array<std::string_view, meanings> names{"date", "time", "gpu", "sm", "fb", "pwr"};
 
 // Blanks, or the commas of `--format csv`, or what a spreadsheet made of either.
 void cut(std::string_view line, std::vector<std::string_view>& cells) {
@@ -112,6 +113,10 @@ private:
         if (*at_ms != no_time) last_ms_ = *at_ms;
         setup_.reducer.add(*series, Channel::utilization, *at_ms, busy_ppm, {});
         if (used_bytes) setup_.reducer.add(*series, Channel::memory, *at_ms, used_bytes, {});
+        Maybe milliwatts;
+        if (setup_.reducer.wants_power() && read_number(power, 1000, most_of(Measure::power), milliwatts) && milliwatts)
+            setup_.reducer.add(*series, Channel::power, *at_ms, milliwatts, {});
+        setup_.reducer.observe(*series, {*at_ms, busy_ppm, used_bytes});
         return true;
     }
 

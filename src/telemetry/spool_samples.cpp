@@ -49,7 +49,15 @@ private:
             reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, claim);
             if (entry.engine_ppm) reducer_.add(series, Channel::engine, time_ms, entry.engine_ppm, claim);
             if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, claim);
+            if (entry.power_mw && reducer_.wants_power())
+                reducer_.add(series, Channel::power, time_ms, entry.power_mw, claim);
         }
+        if (!reducer_.wants_moments()) return;
+        series.minor_number = entry.minor_number;
+        pod_.clear();
+        if (!entry.pods.empty()) pod_.append(entry.pods.front().name_space).append("/").append(entry.pods.front().name);
+        reducer_.observe(series, {time_ms, entry.utilization_ppm ? entry.utilization_ppm : entry.engine_ppm, used_bytes,
+                                  !entry.jobs.empty(), entry.processes > 0, false, pod_});
     }
 
     void add_cgroup(const CgroupEntry& entry, std::int64_t time_ms) {
@@ -61,6 +69,7 @@ private:
 
     Reducer& reducer_;
     std::string node_;
+    std::string pod_;
     std::map<std::string, Gpu> gpus_;
 };
 

@@ -74,10 +74,10 @@ def test_a_site_without_jobstats_gets_its_alerts_from_the_shipped_configuration(
     assert re.search("gpu-model-too-powerful-1 is empty: .* it needs a Jobstats summary", done.stderr)
 
 
-def test_all_twenty_run_without_a_configuration_in_every_format_and_layout(plain_accounting):
+def test_all_run_without_a_configuration_in_every_format_and_layout(plain_accounting):
     options = [*flags(), "--input", "history.psv"]
     reports = json.loads(sluice(*options, "--format", "json").stdout)["reports"]
-    assert len(flags()) == len({report["alert"] for report in reports}) == 21
+    assert len(flags()) == len({report["alert"] for report in reports}) > 20
     assert all(bool(report["rows"]) != bool(report["why_empty"]) for report in reports)
     table = list(csv.DictReader(sluice(*options, "--format", "csv").stdout.splitlines()))
     assert len(table) == sum(len(report["rows"]) for report in reports)

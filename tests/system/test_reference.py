@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import DEVICE, ROOT, SLUICE, appfile, run, sluice
+from harness import DEVICE, ROOT, SLUICE, appfile, rows, run, sluice, write
 
 REFERENCE = pathlib.Path(os.environ.get("SLUICE_REFERENCE", ROOT.parent / "shared"))
 CHECK_SAMPLES = REFERENCE / "checks" / "check_samples.py"
@@ -50,6 +50,19 @@ def test_a_generated_site_on_hosts_and_on_devices():
     run(CHECK_SAMPLES, ".", "--", SLUICE)
     jobs, logs = ["jobs", "--input", "history.psv", "--format", "jsonl"], ["--telemetry", "smi", "--telemetry", "prom"]
     assert run(*appfile([2, SLUICE, *jobs], [3, DEVICE, *logs])).stdout == sluice(*jobs, *logs).stdout
+    orphan = json.loads(pathlib.Path("orphan.json").read_text())
+    [row] = rows("--orphaned-gpu-memory", "--input", "history.psv", *logs)
+    assert (row["node"], row["gpu"], row["memory_mib"], row["since_epoch"]) == (
+        f"node{orphan['node']:02}", str(orphan["gpu"]), orphan["mib"], orphan["since"])
+
+
+def test_no_sample_gives_a_false_orphan():
+    folder = REFERENCE / "telemetry" / "samples"
+    cases = [case["args"][1:] for case in json.loads((folder / "checks.json").read_text())] + [["apps-h100-mig.csv"]]
+    for name, *options in cases:
+        fields = options[options.index("--fields") + 1] if "--fields" in options else ""
+        config = write("config.yaml", f"telemetry-fields: [{fields}]\norphaned-gpu-memory-1: {{min_minutes: 0}}")
+        assert rows("--orphaned-gpu-memory", "--config-file", config, "--telemetry", folder / name, env={"PATH": ""}) == []
 
 
 def test_a_real_site_with_only_sacct_and_no_configuration():

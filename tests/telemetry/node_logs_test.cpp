@@ -96,7 +96,7 @@ protected:
     template <class Feed>
     void file(Feed feed) {
         const Attribution attribution{jobs_};
-        Reducer reducer{"file", LogFormat::spool, attribution, floors_, settings_.max_gap_s};
+        Reducer reducer{"file", LogFormat::spool, attribution, floors_, settings_};
         feed(reducer);
         sums_.append(std::move(reducer.finish().sums_by_host_rank[0]));
     }
