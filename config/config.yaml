@@ -176,3 +176,23 @@ idle-gpu-sessions-1:
   idle_hours: 2
   pod_user_patterns: ["jupyterhub/jupyter-{user}"]
   email_file: email/idle_gpu_sessions.txt
+
+silent-multinode-1:             # needs the collector on the cards
+  cluster: example
+  partitions: [cpu]
+  min_run_time: 61
+  cpu_hours_threshold: 500
+  email_file: email/silent_multinode.txt
+
+lost-work-1:
+  cluster: example
+  partitions: ["*"]
+  cpu_hours_threshold: 5000
+  gpu_hours_threshold: 100
+  email_file: email/lost_work.txt
+
+waste-summary-1:
+  core_hour_prices: {"*": 0.02}
+  gpu_hour_prices: {"*": 1.50}
+  cost_threshold: 1000
+  email_file: email/waste_summary.txt

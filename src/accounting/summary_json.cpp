@@ -65,7 +65,7 @@ public:
         if (later > 0) return &summary.gpus.end()[-later];
         if (gpu_ids_.size() == most_gpus_per_node) return nullptr;
         gpu_ids_.push_back(id);
-        return &summary.gpus.emplace_back();
+        return &summary.gpus.emplace_back(GpuReading{{}, {}, {}, summary.nodes.back().name, id});
     }
 
     Summary summary;

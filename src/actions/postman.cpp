@@ -11,6 +11,10 @@ constexpr std::int64_t slack_s = 2 * hour_s;
 
 }  // namespace
 
+bool is_too_soon(std::int64_t age_s, std::int64_t days) {
+    return age_s < days * day_s - slack_s;
+}
+
 bool Postman::must_wait(const ViolationLog& log) {
     if (logged_in_dry_run_.contains(log.key())) return true;
     if (log.times_sent().empty()) return false;
@@ -19,7 +23,7 @@ bool Postman::must_wait(const ViolationLog& log) {
         warnings_.insert(log.path() +
                          " has an Email-Sent in the future, which holds mail back; it must be month/day/year");
     }
-    return age_s < rules_.days * day_s - slack_s;
+    return is_too_soon(age_s, rules_.days);
 }
 
 Body Postman::compose(const Finding& finding, Letter letter, const Template& text) {

@@ -22,6 +22,9 @@ struct MailRules {
     bool to_admins = true;
 };
 
+// For another email to a user whose last one is this old.
+bool is_too_soon(std::int64_t age_s, std::int64_t days);
+
 class Postman {
 public:
     // Checks the configuration, so that a fault in it shows before any work.

@@ -17,6 +17,17 @@ Top Alert::declare_top(std::size_t size) {
 }
 
 void Alert::leave_out(const MeasuredJob& job, GroupFeed group) const {
+    job.checks().that("it has the measure that the alert needs", false);
+    count_as_unmeasured(job, group);
+}
+
+Checks Alert::checks_of(std::string_view key) const {
+    if (!traces_) return Checks{};
+    const auto found = traces_->find(key);
+    return Checks{found == traces_->end() ? nullptr : &found->second};
+}
+
+void Alert::count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const {
     job.note_unmeasured();
     group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
 }
@@ -41,10 +52,13 @@ std::vector<const GroupEntry*> Alert::passing(const Groups& groups, const Test& 
     return entries;
 }
 
-std::vector<const GroupEntry*> Alert::ranked(const Groups& groups, const Test& test, Sum by, std::size_t limit) {
+std::vector<const GroupEntry*> Alert::ranked(const Groups& groups, const Test& test, Sum by, std::size_t limit) const {
     std::vector<const GroupEntry*> entries = passing(groups, test);
     std::stable_sort(entries.begin(), entries.end(),
                      [&](const auto* a, const auto* b) { return a->second[by] > b->second[by]; });
+    for (std::size_t place = 0; traces_ && limit != all && place < entries.size(); ++place)
+        checks_of(entries[place]->first)
+            .at_most("rank", static_cast<double>(place + 1), "num_top_users", static_cast<double>(limit));
     entries.resize(std::min(entries.size(), limit));
     return entries;
 }
@@ -70,6 +84,7 @@ Letter Alert::letter_about(const std::vector<KeptJob>& jobs, const Table& table,
     letter.tags["NUM-JOBS"] = fmt::to_string(jobs.size());
     letter.tags["JOBID"] = jobs.front().id;
     letter.tags["JOBSTATS"] = command_tag("jobstats", jobs.front().id, indent);
+    letter.tags["SBATCH-FIT"] = fit_tag(jobs.front(), indent);
     return letter;
 }
 

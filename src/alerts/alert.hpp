@@ -47,10 +47,15 @@ struct AlertSetup {
     const Circumstances& circumstances;
 };
 
+using GroupTraces = std::map<std::string, Trace, std::less<>>;  // by the group's key
+
 class Alert {
 public:
     // A constructor may refuse keys that do not go together.
-    explicit Alert(const AlertSetup& setup) : setup_{setup}, scope_{setup.section} {}
+    explicit Alert(const AlertSetup& setup) : setup_{setup}, scope_{setup.section} {
+        shape_.keeps_fits = needs_letters();
+        shape_.trusts_multi_gpu_peaks = circumstances().trust_multi_gpu_peaks;
+    }
     virtual ~Alert() = default;
 
     const Shape& shape() const { return shape_; }
@@ -64,6 +69,11 @@ public:
     virtual std::vector<const GroupEntry*> finalists(const Groups& /*groups*/) const { return {}; }
     // Fills in the table, notes and letters.
     virtual void judge(const Groups& groups, Finding& finding) const = 0;
+
+    // What `letter` speaks of, for an alert whose `judge` does not say.
+    virtual void weigh(const Groups& /*groups*/, Letter& /*letter*/) const {}
+    // `judge` then records its tests of these groups.
+    void trace_into(GroupTraces& traces) { traces_ = &traces; }
 
     // Adds to the finding how many jobs lacked their measure. `needs` says where that would come from.
     void account_for_left_out(const Groups& groups, std::string_view needs, Finding& finding) const;
@@ -88,13 +98,17 @@ protected:
 
     // Counts a job that the alert would have judged, had it had the measure.
     void leave_out(const MeasuredJob& job, GroupFeed group) const;
+    // The same for a job that it judges all the same.
+    void count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const;
+    // An alert makes its tests of a group through this.
+    Checks checks_of(std::string_view key) const;
 
     using Test = std::function<bool(const Group&)>;
     // The groups that pass, in key order.
     static std::vector<const GroupEntry*> passing(const Groups& groups, const Test& test);
-    // The first `limit` of those by a sum, the highest first.
-    static std::vector<const GroupEntry*> ranked(const Groups& groups, const Test& test, Sum by,
-                                                 std::size_t limit = all);
+    // The first `limit` of those by a sum, the highest first. The limit is the key num_top_users.
+    std::vector<const GroupEntry*> ranked(const Groups& groups, const Test& test, Sum by,
+                                          std::size_t limit = all) const;
     static Wide total_of(const Groups& groups, Sum sum);
 
     // With the tags that all alerts define.
@@ -109,6 +123,7 @@ private:
     AlertSetup setup_;
     Scope scope_;
     Shape shape_;
+    GroupTraces* traces_ = nullptr;
     Sum unmeasured_jobs_ = declare_sum();
     Sum running_jobs_ = declare_sum();
 };

@@ -19,8 +19,11 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (record.state.name != "RUNNING" || record.gpus <= 0 || !record.start) return;
-        if (scope().excludes(record.user) || is_exempt(record)) return;
+        if (!job.checks().that("it is running on GPUs",
+                               record.state.name == "RUNNING" && record.gpus > 0 && record.start))
+            return;
+        if (!scope().admits_user(job) || !job.checks().that("it is no short interactive session", !is_exempt(record)))
+            return;
         flag(job, fold, 0,
              {idle_gpus(job, max_elapsed_s), idle_gpus(job, rules_.sliding_warning_s),
               idle_gpus(job, rules_.sliding_cancel_s)});
@@ -28,6 +31,8 @@ public:
 
     void judge(const Groups& groups, Finding& finding) const override {
         finding.suspects = jobs_in_order(groups);
+        for (const KeptJob& job : finding.suspects)
+            checks_of(job.user).that("this was decided here; see --cancel-zero-gpu-jobs --email --dry-run", false);
         finding.why_empty = "no GPU job is running" + scope().describe();
     }
 

@@ -19,19 +19,23 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (!scope().admits(job) || ran_out_of_memory(job)) return;
+        if (!scope().admits(job) || !had_enough_memory(job)) return;
         // A job that takes most of a node's cores may as well have its memory.
+        const Checks checks = job.checks();
         if (node_cores_ && cores_fraction_ &&
-            real_of(record.cores) / real_of(record.nodes.value_or(1)) > *node_cores_ * *cores_fraction_)
+            !checks.at_most("cores on each node", real_of(record.cores) / real_of(record.nodes.value_or(1)),
+                            "cores_fraction x cores_per_node", *node_cores_ * *cores_fraction_))
             return;
         const auto& memory = job.memory_share();
         if (memory && node_cores_ && node_gb_ &&
-            real_of(memory->allocated_gib) / real_of(record.cores) <= *node_gb_ / *node_cores_)
+            !checks.above("GB for each core", real_of(memory->allocated_gib) / real_of(record.cores),
+                          "mem_per_node / cores_per_node", *node_gb_ / *node_cores_))
             return;
         const GroupFeed group = fold.of({record.user, combined_ ? "" : record.partition});
         if (!memory) return leave_out(job, group);
 
         const Wide unused_gib_s = Wide{memory->allocated_gib - memory->used_gib} * job.counted_s();
+        group.count(job);
         group.add(jobs_, 1);
         group.add(used_gib_s_, Wide{memory->used_gib} * job.counted_s());
         group.add(unused_gib_s_, unused_gib_s);
@@ -69,9 +73,15 @@ public:
             const std::int64_t unused = round_even(tb_hours(group[unused_gib_s_]));
             const double mean = round_hundredths(mean_of(group[ratios_]));
             const double median = round_hundredths(median_of(group[ratios_]));
-            const bool flagged = real_of(unused) > number("tb_hours_threshold") &&
-                                 overall(group) <= number("ratio_threshold") &&
-                                 mean <= number("mean_ratio_threshold") && median <= number("median_ratio_threshold");
+            const Checks checks = checks_of(entry->first);
+            const auto is_low = [&](const char* subject, double value, const char* key) {
+                return checks.at_most(subject, value, key, number(key));
+            };
+            const bool flagged =
+                checks.above("unused TB-hours", real_of(unused), "tb_hours_threshold", number("tb_hours_threshold")) &&
+                is_low("overall ratio", overall(group), "ratio_threshold") &&
+                is_low("mean ratio", mean, "mean_ratio_threshold") &&
+                is_low("median ratio", median, "median_ratio_threshold");
             ++rank;
             if (flagged && needs_letters()) offenders[user].push_back(entry);
             if (!flagged && !section().flag("show_all_users")) continue;
@@ -138,6 +148,7 @@ private:
                 fmt::to_string(round_even(ratio(unused, 24 * circumstances().days) / (*node_gb_ / 1000)));
         }
         letter.log_rows = log_rows;
+        letter.wasted_hours = tb_hours(whole[unused_gib_s_]);
         return letter;
     }
 
@@ -175,6 +186,7 @@ AlertKind excess_cpu_memory() {
                         {"cores_per_node", Type::number},
                         {"cores_fraction", Type::number},
                         {"mem_per_node", Type::number}},
+            .waste_unit = "TB-hours",
             .make = make_alert<ExcessCpuMemory>};
 }
 

@@ -19,13 +19,17 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (record.state.name != "COMPLETED" || record.time_limit_s <= 0 || !scope().admits(job)) return;
+        if (!job.checks().that("it completed, and had a time limit",
+                               record.state.name == "COMPLETED" && record.time_limit_s > 0) ||
+            !scope().admits(job))
+            return;
         const std::int64_t units = (is_gpu_ ? job.gpus() : record.cores).value_or(0);
-        if (units == 0) return;
+        if (!job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", units != 0)) return;
         // With --strict-start the limit is cut as the run is.
         const std::int64_t limit_s = job.counted_share(*record.time_limit_s);
         const std::int64_t unused_s = (limit_s - job.counted_s()) * units;
         const GroupFeed user = fold.of_user(job);
+        user.count(job);
         user.add(jobs_, 1);
         user.add(used_s_, Wide{job.counted_s()} * units);
         user.add(unused_s_, unused_s);
@@ -62,9 +66,15 @@ public:
             const double overall = ratio(user[used_s_], user[used_s_] + user[unused_s_]);
             const double mean = mean_of(user[ratios_]);
             const double median = median_of(user[ratios_]);
-            const bool flagged = ratio(user[unused_s_], 3600) > number("absolute_thres_hours") &&
-                                 overall < number("overall_ratio_threshold") && mean < number("mean_ratio_threshold") &&
-                                 median < number("median_ratio_threshold");
+            const Checks checks = checks_of(entry->first);
+            const auto is_low = [&](const char* subject, double value, const char* limit) {
+                return checks.below(subject, value, limit, number(limit));
+            };
+            const bool flagged = checks.above("unused hours", ratio(user[unused_s_], 3600), "absolute_thres_hours",
+                                              number("absolute_thres_hours")) &&
+                                 is_low("overall ratio", overall, "overall_ratio_threshold") &&
+                                 is_low("mean ratio", mean, "mean_ratio_threshold") &&
+                                 is_low("median ratio", median, "median_ratio_threshold");
             if (flagged && needs_letters()) finding.letters.push_back(letter(entry->first, user, mean));
             if (!flagged && !section().flag("show_all_users")) continue;
             finding.table.rows.push_back({{entry->first},
@@ -98,6 +108,8 @@ private:
         letter.tags["NUM-JOBS"] = fmt::to_string(user.count(jobs_));
         letter.tags["NUM-JOBS-DISPLAY"] = fmt::to_string(jobs.size());
         letter.tags["UNUSED-HOURS"] = text_of(hours_cell(user[unused_s_]));
+        letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs.front());
+        letter.wasted_hours = ratio(user[unused_s_], 3600);
         letter.log_rows = {{{unit_ + "-Hours-Unused", letter.tags["UNUSED-HOURS"]}, {"Jobs", letter.tags["NUM-JOBS"]}}};
         return letter;
     }
@@ -130,6 +142,7 @@ AlertKind kind() {
                         {"num_top_users", Type::count, "10"},
                         {"num_jobs_display", Type::count, "10"},
                         {"show_all_users", Type::flag, "false"}},
+            .waste_unit = is_gpu ? "unused GPU-hours of limits" : "unused CPU-hours of limits",
             .make = make_alert<ExcessiveTime, is_gpu>};
 }
 

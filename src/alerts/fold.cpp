@@ -7,20 +7,32 @@
 
 namespace sluice {
 
+KeptJob GroupFeed::kept(const MeasuredJob& job, std::int64_t score, const Figures& figures) const {
+    KeptJob copy = KeptJob::of(job, score, figures);
+    if (fold_.shape_.keeps_fits) copy.fit = {Fit::of(job, fold_.shape_.trusts_multi_gpu_peaks)};
+    return copy;
+}
+
 void GroupFeed::keep(JobList list, const MeasuredJob& job, const Figures& figures) const {
-    fold_.groups_[place_].add(list, KeptJob::of(job, 0, figures));
+    fold_.groups_[place_].add(list, kept(job, 0, figures));
 }
 
 void GroupFeed::insert(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures) const {
     Group& group = fold_.groups_[place_];
-    group.add(top, KeptJob::of(job, score, figures));
-    const std::vector<KeptJob>& kept = group[top];
-    if (kept.size() == top.size) cells_[top.cell] = standing(kept.back().score, kept.back().order.submit);
+    group.add(top, kept(job, score, figures));
+    const std::vector<KeptJob>& best = group[top];
+    if (best.size() == top.size) cells_[top.cell] = standing(best.back().score, best.back().order.submit);
 }
 
 struct Fold::Map {
     absl::flat_hash_map<std::string, std::uint32_t> places;
 };
+
+void GroupFeed::trace(const MeasuredJob& job) const {
+    for (const auto& [key, place] : fold_.map_->places) {
+        if (place == place_) job.checks().counts_in(key);
+    }
+}
 
 Fold::Fold(Shape shape, const NameIds& ids)
     : ids_{ids}, row_cells_{shape.cells}, shape_{std::move(shape)}, map_{std::make_unique<Map>()} {}

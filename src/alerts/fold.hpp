@@ -22,6 +22,11 @@ public:
 
     void add(Sum sum, Wide amount) const { cells_[sum.cell] += amount; }
     void add(Partitions partitions, const MeasuredJob& job) const;
+    // Says that the job has passed its own tests, and that those of this group now decide.
+    void count(const MeasuredJob& job) const {
+        if (job.checks().is_traced()) [[unlikely]]
+            trace(job);
+    }
 
     // False if `offer` would certainly not keep the job. The cell has the standing of the last job of a full top.
     bool would_keep(Top top, std::int64_t score, const MeasuredJob& job) const {
@@ -42,6 +47,8 @@ public:
     }
 
 private:
+    void trace(const MeasuredJob& job) const;
+    KeptJob kept(const MeasuredJob& job, std::int64_t score, const Figures& figures) const;
     void insert(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures) const;
 
     Fold& fold_;

@@ -8,18 +8,17 @@ namespace {
 namespace of = job_column;
 using enum Column::Kind;
 
-bool is_within(double value, std::optional<double> limit) {
-    return !limit || value <= *limit;
-}
-
 class GpuModelTooPowerful final : public JobListAlert {
 public:
     explicit GpuModelTooPowerful(const AlertSetup& setup) : JobListAlert{setup, "max_num_jobid_admin"} {}
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || job.gpus().value_or(0) == 0 || ran_out_of_memory(job)) return;
+        if (!scope().admits(job) || !has_gpus(job) || !had_enough_memory(job)) return;
         const double gpus = real_of(job.gpus());
-        if (!is_within(gpus, most_gpus_) || !is_within(real_of(job.record().cores) / gpus, most_cores_)) return;
+        const Checks checks = job.checks();
+        if (!checks.at_most("GPUs", gpus, "num_gpus", most_gpus_) ||
+            !checks.at_most("cores for each GPU", real_of(job.record().cores) / gpus, "num_cores_per_gpu", most_cores_))
+            return;
         const auto list = job.gpu_list();
         const auto& memory = job.memory_share();
         if (list.empty() || !memory) return leave_out(job, fold);
@@ -33,8 +32,10 @@ public:
         const double busy_pct = ratio(sum_ppm, percent_ppm * std::ssize(list));
         const double cpu_gb = real_of(memory->used_gib) / gpus;
         // A job at 0% is another alert's.
-        if (sum_ppm > 0 && busy_pct <= most_busy_pct_ && is_within(fullest_gb, most_gpu_gb_) &&
-            is_within(cpu_gb, most_cpu_gb_)) {
+        if (checks.above("GPU utilization", busy_pct, "", 0) &&
+            checks.at_most("GPU utilization", busy_pct, "gpu_util_threshold", most_busy_pct_) &&
+            checks.at_most("GB on the fullest GPU", fullest_gb, "gpu_mem_usage_max", most_gpu_gb_) &&
+            checks.at_most("GB of CPU memory for each GPU", cpu_gb, "cpu_mem_usage_per_gpu", most_cpu_gb_)) {
             flag(job, fold, gpus * real_of(job.counted_s()), {busy_pct, fullest_gb, cpu_gb});
         }
     }
@@ -57,7 +58,10 @@ public:
     }
 
 private:
-    bool is_enough(double hours) const override { return hours > number("gpu_hours_threshold"); }
+    bool is_enough(double hours, Checks checks) const override {
+        return checks.above("GPU-hours of such jobs", hours, "gpu_hours_threshold",
+                            section().number("gpu_hours_threshold"));
+    }
 
     Letter letter(const std::vector<KeptJob>& jobs) const {
         const auto busy = [](const KeptJob& job) {
@@ -111,6 +115,7 @@ AlertKind gpu_model_too_powerful() {
                     {"num_cores_per_gpu", Type::number, "", "num_cores_threshold"},
                     {"gpu_mem_usage_max", Type::number, "", "gpu_mem_threshold"},
                     {"cpu_mem_usage_per_gpu", Type::number, "", "cpu_mem_threshold"}},
+        .waste_unit = "GPU-hours",
         .make = make_alert<GpuModelTooPowerful>};
 }
 

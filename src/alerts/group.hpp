@@ -45,6 +45,8 @@ struct Shape {
     std::vector<Top> tops;
     std::size_t samples = 0;
     std::size_t lists = 0;
+    bool keeps_fits = false;
+    bool trusts_multi_gpu_peaks = false;  // in those
 };
 
 class Group {

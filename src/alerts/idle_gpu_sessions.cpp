@@ -36,8 +36,12 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (record.state.name != "RUNNING" || record.gpus <= 0 || !record.start) return;
-        if (scope().excludes(record.user) || !scope().is_long_enough(job) || !is_session(record)) return;
+        if (!job.checks().that("it is running on GPUs",
+                               record.state.name == "RUNNING" && record.gpus > 0 && record.start))
+            return;
+        if (!scope().admits_user(job) || !scope().is_long_enough(job) ||
+            !job.checks().that("its name is one of session_names", is_session(record)))
+            return;
         const TelemetryReadings* telemetry = job.telemetry();
         if (!telemetry || std::ssize(telemetry->watches) != record.gpus) return leave_out(job, fold);
         Maybe since = record.start;
@@ -46,7 +50,8 @@ public:
             since = std::max({since, Maybe{gpu.unbroken_since}, gpu.last_busy});
             reduce(until, gpu.last_seen);
         }
-        if (is_long_enough(*until - *since)) flag(job, fold, 0, {real_of(since), real_of(until)});
+        if (is_long_enough(*until - *since, job.checks()))
+            flag(job, fold, real_of(*record.gpus * (*until - *since)), {real_of(since), real_of(until)});
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -54,7 +59,8 @@ public:
         std::vector<Session> sessions = idle_pods(scene);
         for (const KeptJob& job : jobs_in_order(groups)) {
             const auto until = static_cast<std::int64_t>(job.figures[1]);
-            if (!GpuScene::is_fresh(until, circumstances())) continue;
+            if (!checks_of(job.user).that("the telemetry is fresh", GpuScene::is_fresh(until, circumstances())))
+                continue;
             const std::string cluster = job.cluster().empty() ? "" : "-M " + job.cluster() + " ";
             sessions.push_back({job.user, "job", job.id, job.partition, job.gpus,
                                 until - static_cast<std::int64_t>(job.figures[0]), "scancel " + cluster + job.id});
@@ -70,7 +76,10 @@ public:
     }
 
 private:
-    bool is_long_enough(std::int64_t idle_s) const { return idle_s > 0 && ratio(idle_s, hour_s) >= idle_hours_; }
+    bool is_long_enough(std::int64_t idle_s, Checks checks = Checks{}) const {
+        return checks.at_least("hours idle", ratio(idle_s, hour_s), "idle_hours", idle_hours_) &&
+               checks.that("all its GPUs are idle", idle_s > 0);
+    }
 
     bool is_session(const Job& job) const {
         const std::string name{job.name};
@@ -159,6 +168,7 @@ AlertKind idle_gpu_sessions() {
                         {"pod_user_patterns", Type::list}},
             .is_from_jds = false,
             .watches_gpus = true,
+            .waste_unit = "GPU-hours",
             .make = make_alert<IdleGpuSessions>};
 }
 

@@ -19,15 +19,25 @@ public:
           first_{declare_top(keeps_all_ ? 0 : count_of_key(key_of_ids_shown) + 1)} {}
 
     std::vector<const GroupEntry*> finalists(const Groups& groups) const final {
-        return passing(groups, is_finalist());
+        std::vector<const GroupEntry*> users = passing(groups, [&](const Group& user) { return user[count_] > 0; });
+        std::erase_if(users, [&](const GroupEntry* user) {
+            return !is_enough(waste_hours(user->second), checks_of(user->first));
+        });
+        return users;
+    }
+
+    void weigh(const Groups& groups, Letter& letter) const final {
+        if (const auto user = groups.find(letter.user); user != groups.end())
+            letter.wasted_hours = waste_hours(user->second);
     }
 
 protected:
-    virtual bool is_enough(double /*waste_hours*/) const { return true; }
+    virtual bool is_enough(double /*waste_hours*/, Checks /*checks*/) const { return true; }
 
     // `waste_s` is in core-seconds or GPU-seconds.
     void flag(const MeasuredJob& job, Fold& fold, double waste_s, const Figures& figures = {}) const {
         const GroupFeed user = fold.of_user(job);
+        user.count(job);
         user.add(count_, 1);
         user.add(waste_ms_, round_even(1000 * waste_s));
         if (keeps_all_) return user.keep(jobs_, job, figures);
@@ -49,7 +59,10 @@ protected:
 
     // The finalists, by waste with the highest first.
     std::vector<const GroupEntry*> worst_first(const Groups& groups, std::size_t limit = all) const {
-        return ranked(groups, is_finalist(), waste_ms_, limit);
+        std::set<const Group*> chosen;
+        for (const GroupEntry* user : finalists(groups)) chosen.insert(&user->second);
+        return ranked(
+            groups, [&](const Group& user) { return chosen.contains(&user); }, waste_ms_, limit);
     }
 
     // All the finalists' jobs, by user and then in sacct's order.
@@ -67,10 +80,6 @@ protected:
     }
 
 private:
-    Test is_finalist() const {
-        return [this](const Group& user) { return user[count_] > 0 && is_enough(waste_hours(user)); };
-    }
-
     bool keeps_all_ = true;
     Top first_{};
     Sum count_ = declare_sum();

@@ -41,6 +41,15 @@ const AlertKind& AlertOrder::kind() const {
     return *found;
 }
 
+AlertOrder AlertOrder::for_page(const std::string& period, const std::string& grouping) {
+    AlertOrder order{"usage-trend", {}};
+    order.section = order.kind().default_section();
+    order.section.set("period", {{period}});
+    order.section.set("by", {{grouping}});
+    order.section.set("for_page", {{"true"}});
+    return order;
+}
+
 Finding AlertOrder::blank_finding() const {
     Finding finding;
     finding.alert = kind().stems.front();

@@ -25,6 +25,14 @@ inline bool ran_out_of_memory(const MeasuredJob& job) {
     return job.record().state.name == "OUT_OF_MEMORY";
 }
 
+inline bool has_gpus(const MeasuredJob& job) {
+    return job.checks().that("it had GPUs", job.gpus() > 0);
+}
+
+inline bool had_enough_memory(const MeasuredJob& job) {
+    return job.checks().that("it did not run out of memory", !ran_out_of_memory(job));
+}
+
 // A count as a real number, for the per-job tests that JDS does in floating point.
 inline double real_of(Maybe count) {
     return static_cast<double>(count.value_or(0));
@@ -46,9 +54,12 @@ struct AlertKind {
     bool is_from_jds = true;    // only then does its flag come first among those that a shortened one could mean
     bool watches_gpus = false;  // it judges `Circumstances::gpus`, so it needs no cluster, partition or even accounting
     bool needs_energy = false;
+    std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
     std::unique_ptr<Alert> (*make)(const AlertSetup&);
 
     bool is_overview() const { return log_folder.empty(); }
+    // With a configuration that has no section for it, it runs with its defaults, and a section need not name a place.
+    bool is_site_wide() const { return flag == "waste-summary"; }
     bool cancels() const { return flag == "cancel-zero-gpu-jobs"; }
     std::vector<Option> all_options() const;
     // As it runs without a configuration.
@@ -65,6 +76,9 @@ struct AlertOrder {
     std::string flag;
     Section section;
 
+    // One of the two trends from which the page draws its charts.
+    static AlertOrder for_page(const std::string& period, const std::string& grouping);
+    bool is_for_page() const { return section.has("for_page"); }
     const AlertKind& kind() const;
     std::unique_ptr<Alert> make(const Circumstances& circumstances) const {
         return kind().make({section, circumstances});

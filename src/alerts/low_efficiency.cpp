@@ -39,16 +39,19 @@ public:
         const GroupFeed user = fold.of_user(job);
         const std::int64_t allocated_s = (is_gpu_ ? job.gpus() : record.cores).value_or(0) * job.counted_s();
         user.add(allocated_s_, allocated_s);
-        if (!scope().is_long_enough(job) || (scope().excludes(record.user) && !report_excluded_)) return;
+        if (!scope().is_long_enough(job) || (!report_excluded_ && !scope().admits_user(job))) return;
 
         // As in JDS, include_running_jobs does not apply here.
         const auto use = is_still_open(record) ? std::nullopt : is_gpu_ ? job.gpu() : job.cpu();
         if (!use || use->implausible || (memory_limit_pct_ && job.gpu_list().empty())) {
-            if (allocated_s > 0) leave_out(job, user);
+            if (job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", allocated_s > 0)) leave_out(job, user);
             return;
         }
-        if (skip_idle_ && use->used_ms == 0) return;
-        if (memory_limit_pct_ && memory_pct(job.gpu_list()) > *memory_limit_pct_) return;
+        if (skip_idle_ && !job.checks().that("it was not wholly idle (skip_idle_jobs)", use->used_ms != 0)) return;
+        if (memory_limit_pct_ && !job.checks().at_most("percent of GPU memory used", memory_pct(job.gpu_list()),
+                                                       "gpu_mem_eff_pct", memory_limit_pct_))
+            return;
+        user.count(job);
         count(job, *use, measured_, user);
         // Before Slurm 24.05.1, the peak of a job with several GPUs is that of only one of them.
         if (is_gpu_ && (!is_bound(*use) || use->units == 1)) count(job, *use, certain_, user);
@@ -61,8 +64,8 @@ public:
         for (const auto* entry : heaviest(groups)) {
             const Standing standing{entry->first, entry->second, ++rank, std::ssize(groups),
                                     round_even(ratio(100 * entry->second[allocated_s_], pool_s))};
-            if (standing.user[allocated_s_] == 0) continue;
-            const bool flagged = offends(standing, measured_);
+            if (!checks_of(entry->first).that("the user had such hours", standing.user[allocated_s_] != 0)) continue;
+            const bool flagged = offends(standing, measured_, checks_of(entry->first));
             if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, flagged));
             if (flagged && !scope().excludes(standing.name)) address(standing, finding);
         }
@@ -121,13 +124,16 @@ private:
     }
 
     // On the rounded figures, so that the table shows why. A threshold that is not set does not apply.
-    bool offends(const Standing& standing, const Tally& tally) const {
+    bool offends(const Standing& standing, const Tally& tally, Checks checks = Checks{}) const {
         const auto pct = static_cast<double>(std::get<std::int64_t>(efficiency(standing.user, tally).value));
         const auto user_hours = static_cast<double>(hours(standing.user, tally));
-        const double least_hours = section().number("absolute_thres_hours").value_or(-1);
-        return standing.user[tally.jobs] > 0 && pct <= section().number("eff_thres_pct").value_or(100) &&
-               static_cast<double>(standing.proportion_pct) >= *section().number("proportion_thres_pct") &&
-               (is_older_ ? user_hours > least_hours : user_hours >= least_hours);
+        const auto least_hours = section().number("absolute_thres_hours");
+        return standing.user[tally.jobs] > 0 &&
+               checks.at_most("efficiency", pct, "eff_thres_pct", section().number("eff_thres_pct")) &&
+               checks.at_least("percent of all hours", real_of(standing.proportion_pct), "proportion_thres_pct",
+                               section().number("proportion_thres_pct")) &&
+               (is_older_ ? checks.above("hours", user_hours, "absolute_thres_hours", least_hours)
+                          : checks.at_least("hours", user_hours, "absolute_thres_hours", least_hours));
     }
 
     std::vector<Column> columns() const {
@@ -210,6 +216,8 @@ private:
         letter.tags["RANK"] = rank_phrase(standing.rank);
         letter.tags["JOBID"] = user[tally.most_unused].front().id;
         letter.tags["JOBSTATS"] = command_tag("jobstats", letter.tags["JOBID"]);
+        letter.tags["SBATCH-FIT"] = fit_tag(user[tally.most_unused].front());
+        letter.wasted_hours = ratio(1000 * user[tally.total_s] - user[tally.used_ms], 3'600'000);
         if (memory_limit_pct_) letter.tags["GPU-MEM-PCT"] = section().text("gpu_mem_eff_pct");
         letter.log_rows = {{{"Partition(s)", partitions},
                             {unit_ + "-Hours", fmt::to_string(hours(user, tally))},
@@ -263,6 +271,7 @@ AlertKind kind() {
                                {"skip_idle_jobs", flag, by_default},
                                {"report_excluded_users", flag, by_default}},
                    .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
+                   .waste_unit = resource == Resource::gpu ? "GPU-hours" : "CPU-hours",
                    .make = make_alert<LowEfficiency, resource, edition>};
     if (resource == Resource::gpu) kind.options.push_back({"gpu_mem_eff_pct", number});
     return kind;

@@ -27,12 +27,18 @@ public:
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
         const double nodes = real_of(record.nodes);
-        if (!scope().admits(job) || nodes < least_nodes_ || !record.cores || job.gpus() > 0 || ran_out_of_memory(job))
+        const Checks checks = job.checks();
+        // An archive without its table of TRES leaves the GPUs of an allocation unknown.
+        const bool may_have_gpus = job.gpus() ? job.gpus() > 0 : !record.alloc_tres.empty();
+        if (!scope().admits(job) || !checks.at_least("nodes", nodes, "min_nodes_thres", least_nodes_) ||
+            !checks.that("its cores are known, and it had no GPUs", record.cores && !may_have_gpus) ||
+            !had_enough_memory(job))
             return;
-        // An archive's TRES without a name may be GPUs.
-        if (!job.gpus() && !record.alloc_tres.empty()) return;
         const double cores_per_node = round_to(real_of(record.cores) / nodes, 1);
-        if (cores_per_node >= too_few_cores_ || job.idle_nodes() > 0) return;
+        if (!checks.below("cores on each node", cores_per_node,
+                          is_simple_ ? "cores_per_node_thres" : "cores_fraction x cores_per_node", too_few_cores_) ||
+            !checks.that("none of its nodes was idle", job.idle_nodes() <= 0))
+            return;
         const auto& memory = job.memory_share();
         // Without a step that spans them, accounting has seen the first node only.
         const bool is_known = memory && (memory->source != Source::accounting ? job.idle_nodes().has_value()
@@ -41,10 +47,11 @@ public:
 
         const double used_gb = real_of(round_even(real_of(memory->used_gib) / nodes));
         if (is_simple_) return flag(job, fold, 0, {cores_per_node, used_gb});
-        if (used_gb >= node_gb_) return;
+        if (!checks.below("GB used on each node", used_gb, "mem_per_node less safety_fraction", node_gb_)) return;
         const double needed =
             std::max(std::ceil(real_of(record.cores) / node_cores_), std::ceil(nodes * used_gb / node_gb_));
-        if (needed < nodes) flag(job, fold, 0, {cores_per_node, used_gb, needed});
+        if (checks.below("nodes needed", needed, "its own nodes", nodes))
+            flag(job, fold, 0, {cores_per_node, used_gb, needed});
     }
 
     void judge(const Groups& groups, Finding& finding) const override {

@@ -12,9 +12,13 @@ public:
     using JobListAlert::JobListAlert;
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || job.record().nodes <= 1 || job.gpus().value_or(0) == 0) return;
+        if (!scope().admits(job) || !job.checks().above("nodes", real_of(job.record().nodes), "", 1) || !has_gpus(job))
+            return;
         // Only if at least one node fewer would hold them.
-        if (real_of(job.gpus()) > gpus_per_node_ * real_of(*job.record().nodes - 1)) return;
+        if (!job.checks().at_most("GPUs for each of one node fewer",
+                                  real_of(job.gpus()) / real_of(*job.record().nodes - 1), "gpus_per_node",
+                                  gpus_per_node_))
+            return;
         const auto& use = job.gpu();
         if (!use) return leave_out(job, fold);
         flag(job, fold, 0, gpu_figures(job, *use));

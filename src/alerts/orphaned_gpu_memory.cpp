@@ -27,7 +27,9 @@ class OrphanedGpuMemory final : public Alert {
 public:
     using Alert::Alert;
 
-    void add(const MeasuredJob& /*job*/, Fold& /*fold*/) const override {}
+    void add(const MeasuredJob& job, Fold& /*fold*/) const override {
+        job.checks().that("the alert judges jobs; it judges GPUs", false);
+    }
 
     void judge(const Groups& /*groups*/, Finding& finding) const override {
         const GpuScene scene{circumstances(), scope()};

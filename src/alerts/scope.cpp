@@ -1,5 +1,7 @@
 #include "alerts/scope.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -28,10 +30,23 @@ Scope::Scope(const Section& section)
     if (!for_each_host(join(nodes, ","), [&](std::string_view name) { nodes_.emplace(name); })) nodes_ = set_of(nodes);
 }
 
-bool Scope::covers_queue(const Job& job) const {
-    if (!cluster_.empty() && job.cluster != cluster_) return false;
-    if (!partitions_.empty() && !is_listed(partitions_, job.partition)) return false;
-    return !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
+bool Scope::covers_queue(const Job& job, Checks checks) const {
+    const auto named = [&](std::string_view what, std::string_view name, std::string_view rest) {
+        return checks.is_traced() ? fmt::format("its {} {} {}", what, name, rest) : "";
+    };
+    return (cluster_.empty() ||
+            checks.that(named("cluster", job.cluster, "is the section's cluster"), job.cluster == cluster_)) &&
+           (partitions_.empty() || checks.that(named("partition", job.partition, "is in partitions"),
+                                               is_listed(partitions_, job.partition))) &&
+           checks.that(named("partition", job.partition, "is not in excluded_partitions"),
+                       !excluded_partitions_.contains(job.partition)) &&
+           checks.that(named("QOS", job.qos, "is not in excluded_qos"), !excluded_qos_.contains(job.qos));
+}
+
+void Scope::trace_length(const MeasuredJob& job) const {
+    if (min_run_s_ > 0)
+        job.checks().at_least("minutes run", static_cast<double>(job.counted_s()) / 60, "min_run_time",
+                              min_run_s_ / 60);
 }
 
 bool Scope::covers_node(std::string_view key) const {
@@ -40,7 +55,9 @@ bool Scope::covers_node(std::string_view key) const {
 }
 
 bool Scope::covers_nodes(const MeasuredJob& job) const {
-    return nodes_.empty() || job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); });
+    return nodes_.empty() ||
+           job.checks().that("all its nodes are in nodelist",
+                             job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); }));
 }
 
 std::vector<Field> Scope::needed_fields() const {

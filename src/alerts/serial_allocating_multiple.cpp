@@ -13,12 +13,18 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (!scope().admits(job) || record.nodes != 1 || record.cores <= 1) return;
-        if (ignore_arrays_ && contains(record.id_text, "_")) return;
+        const Checks checks = job.checks();
+        if (!scope().admits(job) || !checks.that("it ran on one node", record.nodes == 1) ||
+            !checks.above("cores", real_of(record.cores), "", 1))
+            return;
+        if (ignore_arrays_ && !checks.that("it is no array task (ignore_job_arrays)", !contains(record.id_text, "_")))
+            return;
         const auto cpu_pct = job.cpu_pct();
         if (!cpu_pct) return leave_out(job, fold);
         const double one_core_pct = round_to(ratio(100, *record.cores), 1);
-        if (*cpu_pct > 0 && *cpu_pct <= one_core_pct && *cpu_pct / one_core_pct > lower_ratio_) {
+        if (checks.above("CPU efficiency", *cpu_pct, "", 0) &&
+            checks.at_most("busy cores", *cpu_pct / one_core_pct, "", 1) &&
+            checks.above("busy cores", *cpu_pct / one_core_pct, "lower_ratio", lower_ratio_)) {
             flag(job, fold, real_of((*record.cores - 1) * job.counted_s()), {*cpu_pct, one_core_pct});
         }
     }
@@ -45,7 +51,9 @@ public:
     }
 
 private:
-    bool is_enough(double hours) const override { return hours > number("cpu_hours_threshold"); }
+    bool is_enough(double hours, Checks checks) const override {
+        return checks.above("wasted CPU-hours", hours, "cpu_hours_threshold", section().number("cpu_hours_threshold"));
+    }
 
     Letter letter(const std::vector<KeptJob>& jobs, std::int64_t hours) const {
         const Table table = table_of(
@@ -90,6 +98,7 @@ AlertKind serial_allocating_multiple() {
                         {"max_num_jobid_admin", Type::count, "3", "max_num_jobid"},
                         {"ignore_job_arrays", Type::flag, "false"},
                         {"cores_per_node", Type::number}},
+            .waste_unit = "CPU-hours",
             .make = make_alert<SerialAllocatingMultiple>};
 }
 

@@ -12,11 +12,14 @@ public:
     using JobListAlert::JobListAlert;
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || job.gpus().value_or(0) == 0) return;
-        if (real_of(job.record().cores) <= limit_ * real_of(job.gpus())) return;
+        if (!scope().admits(job) || !has_gpus(job)) return;
+        if (!job.checks().above("cores for each GPU", real_of(job.record().cores) / real_of(job.gpus()),
+                                "cores_per_gpu_limit", limit_))
+            return;
         const auto cpu_pct = job.cpu_pct();
         if (!cpu_pct) return leave_out(job, fold);
-        if (*cpu_pct <= most_cpu_pct_) flag(job, fold, real_of(*job.gpus() * job.counted_s()), {*cpu_pct});
+        if (job.checks().at_most("CPU efficiency", *cpu_pct, "cpu_eff_threshold", most_cpu_pct_))
+            flag(job, fold, real_of(*job.gpus() * job.counted_s()), {*cpu_pct});
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -33,7 +36,10 @@ public:
     }
 
 private:
-    bool is_enough(double hours) const override { return hours > number("gpu_hours_threshold"); }
+    bool is_enough(double hours, Checks checks) const override {
+        return checks.above("GPU-hours of such jobs", hours, "gpu_hours_threshold",
+                            section().number("gpu_hours_threshold"));
+    }
 
     Table table(const std::vector<KeptJob>& jobs) const {
         JobColumn target = of::fixed("cores_per_gpu_target", "Cores-per-GPU-Target",
@@ -76,6 +82,7 @@ AlertKind too_many_cores_per_gpu() {
                         {"cores_per_node", Type::number},
                         {"gpus_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node"},
+            .waste_unit = "GPU-hours",
             .make = make_alert<TooManyCoresPerGpu>};
 }
 

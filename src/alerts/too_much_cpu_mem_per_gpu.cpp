@@ -12,11 +12,13 @@ public:
     using JobListAlert::JobListAlert;
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || job.gpus().value_or(0) == 0 || ran_out_of_memory(job)) return;
+        if (!scope().admits(job) || !has_gpus(job) || !had_enough_memory(job)) return;
         const auto& memory = job.memory_share();
         if (!memory) return leave_out(job, fold);
         const double used_share = ratio(memory->used_gib, memory->allocated_gib);
-        if (ratio(memory->allocated_gib, *job.gpus()) > limit_gb_ && used_share < most_used_share_) {
+        if (job.checks().above("GB for each GPU", ratio(memory->allocated_gib, *job.gpus()), "cpu_mem_per_gpu_limit",
+                               limit_gb_) &&
+            job.checks().below("share of memory used", used_share, "mem_eff_thres", most_used_share_)) {
             flag(job, fold, real_of(*job.gpus() * job.counted_s()), {100 * used_share, real_of(memory->allocated_gib)});
         }
     }
@@ -27,7 +29,10 @@ public:
     }
 
 private:
-    bool is_enough(double hours) const override { return hours > number("gpu_hours_threshold"); }
+    bool is_enough(double hours, Checks checks) const override {
+        return checks.above("GPU-hours of such jobs", hours, "gpu_hours_threshold",
+                            section().number("gpu_hours_threshold"));
+    }
 
     Table table(const std::vector<KeptJob>& jobs) const {
         const Cell target{number("cpu_mem_per_gpu_target"), section().text("cpu_mem_per_gpu_target") + " GB"};
@@ -86,6 +91,7 @@ AlertKind too_much_cpu_mem_per_gpu() {
                         {"gpus_per_node", Type::number},
                         {"cpu_mem_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node", "cpu_mem_per_node"},
+            .waste_unit = "GPU-hours",
             .make = make_alert<TooMuchCpuMemPerGpu>};
 }
 

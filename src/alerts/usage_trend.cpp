@@ -2,6 +2,7 @@
 // end, in whole seconds that add up to what the other overviews count for it.
 #include <chrono>
 
+#include "alerts/demand.hpp"
 #include "alerts/kind.hpp"
 #include "base/error.hpp"
 
@@ -12,7 +13,7 @@ using enum Column::Kind;
 
 constexpr std::int64_t year_9999 = 253'370'764'800;
 
-// The weeks from Monday, or the months, of the zone's clock.
+// The days, the weeks from Monday, or the months, of the zone's clock.
 class Calendar {
 public:
     struct Period {
@@ -20,11 +21,13 @@ public:
         std::int64_t next_day;   // the first of the next period
     };
 
-    Calendar(const Zone& zone, bool by_week) : zone_{zone}, by_week_{by_week} {}
+    Calendar(const Zone& zone, const std::string& period)
+        : zone_{zone}, period_{period}, by_day_{period == "day"}, by_week_{period == "week"} {}
 
     Period of_day(std::int64_t day) const {
         namespace chrono = std::chrono;
         const chrono::sys_days date{chrono::days{day}};
+        if (by_day_) return {day, day + 1};
         if (by_week_) {
             const std::int64_t monday = day - (chrono::weekday{date} - chrono::Monday).count();
             return {monday, monday + 7};
@@ -43,11 +46,13 @@ public:
 
     std::int64_t midnight(std::int64_t day) const { return zone_.to_epochs(day * day_s).first; }
     std::string label(Period period) const {
-        return Zone{}.format(period.first_day * day_s, by_week_ ? "%Y-%m-%d" : "%Y-%m");
+        return Zone{}.format(period.first_day * day_s, period_ != "month" ? "%Y-%m-%d" : "%Y-%m");
     }
 
 private:
     const Zone& zone_;
+    std::string period_;
+    bool by_day_;
     bool by_week_;
 };
 
@@ -72,8 +77,8 @@ constexpr std::array<std::string_view, 4> grouping_headers{"Cluster", "Partition
 class UsageTrend final : public Alert {
 public:
     explicit UsageTrend(const AlertSetup& setup) : Alert{setup} {
-        if (period_ != "month" && period_ != "week")
-            fail_usage("--trend-period must be week or month, not {}", excerpt(section().text("period")));
+        if (!is_listed({"day", "week", "month", "all"}, period_))
+            fail_usage("--trend-period must be day, week, month or all, not {}", excerpt(section().text("period")));
         for (const std::string& name : section().list("by")) {
             const auto* known = std::find(groupings.begin(), groupings.end(), lower(name));
             if (known == groupings.end())
@@ -86,8 +91,8 @@ public:
     }
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        const std::array demands{demand_of(job, false), demand_of(job, true)};
-        const std::optional<Window> span = span_of(job);
+        const std::array demands{Demand::of(job, false), Demand::of(job, true)};
+        const std::optional<Window> span = is_undivided_ ? std::nullopt : span_of(job);
         if (!span) return add_part(job, demands, 0, job.counted_s(), group_of(job, "", fold));
         std::int64_t done_s = 0;
         for (auto period = calendar_.at(span->start); done_s < job.counted_s();
@@ -104,7 +109,7 @@ public:
     void judge(const Groups& groups, Finding& finding) const override {
         Table& table = finding.table;
         table.columns = columns();
-        finding.title += period_ == "week" ? " by Week" : " by Month";
+        if (!is_undivided_) finding.title += " by " + period_header();
         std::string_view series;
         std::array<Wide, 2> earlier_s{};
         bool has_partial = false;
@@ -133,27 +138,11 @@ private:
     // Gives every day's number the same width, so that the keys sort by time.
     static constexpr std::int64_t day_bias = 2'000'000;
 
-    // A job's cores or GPUs.
-    struct Demand {
-        std::int64_t units = 0;
-        std::int64_t measured_units = 0;
-        std::int64_t used_ms = 0;
-        bool is_bound = false;
-    };
-
     struct Tally {
         Sum allocated_s, measured_s, used_ms, bounded_jobs;
     };
 
     Tally declare_tally() { return {declare_sum(), declare_sum(), declare_sum(), declare_sum()}; }
-
-    // Measured as the low-efficiency alerts do it.
-    static Demand demand_of(const MeasuredJob& job, bool is_gpu) {
-        const std::int64_t units = (is_gpu ? job.gpus() : job.record().cores).value_or(0);
-        const auto use = units == 0 || is_still_open(job.record()) ? std::nullopt : is_gpu ? job.gpu() : job.cpu();
-        if (!use || use->implausible) return {units};
-        return {units, use->units, job.counted_ms(*use), is_gpu && use->source == Source::accounting};
-    }
 
     GroupFeed group_of(const MeasuredJob& job, std::string_view day, Fold& fold) const {
         const Job& record = job.record();
@@ -179,16 +168,18 @@ private:
             is_measured = is_measured && (demand.units == 0 || demand.measured_units > 0);
         }
         if (is_measured || from_s > 0) return;
-        leave_out(job, group);
+        count_as_unmeasured(job, group);
         group.add(jobs_left_out_, 1);
     }
+
+    std::string period_header() const { return period_ == "day" ? "Day" : period_ == "week" ? "Week" : "Month"; }
 
     std::vector<Column> columns() const {
         std::vector<Column> list;
         for (std::size_t i = 0; i < groupings.size(); ++i) {
             if (is_grouped_by_[i]) list.push_back({std::string{groupings[i]}, std::string{grouping_headers[i]}});
         }
-        list.insert(list.end(), {{"period", period_ == "week" ? "Week" : "Month"},
+        list.insert(list.end(), {{"period", period_header(), is_undivided_ ? hidden : text},
                                  {"period_start_epoch", "", hidden},
                                  {"period_end_epoch", "", hidden},
                                  {"period_is_partial", "", hidden},
@@ -196,6 +187,8 @@ private:
         for (const std::string unit : {"CPU", "GPU"}) {
             list.insert(list.end(), {{lower(unit) + "_hours", unit + "-Hours", integer},
                                      {lower(unit) + "_seconds", "", hidden},
+                                     {lower(unit) + "_measured_seconds", "", hidden},
+                                     {lower(unit) + "_used_seconds", "", hidden},
                                      {lower(unit) + "_efficiency_pct", unit + "-Eff(%)", integer},
                                      {lower(unit) + "_coverage", unit + "-Coverage", real}});
         }
@@ -231,13 +224,16 @@ private:
         row.insert(row.end(),
                    {{round_even(ratio(earlier_s, hour_s)) - earlier_hours},
                     {saturated(allocated_s)},
+                    {saturated(measured_s)},
+                    {saturated(group[tally.used_ms] / 1000)},
                     measured_s > 0 ? Cell{pct, fmt::format("{}{}", is_bound ? "<=" : "", pct)} : Cell{},
                     allocated_s > 0 ? Cell{round_to(std::min(1.0, ratio(measured_s, allocated_s)), 2)} : Cell{}});
         if (&tally == &tallies_[1]) row.push_back({is_bound});
     }
 
     std::string period_ = lower(section().has("period") ? section().text("period") : "month");
-    Calendar calendar_{circumstances().zone, period_ == "week"};
+    Calendar calendar_{circumstances().zone, period_};
+    bool is_undivided_ = period_ == "all";
     std::array<bool, groupings.size()> is_grouped_by_{};
     Sum jobs_ = declare_sum();
     Sum jobs_left_out_ = declare_sum();

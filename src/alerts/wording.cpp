@@ -160,6 +160,14 @@ std::string table_tag(const Table& table, std::size_t indent) {
     return margin + join(grid.header, "\n" + margin) + "\n" + margin + join(grid.rows, "\n" + margin);
 }
 
+std::string fit_tag(const KeptJob& job, std::size_t indent) {
+    std::vector<std::string> lines = job.fit.empty() ? std::vector<std::string>{} : job.fit.front().sbatch_lines();
+    lines.insert(lines.begin(),
+                 fmt::format("# {} for job {}", lines.empty() ? "Nothing can be suggested yet" : "Enough", job.id));
+    const std::string margin(indent, ' ');
+    return margin + join(lines, "\n" + margin);
+}
+
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent) {
     return fmt::format("{:{}}$ {} {}", "", indent, command, job_id);
 }

@@ -71,6 +71,8 @@ std::string id_list(const std::vector<KeptJob>& jobs, std::size_t most);
 std::string case_phrase(std::size_t shown, std::int64_t jobs);
 
 std::string table_tag(const Table& table, std::size_t indent = 4);
+// The #SBATCH lines that would have fitted the job, under a comment that names it.
+std::string fit_tag(const KeptJob& job, std::size_t indent = 4);
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent = 4);
 
 }  // namespace sluice

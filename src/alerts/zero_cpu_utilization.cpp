@@ -16,7 +16,8 @@ public:
         const Maybe idle = job.idle_nodes();
         if (!idle) return leave_out(job, fold);
         const double cores_per_node = ratio(job.record().cores.value_or(0), job.record().nodes.value_or(1));
-        if (idle > 0) flag(job, fold, cores_per_node * real_of(*idle * job.counted_s()), {real_of(idle)});
+        if (job.checks().above("idle nodes", real_of(idle), "", 0))
+            flag(job, fold, cores_per_node * real_of(*idle * job.counted_s()), {real_of(idle)});
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -36,7 +37,9 @@ public:
     }
 
 private:
-    bool is_enough(double hours) const override { return hours >= section().number("cpu_hours_threshold").value_or(0); }
+    bool is_enough(double hours, Checks checks) const override {
+        return checks.at_least("idle CPU-hours", hours, "cpu_hours_threshold", section().number("cpu_hours_threshold"));
+    }
 
     static Table table(const std::vector<KeptJob>& jobs) {
         return table_of(jobs, {of::id(),
@@ -65,6 +68,7 @@ AlertKind zero_cpu_utilization() {
         .needs =
             "a Jobstats summary in AdminComment; TotalCPU in a dump with steps shows only jobs idle on all their nodes",
         .options = {{"cpu_hours_threshold", Option::Type::number}},
+        .waste_unit = "CPU-hours",
         .make = make_alert<ZeroCpuUtilization>};
 }
 

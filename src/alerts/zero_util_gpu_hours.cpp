@@ -12,10 +12,11 @@ public:
     explicit ZeroUtilGpuHours(const AlertSetup& setup) : JobListAlert{setup, "max_num_jobid_admin"} {}
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || job.gpus().value_or(0) == 0) return;
+        if (!scope().admits(job) || !has_gpus(job)) return;
         const Maybe idle = job.idle_gpus(circumstances().trust_multi_gpu_peaks);
         if (!idle) return leave_out(job, fold);
-        if (idle > 0) flag(job, fold, real_of(*idle * job.counted_s()), {real_of(idle)});
+        if (job.checks().above("idle GPUs", real_of(idle), "", 0))
+            flag(job, fold, real_of(*idle * job.counted_s()), {real_of(idle)});
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -26,7 +27,7 @@ public:
             const double hours = waste_hours(user->second);
             if (needs_letters() && hours >= number("gpu_hours_threshold_user"))
                 finding.letters.push_back(letter(jobs_of(user), hours));
-            if (hours < number("gpu_hours_threshold_admin")) continue;
+            if (!is_listed(hours, checks_of(user->first))) continue;
             finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
                                           {user->first},
                                           {round_even(hours)},
@@ -37,8 +38,13 @@ public:
     }
 
 private:
-    bool is_enough(double hours) const override {
-        return hours >= std::min(number("gpu_hours_threshold_user"), number("gpu_hours_threshold_admin"));
+    bool is_listed(double hours, Checks checks) const {
+        return checks.at_least("GPU-hours at 0%", hours, "gpu_hours_threshold_admin",
+                               number("gpu_hours_threshold_admin"));
+    }
+
+    bool is_enough(double hours, Checks checks) const override {
+        return is_listed(hours, checks) || hours >= number("gpu_hours_threshold_user");
     }
 
     Letter letter(const std::vector<KeptJob>& jobs, double hours) const {
@@ -70,6 +76,7 @@ AlertKind zero_util_gpu_hours() {
             .options = {required_number("gpu_hours_threshold_user", "100"),
                         required_number("gpu_hours_threshold_admin", "0"),
                         {"max_num_jobid_admin", Option::Type::count, "4", "max_num_jobid"}},
+            .waste_unit = "GPU-hours",
             .make = make_alert<ZeroUtilGpuHours>};
 }
 

@@ -70,7 +70,7 @@ void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& for
                     "Default: config.yaml beside sluice or here, if there is one");
     parser.set_from_jds(false);
     if (line.task != Task::ingest) {
-        parser.add_text("--format", "NAME", format, "text (default), json, jsonl or csv");
+        parser.add_text("--format", "NAME", format, "text (default), json, jsonl, csv or html");
         parser.add_text("--output", "FILE", line.output, "Write the results here, not to standard output");
     }
     parser.add_flag("--fail-on-bad-records", line.fail_on_bad_records, "Fail if a record cannot be read");
@@ -82,13 +82,23 @@ void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& for
 }
 
 Format format_named(const std::string& name) {
-    const std::vector<std::string> names{"text", "json", "jsonl", "csv"};
+    const std::vector<std::string> names{"text", "json", "jsonl", "csv", "html"};
     const auto found = std::find(names.begin(), names.end(), lower(name));
     if (found == names.end()) fail_usage("--format must be one of {}, not {}", join(names, ", "), excerpt(name));
     return static_cast<Format>(found - names.begin());
 }
 
+// Cancelling rests on what was running at the time, which history does not keep.
+bool is_studied(const AlertKind& kind, Task task) {
+    return !kind.is_overview() && (task == Task::explain || !kind.cancels());
+}
+
 void check(const CommandLine& line) {
+    if (line.task == Task::explain && line.job_ids.empty()) fail_usage("name the job, as in: sluice explain 1234567");
+    for (const std::string& text : line.job_ids) {
+        const auto id = parse_job_id(text);
+        if (!id || id->is_step) fail_usage("{} is not a job's id, such as 1234567 or 1234567_3", excerpt(text));
+    }
     if (line.task == Task::alerts && line.alerts.empty() && !line.dump_files && !line.report) {
         fail_usage("nothing to do; name an alert such as --low-gpu-efficiency, or see sluice --help");
     }
@@ -118,6 +128,12 @@ void check(const CommandLine& line) {
 ArgumentParser parser_for(Task task) {
     if (task == Task::jobs) return {"sluice jobs", "One row for each job run, with every measure and its source.", ""};
     if (task == Task::telemetry) return {"sluice telemetry", "One row for each node and GPU in telemetry files.", ""};
+    if (task == Task::explain)
+        return {"sluice explain",
+                "One job: its figures, and why each alert did or did not flag it. Without a flag, all alerts.", ""};
+    if (task == Task::replay)
+        return {"sluice replay",
+                "Who would have been mailed, had the alerts run each week. Without a flag, all alerts.", ""};
     std::string footer = "Commands, each with its own --help:";
     for (const Subcommand& command : subcommands())
         footer += fmt::format("\n  sluice {:<25}{}", command.name, command.help);
@@ -128,12 +144,21 @@ CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> argument
     CommandLine line;
     line.task = task;
     std::deque<bool> chosen;
-    if (line.task == Task::alerts) {
+    const bool studies_alerts = task == Task::explain || task == Task::replay;
+    if (task == Task::explain) {
+        parser.begin_group("Which job");
+        parser.add_texts("JOBID", "JOBID", line.job_ids, "As sacct shows it; an array's number gives all its tasks");
+    }
+    if (line.task == Task::alerts || studies_alerts) {
         for (const AlertKind& kind : alert_kinds()) {
+            chosen.push_back(false);
+            if (studies_alerts && !is_studied(kind, task)) continue;
             parser.begin_group(kind.is_overview() ? "Overviews" : "Alerts");
             parser.set_from_jds(kind.is_from_jds && kind.flag == kind.stems.front());
-            parser.add_flag("--" + kind.flag, chosen.emplace_back(), kind.help);
+            parser.add_flag("--" + kind.flag, chosen.back(), kind.help);
         }
+    }
+    if (line.task == Task::alerts) {
         add_trend_options(parser, line);
         add_mail_options(parser, line);
     }
@@ -163,6 +188,11 @@ CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> argument
             fail_usage("--{} and --{} are the same alert; give one of them", line.alerts.back()->flag, kind.flag);
         }
         line.alerts.push_back(&kind);
+    }
+    line.takes_all_alerts = studies_alerts && line.alerts.empty();
+    for (const AlertKind& kind : alert_kinds()) {
+        if (line.takes_all_alerts && is_studied(kind, task) && kind.flag == kind.stems.front())
+            line.alerts.push_back(&kind);
     }
     check(line);
     return line;

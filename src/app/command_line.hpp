@@ -20,6 +20,9 @@ struct CommandLine {
     Task task = Task::alerts;
     std::vector<const AlertKind*> alerts;  // in the order in which they run
 
+    bool takes_all_alerts = false;  // none was named, so a missing section is no mistake
+    std::vector<std::string> job_ids;
+
     std::string config_file;
     std::vector<std::string> inputs;
     std::string fields;

@@ -65,7 +65,8 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     log_faults(outcome.jobs.damaged_summaries, "", verbose, log);
     for (const std::string& warning : outcome.warnings) log.warning(warning);
     for (const std::string& failure : outcome.failures) log.error(failure);
-    if (line.task == Task::alerts || line.task == Task::jobs) log.info(job_summary(outcome, setup.request.is_live()));
+    if (line.task != Task::telemetry && line.task != Task::ingest)
+        log.info(job_summary(outcome, setup.request.is_live()));
     if (!outcome.telemetry) return;
     for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);
     log.info(telemetry_summary(*outcome.telemetry));

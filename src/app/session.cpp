@@ -5,9 +5,11 @@
 #include "actions/email_chart.hpp"
 #include "actions/email_counts.hpp"
 #include "app/progress_line.hpp"
+#include "app/replay.hpp"
 #include "app/run_summary.hpp"
 #include "engine/rank.hpp"
 #include "report/debug_files.hpp"
+#include "report/explanation_report.hpp"
 #include "report/row_report.hpp"
 
 namespace sluice {
@@ -29,17 +31,23 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     log_.set_level(line_.log_level());
     setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
     if (line_.check) return;
-    mailing_.emplace(line_, setup_, log_);
+    if (task == Task::alerts) mailing_.emplace(line_, setup_, log_);
     Output::check_writable(line_.output);
 
     ProgressLine progress{line_.progress};
     const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
-    outcome_ = lead_run(link, setup_.request, line_.quiet ? Progress{} : show);
+    const Progress shown = line_.quiet ? Progress{} : show;
+    outcome_ = task == Task::replay ? lead_replay(link, setup_.request, shown) : lead_run(link, setup_.request, shown);
 }
 
 ExitStatus Session::report_findings() {
     const Request& request = setup_.request;
     if (line_.dump_files) write_debug_files([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, setup_.now);
+    ReportContext context{request.brief.selection.window, request.brief.zone(), setup_.site.flag("show-empty-reports")};
+    if (line_.format == Format::html) {
+        context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};
+        outcome_.findings.resize(outcome_.findings.size() - 2);
+    }
     mailing_->act_on(outcome_.findings);
     const std::string no_jobs = why_no_jobs(outcome_, request);
     for (Finding& finding : outcome_.findings) {
@@ -55,7 +63,6 @@ ExitStatus Session::report_findings() {
             log_.warning(problem);
     }
 
-    ReportContext context{request.brief.selection.window, request.brief.zone(), setup_.site.flag("show-empty-reports")};
     const JobTotals& jobs = outcome_.jobs;
     if (!context.period && jobs.earliest && jobs.latest) context.period = {*jobs.earliest, *jobs.latest};
     mailing_->mail_report(outcome_.findings, context);
@@ -68,6 +75,20 @@ ExitStatus Session::report_findings() {
     });
     const ExitStatus mailed = mailing_->finish();
     return written != ExitStatus::done || !outcome_.failures.empty() ? ExitStatus::failed : mailed;
+}
+
+void Session::write_explanations(Output& output) const {
+    const std::vector<Explanation>& jobs = outcome_.explanations;
+    if (jobs.empty()) {
+        fail("there is no job {} in {}", join(line_.job_ids, " or "),
+             setup_.request.is_live() ? "sacct's answer; for an older job, widen the window with -d or -S"
+                                      : "the input");
+    }
+    if (line_.format != Format::text) return write_explanation_records(jobs, line_.format, output);
+    for (const Explanation& job : jobs) {
+        output.write(&job == jobs.data() ? "" : "\n\n");
+        write_explanation_text(job, setup_.request.brief.zone(), line_.verbose, output);
+    }
 }
 
 std::string Session::draw_charts() const {
@@ -90,13 +111,18 @@ ExitStatus Session::act() {
         output.write(*line_.help);
     } else if (line_.check) {
         output.write(draw_charts());
+    } else if (line_.task == Task::explain) {
+        write_explanations(output);
+    } else if (line_.task == Task::replay) {
+        write_findings(outcome_.findings, {setup_.request.brief.selection.window, setup_.request.brief.zone()},
+                       line_.format, output);
     } else if (line_.task == Task::jobs) {
         write_job_rows([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, line_.format, output);
     } else {
         write_gpu_rows(outcome_.gpu_rows, line_.format, setup_.request.brief.zone(), output);
     }
     output.commit();
-    return ExitStatus::done;
+    return outcome_.failures.empty() ? ExitStatus::done : ExitStatus::failed;
 }
 
 ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log) {
@@ -105,6 +131,14 @@ ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log) {
 
 ExitStatus run_jobs(const std::vector<std::string>& arguments, Log& log) {
     return run_task(Task::jobs, arguments, log);
+}
+
+ExitStatus run_explain(const std::vector<std::string>& arguments, Log& log) {
+    return run_task(Task::explain, arguments, log);
+}
+
+ExitStatus run_replay(const std::vector<std::string>& arguments, Log& log) {
+    return run_task(Task::replay, arguments, log);
 }
 
 ExitStatus run_telemetry(const std::vector<std::string>& arguments, Log& log) {

@@ -24,6 +24,7 @@ public:
 private:
     std::string draw_charts() const;
     ExitStatus report_findings();
+    void write_explanations(Output& output) const;
 
     Log& log_;
     CommandLine line_;
@@ -35,6 +36,8 @@ private:
 // A host rank's life: a Session on rank 0, whose command line decides for all, and its helper on any other.
 ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log);
 ExitStatus run_jobs(const std::vector<std::string>& arguments, Log& log);
+ExitStatus run_explain(const std::vector<std::string>& arguments, Log& log);
+ExitStatus run_replay(const std::vector<std::string>& arguments, Log& log);
 ExitStatus run_telemetry(const std::vector<std::string>& arguments, Log& log);
 
 }  // namespace sluice

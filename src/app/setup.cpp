@@ -17,10 +17,12 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t max_epoch_s = std::int64_t{1} << 40;
 
-void add_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, Log& log) {
+void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setup& setup, Log& log) {
     if (kind.is_overview()) return setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
     const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
-    if (sections.empty()) {
+    if (sections.empty() && is_named && kind.is_site_wide()) {
+        setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
+    } else if (sections.empty() && is_named) {
         log.warning(fmt::format("{} has no section such as {}-1, so --{} does nothing", setup.site.file(),
                                 kind.stems.front(), kind.flag));
     }
@@ -47,7 +49,7 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
     try {
         setup.site = config.top_level(site_options, section_stems());
         if (setup.site.flag("verbose") && !line.quiet) log.set_level(Log::Level::verbose);
-        for (const AlertKind* kind : line.alerts) add_sections(config, *kind, setup, log);
+        for (const AlertKind* kind : line.alerts) add_sections(config, *kind, !line.takes_all_alerts, setup, log);
     } catch (const Error&) {
         log_warnings();
         throw;
@@ -61,6 +63,7 @@ std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, s
     const Maybe end = time_option("--endtime", line.end, zone);
     if (!start && !end && !line.days && line.now.empty() && !line.email && !is_live) return std::nullopt;
     if (start && end && *start >= *end) fail_usage("--starttime must be before --endtime");
+    if (line.task == Task::replay) return Window{start.value_or(0), end.value_or(line.now.empty() ? 0 : now)};
     if (line.task == Task::ingest) {
         if (!start && !end && !line.days) return std::nullopt;
         return Window{start.value_or(line.days ? zone.add_days(end.value_or(now), -days) : 0), end.value_or(now)};
@@ -140,8 +143,14 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
     request.brief.circumstances = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
                                    request.brief.telemetry_settings.max_gap_s, zone};
-    request.brief.circumstances.needs_letters = line.email;
+    request.brief.circumstances.needs_letters = line.email || line.task == Task::explain || line.task == Task::replay;
+    request.brief.explained_ids = line.job_ids;
+    std::sort(request.brief.explained_ids.begin(), request.brief.explained_ids.end());
     set_trend_options(line, request.brief.alerts);
+    if (line.task == Task::alerts && line.format == Format::html && !line.check) {
+        request.brief.alerts.push_back(AlertOrder::for_page("day", "cluster"));
+        request.brief.alerts.push_back(AlertOrder::for_page("all", "user"));
+    }
     for (const AlertOrder& order : request.brief.alerts) order.make(request.brief.circumstances);
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
@@ -198,7 +207,7 @@ std::vector<std::string> section_stems() {
 
 void require_keys(const AlertOrder& order) {
     std::vector<std::string_view> required{"cluster", "partitions"};
-    if (order.kind().watches_gpus) required.clear();
+    if (order.kind().watches_gpus || order.kind().is_site_wide()) required.clear();
     for (const Option& option : order.kind().options) {
         if (option.is_required) required.push_back(option.key);
     }

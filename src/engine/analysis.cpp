@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/explain.hpp"
 #include "store/schema.hpp"
 
 namespace sluice {
@@ -33,14 +34,15 @@ Analysis::Analysis(const Brief& brief, const Supplements& supplements, const Job
     }
 }
 
-bool Analysis::select(const Job& job) {
+bool Analysis::select(const Job& job, Checks checks) {
     ++totals_.jobs;
     reduce(totals_.earliest, job.start ? job.start : job.submit);
     raise(totals_.latest, job.last_seen());
     const Selection& selection = brief_.selection;
-    if (!selection.in_window(job)) return false;
+    if (!checks.that("it is in the window", selection.in_window(job))) return false;
     ++totals_.in_window;
-    if (selection.in_clusters(job) && selection.in_partitions(job)) {
+    if (checks.that("it is in the clusters and partitions of -M and -r",
+                    selection.in_clusters(job) && selection.in_partitions(job))) {
         ++totals_.selected;
         return true;
     }
@@ -60,14 +62,39 @@ const std::vector<Analysis::Running*>& Analysis::alerts_covering(const Job& job)
     return covering;
 }
 
-void Analysis::feed_alerts(const MeasuredJob& job) {
-    const bool is_pending = job.record().state.phase == Phase::pending;
-    if (!is_pending && job.counted_s() == 0) return;
-    if (job.record().user.empty()) {
+// If so, it also looks up the job's names.
+bool Analysis::is_for_alerts(const MeasuredJob& job, Checks checks) {
+    const Job& record = job.record();
+    if (!checks.that("it ran in the window", record.state.phase == Phase::pending || job.counted_s() != 0))
+        return false;
+    if (!checks.that("it has a user", !record.user.empty())) {
         ++totals_.nameless;
-        return;
+        return false;
     }
-    ids_ = job.record().stored ? roster_.ids_of_stored(job.record(), ticket_ >> 32) : roster_.ids_of(job.record());
+    ids_ = record.stored ? roster_.ids_of_stored(record, ticket_ >> 32) : roster_.ids_of(record);
+    return true;
+}
+
+// As `feed_alerts`, with each alert's tests recorded.
+void Analysis::explain(MeasuredJob& job, const Trace& selection) {
+    Explanation& explanation =
+        explanations_.emplace_back(Explanation::of(job, brief_.circumstances.trust_multi_gpu_peaks));
+    Trace common = selection;
+    const Checks checks{&common};
+    bool is_fed = common.checks.back().passed && is_for_alerts(job, checks);
+    // Queues are numbered as they are met.
+    if (is_fed) alerts_covering(job.record());
+    is_fed = is_fed && checks.that("it has started", job.record().state.phase != Phase::pending);
+    for (Running& running : alerts_) {
+        job.trace_into(&explanation.verdicts.emplace_back(Verdict{common}).of_job);
+        if (is_fed && running.alert->scope().covers(job)) running.alert->add(job, running.fold);
+    }
+    job.trace_into(nullptr);
+}
+
+void Analysis::feed_alerts(const MeasuredJob& job) {
+    if (!is_for_alerts(job, Checks{})) return;
+    const bool is_pending = job.record().state.phase == Phase::pending;
     const std::vector<Running*>& covering = alerts_covering(job.record());
     for (const Running* running : covering) running->fold.prefetch();
     for (Running* running : covering) {
@@ -81,13 +108,18 @@ void Analysis::feed_alerts(const MeasuredJob& job) {
 }
 
 void Analysis::add(Job& job, Ticket ticket) {
-    if (!select(job)) return;
+    Trace selection;
+    const bool is_explained =
+        brief_.task == Task::explain && is_asked_for(job, brief_.explained_ids) && brief_.selection.in_clusters(job);
+    if (!select(job, Checks{is_explained ? &selection : nullptr}) && !is_explained) return;
     brief_.selection.rename_partition(job);
     if (const StoredSummary* stored = supplements_.stored_for(job)) job.admin_comment = stored->text;
     ticket_ = ticket;
     const TelemetryReadings* telemetry = telemetry_of(job, ticket);
-    const MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
-    if (brief_.task == Task::jobs) {
+    MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
+    if (is_explained) {
+        explain(measured, selection);
+    } else if (brief_.task == Task::jobs) {
         rows_.add(job, ticket, JobRow::of(measured));
     } else {
         if (brief_.dumps_jobs) rows_.add(job, ticket, JobRow::raw(measured));

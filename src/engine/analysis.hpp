@@ -14,6 +14,7 @@
 #include "engine/job_rows.hpp"
 #include "engine/request.hpp"
 #include "engine/supplements.hpp"
+#include "model/explanation.hpp"
 #include "telemetry/job_readings.hpp"
 
 namespace sluice {
@@ -46,6 +47,7 @@ public:
 
     JobTotals& totals() { return totals_; }
     JobRows& rows() { return rows_; }
+    std::vector<Explanation>& explanations() { return explanations_; }
     // By alert.
     std::vector<Groups> take_groups();
 
@@ -56,9 +58,11 @@ private:
         Fold fold;
     };
 
-    bool select(const Job& job);
+    bool select(const Job& job, Checks checks);
     const std::vector<Running*>& alerts_covering(const Job& job);
+    bool is_for_alerts(const MeasuredJob& job, Checks checks);
     void feed_alerts(const MeasuredJob& job);
+    void explain(MeasuredJob& job, const Trace& selection);
     const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);
     const Summary* summary_of(const Job& job) override;
 
@@ -75,6 +79,7 @@ private:
     SummaryDecoder decoder_;
     Ticket ticket_ = 0;
     JobRows rows_;
+    std::vector<Explanation> explanations_;
     JobTotals totals_;
 };
 

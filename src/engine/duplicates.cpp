@@ -27,7 +27,12 @@ bool has_nameless_ids(const Job& job) {
 
 // Of a waiting array, the later record starts at a later task.
 std::int64_t progress_of(const Job& job) {
-    return job.state.phase == Phase::pending ? std::min(job.id.index, max_count) : job.elapsed_s.value_or(0);
+    if (job.state.phase == Phase::pending) return std::min(job.id.index, max_count);
+    const std::int64_t elapsed_s = job.elapsed_s.value_or(0);
+    const std::int64_t span_s =
+        job.start && job.elapsed_s ? std::min(job.run_end() - *job.start, max_elapsed_s) : elapsed_s;
+    // Of two records of one span, the shorter knows of a suspension. The job completion log does not.
+    return 2 * span_s + (elapsed_s < span_s ? 1 : 0);
 }
 
 // Ended beats running beats pending. Then the longer run, then the record that says more of the job's use: a summary

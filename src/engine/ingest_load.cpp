@@ -14,7 +14,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds most_between_batches{5};
 
-// Changes with the file, and with everything that changes how it is read. The name is left out, so a file may be moved.
+// Changes with the file, and with which of its jobs are taken. The name is left out, so a file may be moved. So is the
+// time zone: read again in another, as by a shell and by cron, each job would stand in the store twice.
 std::string fingerprint_of(const AccountingFile& source, const IngestOrder& order) {
     if (source.input.is_private) return "";
     const Selection& selection = order.brief.selection;
@@ -25,10 +26,8 @@ std::string fingerprint_of(const AccountingFile& source, const IngestOrder& orde
     const std::span<char> halves{ends};
     file.read_at(0, halves.first(ends.size() / 2));
     file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
-    const Zone& zone = order.brief.dump_zone();
-    // A winter's and a summer's day stand for the zone, whose table changes with each update of tzdata.
-    return fmt::format("{} {} {} {} {} {}", checksum_of(ends), source.size, file.modified_ns(), zone.iso(1'768'000'000),
-                       zone.iso(1'784'000'000), checksum_of(to_bytes(source.layout) + settings));
+    return fmt::format("{} {} {} {}", checksum_of(ends), source.size, file.modified_ns(),
+                       checksum_of(to_bytes(source.layout) + settings));
 }
 
 // The sacct columns that a file's jobs have.

@@ -55,7 +55,9 @@ Tick tick_with_deadline(Link& link) {
 
 }  // namespace
 
-void serve_as_device(Link& link, const TelemetrySource& source) {
+namespace {
+
+Purpose serve_one_run(Link& link, const TelemetrySource& source) {
     Team team = join_run(link, Role::device, source);
     const auto settings = team.receive<TelemetrySettings>(0, Topic::telemetry_settings);
     InputResolver resolver;
@@ -67,6 +69,13 @@ void serve_as_device(Link& link, const TelemetrySource& source) {
         round = team.receive<Round>(0, Topic::round);
         worker.take_part(round);
     }
+    return team.purpose();
+}
+
+}  // namespace
+
+void serve_as_device(Link& link, const TelemetrySource& source) {
+    while (serve_one_run(link, source) == Purpose::one_of_several_runs) continue;
 }
 
 }  // namespace sluice

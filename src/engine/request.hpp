@@ -14,7 +14,7 @@
 
 namespace sluice {
 
-enum class Task : std::uint8_t { alerts, jobs, telemetry, ingest };
+enum class Task : std::uint8_t { alerts, jobs, telemetry, ingest, explain, replay };
 
 // The part that every host rank gets. It holds no secret.
 struct Brief {
@@ -23,6 +23,7 @@ struct Brief {
     std::vector<AlertOrder> alerts;
     Circumstances circumstances;
     TelemetrySettings telemetry_settings;
+    std::vector<std::string> explained_ids = {};  // sorted
     bool dumps_jobs = false;  // an alert run also gathers the rows of `sluice jobs`, with their comments
     std::optional<Zone> given_dump_zone = {};
 
@@ -31,7 +32,7 @@ struct Brief {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(task, selection, alerts, circumstances, telemetry_settings, dumps_jobs, given_dump_zone);
+        archive(task, explained_ids, selection, alerts, circumstances, telemetry_settings, dumps_jobs, given_dump_zone);
     }
 };
 
@@ -48,7 +49,9 @@ struct Request {
     std::optional<DatabaseSettings> database;
 
     bool is_live() const { return inputs.empty() && !lacks_accounting; }
-    bool cancels() const { return !brief.alerts.empty() && brief.alerts.front().kind().cancels(); }
+    bool cancels() const {
+        return brief.task == Task::alerts && !brief.alerts.empty() && brief.alerts.front().kind().cancels();
+    }
     bool wants_running_summaries() const {
         const auto wants = [](const AlertOrder& order) {
             return order.section.flag("include_running_jobs") && !order.kind().needs.empty();

@@ -28,16 +28,18 @@ struct Share {
     ReadTotals read;
     JobTotals jobs;
     GroupsByAlert groups;
+    std::vector<Explanation> explanations;
 
     static void merge(Share& into, Share&& other) {
         into.read.merge(std::move(other.read));
         into.jobs.merge(std::move(other.jobs));
         merge_all(into.groups, std::move(other.groups));
+        std::move(other.explanations.begin(), other.explanations.end(), std::back_inserter(into.explanations));
     }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(read, jobs, groups);
+        archive(read, jobs, groups, explanations);
     }
 };
 
@@ -62,7 +64,8 @@ public:
                                [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
         }
         if (plan_.brief.task == Task::jobs || plan_.brief.dumps_jobs) analysis_->rows().gather(team_);
-        Share share{reader_.totals(), std::move(analysis_->totals()), analysis_->take_groups()};
+        Share share{reader_.totals(), std::move(analysis_->totals()), analysis_->take_groups(),
+                    std::move(analysis_->explanations())};
         GroupsByAlert details = take_details(share.groups);
         team_.reduce(share, Topic::result, Share::merge);
         gather_details(team_, plan_.brief, std::move(details), share.groups);
@@ -117,12 +120,15 @@ void count_skipped_segments(const WorkPlan& work, Share& share) {
     }
 }
 
-void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const Request& request, const JobTotals& jobs) {
+void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const WorkPlan& work, const JobTotals& jobs) {
     circumstances.gpus = logs.states(circumstances.max_gap_s);
     for (const GpuState& gpu : circumstances.gpus)
         circumstances.gpus_as_of = std::max(circumstances.gpus_as_of, gpu.last_seen);
     if (circumstances.window) circumstances.gpus_as_of = std::min(circumstances.window->end, circumstances.now);
-    circumstances.jobs_known_until = request.is_live() ? circumstances.gpus_as_of : jobs.latest;
+    // A dump knows the jobs that had begun when it was written, also if the cluster was empty then.
+    circumstances.jobs_known_until = jobs.latest;
+    for (const AccountingFile& file : work.files)
+        raise(circumstances.jobs_known_until, file.input.open().modified_ns() / 1'000'000'000);
 }
 
 }  // namespace
@@ -138,8 +144,8 @@ std::optional<LogPlan> gather_logs(Team& team, const Request& request, InputReso
     return logs;
 }
 
-Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
-    Team team{link, Role::host, std::chrono::seconds{request.timeout_s}};
+Outcome lead_run(Link& link, const Request& request, const Progress& progress, Purpose purpose) {
+    Team team{link, Role::host, std::chrono::seconds{request.timeout_s}, purpose};
     if (progress) link.on_progress([progress](std::uint64_t done) { progress(done, 0); });
     InputResolver resolver;
     std::optional<LogPlan> logs = gather_logs(team, request, resolver);
@@ -172,8 +178,13 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
                     std::move(sources.warnings),
                     std::move(sources.failures)};
     outcome.warnings.insert(outcome.warnings.end(), plan.work.warnings.begin(), plan.work.warnings.end());
-    if (logs) add_gpu_states(plan.brief.circumstances, *logs, request, outcome.jobs);
-    outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings);
+    if (logs && plan.brief.telemetry_settings.states_until_s)
+        add_gpu_states(plan.brief.circumstances, *logs, plan.work, outcome.jobs);
+    outcome.explanations = std::move(share.explanations);
+    std::sort(outcome.explanations.begin(), outcome.explanations.end(), [](const Explanation& a, const Explanation& b) {
+        return std::tie(a.order, a.start, a.id, a.elapsed_s) < std::tie(b.order, b.start, b.id, b.elapsed_s);
+    });
+    outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings, outcome.explanations);
     if (logs) {
         outcome.gpu_rows = logs->rows();
         outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry && !request.lacks_accounting);
@@ -183,10 +194,13 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress) {
 }
 
 void serve_as_host(Link& link) {
-    Team team = join_run(link, Role::host);
-    if (team.purpose() == Purpose::ingest) return serve_ingest(team);
-    const auto plan = team.receive<Plan>(0, Topic::plan);
-    Host{team, plan, nullptr}.run();
+    for (Purpose purpose = Purpose::one_of_several_runs; purpose == Purpose::one_of_several_runs;) {
+        Team team = join_run(link, Role::host);
+        purpose = team.purpose();
+        if (purpose == Purpose::ingest) return serve_ingest(team);
+        const auto plan = team.receive<Plan>(0, Topic::plan);
+        Host{team, plan, nullptr}.run();
+    }
 }
 
 }  // namespace sluice

@@ -25,6 +25,7 @@ struct Outcome {
     std::optional<TelemetryTotals> telemetry;
     std::vector<std::string> warnings;
     std::vector<std::string> failures;  // of sources that the run could do without
+    std::vector<Explanation> explanations = {};
 };
 
 // Told the bytes read so far by all ranks, and the bytes that one reading of everything takes.
@@ -34,7 +35,7 @@ using Progress = std::function<void(std::uint64_t, std::uint64_t)>;
 std::optional<LogPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver);
 
 // On rank 0.
-Outcome lead_run(Link& link, const Request& request, const Progress& progress);
+Outcome lead_run(Link& link, const Request& request, const Progress& progress, Purpose purpose = Purpose::run);
 
 // On every other host rank.
 void serve_as_host(Link& link);

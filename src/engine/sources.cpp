@@ -4,6 +4,7 @@
 
 #include "accounting/jobstats_metrics.hpp"
 #include "accounting/sacct.hpp"
+#include "engine/explain.hpp"
 #include "engine/job_reader.hpp"
 
 namespace sluice {
@@ -26,7 +27,7 @@ public:
         if (!selection.in_window(job) || !selection.in_clusters(job) || !selection.in_partitions(job)) return false;
         selection.rename_partition(job);
         const MeasuredJob measured{job, *job.elapsed_s, *this, nullptr};
-        return brief_.task == Task::jobs ||
+        return brief_.task == Task::jobs || is_asked_for(job, brief_.explained_ids) ||
                std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(measured); });
     }
 

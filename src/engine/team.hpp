@@ -15,7 +15,7 @@ namespace sluice {
 enum class Role : std::uint8_t { host, device };
 
 // What rank 0 has called the ranks together for.
-enum class Purpose : std::uint8_t { run, checkup, ingest };
+enum class Purpose : std::uint8_t { run, checkup, ingest, one_of_several_runs };
 
 // In the order in which a run sends them.
 enum class Topic : std::uint8_t {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/explain.hpp"
+
 namespace sluice {
 namespace {
 
@@ -61,7 +63,7 @@ void gather_details(Team& team, const Brief& brief, GroupsByAlert details, Group
 }
 
 std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const WorkPlan& work,
-                               std::vector<std::string>& warnings) {
+                               std::vector<std::string>& warnings, std::vector<Explanation>& explanations) {
     std::vector<Finding> findings;
     const Groups none;
     for (std::size_t i = 0; i < brief.alerts.size(); ++i) {
@@ -69,12 +71,17 @@ std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, 
         const auto alert = order.make(brief.circumstances);
         const std::string lack = find_lack(order, *alert, work);
         Finding finding = order.blank_finding();
+        GroupTraces traces = traces_to_follow(explanations, i);
+        if (!traces.empty()) alert->trace_into(traces);
         alert->judge(lack.empty() ? groups[i] : none, finding);
+        for (Letter& letter : finding.letters) alert->weigh(groups[i], letter);
+        complete_verdicts(explanations, i, traces, finding, lack);
         if (lack.empty()) {
             alert->account_for_left_out(groups[i], order.kind().needs, finding);
         } else {
             finding.why_empty = lack;
-            warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), lack));
+            if (!order.is_for_page() && brief.task != Task::explain)
+                warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), lack));
         }
         std::vector<Finding> further = std::exchange(finding.further, {});
         for (Finding& next : further) next.why_empty = finding.why_empty;

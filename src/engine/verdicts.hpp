@@ -8,6 +8,7 @@
 #include "engine/request.hpp"
 #include "engine/team.hpp"
 #include "engine/work_plan.hpp"
+#include "model/explanation.hpp"
 
 namespace sluice {
 
@@ -21,6 +22,6 @@ void gather_details(Team& team, const Brief& brief, GroupsByAlert details, Group
 
 // An alert that needs a column which some input lacks gives a warning and an empty table.
 std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const WorkPlan& work,
-                               std::vector<std::string>& warnings);
+                               std::vector<std::string>& warnings, std::vector<Explanation>& explanations);
 
 }  // namespace sluice

@@ -124,7 +124,8 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
     WorkPlan plan;
     plan.may_repeat_runs = !is_one_settled_store(inputs);
     // A record outside the window can supersede one inside it.
-    const std::optional<Window> window = plan.may_repeat_runs ? std::nullopt : request.brief.selection.window;
+    const std::optional<Window> window =
+        plan.may_repeat_runs || request.brief.task == Task::explain ? std::nullopt : request.brief.selection.window;
     for (const StoreSnapshot& store : inputs.stores)
         add_segments(plan, store.folder(), store.manifest().segments, window);
 

@@ -19,6 +19,7 @@ struct Letter {
     std::string user;
     std::map<std::string, std::string> tags;  // by name, without the angle brackets
     std::vector<LogRow> log_rows;             // the alert's own columns of the violation log
+    double wasted_hours = 0;                  // that it speaks of, in its alert's `waste_unit`
 };
 
 struct Finding {

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include "model/fit.hpp"
 #include "model/measured_job.hpp"
 
 namespace sluice {
@@ -21,7 +22,8 @@ struct KeptJob {
     std::int64_t counted_s = 0;
     Figures figures{};
     std::int64_t start = 0, elapsed_s = 0;
-    Maybe number;  // as `Job::slurm_number`
+    Maybe number;               // as `Job::slurm_number`
+    std::vector<Fit> fit = {};  // one, if letters are written
 
     static KeptJob of(const MeasuredJob& job, std::int64_t score, const Figures& figures) {
         const Job& record = job.record();
@@ -48,7 +50,7 @@ struct KeptJob {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(score, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures, start, elapsed_s,
-                number);
+                number, fit);
     }
 };
 

@@ -12,6 +12,7 @@
 
 #include "model/job.hpp"
 #include "model/readings.hpp"
+#include "model/trace.hpp"
 
 namespace sluice {
 
@@ -97,6 +98,14 @@ public:
     std::span<const GpuReading> gpu_list() const;
     Maybe gpu_coverage_ppm() const;
 
+    const Summary* summary() const {
+        return summary_.get([&] { return summaries_.summary_of(job_); });
+    }
+
+    // An alert makes its tests of the job through this.
+    Checks checks() const { return Checks{trace_}; }
+    void trace_into(Trace* trace) { trace_ = trace; }
+
     // An alert or a row needed a measure that this job lacks.
     void note_unmeasured() const { unmeasured_ = true; }
     bool unmeasured() const { return unmeasured_; }
@@ -126,9 +135,6 @@ private:
         bool has_gpu_used_memory = false;
     };
 
-    const Summary* summary() const {
-        return summary_.get([&] { return summaries_.summary_of(job_); });
-    }
     const NodeTotals& totals() const {
         return totals_.get([&] { return find_totals(); });
     }
@@ -150,6 +156,7 @@ private:
     Once<NodeTotals> totals_;
     Once<std::optional<TimeUse>> cpu_, gpu_;
     Once<std::optional<MemoryShare>> memory_share_;
+    Trace* trace_ = nullptr;
     mutable bool unmeasured_ = false;
 };
 

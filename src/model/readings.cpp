@@ -18,6 +18,7 @@ bool TelemetryReadings::improve(const TelemetryReadings& other) {
     if (takes_traffic) {
         sent_bytes = other.sent_bytes;
         received_bytes = other.received_bytes;
+        traffic_is_by_cards = other.traffic_is_by_cards;
     }
     return takes_gpus || takes_cpu || takes_memory || takes_traffic;
 }

@@ -15,7 +15,10 @@ struct GpuReading {
     Maybe utilization_ppm;  // the mean over the run
     Maybe used_bytes;       // the peak
     Maybe total_bytes;
+    std::string_view node = {};
+    std::string_view name = {};
 
+    // Without the names, which only `sluice explain` shows.
     template <class Archive>
     void serialize(Archive& archive) {
         archive(utilization_ppm, used_bytes, total_bytes);
@@ -94,12 +97,14 @@ struct TelemetryReadings {
     // Of all its nodes, if it had them to itself.
     Maybe sent_bytes;
     Maybe received_bytes;
+    bool traffic_is_by_cards = false;  // and so includes RDMA
 
     // Keeps the vectors' memory.
     void clear() {
         watches.clear();
         gpus.clear();
         cpu.reset();
+        traffic_is_by_cards = false;
         coverage_ppm = gpu_energy_joules = memory_bytes = sent_bytes = received_bytes = std::nullopt;
     }
 
@@ -109,7 +114,8 @@ struct TelemetryReadings {
     // All but the watches, which matter only while a job runs.
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(gpus, coverage_ppm, gpu_energy_joules, cpu, memory_bytes, sent_bytes, received_bytes);
+        archive(gpus, coverage_ppm, gpu_energy_joules, cpu, memory_bytes, sent_bytes, received_bytes,
+                traffic_is_by_cards);
     }
 };
 

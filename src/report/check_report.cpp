@@ -15,15 +15,11 @@ std::string_view name_of(Check::Status status) {
     return names[static_cast<std::size_t>(status)];
 }
 
-Datum or_null(std::string_view text) {
-    return text.empty() ? Datum{} : Datum{text};
-}
-
 void write_check_records(const std::vector<Check>& checks, Format format, Output& output) {
     RecordWriter writer{format, {"check", "status", "message", "remedy"}, output};
     for (const Check& check : checks)
-        writer.add(std::array{or_null(check.name), Datum{name_of(check.status)}, or_null(check.message),
-                              or_null(check.remedy)});
+        writer.add(std::array{text_or_null(check.name), Datum{name_of(check.status)}, text_or_null(check.message),
+                              text_or_null(check.remedy)});
     writer.finish();
 }
 
@@ -32,9 +28,9 @@ void write_rank_records(const std::vector<RankRow>& ranks, Output& output) {
                         {"rank", "node", "role", "architecture", "mpi_version", "clock_offset_ms", "card", "card_mode"},
                         output};
     for (const RankRow& row : ranks) {
-        writer.add(std::array{Datum{row.rank}, or_null(row.node), or_null(row.role), or_null(row.architecture),
-                              or_null(row.mpi_version), Datum{row.clock_offset_ms}, or_null(row.card),
-                              or_null(row.card_mode)});
+        writer.add(std::array{Datum{row.rank}, text_or_null(row.node), text_or_null(row.role),
+                              text_or_null(row.architecture), text_or_null(row.mpi_version), Datum{row.clock_offset_ms},
+                              text_or_null(row.card), text_or_null(row.card_mode)});
     }
     writer.finish();
 }

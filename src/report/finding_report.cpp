@@ -9,16 +9,6 @@
 namespace sluice {
 namespace {
 
-Datum text_or_null(const std::string& text) {
-    return text.empty() ? Datum{} : Datum{std::string_view{text}};
-}
-
-std::string json_of(const Datum& datum) {
-    std::string json;
-    append_json(json, datum);
-    return json;
-}
-
 std::string json_list(const std::vector<std::string>& texts) {
     std::vector<std::string> items(texts.size());
     for (std::size_t i = 0; i < texts.size(); ++i) append_json_string(items[i], texts[i]);
@@ -85,6 +75,7 @@ void write_flat(const std::vector<Finding>& findings, Format format, Output& out
 
 void write_findings(const std::vector<Finding>& findings, const ReportContext& context, Format format, Output& output) {
     if (format == Format::json) return write_json(findings, context, output);
+    if (format == Format::html) return write_page(findings, context, output);
     if (format != Format::text) return write_flat(findings, format, output);
     std::vector<const Finding*> all(findings.size());
     std::transform(findings.begin(), findings.end(), all.begin(), [](const Finding& finding) { return &finding; });

@@ -10,6 +10,7 @@
 #include "model/finding.hpp"
 #include "model/selection.hpp"
 #include "report/format.hpp"
+#include "report/html_charts.hpp"
 
 namespace sluice {
 
@@ -17,10 +18,13 @@ struct ReportContext {
     std::optional<Window> period;  // the window, else the span of the input, if it has times
     const Zone& zone;
     bool show_empty = false;  // in text
+    PageTrends trends = {};   // for HTML
 };
 
 // Empty if there is nothing to show.
 std::string framed_text(const std::vector<const Finding*>& findings, const ReportContext& context);
+
+void write_page(const std::vector<Finding>& findings, const ReportContext& context, Output& output);
 
 void write_findings(const std::vector<Finding>& findings, const ReportContext& context, Format format, Output& output);
 

@@ -1,4 +1,4 @@
-// Streams records with the same keys as a JSON array, JSON Lines or CSV. Unknown is null, or an empty CSV cell.
+// Streams records with the same keys as a JSON array, JSON Lines, CSV or a page. Unknown is null, or an empty cell.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,12 @@ using Datum = std::variant<std::monostate, bool, std::int64_t, double, std::stri
 // Borrows the value's text.
 Datum datum_of(const Value& value);
 
+inline Datum text_or_null(std::string_view text) {
+    return text.empty() ? Datum{} : Datum{text};
+}
+
 void append_json(std::string& json, const Datum& datum);
+std::string json_of(const Datum& datum);
 
 class RecordWriter {
 public:
@@ -32,11 +37,13 @@ private:
     void add_json(std::span<const Datum> record);
     void add_csv(std::span<const Datum> record);
 
+    void add_html(std::span<const Datum> record);
+
     Format format_;
     std::vector<std::string> keys_;
     Output& output_;
     std::string line_;
-    bool is_first_ = true;
+    std::int64_t records_ = 0;
 };
 
 }  // namespace sluice

@@ -13,10 +13,6 @@ namespace sluice {
 namespace {
 
 // For programs.
-Datum text(std::string_view value) {
-    return value.empty() ? Datum{} : Datum{value};
-}
-
 Datum number(Maybe value) {
     return value ? Datum{*value} : Datum{};
 }
@@ -31,20 +27,20 @@ Datum source(std::optional<Source> value) {
 
 template <class Put>
 void describe(const JobRow& row, Put put) {
-    put("cluster", text(row.cluster));
-    put("job_id", text(row.job_id));
-    put("job_name", text(row.job_name));
-    put("user", text(row.user));
-    put("account", text(row.account));
-    put("partition", text(row.partition));
-    put("qos", text(row.qos));
-    put("state", text(row.state));
+    put("cluster", text_or_null(row.cluster));
+    put("job_id", text_or_null(row.job_id));
+    put("job_name", text_or_null(row.job_name));
+    put("user", text_or_null(row.user));
+    put("account", text_or_null(row.account));
+    put("partition", text_or_null(row.partition));
+    put("qos", text_or_null(row.qos));
+    put("state", text_or_null(row.state));
     put("submit_epoch", number(row.submit));
     put("start_epoch", number(row.start));
     put("end_epoch", number(row.end));
     put("elapsed_seconds", number(row.elapsed_s));
     put("time_limit_seconds", number(row.time_limit_s));
-    put("node_list", text(row.node_list));
+    put("node_list", text_or_null(row.node_list));
     put("nodes", number(row.nodes));
     put("cores", number(row.cores));
     put("gpus", number(row.gpus));
@@ -67,8 +63,8 @@ void describe(const JobRow& row, Put put) {
 
 template <class Put>
 void describe(const GpuRow& row, Put put) {
-    put("node", text(row.node));
-    put("gpu", text(row.gpu));
+    put("node", text_or_null(row.node));
+    put("gpu", text_or_null(row.gpu));
     put("samples", row.samples);
     put("dropped_samples", row.dropped_samples);
     put("mean_utilization_pct", share(row.mean_utilization_ppm, percent_ppm));

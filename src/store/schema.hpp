@@ -23,6 +23,7 @@ struct RowExtras {
     Maybe coverage_ppm, gpu_energy_joules, cpu_ms, idle_nodes, memory_bytes, sent_bytes, received_bytes;
     bool cpu_is_sampled = false;
     bool cpu_is_partial = false;
+    bool traffic_is_by_cards = false;
 };
 
 // `column` gets each name with its value: a number, a bool, an enum, a Maybe, or text.
@@ -81,6 +82,7 @@ template <class JobType, class Extras, class Column>
     column("gpu_energy_joules", extras.gpu_energy_joules);
     column("network_sent_bytes", extras.sent_bytes);
     column("network_received_bytes", extras.received_bytes);
+    column("network_by_cards", extras.traffic_is_by_cards);
 }
 
 template <class Node, class Column>
@@ -100,6 +102,8 @@ template <class Gpu, class Column>
     column("utilization_ppm", gpu.utilization_ppm);
     column("used_bytes", gpu.used_bytes);
     column("total_bytes", gpu.total_bytes);
+    column("node", gpu.node);
+    column("name", gpu.name);
 }
 
 }  // namespace sluice

@@ -186,6 +186,7 @@ public:
         readings_.coverage_ppm = extras.coverage_ppm;
         readings_.gpu_energy_joules = extras.gpu_energy_joules;
         readings_.memory_bytes = extras.memory_bytes;
+        readings_.traffic_is_by_cards = extras.traffic_is_by_cards;
         readings_.sent_bytes = extras.sent_bytes;
         readings_.received_bytes = extras.received_bytes;
         if (extras.cpu_ms)

@@ -142,6 +142,7 @@ RowExtras extras_of(const Summary* summary, const TelemetryReadings* telemetry) 
     extras.coverage_ppm = telemetry->coverage_ppm;
     extras.gpu_energy_joules = telemetry->gpu_energy_joules;
     extras.memory_bytes = telemetry->memory_bytes;
+    extras.traffic_is_by_cards = telemetry->traffic_is_by_cards;
     extras.sent_bytes = telemetry->sent_bytes;
     extras.received_bytes = telemetry->received_bytes;
     if (const auto& cpu = telemetry->cpu) {

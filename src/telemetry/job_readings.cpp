@@ -118,6 +118,8 @@ void JobReadings::add_gpus(const Job& job, std::span<const Entry> entries) {
             }
             begin = end;
         }
+        best.reading.node = gpu.node;
+        best.reading.name = gpu.gpu;
         if (best.reading.utilization_ppm || best.reading.used_bytes) readings_.gpus.push_back(best.reading);
         if (best.reading.utilization_ppm) readings_.watches.push_back(best.watch);
         covered_ms += best.covered_ms;

@@ -1,6 +1,7 @@
 #include "telemetry/node_readings.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 #include <tuple>
@@ -107,7 +108,11 @@ public:
         Wide received_bytes = 0;
         std::int64_t nodes = 0;
         bool is_covered = true;
-        for_each_alike(sums, node_of, [&](Span /*node*/) { ++nodes; });
+        bool is_by_cards = true;
+        for_each_alike(sums, node_of, [&](Span node) {
+            ++nodes;
+            is_by_cards = is_by_cards && std::any_of(node.begin(), node.end(), std::mem_fn(&NodeSums::is_by_card));
+        });
         for_each_alike(sums, part_of, [&](Span port) {
             std::int64_t counted_ms = 0;
             std::int64_t reached_ms = no_time;
@@ -123,6 +128,7 @@ public:
             is_covered = is_covered && is_enough(counted_ms);
         });
         if (nodes != nodes_ || !is_covered) return;
+        readings_.traffic_is_by_cards = is_by_cards;
         readings_.sent_bytes = saturated(sent_bytes);
         readings_.received_bytes = saturated(received_bytes);
     }

@@ -44,7 +44,7 @@ void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_m
 }
 
 void NodeReducer::add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
-                              std::int64_t sent_bytes, std::int64_t received_bytes) {
+                              std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card) {
     note_time(from_ms);
     ++samples_;
     Place place{node, port};
@@ -57,6 +57,7 @@ void NodeReducer::add_traffic(std::string_view node, std::string_view port, std:
     if (from_ms < sums.last_ms) return;
     if (sums.first_ms == no_time) sums.first_ms = from_ms;
     sums.last_ms = until_ms;
+    sums.is_by_card = is_by_card;
     sums.covered_ms += until_ms - from_ms;
     sums.sent_bytes = saturated(Wide{sums.sent_bytes} + sent_bytes);
     sums.received_bytes = saturated(Wide{sums.received_bytes} + received_bytes);

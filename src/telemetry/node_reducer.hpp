@@ -38,7 +38,7 @@ public:
     void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value);
     // It is a job's only if it lies within the run of one that had the node to itself.
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
-                     std::int64_t sent_bytes, std::int64_t received_bytes);
+                     std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card);
     // One step on one node, with all but its ticket filled in.
     void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples);
 

@@ -175,11 +175,12 @@ struct NodeSums {
     Maybe gpu_peak_bytes;
     std::int64_t sent_bytes = 0;
     std::int64_t received_bytes = 0;
+    bool is_by_card = false;  // the port is a card's representor of its host
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(ticket, kind, node, part, first_ms, last_ms, covered_ms, cpu_ms, peak_bytes, cpu_until_ms, period_ms,
-                gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes);
+                gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes, is_by_card);
     }
 };
 

@@ -104,8 +104,8 @@ public:
         nodes_.add(cgroup, measure, time_ms, value);
     }
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
-                     std::int64_t sent_bytes, std::int64_t received_bytes) {
-        nodes_.add_traffic(node, port, from_ms, until_ms, sent_bytes, received_bytes);
+                     std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card = false) {
+        nodes_.add_traffic(node, port, from_ms, until_ms, sent_bytes, received_bytes, is_by_card);
     }
     void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
         nodes_.add_profile(job_label, std::move(step), samples);

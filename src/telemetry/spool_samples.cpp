@@ -20,7 +20,7 @@ public:
         for (const PortEntry& port : record.ports) {
             if (!port.from_ms || port.until_ms <= port.from_ms || !port.sent_bytes || !port.received_bytes) continue;
             reducer_.add_traffic(node_, port.name, *port.from_ms, *port.until_ms, *port.sent_bytes,
-                                 *port.received_bytes);
+                                 *port.received_bytes, port.kind == CounterKind::representor);
         }
     }
 

@@ -95,6 +95,7 @@ def test_the_unknown_tags_are_those_that_real_letters_leave_unfilled(history, sm
     node = {"cpus": 1, "total_time": 340000, "total_memory": 64 * GIB, "used_memory": GIB}
     history.add("idle", gpu_pct=0, cpu_pct=0)
     history.add("spread", gpus=2, NNodes=2)
+    history.add("cut", State="TIMEOUT")
     history.add("serial", gpus=0, cpu_pct=12)
     history.add("thin", gpus=0, cores=2, NNodes=2, AdminComment=summary({"n1": node, "n2": node}))
     low, sizes = "eff_thres_pct: 99, absolute_thres_hours: 0, eff_target_pct: 1", "cores_per_node: 9, gpus_per_node: 4"
@@ -113,9 +114,10 @@ def test_the_unknown_tags_are_those_that_real_letters_leave_unfilled(history, sm
         "excessive-time-gpu": [time_keys], "excessive-time-cpu": [time_keys],
         "excess-cpu-memory": ["tb_hours_threshold: 0, ratio_threshold: 1, mean_ratio_threshold: 1, "
                               "median_ratio_threshold: 1", "mem_per_node: 64"],
+        "lost-work": [], "waste-summary": ["core_hour_prices: {gpu: 1}, cost_threshold: 0"],
         "serial-allocating-multiple": ["cpu_hours_threshold: 0, lower_ratio: 0.9", "cores_per_node: 64"]}
     listed = re.search(r"Alerts:(.*?)\n\n", sluice("--help").stdout, re.S)[1]
-    assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu)(\S+)(?<!ies) ", listed, re.M)) == set(sections)
+    assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu|silent)(\S+)(?<!ies) ", listed, re.M)) == set(sections)
     write("all.txt", " ".join(set(re.findall("<[A-Z0-9-]+>", (ROOT / "docs" / "alerts.md").read_text()))) + " <NONE>")
     configure(smtp, "\n".join(f"{name}: {{cluster: lab, partitions: gpu, email_file: all.txt, "
                               f"{', '.join(keys[:1 + optional_keys])}}}" for name, keys in sections.items()))

@@ -233,7 +233,7 @@ def test_records_above_the_first_good_one_or_the_headings_are_not_skipped_as_a_t
 
 def test_a_folder_may_mix_the_forms_for_any_number_of_ranks_and_for_a_store(history):
     pathlib.Path("all").mkdir()
-    for name in ("jobs-alpha.json.gz", "jobcomp-beta.txt"):
+    for name in ("jobs-alpha.json.gz", "jobcomp-alpha.txt", "jobcomp-beta.txt"):
         shutil.copy(CAPTURES / name, "all")
     run("zstd", "-q", save("saved", as_csv(records())), "-o", "all/saved")
     mixed = finished(jobs("all"))

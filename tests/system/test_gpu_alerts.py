@@ -1,6 +1,7 @@
 """--orphaned-gpu-memory and --idle-gpu-sessions, on synthetic logs."""
 
 import json
+import os
 import pathlib
 
 import pytest
@@ -10,7 +11,7 @@ from harness import DEVICE, HOUR, NOW, NOW_TEXT, ROOT, SLUICE, appfile, rows, ru
 from mail_site import configure, mail, text_of
 
 ORPHANS, SESSIONS = "--orphaned-gpu-memory", "--idle-gpu-sessions"
-INPUT = ("--input", "history.psv", "--telemetry", "logs", "--now", NOW_TEXT)
+INPUT = ("--input", "history.psv", "--telemetry", "gpu", "--now", NOW_TEXT)
 NO_SACCT = {"env": {"PATH": ""}}
 
 
@@ -25,13 +26,13 @@ def minutes(*spans):
 
 def smi(*spans, name="n1.csv", columns=""):
     """A value is the cells after the index, or None for a gap."""
-    return write(f"logs/{name}", f"timestamp, index, utilization.gpu [%], memory.used [MiB]{columns}\n" + "".join(
+    return write(f"gpu/{name}", f"timestamp, index, utilization.gpu [%], memory.used [MiB]{columns}\n" + "".join(
         f"{time}, 0, {cells}\n" for time, cells in minutes(*spans) if cells))
 
 
 def prom(gpu, *spans, node="n1", metric="DEV_GPU_UTIL"):
     """A value is utilization, MiB and more labels."""
-    return write(f"logs/{node}.{gpu}.prom", "".join(
+    return write(f"gpu/{node}.{gpu}.prom", "".join(
         f'DCGM_FI_{name}{{gpu="{gpu}",device="nvidia{7 - gpu}",Hostname="{node}",{labels}}} {value} {time}000\n'
         for time, (busy, mib, labels) in minutes(*spans) for name, value in ((metric, busy), ("DEV_FB_USED", mib))))
 
@@ -43,7 +44,7 @@ def pod(name, namespace="class"):
 def in_every_layout(flag):
     alone = sluice(flag, *INPUT, "--format", "json").stdout
     host = [SLUICE, flag, "--input", "history.psv", "--now", NOW_TEXT, "--format", "json"]
-    assert run(*appfile([2, *host], [2, DEVICE, "--telemetry", "logs"])).stdout == alone
+    assert run(*appfile([2, *host], [2, DEVICE, "--telemetry", "gpu"])).stdout == alone
     return json.loads(alone)["reports"][0]
 
 
@@ -61,14 +62,14 @@ def test_memory_that_outlives_its_job_is_found_across_rotated_logs_and_its_user_
         "next_step": "fuser -v /dev/nvidia*"}
     configure(smtp, f"orphaned-gpu-memory-1: {{email_file: {ROOT}/config/email/orphaned_gpu_memory.txt}}")
     for _ in range(2):
-        assert "no value" not in mail("--telemetry", "logs", flag=ORPHANS).stderr
+        assert "no value" not in mail("--telemetry", "gpu", flag=ORPHANS).stderr
     assert f"Your job {ended}" in text_of(smtp.messages[0]) and smtp.take() == ["ana@example.org"]
 
 
 def test_memory_that_came_after_the_job_is_listed_but_blamed_on_nobody(ended, smtp):
     smi((60, "90, 9000"), (30, "0, 3"), (30, "0, 5000"))
     configure(smtp, "orphaned-gpu-memory-1: {email_file: email/low.txt}")
-    assert "5000" in mail("--telemetry", "logs", flag=ORPHANS).stdout and smtp.take() == []
+    assert "5000" in mail("--telemetry", "gpu", flag=ORPHANS).stdout and smtp.take() == []
 
 
 @pytest.mark.parametrize("trap, spans, columns", [
@@ -104,13 +105,14 @@ def test_a_waiting_job_owns_its_memory(ended, history, columns):
 
 def test_a_listed_process_owns_its_memory(ended):
     smi((120, "0, 9000"))
-    write("logs/n1.apps.csv", "timestamp, gpu_uuid, pid, process_name, used_gpu_memory [MiB]\n"
+    write("gpu/n1.apps.csv", "timestamp, gpu_uuid, pid, process_name, used_gpu_memory [MiB]\n"
           f"{NOW - 60}, GPU-a, 7, nvidia-cuda-mps-server, 30 MiB\n")
     assert rows(ORPHANS, *INPUT) == []
 
 
 def test_without_proof_of_no_owner_it_is_only_counted(ended):
     smi((120, "0, 9000"))
+    os.utime("history.psv", (NOW - HOUR, NOW - HOUR))
     prom(0, (120, (0, 9000, pod("", ""))), node="sliced")
     [report] = json.loads(sluice(ORPHANS, *INPUT, "--format", "json").stdout)["reports"]
     assert report["rows"] == [] and "2 GPUs" in report["notes"][0]
@@ -123,16 +125,16 @@ def test_on_a_shared_node_labels_tell_which_gpu_has_no_job(ended, history):
     second = prom(1, (120, (0, 7000, f'hpc_job="{other}"')))
     # Each file stands for itself, so this job may have either GPU.
     assert rows(ORPHANS, *INPUT) == []
-    lines = pathlib.Path("logs/n1.0.prom").read_text() + second.read_text()
+    lines = pathlib.Path("gpu/n1.0.prom").read_text() + second.read_text()
     second.unlink()
-    write("logs/n1.0.prom", "\n".join(sorted(lines.splitlines(), key=lambda line: line.split()[-1])))
+    write("gpu/n1.0.prom", "\n".join(sorted(lines.splitlines(), key=lambda line: line.split()[-1])))
     [row] = in_every_layout(ORPHANS)["rows"]
     assert (row["gpu"], row["user"], row["next_step"]) == ("0", "ana", "fuser -v /dev/nvidia7")
 
 
 def test_a_pod_leaves_memory_behind_at_a_site_without_slurm():
     prom(0, (60, (50, 5000, pod("train"))), (60, (0, 5000, pod("", ""))))
-    assert [row["last_pod"] for row in rows(ORPHANS, "--telemetry", "logs", **NO_SACCT)] == ["class/train"]
+    assert [row["last_pod"] for row in rows(ORPHANS, "--telemetry", "gpu", **NO_SACCT)] == ["class/train"]
 
 
 def test_idle_sessions_get_the_command_that_ends_them(history, smtp):
@@ -156,7 +158,7 @@ def test_idle_sessions_get_the_command_that_ends_them(history, smtp):
     configure(smtp, "idle-gpu-sessions-1: {pod_user_patterns: ['class/jupyter-{user}'],\n"
               f"  email_file: {ROOT}/config/email/idle_gpu_sessions.txt}}")
     for _ in range(2):
-        assert "no value" not in mail("--telemetry", "logs", flag=SESSIONS).stderr
+        assert "no value" not in mail("--telemetry", "gpu", flag=SESSIONS).stderr
     assert f"    $ kubectl delete pod jupyter-ana -n class\n    $ scancel -M lab {idle}\n" in text_of(smtp.messages[0])
     assert smtp.take() == ["ana@example.org"]
 
@@ -170,7 +172,7 @@ def test_pods_need_no_slurm_and_count_only_when_all_their_gpus_idle():
         prom(0, *spans, node=node)
     prom(0, (181, (0.001, 0, pod("slice", "ana-lee") + ',GPU_I_ID="3"')), node="mig", metric="PROF_GR_ENGINE_ACTIVE")
     write("config.yaml", "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben}, pod_user_patterns: ['{user}-*']}")
-    assert [(row["session"], row["user"], bool(row["command"])) for row in rows(SESSIONS, "--telemetry", "logs", **NO_SACCT)] == [
+    assert [(row["session"], row["user"], bool(row["command"])) for row in rows(SESSIONS, "--telemetry", "gpu", **NO_SACCT)] == [
         ("ana-lee/slice", "ana", True), ("class/lone", "ben", True), ("class/x; reboot", "teacher", False)]
 
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from explained import check_against_reports
 from harness import DEVICE, ROOT, SLUICE, appfile, rows, run, sluice, write
 
 REFERENCE = pathlib.Path(os.environ.get("SLUICE_REFERENCE", ROOT.parent / "shared"))
@@ -19,6 +20,17 @@ def test_tables_and_emails_are_those_of_jds(launcher):
     folder = REFERENCE / "jds" / "conformance"
     done = run(folder / "check.py", "--emails", *(folder / "cases").iterdir(), "--", *launcher, SLUICE)
     assert done.stdout.endswith("719 passed, 0 failed\n")
+
+
+@pytest.mark.parametrize("case", ["defaults", "options"])
+def test_explain_agrees_with_the_reports_on_every_job(case):
+    folder = REFERENCE / "jds" / "conformance" / "cases" / case
+    description = json.loads((folder / "case.json").read_text())
+    week = description["runs"][0]
+    flags = [flag for flag in week["flags"] if flag in sluice("explain", "--help").stdout.split()]
+    common = ["--config-file", folder / "config.yaml", "--input", folder / description["history"],
+              "--now", description["now"], *week["options"]]
+    assert check_against_reports(flags, common) > 100
 
 
 def test_a_store_built_from_overlapping_pieces_gives_the_same_bytes():

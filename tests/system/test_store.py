@@ -44,7 +44,8 @@ def test_a_known_file_is_not_read_again_but_a_grown_one_is(history):
     ingest("--input", ".")
     before = pathlib.Path("store/manifest.txt").read_text()
     os.rename("history.psv", "moved.psv")
-    assert "0 records read, 0 rejected, 0 jobs added; 1 file in the store already" in ingest("--input", ".").stderr
+    assert "0 records read, 0 rejected, 0 jobs added; 1 file in the store already" in ingest(
+        "--input", ".", env={"TZ": "Asia/Tokyo"}).stderr
     assert pathlib.Path("store/manifest.txt").read_text() == before
     history.add("ben")
     assert "2 records read, 0 rejected, 1 job added" in ingest("--input", "history.psv").stderr

@@ -1,0 +1,284 @@
+// Users and accounts by the hours that they held and did not use, and what those cost. For cloud partitions, also what
+// preemption and nodes that wait to be suspended cost.
+#include <map>
+#include <set>
+
+#include "alerts/demand.hpp"
+#include "alerts/kind.hpp"
+#include "alerts/prices.hpp"
+#include "model/host_list.hpp"
+#include "model/quantities.hpp"
+
+namespace sluice {
+namespace {
+
+using enum Column::Kind;
+
+// A group is a user's jobs under one account in one partition, or else, without a user, one node of a partition.
+enum KeyPart : std::uint8_t { user_part, account_part, partition_part, node_part };
+
+Cell money_cell(std::optional<double> amount) {
+    return amount ? Cell{round_to(*amount, 2), fmt::format("{:.2f}", round_to(*amount, 2))} : Cell{};
+}
+
+void add_known(std::optional<double>& sum, std::optional<double> amount) {
+    if (amount) sum = sum.value_or(0) + *amount;
+}
+
+// After each busy spell a node stays up for `suspend_s`, or until its next job. Both lists are sorted.
+double idle_seconds(const std::vector<double>& starts, const std::vector<double>& ends, double suspend_s) {
+    double idle_s = 0;
+    for (std::size_t i = 0; i < ends.size(); ++i)
+        idle_s += i + 1 < starts.size() ? std::clamp(starts[i + 1] - ends[i], 0.0, suspend_s) : suspend_s;
+    return idle_s;
+}
+
+class WasteSummary final : public Alert {
+public:
+    explicit WasteSummary(const AlertSetup& setup) : Alert{setup} {
+        for (const auto& [cheap, full] : on_demand_) {
+            if (!prices_.cost_of({}, cheap) || !prices_.cost_of({}, full))
+                fail_usage("{} needs prices for both {} and {}", section().place("on_demand_partitions"), cheap, full);
+        }
+    }
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        const Job& record = job.record();
+        if (!suspend_s_.is_empty() && record.start && suspend_s_[record.partition]) add_to_nodes(record, fold);
+        if (!scope().admits(job)) return;
+        const GroupFeed group = fold.of({record.user, record.account, record.partition});
+        job.checks().counts_in(record.user);
+        const std::array<Wide, 3> held_s{Wide{record.cores.value_or(0)} * job.counted_s(),
+                                         Wide{job.gpus().value_or(0)} * job.counted_s(),
+                                         Wide{job.memory_bytes().value_or(0) / mebibyte} * job.counted_s()};
+        for (std::size_t i = 0; i < held_s.size(); ++i) {
+            group.add(held_ms_[i], 1000 * held_s[i]);
+            if (was_interrupted(record)) group.add(lost_ms_[i], 1000 * held_s[i]);
+        }
+        if (!add_unused(job, group)) count_as_unmeasured(job, group);
+        if (job.telemetry() && job.telemetry()->gpu_energy_joules)
+            group.add(joules_, job.counted_share(*job.telemetry()->gpu_energy_joules));
+    }
+
+    std::vector<const GroupEntry*> finalists(const Groups& groups) const override {
+        return passing(groups, [&](const Group& group) { return group[node_jobs_] > 0; });
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        Finding by_account = finding;
+        Finding of_cloud = finding;
+        const Ranking users = rank(groups, user_part);
+        finding.title += " by User";
+        finding.table = table(users, {"user", "User"});
+        finding.table.columns.push_back({"emails", "Emails"});
+        for (auto& row : finding.table.rows) row.emplace_back();
+        finding.notes.emplace_back(
+            "Only measured hours can be unused. Where GPU use is known only from its peak, more may be.");
+        by_account.title += " by Account";
+        by_account.table = table(rank(groups, account_part), {"account", "Account"});
+        finding.further.push_back(by_account);
+        of_cloud.title += " of Cloud Partitions";
+        of_cloud.table = cloud_table(groups);
+        if (!of_cloud.table.rows.empty()) finding.further.push_back(of_cloud);
+        if (needs_letters()) write_letters(users, finding);
+    }
+
+private:
+    struct Waste {
+        ResourceHours unused{};
+        std::optional<double> cost;
+        double kwh = 0;
+        double held_cpu_hours = 0;
+        double measured_cpu_hours = 0;
+        std::set<std::string> partitions;
+    };
+    using Ranking = std::vector<std::pair<std::string, Waste>>;
+    using Sums = std::array<Sum, 3>;  // of cores, GPUs and MiB, each times milliseconds
+
+    Sums declare_sums() { return {declare_sum(), declare_sum(), declare_sum()}; }
+
+    static ResourceHours hours_of(const Group& group, const Sums& sums) {
+        return {ratio(group[sums[0]], 3'600'000), ratio(group[sums[1]], 3'600'000),
+                ratio(group[sums[2]], 3'600'000) / 1024};
+    }
+
+    // False if its cores or its GPUs are unmeasured.
+    bool add_unused(const MeasuredJob& job, GroupFeed group) const {
+        bool is_measured = true;
+        for (const bool is_gpu : {false, true}) {
+            Demand demand = Demand::of(job, is_gpu);
+            if (demand.is_bound && demand.units > 1 && !circumstances().trust_multi_gpu_peaks) demand = {demand.units};
+            group.add(unused_ms_[is_gpu ? 1 : 0],
+                      Wide{demand.measured_units} * job.counted_s() * 1000 - demand.used_ms);
+            if (!is_gpu) group.add(measured_cpu_s_, Wide{demand.measured_units} * job.counted_s());
+            is_measured = is_measured && (demand.units == 0 || demand.measured_units > 0);
+        }
+        if (const auto& memory = job.memory_share(); memory && !ran_out_of_memory(job))
+            group.add(unused_ms_[2], Wide{memory->allocated_gib - memory->used_gib} * 1024 * 1000 * job.counted_s());
+        return is_measured;
+    }
+
+    void add_to_nodes(const Job& job, Fold& fold) const {
+        for_each_host(job.node_list, [&](std::string_view node) {
+            const GroupFeed group = fold.of_any({"", job.cluster, job.partition, node});
+            group.add(node_jobs_, 1);
+            group.add(starts_, real_of(job.start));
+            group.add(ends_, real_of(job.run_end()));
+        });
+    }
+
+    // By cost, then by unused GPU-hours, then by unused CPU-hours.
+    Ranking rank(const Groups& groups, KeyPart part) const {
+        std::map<std::string, Waste> by_name;
+        for (const auto& [key, group] : groups) {
+            if (group[node_jobs_] > 0) continue;
+            Waste& waste = by_name[std::string{key_part(key, part)}];
+            const ResourceHours unused = hours_of(group, unused_ms_);
+            for (std::size_t i = 0; i < unused.size(); ++i) waste.unused[i] += unused[i];
+            add_known(waste.cost, prices_.cost_of(unused, key_part(key, partition_part)));
+            waste.kwh += ratio(group[joules_], 3'600'000);
+            waste.held_cpu_hours += hours_of(group, held_ms_)[0];
+            waste.measured_cpu_hours += ratio(group[measured_cpu_s_], hour_s);
+            waste.partitions.emplace(key_part(key, partition_part));
+        }
+        Ranking ranking{by_name.begin(), by_name.end()};
+        const auto standing = [](const Waste& waste) {
+            return std::tuple{waste.cost, waste.unused[1], waste.unused[0], waste.unused[2]};
+        };
+        std::stable_sort(ranking.begin(), ranking.end(),
+                         [&](const auto& a, const auto& b) { return standing(a.second) > standing(b.second); });
+        std::size_t place = 0;
+        std::erase_if(ranking, [&](const auto& entry) {
+            const Checks checks = part == user_part ? checks_of(entry.first) : Checks{};
+            return !checks.that("some hours were measured as unused", entry.second.unused != ResourceHours{}) ||
+                   !checks.at_most("rank", static_cast<double>(++place), "num_top_users", number("num_top_users"));
+        });
+        return ranking;
+    }
+
+    Table table(const Ranking& ranking, const Column& name) const {
+        const bool has_energy =
+            std::any_of(ranking.begin(), ranking.end(), [](const auto& entry) { return entry.second.kwh > 0; });
+        Table table{{{"rank", "", position},
+                     name,
+                     {"unused_cost", "Cost", prices_.has_any() ? real : hidden, "(Unused)"},
+                     {"unused_gpu_hours", "GPU-Hours", integer, "(Unused)"},
+                     {"unused_cpu_hours", "CPU-Hours", integer, "(Unused)"},
+                     {"unused_gb_hours", "GB-Hours", integer, "(Unused)"},
+                     {"cpu_coverage", "Coverage", real, "(CPU)"},
+                     {"gpu_energy_kwh", "GPU-Energy", has_energy ? real : hidden, "(kWh)"}}};
+        for (const auto& [who, waste] : ranking) {
+            table.rows.push_back(
+                {{std::ssize(table.rows) + 1},
+                 name_cell(who),
+                 money_cell(waste.cost),
+                 whole_cell(waste.unused[1]),
+                 whole_cell(waste.unused[0]),
+                 whole_cell(waste.unused[2]),
+                 waste.held_cpu_hours > 0
+                     ? Cell{round_to(std::min(1.0, waste.measured_cpu_hours / waste.held_cpu_hours), 2)}
+                     : Cell{},
+                 waste.kwh > 0 ? Cell{round_to(waste.kwh, 1)} : Cell{}});
+        }
+        return table;
+    }
+
+    Table cloud_table(const Groups& groups) const {
+        struct Bill {
+            std::optional<double> paid, lost, on_demand, idle_hours;
+        };
+        std::map<std::string, Bill> bills;
+        for (const auto& [key, group] : groups) {
+            const std::string partition{key_part(key, partition_part)};
+            if (group[node_jobs_] > 0) {
+                add_known(bills[partition].idle_hours,
+                          idle_seconds(group[starts_], group[ends_], suspend_s_[partition].value_or(0)) / hour_s);
+            } else if (const auto full = on_demand_.find(partition); full != on_demand_.end()) {
+                Bill& bill = bills[partition];
+                const auto at_full_price = [&](const Sums& sums) {
+                    return prices_.cost_of(hours_of(group, sums), full->second).value_or(0);
+                };
+                add_known(bill.paid, prices_.cost_of(hours_of(group, held_ms_), partition));
+                add_known(bill.lost, prices_.cost_of(hours_of(group, lost_ms_), partition));
+                add_known(bill.on_demand, at_full_price(held_ms_) - at_full_price(lost_ms_));
+            }
+        }
+        Table table{{{"partition", "Partition"},
+                     {"cost", "Cost", real},
+                     {"lost_cost", "Of-It-Lost", real},
+                     {"on_demand_cost", "On-Demand", real},
+                     {"saving", "Saving", real},
+                     {"discount_pays", "Pays"},
+                     {"idle_node_hours", "Idle-Node-Hours", real},
+                     {"idle_node_cost", "Idle-Cost", real}}};
+        for (const auto& [partition, bill] : bills) {
+            const auto saving =
+                bill.paid && bill.on_demand ? std::optional{*bill.on_demand - *bill.paid} : std::nullopt;
+            const auto node_price = node_prices_[partition];
+            table.rows.push_back(
+                {{partition},
+                 money_cell(bill.paid),
+                 money_cell(bill.lost),
+                 money_cell(bill.on_demand),
+                 money_cell(saving),
+                 saving ? Cell{*saving > 0, *saving > 0 ? "yes" : "no"} : Cell{},
+                 bill.idle_hours ? Cell{round_to(*bill.idle_hours, 1)} : Cell{},
+                 money_cell(bill.idle_hours && node_price ? std::optional{*bill.idle_hours * *node_price}
+                                                          : std::nullopt)});
+        }
+        return table;
+    }
+
+    void write_letters(const Ranking& users, Finding& finding) const {
+        const auto least_cost = section().number("cost_threshold");
+        for (const auto& [user, waste] : users) {
+            if (!least_cost || waste.cost < least_cost) continue;
+            const Table own = table({{user, waste}}, {"user", "User"}).without({"rank"});
+            Letter& letter = finding.letters.emplace_back(letter_to(user, join(waste.partitions, ","), own));
+            letter.tags["COST"] = money_cell(waste.cost).shown;
+            letter.log_rows = log_rows_of(own, {"Cost", "GPU-Hours", "CPU-Hours"});
+            letter.wasted_hours = waste.unused[0];
+        }
+    }
+
+    Prices prices_{section()};
+    ByPartition node_prices_{section(), "node_hour_prices"};
+    ByPartition suspend_s_{section(), "suspend_time"};
+    std::map<std::string, std::string, std::less<>> on_demand_ = section().map("on_demand_partitions");
+    Sums held_ms_ = declare_sums();
+    Sums unused_ms_ = declare_sums();
+    Sums lost_ms_ = declare_sums();
+    Sum measured_cpu_s_ = declare_sum();
+    Sum joules_ = declare_sum();
+    Sum node_jobs_ = declare_sum();
+    Samples starts_ = declare_samples();
+    Samples ends_ = declare_samples();
+};
+
+}  // namespace
+
+AlertKind waste_summary() {
+    using Type = Option::Type;
+    return {.flag = "waste-summary",
+            .help = "Users and accounts by unused hours and their cost",
+            .title = "Waste",
+            .subject = "The Cost of Unused Hours",
+            .log_folder = "waste_summary",
+            .chart_title = "WASTE SUMMARY",
+            .needs = "a Jobstats summary in AdminComment, --telemetry, or a dump with steps",
+            .options = {{"core_hour_prices", Type::map},
+                        {"gpu_hour_prices", Type::map},
+                        {"gb_hour_prices", Type::map},
+                        {"node_hour_prices", Type::map},
+                        {"on_demand_partitions", Type::map},
+                        {"suspend_time", Type::map},
+                        {"cost_threshold", Type::number},
+                        {"num_top_users", Type::count, "15"}},
+            .keys_to_mail = {"cost_threshold"},
+            .is_from_jds = false,
+            .needs_energy = true,
+            .waste_unit = "CPU-hours",
+            .make = make_alert<WasteSummary>};
+}
+
+}  // namespace sluice

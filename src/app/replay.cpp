@@ -1,0 +1,153 @@
+#include "app/replay.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "actions/postman.hpp"
+#include "model/partition_list.hpp"
+
+namespace sluice {
+namespace {
+
+using enum Column::Kind;
+
+// Twenty years.
+constexpr std::size_t most_weeks = 1044;
+
+class Tally {
+public:
+    Tally(const Zone& zone, std::int64_t days) : zone_{zone}, days_{days} {
+        weeks_.columns = {{"week_ending", "Week-Ending"}, {"week_end_epoch", "", hidden},
+                          {"jobs", "Jobs", integer},      {"emails_sent", "Emails", integer},
+                          {"users", "Users", integer},    {"held_back", "Held-Back", integer}};
+    }
+
+    void add(const Outcome& outcome, std::int64_t now) {
+        std::set<std::string> users;
+        std::int64_t sent = 0;
+        std::int64_t held_back = 0;
+        for (const Finding& finding : outcome.findings) {
+            for (const Letter& letter : finding.letters) {
+                // As the email history does it.
+                const auto [last, is_first] = last_sent_.try_emplace(
+                    {finding.log_folder, finding.cluster, partition_list(finding.partitions), letter.user}, now);
+                if (!is_first && is_too_soon(now - last->second, days_)) {
+                    ++held_back;
+                    continue;
+                }
+                last->second = now;
+                ++sent;
+                users.insert(letter.user);
+                count(finding, letter, now);
+            }
+        }
+        weeks_.rows.push_back({{day(now)}, {now}, {outcome.jobs.selected}, {sent}, {std::ssize(users)}, {held_back}});
+    }
+
+    std::vector<Finding> findings() const {
+        Finding by_user;
+        by_user.alert = "replay";
+        by_user.is_overview = true;
+        Finding by_week = by_user;
+        by_week.title = "Emails by Week";
+        by_week.table = weeks_;
+        by_user.title = "Users Who Would Have Been Mailed";
+        by_user.why_empty =
+            "nobody would have been mailed; a section needs its thresholds to mail, so give a configuration";
+        by_user.table.columns = {{"user", "User"},       {"mailed_by", "Section"}, {"emails_sent", "Emails", integer},
+                                 {"first", "First"},     {"last", "Last"},         {"wasted_hours", "Wasted", integer},
+                                 {"wasted_unit", "Unit"}};
+        std::vector<std::pair<std::pair<std::string, std::string>, Mailed>> rows{mailed_.begin(), mailed_.end()};
+        std::stable_sort(rows.begin(), rows.end(),
+                         [](const auto& a, const auto& b) { return a.second.emails > b.second.emails; });
+        for (const auto& [key, mailed] : rows) {
+            by_user.table.rows.push_back({{key.first},
+                                          {key.second},
+                                          {mailed.emails},
+                                          {day(mailed.first)},
+                                          {day(mailed.last)},
+                                          mailed.unit.empty() ? Cell{} : Cell{round_even(mailed.hours)},
+                                          name_cell(mailed.unit)});
+        }
+        return {by_user, by_week};
+    }
+
+private:
+    struct Mailed {
+        std::int64_t emails = 0;
+        std::int64_t first = 0;
+        std::int64_t last = 0;
+        double hours = 0;
+        std::string_view unit;
+    };
+
+    void count(const Finding& finding, const Letter& letter, std::int64_t now) {
+        Mailed& mailed = mailed_[{letter.user, finding.name()}];
+        if (mailed.emails++ == 0) mailed.first = now;
+        mailed.last = now;
+        mailed.hours += letter.wasted_hours;
+        mailed.unit = AlertOrder{finding.alert, {}}.kind().waste_unit;
+    }
+
+    std::string day(std::int64_t time) const { return zone_.format(time, "%Y-%m-%d"); }
+
+    const Zone& zone_;
+    std::int64_t days_;
+    std::map<std::array<std::string, 4>, std::int64_t> last_sent_;
+    std::map<std::pair<std::string, std::string>, Mailed> mailed_;  // by user and section
+    Table weeks_;
+};
+
+// An end that was not given is 0, and comes from the input.
+Window span_to_replay(Link& link, const Request& request, const Progress& progress) {
+    Window span = request.brief.selection.window.value_or(Window{});
+    if (request.is_live() && span.end == 0) span.end = request.brief.circumstances.now;
+    if (span.start != 0 && span.end != 0) return span;
+    if (request.is_live()) fail_usage("say with -S where the replay of sacct's history begins, or give --input");
+    Request survey = request;
+    survey.brief.alerts.clear();
+    survey.brief.selection.window.reset();
+    const JobTotals jobs = lead_run(link, survey, progress, Purpose::one_of_several_runs).jobs;
+    if (!jobs.earliest || !jobs.latest) fail("the input holds no job with a time, so there is nothing to replay");
+    return {span.start != 0 ? span.start : *jobs.earliest, span.end != 0 ? span.end : *jobs.latest};
+}
+
+}  // namespace
+
+Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
+    for (const auto* paths : {&request.inputs, &request.telemetry.paths}) {
+        if (std::any_of(paths->begin(), paths->end(), is_stream))
+            fail_usage("replay reads its input once for each week, so it cannot be a pipe");
+    }
+    const Window span = span_to_replay(link, request, progress);
+    Brief& brief = request.brief;
+    const Zone& zone = brief.zone();
+    // Counted back from the end, so that the last run is the one that would be made then.
+    std::vector<std::int64_t> ends;
+    for (std::int64_t end = span.end; ends.empty() || end > span.start;
+         end = zone.add_days(span.end, -7 * std::ssize(ends))) {
+        if (ends.size() == most_weeks) fail_usage("a replay is limited to {} weeks; give a later -S", most_weeks);
+        ends.push_back(end);
+    }
+
+    Tally tally{zone, brief.circumstances.days};
+    Outcome outcome;
+    for (; !ends.empty(); ends.pop_back()) {
+        const std::int64_t now = brief.circumstances.now = ends.back();
+        brief.circumstances.window = brief.selection.window =
+            Window{zone.add_days(now, -brief.circumstances.days), now};
+        if (brief.telemetry_settings.states_until_s) brief.telemetry_settings.states_until_s = now;
+        Outcome week = lead_run(link, request, progress, ends.size() > 1 ? Purpose::one_of_several_runs : Purpose::run);
+        tally.add(week, now);
+        week.jobs.selected = std::min(week.jobs.jobs, week.jobs.selected + outcome.jobs.selected);
+        week.jobs.unmeasured += outcome.jobs.unmeasured;
+        week.failures.insert(week.failures.end(), outcome.failures.begin(), outcome.failures.end());
+        outcome = std::move(week);
+    }
+    brief.selection.window = span;
+    outcome.findings = tally.findings();
+    return outcome;
+}
+
+}  // namespace sluice

@@ -1,0 +1,129 @@
+#include "model/explanation.hpp"
+
+#include <fmt/format.h>
+
+#include "model/quantities.hpp"
+#include "model/rounding.hpp"
+#include "model/rows.hpp"
+
+namespace sluice {
+namespace {
+
+std::optional<double> percent(Maybe ppm) {
+    return ppm ? std::optional{ratio(*ppm, percent_ppm)} : std::nullopt;
+}
+
+Figure cpu_figure(const MeasuredJob& job, const JobRow& row) {
+    Figure figure{"cpu_efficiency_pct", percent(row.cpu_efficiency_ppm)};
+    const auto& use = job.cpu();
+    figure.formula = "it needs a Jobstats summary, a cgroup's telemetry, or TotalCPU of ended steps";
+    if (!use) return figure;
+    figure.source = name_of(use->source);
+    figure.formula =
+        fmt::format("{:.1f} s of CPU time / ({} x {} s){}", ratio(use->used_ms, 1000), count_of(use->units, "core"),
+                    *row.elapsed_s, use->implausible ? "; it is incomplete or impossible, so no alert uses it" : "");
+    if (!use->implausible)
+        figure.coverage_pct = std::min(100.0, ratio(100 * use->units, row.cores.value_or(use->units)));
+    return figure;
+}
+
+Figure memory_figure(const MeasuredJob& job) {
+    const auto use = job.memory();
+    if (!use)
+        return {
+            "memory_used_bytes", {}, "", "it needs a Jobstats summary, a cgroup's telemetry, or MaxRSS of ended steps"};
+    return {"memory_used_bytes", static_cast<double>(use->used_bytes), std::string{name_of(use->source)},
+            use->source == Source::accounting ? "the peak of the largest step, over its tasks"
+                                              : "the sum of the nodes' peaks",
+            100};
+}
+
+Figure gpu_figure(const MeasuredJob& job, const JobRow& row) {
+    Figure figure{"gpu_utilization_pct", percent(row.gpu_utilization_ppm)};
+    figure.coverage_pct = percent(row.gpu_coverage_ppm);
+    const auto& use = job.gpu();
+    figure.formula = "it needs a Jobstats summary, telemetry that covers enough of it, or gres/gpuutil of ended steps";
+    if (!use) return figure;
+    figure.source = name_of(use->source);
+    figure.formula = fmt::format("the mean over {} s of {}", *row.elapsed_s, count_of(use->units, "GPU"));
+    if (use->source != Source::accounting) return figure;
+    figure.value = ratio(use->used_ms, Wide{10} * use->units * *row.elapsed_s);
+    figure.is_upper_bound = true;
+    figure.formula =
+        fmt::format("gres/gpuutil / {}; it is a peak, so the mean is at most this", count_of(use->units, "GPU"));
+    return figure;
+}
+
+Figure gpu_memory_figure(const MeasuredJob& job, const JobRow& row) {
+    const auto use = job.gpu_memory();
+    if (!use)
+        return {"gpu_memory_used_bytes",
+                {},
+                "",
+                "it needs a Jobstats summary, telemetry, or gres/gpumem of a job with one GPU"};
+    return {"gpu_memory_used_bytes", static_cast<double>(use->used_bytes), std::string{name_of(use->source)},
+            "the peak of the fullest GPU", percent(row.gpu_coverage_ppm)};
+}
+
+std::vector<Bar> bars_of(const MeasuredJob& job, const JobRow& row) {
+    std::vector<Bar> bars;
+    if (!job.record().ran()) return bars;
+    if (row.cpu_source == Source::summary) {
+        for (const SummaryNode& node : job.summary()->nodes) {
+            const Maybe busy_ppm =
+                node.cores > 0 ? Maybe{saturated(Wide{*node.cpu_ms} * 1000 / *node.cores / *row.elapsed_s)} : Maybe{};
+            bars.push_back({std::string{node.name}, {}, busy_ppm, node.used_bytes, node.total_bytes});
+        }
+    } else {
+        bars.push_back({row.nodes == 1 ? std::string{row.node_list} : "",
+                        {},
+                        row.cpu_efficiency_ppm,
+                        row.memory_used_bytes,
+                        row.memory_requested_bytes});
+    }
+    if (!row.gpu_utilization_ppm) return bars;
+    for (const GpuReading& gpu : row.gpu_source == Source::summary ? job.summary()->gpus : job.telemetry()->gpus)
+        bars.push_back(
+            {std::string{gpu.node}, std::string{gpu.name}, gpu.utilization_ppm, gpu.used_bytes, gpu.total_bytes});
+    return bars;
+}
+
+}  // namespace
+
+const TracedCheck* Verdict::deciding() const {
+    for (const Trace* trace : {&of_job, &of_user}) {
+        for (const TracedCheck& check : trace->checks) {
+            if (!check.passed) return &check;
+        }
+    }
+    return nullptr;
+}
+
+Explanation Explanation::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
+    // A copy, since making a row notes the job as unmeasured.
+    const JobRow row = JobRow::of(MeasuredJob{job});
+    const auto own = [](std::string_view text) { return std::string{text}; };
+    Explanation explanation{JobOrder::of(job.record()),
+                            own(row.job_id),
+                            own(row.job_name),
+                            own(row.user),
+                            own(row.account),
+                            own(row.partition),
+                            own(row.state),
+                            own(row.node_list),
+                            row.start,
+                            row.elapsed_s,
+                            row.time_limit_s,
+                            row.nodes,
+                            row.cores,
+                            row.gpus,
+                            {cpu_figure(job, row), memory_figure(job)},
+                            bars_of(job, row),
+                            Fit::of(job, trust_multi_gpu_peaks),
+                            {}};
+    if (row.gpus > 0)
+        explanation.figures.insert(explanation.figures.end(), {gpu_figure(job, row), gpu_memory_figure(job, row)});
+    return explanation;
+}
+
+}  // namespace sluice

@@ -1,0 +1,79 @@
+// All that `sluice explain` says of one job run.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fit.hpp"
+#include "model/trace.hpp"
+
+namespace sluice {
+
+struct Figure {
+    std::string name;  // its key in `sluice jobs`
+    std::optional<double> value = {};
+    std::string source = {};
+    std::string formula = {};  // with its numbers; for an unknown figure, what it would need
+    std::optional<double> coverage_pct = {};
+    bool is_upper_bound = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(name, value, source, formula, coverage_pct, is_upper_bound);
+    }
+};
+
+// A node's cores and memory, or one GPU.
+struct Bar {
+    std::string node;  // empty: all of them together
+    std::optional<std::string> gpu;
+    Maybe utilization_ppm;
+    Maybe used_bytes;
+    Maybe total_bytes;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(node, gpu, utilization_ppm, used_bytes, total_bytes);
+    }
+};
+
+// What one section made of the job.
+struct Verdict {
+    Trace of_job;
+    // Rank 0 adds the rest.
+    Trace of_user = {};
+    std::string alert = {};
+    std::string section = {};
+    bool is_flagged = false;
+    bool has_letter = false;
+
+    // The first test that failed, or null.
+    const TracedCheck* deciding() const;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(of_job);
+    }
+};
+
+struct Explanation {
+    JobOrder order;
+    std::string id, name, user, account, partition, state, node_list;
+    Maybe start, elapsed_s, time_limit_s, nodes, cores, gpus;
+    std::vector<Figure> figures;
+    std::vector<Bar> bars;
+    Fit fit;
+    std::vector<Verdict> verdicts;  // by section
+
+    // Without verdicts.
+    static Explanation of(const MeasuredJob& job, bool trust_multi_gpu_peaks);
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(order, id, name, user, account, partition, state, node_list, start, elapsed_s, time_limit_s, nodes,
+                cores, gpus, figures, bars, fit, verdicts);
+    }
+};
+
+}  // namespace sluice

@@ -1,0 +1,87 @@
+// How an alert came to its verdict on one job or user. Alerts make their tests through `Checks`, which costs one
+// comparison with null unless `sluice explain` is listening. So an explanation cannot differ from a report.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice {
+
+struct TracedCheck {
+    std::string subject;               // what was measured, or else a condition in words
+    std::optional<double> value = {};  // of a comparison
+    std::string relation = {};         // that the value must have to the limit
+    std::string key = {};              // from which the limit comes; empty if it is fixed
+    std::optional<double> limit = {};
+    bool passed = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(subject, value, relation, key, limit, passed);
+    }
+};
+
+struct Trace {
+    std::vector<TracedCheck> checks;
+    std::optional<std::string> group;  // the key of the group in which the job counts, if it does
+
+    // A test that is made again replaces its first record.
+    void add(TracedCheck check);
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(checks, group);
+    }
+};
+
+// Each gives the outcome of its test.
+class Checks {
+public:
+    explicit Checks(Trace* trace = nullptr) : trace_{trace} {}
+
+    bool that(std::string_view condition, bool holds) const {
+        if (trace_) [[unlikely]]
+            note(condition, holds);
+        return holds;
+    }
+
+    // A limit that is not set does not apply.
+    using Limit = std::optional<double>;
+    bool above(std::string_view subject, double value, std::string_view key, Limit limit) const {
+        return !limit || noted(subject, value, ">", key, *limit, value > *limit);
+    }
+    bool at_least(std::string_view subject, double value, std::string_view key, Limit limit) const {
+        return !limit || noted(subject, value, ">=", key, *limit, value >= *limit);
+    }
+    bool below(std::string_view subject, double value, std::string_view key, Limit limit) const {
+        return !limit || noted(subject, value, "<", key, *limit, value < *limit);
+    }
+    bool at_most(std::string_view subject, double value, std::string_view key, Limit limit) const {
+        return !limit || noted(subject, value, "<=", key, *limit, value <= *limit);
+    }
+
+    // The job has passed all its own tests.
+    void counts_in(std::string_view group) const {
+        if (trace_) [[unlikely]]
+            trace_->group = group;
+    }
+    bool is_traced() const { return trace_ != nullptr; }
+
+private:
+    [[gnu::always_inline]] bool noted(std::string_view subject, double value, const char* relation,
+                                      std::string_view key, double limit, bool passed) const {
+        if (trace_) [[unlikely]]
+            note(subject, value, relation, key, limit, passed);
+        return passed;
+    }
+
+    [[gnu::cold]] void note(std::string_view condition, bool holds) const;
+    [[gnu::cold]] void note(std::string_view subject, double value, const char* relation, std::string_view key,
+                            double limit, bool passed) const;
+
+    Trace* trace_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,118 @@
+#include <array>
+
+#include "model/rounding.hpp"
+#include "report/explanation_report.hpp"
+#include "report/record_writer.hpp"
+
+namespace sluice {
+namespace {
+
+// Each value is JSON already.
+std::string object(std::initializer_list<std::pair<std::string_view, std::string>> members) {
+    std::string json;
+    for (const auto& [key, value] : members)
+        json.append(json.empty() ? "{\"" : ",\"").append(key).append("\":").append(value);
+    return json + "}";
+}
+
+template <class Item, class Describe>
+std::string list(const std::vector<Item>& items, Describe describe) {
+    std::string json = "[";
+    for (const Item& item : items) json.append(&item == items.data() ? "" : ",").append(describe(item));
+    return json + "]";
+}
+
+std::string json(const std::string& text) {
+    return json_of(text_or_null(text));
+}
+
+std::string json(Maybe number) {
+    return json_of(number ? Datum{*number} : Datum{});
+}
+
+std::string json(std::optional<double> number) {
+    return json_of(number ? Datum{*number} : Datum{});
+}
+
+std::string flag(bool value) {
+    return json_of(value);
+}
+
+std::string figure_json(const Figure& figure) {
+    return object({{"name", json(figure.name)},
+                   {"value", json(figure.value)},
+                   {"is_upper_bound", flag(figure.is_upper_bound)},
+                   {"source", json(figure.source)},
+                   {"formula", json(figure.formula)},
+                   {"coverage_pct", json(figure.coverage_pct)}});
+}
+
+std::string bar_json(const Bar& bar) {
+    const auto pct = bar.utilization_ppm ? std::optional{ratio(*bar.utilization_ppm, percent_ppm)} : std::nullopt;
+    return object({{"node", json(bar.node)},
+                   {"gpu", bar.gpu ? json_of(*bar.gpu) : "null"},
+                   {"utilization_pct", json(pct)},
+                   {"memory_used_bytes", json(bar.used_bytes)},
+                   {"memory_total_bytes", json(bar.total_bytes)}});
+}
+
+std::string check_json(const TracedCheck& check) {
+    return object({{"subject", json(check.subject)},
+                   {"value", json(check.value)},
+                   {"relation", json(check.relation)},
+                   {"limit", json(check.limit)},
+                   {"key", json(check.key)},
+                   {"passed", flag(check.passed)}});
+}
+
+std::string verdict_json(const Verdict& verdict) {
+    return object({{"alert", json(verdict.alert)},
+                   {"section", json(verdict.section)},
+                   {"counted", flag(verdict.of_job.group.has_value())},
+                   {"flagged", flag(verdict.is_flagged)},
+                   {"email_due", flag(verdict.has_letter)},
+                   {"decided_by", verdict.deciding() ? check_json(*verdict.deciding()) : "null"},
+                   {"job_checks", list(verdict.of_job.checks, check_json)},
+                   {"user_checks", list(verdict.of_user.checks, check_json)}});
+}
+
+std::string job_json(const Explanation& job) {
+    return object({{"cluster", json(job.order.cluster)},
+                   {"job_id", json(job.id)},
+                   {"job_name", json(job.name)},
+                   {"user", json(job.user)},
+                   {"partition", json(job.partition)},
+                   {"state", json(job.state)},
+                   {"start_epoch", json(job.start)},
+                   {"elapsed_seconds", json(job.elapsed_s)},
+                   {"figures", list(job.figures, figure_json)},
+                   {"use", list(job.bars, bar_json)},
+                   {"verdicts", list(job.verdicts, verdict_json)},
+                   {"sbatch", list(job.fit.sbatch_lines(), [](const std::string& line) { return json(line); })}});
+}
+
+}  // namespace
+
+void write_explanation_records(const std::vector<Explanation>& explanations, Format format, Output& output) {
+    if (format == Format::json) return output.write(list(explanations, job_json) + "\n");
+    if (format == Format::jsonl) {
+        for (const Explanation& job : explanations) output.write(job_json(job) + "\n");
+        return;
+    }
+    RecordWriter writer{
+        format,
+        {"cluster", "job_id", "user", "alert", "section", "counted", "flagged", "email_due", "decided_by"},
+        output};
+    for (const Explanation& job : explanations) {
+        for (const Verdict& verdict : job.verdicts) {
+            const std::string reason = verdict.deciding() ? text_of(*verdict.deciding()) : "";
+            writer.add(std::array{text_or_null(job.order.cluster), text_or_null(job.id), text_or_null(job.user),
+                                  text_or_null(verdict.alert), text_or_null(verdict.section),
+                                  Datum{verdict.of_job.group.has_value()}, Datum{verdict.is_flagged},
+                                  Datum{verdict.has_letter}, text_or_null(reason)});
+        }
+    }
+    writer.finish();
+}
+
+}  // namespace sluice
