@@ -55,6 +55,11 @@ std::string grouped(double value) {
     return digits;
 }
 
+// Short enough for a card on a phone.
+std::string brief(double value) {
+    return value < 1e7 ? grouped(value) : grouped(value / 1e6) + " M";
+}
+
 std::string efficiency(const Hours& hours) {
     return hours.measured > 0
                ? fmt::format("{}{}%", hours.is_bound ? "≤" : "", round_even(100 * hours.used / hours.measured))
@@ -80,14 +85,14 @@ std::string card(const std::string& label, const std::string& figure, const std:
 std::string cards(const Table& by_user, const std::vector<std::string>& units) {
     double jobs = 0;
     for (const auto& row : by_user.rows) jobs += static_cast<double>(value_in<std::int64_t>(by_user, row, "jobs"));
-    std::string html = card("Jobs", grouped(jobs), "by " + count_of(std::ssize(by_user.rows), "user"));
+    std::string html = card("Jobs", brief(jobs), "by " + count_of(std::ssize(by_user.rows), "user"));
     for (const std::string& unit : units) {
         const Hours total = total_of(by_user, unit);
-        html += card(unit + "-hours", grouped(total.held),
+        html += card(unit + "-hours", brief(total.held),
                      fmt::format("{}% of them measured", round_even(100 * total.measured / total.held)));
         html += card(unit + " efficiency", efficiency(total),
                      total.measured > 0 ? fmt::format("{}{} hours unused", total.is_bound ? "≥" : "",
-                                                      grouped(total.measured - total.used))
+                                                      brief(total.measured - total.used))
                                         : "no job was measured");
     }
     return fmt::format("<div class=\"cards\">{}</div>\n", html);
@@ -121,8 +126,8 @@ std::string columns(const Table& by_day, const std::string& unit) {
     std::string html;
     for (const auto& [label, hours] : sums) html += stack(hours, most, "height", label.empty() ? "no jobs" : label);
     return fmt::format(
-        R"(<p class="soft">{} {}-hours in {}</p><div class="columns">{}</div><p class="ends soft"><span>{}</span><span>{}</span></p>)",
-        grouped(most), unit, count_of(width, "day"), html, days.begin()->second.first, days.rbegin()->second.first);
+        R"(<p class="soft">A column is {}; the tallest has {} {}-hours.</p><div class="columns">{}</div><p class="ends soft"><span>{}</span><span>{}</span></p>)",
+        count_of(width, "day"), brief(most), unit, html, days.begin()->second.first, days.rbegin()->second.first);
 }
 
 std::string bars(const Table& by_user, const std::string& unit) {

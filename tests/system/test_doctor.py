@@ -117,7 +117,8 @@ def test_the_unknown_tags_are_those_that_real_letters_leave_unfilled(history, sm
         "lost-work": [], "waste-summary": ["core_hour_prices: {gpu: 1}, cost_threshold: 0"],
         "serial-allocating-multiple": ["cpu_hours_threshold: 0, lower_ratio: 0.9", "cores_per_node: 64"]}
     listed = re.search(r"Alerts:(.*?)\n\n", sluice("--help").stdout, re.S)[1]
-    assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu|silent)(\S+)(?<!ies) ", listed, re.M)) == set(sections)
+    assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu|silent)(\S+)(?<!ies) ", listed,
+                          re.M)) == set(sections)
     write("all.txt", " ".join(set(re.findall("<[A-Z0-9-]+>", (ROOT / "docs" / "alerts.md").read_text()))) + " <NONE>")
     configure(smtp, "\n".join(f"{name}: {{cluster: lab, partitions: gpu, email_file: all.txt, "
                               f"{', '.join(keys[:1 + optional_keys])}}}" for name, keys in sections.items()))

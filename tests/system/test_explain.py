@@ -89,6 +89,7 @@ def test_a_replay_is_the_same_on_any_ranks_and_from_a_store(history):
     ingest("--input", "history.psv")
     alone = sluice("replay", "--input", "history.psv", "--telemetry", "n1.csv").stdout
     assert "ana" in alone
-    assert run(*appfile([2, SLUICE, "replay", "--input", "store"], [1, DEVICE, "--telemetry", "n1.csv"])).stdout == alone
+    launch = appfile([2, SLUICE, "replay", "--input", "store"], [1, DEVICE, "--telemetry", "n1.csv"])
+    assert run(*launch).stdout == alone
     assert "cannot be a pipe" in sluice("replay", "--input", "-", status=2).stderr
     assert "-S" in sluice("replay", status=2).stderr

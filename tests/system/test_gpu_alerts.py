@@ -57,9 +57,8 @@ def test_memory_that_outlives_its_job_is_found_across_rotated_logs_and_its_user_
     smi((30, "0, 3"), (59, "90, 9000"), (31, "0, 9000"), (30, None), name="n1.csv.1")
     smi((9, "0, 9000"), (1, "100, 9000"), (20, "0, 9000"))
     [row] = in_every_layout(ORPHANS)["rows"]
-    assert {key: row[key] for key in ("node", "gpu", "memory_mib", "since_epoch", "last_job_id", "user", "next_step")} == {
-        "node": "n1", "gpu": "0", "memory_mib": 9000, "since_epoch": NOW - HOUR, "last_job_id": ended, "user": "ana",
-        "next_step": "fuser -v /dev/nvidia*"}
+    assert row.items() >= {"node": "n1", "gpu": "0", "memory_mib": 9000, "since_epoch": NOW - HOUR, "user": "ana",
+                           "last_job_id": ended, "next_step": "fuser -v /dev/nvidia*"}.items()
     configure(smtp, f"orphaned-gpu-memory-1: {{email_file: {ROOT}/config/email/orphaned_gpu_memory.txt}}")
     for _ in range(2):
         assert "no value" not in mail("--telemetry", "gpu", flag=ORPHANS).stderr
@@ -165,14 +164,17 @@ def test_idle_sessions_get_the_command_that_ends_them(history, smtp):
 
 def test_pods_need_no_slurm_and_count_only_when_all_their_gpus_idle():
     cases = {"lone": [(181, (0, 0, pod("lone")))], "reserved": [(181, (0, 0, pod("gpu-1", "runai-reservation")))],
-             "new": [(100, (0, 0, pod("old"))), (81, (0, 0, pod("new")))], "left": [(180, (0, 0, pod("left"))), (1, (0, 0, ""))],
+             "new": [(100, (0, 0, pod("old"))), (81, (0, 0, pod("new")))],
+             "left": [(180, (0, 0, pod("left"))), (1, (0, 0, ""))],
              "half": [(181, (0, 0, pod("pair")))], "other": [(181, (70, 0, pod("pair")))],
              "odd": [(181, (0, 0, pod("x; reboot")))]}
     for node, spans in cases.items():
         prom(0, *spans, node=node)
     prom(0, (181, (0.001, 0, pod("slice", "ana-lee") + ',GPU_I_ID="3"')), node="mig", metric="PROF_GR_ENGINE_ACTIVE")
-    write("config.yaml", "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben}, pod_user_patterns: ['{user}-*']}")
-    assert [(row["session"], row["user"], bool(row["command"])) for row in rows(SESSIONS, "--telemetry", "gpu", **NO_SACCT)] == [
+    write("config.yaml",
+          "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben}, pod_user_patterns: ['{user}-*']}")
+    found = rows(SESSIONS, "--telemetry", "gpu", **NO_SACCT)
+    assert [(row["session"], row["user"], bool(row["command"])) for row in found] == [
         ("ana-lee/slice", "ana", True), ("class/lone", "ben", True), ("class/x; reboot", "teacher", False)]
 
 

@@ -74,7 +74,8 @@ def test_no_sample_gives_a_false_orphan():
     for name, *options in cases:
         fields = options[options.index("--fields") + 1] if "--fields" in options else ""
         config = write("config.yaml", f"telemetry-fields: [{fields}]\norphaned-gpu-memory-1: {{min_minutes: 0}}")
-        assert rows("--orphaned-gpu-memory", "--config-file", config, "--telemetry", folder / name, env={"PATH": ""}) == []
+        assert rows("--orphaned-gpu-memory", "--config-file", config, "--telemetry", folder / name,
+                    env={"PATH": ""}) == []
 
 
 def test_a_real_site_with_only_sacct_and_no_configuration():

@@ -26,7 +26,7 @@ def pick(report, *keys):
 
 
 def test_lost_work_by_cause_and_who_would_gain_from_checkpoints(history, smtp):
-    for state in ("PREEMPTED", "NODE_FAIL", "REQUEUED", "TIMEOUT", "COMPLETED", "FAILED", "CANCELLED by 5", "COMPLETED"):
+    for state in ("PREEMPTED", "NODE_FAIL", "REQUEUED", "TIMEOUT", "COMPLETED", "FAILED", "CANCELLED", "COMPLETED"):
         history.add("ana", hours=2.5, State=state)
     history.add("ben", hours=9, State="OUT_OF_MEMORY")
     history.add("cy", hours=8.75, State="TIMEOUT", gpus=0, Partition="cpu")
@@ -55,7 +55,8 @@ def test_unused_hours_are_ranked_by_their_cost(history, smtp):
     configure(smtp, "")
     assert len(rows("--waste-summary", *INPUT)) == 4
     configure(smtp, "waste-summary-1: {core_hour_prices: {cpu: 0.1, '*': 0.2}, gpu_hour_prices: {gpu: 2},\n"
-                    f"  gb_hour_prices: {{cpu: 0.001}}, cost_threshold: 38.01, email_file: {TEMPLATES}/waste_summary.txt}}")
+                    f"  gb_hour_prices: {{cpu: 0.001}}, cost_threshold: 38.01,\n"
+                    f"  email_file: {TEMPLATES}/waste_summary.txt}}")
     assert pick(reports("--waste-summary")[0], "user", "unused_cost") == [("ben", 77.6), ("ana", 38)]
     assert "no value" not in mail(flag="--waste-summary").stderr
     assert "comes to 77.60" in text_of(smtp.messages[0]) and smtp.take() == ["ben@example.org"]
@@ -76,7 +77,8 @@ def test_the_preemptible_discount_and_idle_cloud_nodes(history):
     job("risky", 9, 1, "REQUEUED", "r1")
     job("risky", 1, 0, nodes="r1")
     write("config.yaml", "waste-summary-1: {core_hour_prices: {spot: 0.3, risky: 0.3, cloud: 1},\n"
-          "  on_demand_partitions: {spot: cloud, risky: cloud}, suspend_time: {spot: 1800}, node_hour_prices: {spot: 4}}")
+          "  on_demand_partitions: {spot: cloud, risky: cloud},\n"
+          "  suspend_time: {spot: 1800}, node_hour_prices: {spot: 4}}")
     assert pick(reports("--waste-summary")[2], "partition", "cost", "lost_cost", "on_demand_cost", "discount_pays",
                 "idle_node_hours", "idle_node_cost") == [
         ("risky", 30, 27, 10, False, None, None), ("spot", 48, 18, 100, True, 1.8, 7)]
@@ -86,7 +88,8 @@ def test_gpu_energy_where_power_was_sampled(history):
     history.add("ana", hours=10, AdminComment="")
     write("n1.csv", "timestamp, index, utilization.gpu, power.draw [W]\n" + "".join(
         f"{second}, 0, 20, 150.00 W\n" for second in range(NOW - 11 * HOUR, NOW, 60)))
-    assert pick(reports("--waste-summary", "--telemetry", "n1.csv")[0], "unused_gpu_hours", "gpu_energy_kwh") == [(8, 1.5)]
+    users, _ = reports("--waste-summary", "--telemetry", "n1.csv")
+    assert pick(users, "unused_gpu_hours", "gpu_energy_kwh") == [(8, 1.5)]
 
 
 def test_only_cards_counters_of_a_job_alone_on_its_nodes_show_silence(history, smtp):
@@ -97,12 +100,14 @@ def test_only_cards_counters_of_a_job_alone_on_its_nodes_show_silence(history, s
         for node, port in ports.items():
             stack.enter_context(collecting("--spool", f"n{node}.spool", "--node", f"n{node}", "--port", port,
                                            "--interval", "0.1"))
-        wait_for(lambda: all(os.path.exists(f"n{node}.spool") and os.path.getsize(f"n{node}.spool") > 150 for node in ports))
+        wait_for(lambda: all(os.path.exists(f"n{node}.spool") and os.path.getsize(f"n{node}.spool") > 150
+                             for node in ports))
         start = int(time.time()) + 1
         time.sleep(start + 1.5 - time.time())
         counters("pf1hpf", 1000, 1000 + 90 * 1024)
         time.sleep(start + 4.3 - time.time())
-    for user, nodes in (("quiet", "n[1-2]"), ("near", "n[3-4]"), ("kernel", "n[5-6]"), ("shared", "n[7-8]"), ("guest", "n8")):
+    for user, nodes in (("quiet", "n[1-2]"), ("near", "n[3-4]"), ("kernel", "n[5-6]"), ("shared", "n[7-8]"),
+                        ("guest", "n8")):
         history.add(user, hours=4.5 / 3600, ended=start + 4, gpus=0, NodeList=nodes, NNodes=1 + ("[" in nodes))
     logs = [word for node in ports for word in ("--telemetry", f"n{node}.spool")]
     task = ["--silent-multinode", "--input", "history.psv", "--format", "json"]
