@@ -37,6 +37,7 @@ protected:
         std::vector<Usage> rows;
         for (const auto& [key, group] : groups) {
             std::vector<std::string> parts;
+            parts.reserve(depth);
             for (std::size_t i = 0; i < depth; ++i) parts.emplace_back(key_part(key, i));
             if (rows.empty() || rows.back().key != parts) rows.push_back({parts});
             rows.back().seconds[0] += group[cpu_s_];
