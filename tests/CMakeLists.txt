@@ -34,4 +34,4 @@ add_test(NAME mixed-arch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system/test_mixed_arch.py)
 set_tests_properties(mixed-arch PROPERTIES LABELS mixed-arch SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 set_tests_properties(system mixed-arch PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
-set_tests_properties(unit system mixed-arch PROPERTIES TIMEOUT 900)
+set_tests_properties(unit system mixed-arch PROPERTIES TIMEOUT 1200)

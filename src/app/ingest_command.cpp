@@ -121,6 +121,9 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         setup = make_setup(line.common, Zone::local(), std::time(nullptr), log);
         line.request.remove_before = time_option("--remove-before", line.remove_before, setup.request.brief.zone());
         if (line.verifies) return;
+        // A time that has not come yet must not count as fetched.
+        std::int64_t& now = setup.request.brief.circumstances.now;
+        now = std::min<std::int64_t>(now, std::time(nullptr));
         ProgressLine progress{line.common.progress};
         const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
         outcome = lead_ingest(link, setup.request, line.request, line.common.quiet ? Progress{} : show);

@@ -49,6 +49,7 @@ std::vector<std::string> device_words(const LaunchSite& site, const Card& card) 
 
 std::string choice_by_name(const LaunchSite& site) {
     std::vector<std::string> names;
+    names.reserve(site.cards.size());
     for (const Card& card : site.cards) names.push_back(lower(card.name));
     return fmt::format(R"sh(address=${{SSH_CONNECTION% *}}
 name=$(uname -n | tr '[:upper:]' '[:lower:]')
@@ -65,6 +66,7 @@ std::vector<std::int64_t> spread_ranks(const Side& side, std::size_t nodes) {
     const auto count = static_cast<std::int64_t>(nodes);
     const std::int64_t total = std::min(side.ranks.value_or(count * side.slots), count * side.slots);
     std::vector<std::int64_t> ranks;
+    ranks.reserve(nodes);
     for (std::int64_t node = 0; node < std::min(count, total); ++node)
         ranks.push_back(total / count + (node < total % count ? 1 : 0));
     return ranks;

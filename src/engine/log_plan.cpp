@@ -52,6 +52,7 @@ std::uint64_t LogPlan::total_bytes() const {
 // The largest first, each to the least loaded rank that sees it.
 void LogPlan::assign() {
     std::vector<const std::map<int, LogFile>*> choices;
+    choices.reserve(sightings_.size());
     for (const auto& [identity, seen_by] : sightings_) choices.push_back(&seen_by);
     std::vector<std::size_t> order(choices.size());
     std::iota(order.begin(), order.end(), std::size_t{0});

@@ -57,6 +57,7 @@ IdentityRule choose_identity(const WorkPlan& plan) {
 // The heaviest first, each to the least loaded host.
 void assign(WorkPlan& plan, std::size_t hosts) {
     std::vector<Unit*> order;
+    order.reserve(plan.units.size());
     for (Unit& unit : plan.units) order.push_back(&unit);
     std::stable_sort(order.begin(), order.end(), [](const Unit* a, const Unit* b) { return a->weight > b->weight; });
     std::vector<std::uint64_t> loads(hosts);

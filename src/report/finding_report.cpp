@@ -26,6 +26,7 @@ void write_json_report(const Finding& finding, Output& output) {
     output.write(",\"why_empty\":" + json_of(finding.table.rows.empty() ? text_or_null(finding.why_empty) : Datum{}));
     output.write(",\"rows\":");
     std::vector<std::string> keys;
+    keys.reserve(finding.table.columns.size());
     for (const Column& column : finding.table.columns) keys.push_back(column.key);
     RecordWriter writer{Format::json, keys, output};
     for (const auto& row : finding.table.rows) {

@@ -126,7 +126,7 @@ def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
     assert "Too wide" in sluice("jobs", env=user, status=1).stderr
     early, running = submit("alice", script="srun sleep 1"), submit("bob")
     wait_for(lambda: (states().get(("alpha", early)), states().get(("alpha", running))) == ("COMPLETED", "RUNNING"))
-    ingest(env=user)
+    ingest("--now", int(time.time()) + 3 * 86400, "-d", 9, env=user)
     late = submit("carol", "-M", "beta", script="true")
     for job, state in states().items():
         if state in ("RUNNING", "PENDING") and job != ("beta", late):
@@ -140,7 +140,7 @@ def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
     calls.chmod(0o755)
     ingest(env={**user, "PATH": f"{calls.parent.resolve()}:{os.environ['PATH']}"})
     [start] = re.findall(r"--starttime=uts(\d+)", pathlib.Path("calls").read_text())
-    assert int(start) > time.time() - 2 * 3600
+    assert 3600 <= time.time() - int(start) < 2 * 3600
     ingest(store="once")
     assert jobs_in("store") == jobs_in("once") == sluice("jobs", "--format", "jsonl").stdout
     assert {"CANCELLED"} == {row["state"] for row in rows("jobs", "--input", "store", "-M", "alpha")
