@@ -71,6 +71,10 @@ public:
     // For a key of several parts, which sort in turn. They must follow from the job's cluster, partition, QOS, account
     // and user alone.
     GroupFeed of(std::initializer_list<std::string_view> parts) {
+        if (ids_.seat == no_seat) {
+            ids_.wants_seats = true;
+            return of_any(parts);
+        }
         if (!is_known(by_seat_, ids_.seat)) remember(by_seat_, ids_.seat, place_of(parts));
         return feed(by_seat_[ids_.seat]);
     }

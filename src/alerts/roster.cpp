@@ -104,27 +104,29 @@ Roster::Roster() : tables_{std::make_unique<Tables>()} {}
 
 Roster::~Roster() = default;
 
-NameIds Roster::ids_of(const Job& job) {
+NameIds Roster::ids_of(const Job& job, bool wants_seats) {
     Tables& tables = *tables_;
     const std::uint32_t user = tables.users.id_of(job.user);
     const std::uint32_t partition = tables.partitions.id_of(job.partition);
     const Words queue{pair_of(tables.clusters.id_of(job.cluster), partition), tables.qoses.id_of(job.qos)};
+    const auto count = [](const auto& table) { return static_cast<std::uint32_t>(table.size()); };
+    const auto queue_id = [&] { return tables.queues.try_emplace(queue, count(tables.queues)).first->second; };
+    if (!wants_seats) return {user, partition, queue_id()};
+
     const Words key{queue.first, queue.second, pair_of(tables.accounts.id_of(job.account), user)};
     auto seat = tables.seats.find(key);
-    if (seat == tables.seats.end()) {
-        const auto count = [](const auto& table) { return static_cast<std::uint32_t>(table.size()); };
-        const std::uint32_t queue_id = tables.queues.try_emplace(queue, count(tables.queues)).first->second;
-        seat = tables.seats.emplace(key, Tables::Seat{count(tables.seats), queue_id}).first;
-    }
-    return {user, partition, seat->second.queue, seat->second.id};
+    if (seat == tables.seats.end())
+        seat = tables.seats.emplace(key, Tables::Seat{count(tables.seats), queue_id()}).first;
+    return {user, partition, seat->second.queue, seat->second.id, true};
 }
 
-NameIds Roster::ids_of_stored(const Job& job, std::uint64_t segment) {
+NameIds Roster::ids_of_stored(const Job& job, std::uint64_t segment, bool wants_seats) {
+    if (!wants_seats) return ids_of(job, false);
     auto& known = tables_->in_segment;
     if (std::exchange(tables_->segment, segment) != segment) known.erase(known.begin(), known.end());
     const auto [entry, is_new] = known.try_emplace(
         {job.cluster.data(), job.partition.data(), job.qos.data(), job.account.data(), job.user.data()});
-    if (is_new) entry->second = ids_of(job);
+    if (is_new) entry->second = ids_of(job, true);
     return entry->second;
 }
 

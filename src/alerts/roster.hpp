@@ -9,11 +9,15 @@
 
 namespace sluice {
 
+constexpr std::uint32_t no_seat = ~std::uint32_t{0};
+
 struct NameIds {
     std::uint32_t user = 0;
     std::uint32_t partition = 0;
-    std::uint32_t queue = 0;  // cluster, partition and QOS together
-    std::uint32_t seat = 0;   // those, account and user together
+    std::uint32_t queue = 0;       // cluster, partition and QOS together
+    std::uint32_t seat = no_seat;  // those, account and user together
+    // Seats are many, so looking one up misses the cache. That is done only once a fold has asked for one.
+    mutable bool wants_seats = false;
 };
 
 class Roster {
@@ -21,9 +25,9 @@ public:
     Roster();
     ~Roster();
 
-    NameIds ids_of(const Job& job);
+    NameIds ids_of(const Job& job, bool wants_seats);
     // The same, and quicker. A segment holds each name once, so within it a name's address stands for the name.
-    NameIds ids_of_stored(const Job& job, std::uint64_t segment);
+    NameIds ids_of_stored(const Job& job, std::uint64_t segment, bool wants_seats);
 
 private:
     struct Tables;

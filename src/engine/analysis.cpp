@@ -71,7 +71,8 @@ bool Analysis::is_for_alerts(const MeasuredJob& job, Checks checks) {
         ++totals_.nameless;
         return false;
     }
-    ids_ = record.stored ? roster_.ids_of_stored(record, ticket_ >> 32) : roster_.ids_of(record);
+    ids_ = record.stored ? roster_.ids_of_stored(record, ticket_ >> 32, ids_.wants_seats)
+                         : roster_.ids_of(record, ids_.wants_seats);
     return true;
 }
 

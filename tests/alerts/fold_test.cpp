@@ -20,7 +20,7 @@ TEST(Roster, TellsApartNamesThatDifferInAnyOneByte) {
         for (const std::string& name : names) {
             Job job;
             job.user = name;
-            ASSERT_EQ(roster.ids_of(job).user, next++) << name;
+            ASSERT_EQ(roster.ids_of(job, true).user, next++) << name;
         }
     }
 }
@@ -31,8 +31,8 @@ TEST(Roster, GivesASeatToEachSetOfNamesAndAQueueToEachPlace) {
         const auto name = [&](int bit) { return (bits >> bit & 1U) != 0 ? "b" : "a"; };
         Job job;
         job.cluster = name(0), job.partition = name(1), job.qos = name(2), job.account = name(3), job.user = name(4);
-        EXPECT_EQ(roster.ids_of(job).seat, bits);
-        EXPECT_EQ(roster.ids_of(job).queue, bits % 8);
+        EXPECT_EQ(roster.ids_of(job, true).seat, bits);
+        EXPECT_EQ(roster.ids_of(job, true).queue, bits % 8);
     }
 }
 
@@ -55,7 +55,7 @@ TEST(Fold, KeepsEveryPartitionAndOfEqualScoresTheEarliestJobs) {
         job.partition = partition;
         job.submit = 1000 - i / 4;
         job.id.number = 1000 - i;
-        ids = roster.ids_of(job);
+        ids = roster.ids_of(job, true);
         const MeasuredJob measured{job, 1, summaries, nullptr};
         const GroupFeed user = fold.of_user(measured);
         user.add(count, 1);
