@@ -1,9 +1,9 @@
 #include "accounting/forms.hpp"
-#include "accounting/archive_scanner.hpp"
 
 #include <algorithm>
 #include <array>
 
+#include "accounting/archive_scanner.hpp"
 #include "accounting/csv_scanner.hpp"
 #include "accounting/jobcomp_scanner.hpp"
 #include "accounting/json_scanner.hpp"

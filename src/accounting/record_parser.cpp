@@ -207,7 +207,8 @@ void RecordParser::restore_step_zero(const Cells& cells, JobId& id) const {
     // sacct leaves User and Partition empty on a step's line, and fills these three only there.
     const bool has_step_figure =
         !cells[Field::ntasks].empty() || !cells[Field::max_rss].empty() || !cells[Field::tres_usage_in_tot].empty();
-    const bool is_step = fields_.has(Field::partition) ? cells[Field::partition].empty() : fields_.has(Field::user) && has_step_figure;
+    const bool is_step =
+        fields_.has(Field::partition) ? cells[Field::partition].empty() : fields_.has(Field::user) && has_step_figure;
     if (!is_step) return;
     id.is_step = true;
     id.step_number = 0;

@@ -27,6 +27,14 @@ Checks Alert::checks_of(std::string_view key) const {
     return Checks{found == traces_->end() ? nullptr : &found->second};
 }
 
+std::vector<std::string> Alert::traced_keys() const {
+    std::vector<std::string> keys;
+    if (traces_)
+        std::transform(traces_->begin(), traces_->end(), std::back_inserter(keys),
+                       [](const auto& entry) { return entry.first; });
+    return keys;
+}
+
 void Alert::count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const {
     job.note_unmeasured();
     group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
@@ -72,7 +80,7 @@ Wide Alert::total_of(const Groups& groups, Sum sum) {
 Letter Alert::letter_to(const std::string& user, const std::string& partitions, const Table& table,
                         std::size_t indent) const {
     Letter letter{user, {}, {}};
-    letter.tags["CLUSTER"] = section().text("cluster");
+    letter.tags["CLUSTER"] = section().has("cluster") ? section().text("cluster") : "the cluster";
     letter.tags["DAYS"] = fmt::to_string(circumstances().days);
     letter.tags["PARTITIONS"] = partitions;
     letter.tags["TABLE"] = table_tag(table, indent);

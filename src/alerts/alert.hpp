@@ -102,6 +102,7 @@ protected:
     void count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const;
     // An alert makes its tests of a group through this.
     Checks checks_of(std::string_view key) const;
+    std::vector<std::string> traced_keys() const;
 
     using Test = std::function<bool(const Group&)>;
     // The groups that pass, in key order.

@@ -50,6 +50,7 @@ public:
             since = std::max({since, Maybe{gpu.unbroken_since}, gpu.last_busy});
             reduce(until, gpu.last_seen);
         }
+        fold.of_user(job).offer(oldest_, -*until, job);
         if (is_long_enough(*until - *since, job.checks()))
             flag(job, fold, real_of(*record.gpus * (*until - *since)), {real_of(since), real_of(until)});
     }
@@ -72,6 +73,16 @@ public:
         if (std::any_of(sessions.begin(), sessions.end(), [](const Session& each) { return each.user.empty(); }))
             finding.notes.emplace_back(
                 "A pod without a user is mailed to nobody; see pod_users and pod_user_patterns.");
+        const auto is_stale = [&](const Group& user) {
+            return !user[oldest_].empty() && !GpuScene::is_fresh(-user[oldest_].front().score, circumstances());
+        };
+        if (const std::size_t users = passing(groups, is_stale).size(); users > 0) {
+            const std::string note =
+                fmt::format("sessions of {} are left out, since their record or their samples are over an hour old",
+                            count_of(static_cast<std::int64_t>(users), "user"));
+            finding.notes.push_back("The " + note + ".");
+            finding.why_empty += "; " + note;
+        }
         if (needs_letters()) write_letters(sessions, finding);
     }
 
@@ -146,6 +157,7 @@ private:
         return table;
     }
 
+    Top oldest_ = declare_top(1);  // by when it was last seen
     double idle_hours_ = number("idle_hours");
     std::vector<std::string> names_ = name_patterns(section());
     PodOwners owners_{section()};

@@ -41,8 +41,8 @@ public:
         group.add(runs_[static_cast<std::size_t>(cause - causes.begin())], 1);
         group.add(cpu_s_, Wide{cores} * job.counted_s());
         group.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
-        // A job that lacks memory would fail again after a restart.
-        if (!ran_out_of_memory(job))
+        // A job that lacks memory would fail again after a restart, and a session is meant to end at its limit.
+        if (!ran_out_of_memory(job) && !record.is_interactive())
             group.add(savable_s_, Wide{cores} * job.counted_share(*record.elapsed_s / period_s_ * period_s_));
         group.offer(worst_, cores * job.counted_s(), job);
     }

@@ -66,6 +66,8 @@ public:
                                     round_even(ratio(100 * entry->second[allocated_s_], pool_s))};
             if (!checks_of(entry->first).that("the user had such hours", standing.user[allocated_s_] != 0)) continue;
             const bool flagged = offends(standing, measured_, checks_of(entry->first));
+            checks_of(entry->first)
+                .that("eff_thres_pct is set; without it the report only ranks", section().has("eff_thres_pct"));
             if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, flagged));
             if (flagged && !scope().excludes(standing.name)) address(standing, finding);
         }

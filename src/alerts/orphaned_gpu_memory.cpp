@@ -28,7 +28,7 @@ public:
     using Alert::Alert;
 
     void add(const MeasuredJob& job, Fold& /*fold*/) const override {
-        job.checks().that("the alert judges jobs; it judges GPUs", false);
+        if (has_gpus(job)) job.checks().counts_in(job.record().id_text);
     }
 
     void judge(const Groups& /*groups*/, Finding& finding) const override {
@@ -46,6 +46,11 @@ public:
             } else {
                 ++unproven;
             }
+        }
+        for (const std::string& job : traced_keys()) {
+            const auto is_its = [&](const Orphan& orphan) { return orphan.gpu->job == job; };
+            checks_of(job).that("it was the last job on a GPU with orphaned memory",
+                                std::any_of(orphans.begin(), orphans.end(), is_its));
         }
         finding.table = table(orphans);
         finding.why_empty = scene.why_empty("no GPU holds memory without an owner");
@@ -67,13 +72,17 @@ private:
         return ratio(*gpu.used_bytes - overhead_bytes, mebibyte) >= number("min_memory_mib");
     }
 
-    // Only where the memory was there already when a job that certainly had the GPU ended.
+    // The job certainly had the GPU, and the memory came while it ran. One that found it there is its victim.
+    bool is_left_over(const GpuState& gpu) const {
+        return gpu.job_had_it && gpu.filled_since > gpu.first_seen && gpu.filled_since >= gpu.job_start &&
+               gpu.filled_since <= gpu.jobs_until;
+    }
+
     void write_letters(const std::vector<Orphan>& orphans, Finding& finding) const {
         std::map<std::string, std::vector<Orphan>> by_user;
         for (const Orphan& orphan : orphans) {
             const GpuState& gpu = *orphan.gpu;
-            const bool is_left_over = gpu.job_had_it && gpu.held_since <= *gpu.jobs_until + circumstances().max_gap_s;
-            if (is_left_over && !gpu.user.empty() && GpuScene::is_fresh(gpu.last_seen, circumstances()))
+            if (is_left_over(gpu) && !gpu.user.empty() && GpuScene::is_fresh(gpu.last_seen, circumstances()))
                 by_user[gpu.user].push_back(orphan);
         }
         for (const auto& [user, own] : by_user) {
@@ -94,7 +103,7 @@ private:
                      {"last_seen_epoch", "", hidden},
                      {"hours", "Hours", real},
                      {"last_job_id", "Last-Job"},
-                     {"last_job_is_certain", "", hidden},
+                     {"last_job_left_it", "", hidden},
                      {"user", "User"},
                      {"last_pod", "Last-Pod"},
                      {"next_step", "Next-Step"},
@@ -108,8 +117,8 @@ private:
                                   {since},
                                   {gpu->last_seen},
                                   tenths_cell(ratio(gpu->last_seen - since, hour_s)),
-                                  has_job ? Cell{gpu->job, gpu->job + (gpu->job_had_it ? "" : "?")} : Cell{},
-                                  has_job ? Cell{gpu->job_had_it} : Cell{},
+                                  has_job ? Cell{gpu->job, gpu->job + (is_left_over(*gpu) ? "" : "?")} : Cell{},
+                                  has_job ? Cell{is_left_over(*gpu)} : Cell{},
                                   name_cell(gpu->user),
                                   name_cell(gpu->pod),
                                   {command_for(*gpu)},

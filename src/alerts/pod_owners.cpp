@@ -35,6 +35,10 @@ std::string user_in(const std::string& pattern, const std::string& pod) {
             user = pod.substr(begin, end - begin);
         }
     }
+    // JupyterHub adds "--SERVER" to some names, and writes a dot, a dash, an @ or an underscore as its code.
+    for (const std::string_view sign : {"--", "-2e", "-2d", "-40", "-5f"}) {
+        if (contains(user, sign)) return "";
+    }
     return user;
 }
 

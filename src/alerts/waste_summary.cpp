@@ -74,6 +74,7 @@ public:
         for (auto& row : finding.table.rows) row.emplace_back();
         finding.notes.emplace_back(
             "Only measured hours can be unused. Where GPU use is known only from its peak, more may be.");
+        note_unknown_partitions(groups, finding);
         by_account.title += " by Account";
         by_account.table = table(rank(groups, account_part), {"account", "Account"});
         finding.further.push_back(by_account);
@@ -88,9 +89,17 @@ private:
         ResourceHours unused{};
         std::optional<double> cost;
         double kwh = 0;
-        double held_cpu_hours = 0;
-        double measured_cpu_hours = 0;
+        ResourceHours held{};
+        ResourceHours measured{};
         std::set<std::string> partitions;
+
+        // Unknown if there were such hours and none was measured.
+        Cell unused_cell(std::size_t i) const {
+            return held[i] > 0 && measured[i] == 0 ? Cell{} : whole_cell(unused[i]);
+        }
+        Cell coverage_cell(std::size_t i) const {
+            return held[i] > 0 ? Cell{round_to(std::min(1.0, measured[i] / held[i]), 2)} : Cell{};
+        }
     };
     using Ranking = std::vector<std::pair<std::string, Waste>>;
     using Sums = std::array<Sum, 3>;  // of cores, GPUs and MiB, each times milliseconds
@@ -102,20 +111,20 @@ private:
                 ratio(group[sums[2]], 3'600'000) / 1024};
     }
 
-    // False if its cores or its GPUs are unmeasured.
+    // False if it lacks its main measure: GPU use for a GPU job, else CPU use.
     bool add_unused(const MeasuredJob& job, GroupFeed group) const {
-        bool is_measured = true;
-        for (const bool is_gpu : {false, true}) {
-            Demand demand = Demand::of(job, is_gpu);
-            if (demand.is_bound && demand.units > 1 && !circumstances().trust_multi_gpu_peaks) demand = {demand.units};
-            group.add(unused_ms_[is_gpu ? 1 : 0],
-                      Wide{demand.measured_units} * job.counted_s() * 1000 - demand.used_ms);
-            if (!is_gpu) group.add(measured_cpu_s_, Wide{demand.measured_units} * job.counted_s());
-            is_measured = is_measured && (demand.units == 0 || demand.measured_units > 0);
-        }
+        const auto add = [&](std::size_t resource, Wide units, Wide used_ms) {
+            group.add(measured_ms_[resource], units * job.counted_s() * 1000);
+            group.add(unused_ms_[resource], units * job.counted_s() * 1000 - used_ms);
+        };
+        const Demand cpu = Demand::of(job, false);
+        Demand gpu = Demand::of(job, true);
+        if (gpu.is_bound && gpu.units > 1 && !circumstances().trust_multi_gpu_peaks) gpu = {gpu.units};
+        add(0, cpu.measured_units, cpu.used_ms);
+        add(1, gpu.measured_units, gpu.used_ms);
         if (const auto& memory = job.memory_share(); memory && !ran_out_of_memory(job))
-            group.add(unused_ms_[2], Wide{memory->allocated_gib - memory->used_gib} * 1024 * 1000 * job.counted_s());
-        return is_measured;
+            add(2, Wide{memory->allocated_gib} * 1024, Wide{memory->used_gib} * 1024 * 1000 * job.counted_s());
+        return (gpu.units > 0 ? gpu : cpu).measured_units > 0;
     }
 
     void add_to_nodes(const Job& job, Fold& fold) const {
@@ -127,6 +136,21 @@ private:
         });
     }
 
+    // A slip in a name would otherwise give the price of "*" in silence.
+    void note_unknown_partitions(const Groups& groups, Finding& finding) const {
+        std::set<std::string> names;
+        for (const char* key : {"core_hour_prices", "gpu_hour_prices", "gb_hour_prices", "node_hour_prices",
+                                "suspend_time", "on_demand_partitions"}) {
+            for (const auto& [partition, value] : section().map(key)) names.insert(partition);
+        }
+        for (const auto& [cheap, full] : on_demand_) names.insert(full);
+        names.erase("*");
+        for (const auto& [key, group] : groups) names.erase(std::string{key_part(key, partition_part)});
+        if (!names.empty())
+            finding.notes.push_back(
+                fmt::format("No job ran in {}, which the section names; check the spelling.", join(names, " or ")));
+    }
+
     // By cost, then by unused GPU-hours, then by unused CPU-hours.
     Ranking rank(const Groups& groups, KeyPart part) const {
         std::map<std::string, Waste> by_name;
@@ -134,11 +158,13 @@ private:
             if (group[node_jobs_] > 0) continue;
             Waste& waste = by_name[std::string{key_part(key, part)}];
             const ResourceHours unused = hours_of(group, unused_ms_);
-            for (std::size_t i = 0; i < unused.size(); ++i) waste.unused[i] += unused[i];
+            for (std::size_t i = 0; i < unused.size(); ++i) {
+                waste.unused[i] += unused[i];
+                waste.held[i] += hours_of(group, held_ms_)[i];
+                waste.measured[i] += hours_of(group, measured_ms_)[i];
+            }
             add_known(waste.cost, prices_.cost_of(unused, key_part(key, partition_part)));
             waste.kwh += ratio(group[joules_], 3'600'000);
-            waste.held_cpu_hours += hours_of(group, held_ms_)[0];
-            waste.measured_cpu_hours += ratio(group[measured_cpu_s_], hour_s);
             waste.partitions.emplace(key_part(key, partition_part));
         }
         Ranking ranking{by_name.begin(), by_name.end()};
@@ -165,20 +191,19 @@ private:
                      {"unused_gpu_hours", "GPU-Hours", integer, "(Unused)"},
                      {"unused_cpu_hours", "CPU-Hours", integer, "(Unused)"},
                      {"unused_gb_hours", "GB-Hours", integer, "(Unused)"},
+                     {"gpu_coverage", "Coverage ", real, "(GPU)"},
                      {"cpu_coverage", "Coverage", real, "(CPU)"},
                      {"gpu_energy_kwh", "GPU-Energy", has_energy ? real : hidden, "(kWh)"}}};
         for (const auto& [who, waste] : ranking) {
-            table.rows.push_back(
-                {{std::ssize(table.rows) + 1},
-                 name_cell(who),
-                 money_cell(waste.cost),
-                 whole_cell(waste.unused[1]),
-                 whole_cell(waste.unused[0]),
-                 whole_cell(waste.unused[2]),
-                 waste.held_cpu_hours > 0
-                     ? Cell{round_to(std::min(1.0, waste.measured_cpu_hours / waste.held_cpu_hours), 2)}
-                     : Cell{},
-                 waste.kwh > 0 ? Cell{round_to(waste.kwh, 1)} : Cell{}});
+            table.rows.push_back({{std::ssize(table.rows) + 1},
+                                  name_cell(who),
+                                  money_cell(waste.cost),
+                                  waste.unused_cell(1),
+                                  waste.unused_cell(0),
+                                  waste.unused_cell(2),
+                                  waste.coverage_cell(1),
+                                  waste.coverage_cell(0),
+                                  waste.kwh > 0 ? Cell{round_to(waste.kwh, 1)} : Cell{}});
         }
         return table;
     }
@@ -232,7 +257,10 @@ private:
     void write_letters(const Ranking& users, Finding& finding) const {
         const auto least_cost = section().number("cost_threshold");
         for (const auto& [user, waste] : users) {
-            if (!least_cost || waste.cost < least_cost) continue;
+            const Checks checks = checks_of(user).for_mail();
+            if (!least_cost || !waste.cost ||
+                !checks.at_least("unused cost", *waste.cost, "cost_threshold", least_cost))
+                continue;
             const Table own = table({{user, waste}}, {"user", "User"}).without({"rank"});
             Letter& letter = finding.letters.emplace_back(letter_to(user, join(waste.partitions, ","), own));
             letter.tags["COST"] = money_cell(waste.cost).shown;
@@ -248,7 +276,7 @@ private:
     Sums held_ms_ = declare_sums();
     Sums unused_ms_ = declare_sums();
     Sums lost_ms_ = declare_sums();
-    Sum measured_cpu_s_ = declare_sum();
+    Sums measured_ms_ = declare_sums();
     Sum joules_ = declare_sum();
     Sum node_jobs_ = declare_sum();
     Samples starts_ = declare_samples();

@@ -25,7 +25,10 @@ public:
             {"jobs", "Jobs", integer}, {"job_ids", "JobID"}, {"emails", "Emails"}};
         for (const GroupEntry* user : worst_first(groups)) {
             const double hours = waste_hours(user->second);
-            if (needs_letters() && hours >= number("gpu_hours_threshold_user"))
+            if (needs_letters() &&
+                checks_of(user->first)
+                    .for_mail()
+                    .at_least("GPU-hours at 0%", hours, "gpu_hours_threshold_user", number("gpu_hours_threshold_user")))
                 finding.letters.push_back(letter(jobs_of(user), hours));
             if (!is_listed(hours, checks_of(user->first))) continue;
             finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},

@@ -44,6 +44,8 @@ IngestLine parse(const std::vector<std::string>& arguments) {
     const bool changes = line.request.deflates || line.request.rereads || !line.remove_before.empty() ||
                          !line.common.inputs.empty() || !line.common.telemetry.empty();
     if (line.verifies && changes) fail_usage("--verify changes nothing, so it goes with --store alone");
+    if (!line.remove_before.empty() && line.common.inputs.empty() && !is_store(line.request.folder))
+        fail_usage("{} is not a store, so there is nothing to remove", line.request.folder);
     line.request.fails_on_bad_records = line.common.fail_on_bad_records;
     line.request.should_stop = [] { return was_signalled != 0; };
     return line;

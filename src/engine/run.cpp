@@ -125,10 +125,13 @@ void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const Wor
     for (const GpuState& gpu : circumstances.gpus)
         circumstances.gpus_as_of = std::max(circumstances.gpus_as_of, gpu.last_seen);
     if (circumstances.window) circumstances.gpus_as_of = std::min(circumstances.window->end, circumstances.now);
-    // A dump knows the jobs that had begun when it was written, also if the cluster was empty then.
-    circumstances.jobs_known_until = jobs.latest;
-    for (const AccountingFile& file : work.files)
-        raise(circumstances.jobs_known_until, file.input.open().modified_ns() / 1'000'000'000);
+    for (const AccountingFile& file : work.files) {
+        // These hold only jobs that have ended.
+        if (file.layout.form == "jobcomp" || file.layout.form == "slurmdbd") continue;
+        raise(circumstances.jobs_known_until, jobs.latest);
+        // A dump knows the jobs that had begun when it was written, also if the cluster was empty then.
+        if (!file.segment) raise(circumstances.jobs_known_until, file.input.open().modified_ns() / 1'000'000'000);
+    }
 }
 
 }  // namespace

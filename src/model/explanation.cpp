@@ -93,7 +93,7 @@ std::vector<Bar> bars_of(const MeasuredJob& job, const JobRow& row) {
 const TracedCheck* Verdict::deciding() const {
     for (const Trace* trace : {&of_job, &of_user}) {
         for (const TracedCheck& check : trace->checks) {
-            if (!check.passed) return &check;
+            if (!check.passed && !check.is_for_mail) return &check;
         }
     }
     return nullptr;

@@ -13,12 +13,12 @@ void Trace::add(TracedCheck check) {
 }
 
 void Checks::note(std::string_view condition, bool holds) const {
-    trace_->add({.subject = std::string{condition}, .passed = holds});
+    trace_->add({.subject = std::string{condition}, .passed = holds, .is_for_mail = is_for_mail_});
 }
 
 void Checks::note(std::string_view subject, double value, const char* relation, std::string_view key, double limit,
                   bool passed) const {
-    trace_->add({std::string{subject}, value, relation, std::string{key}, limit, passed});
+    trace_->add({std::string{subject}, value, relation, std::string{key}, limit, passed, is_for_mail_});
 }
 
 }  // namespace sluice

@@ -16,10 +16,11 @@ struct TracedCheck {
     std::string key = {};              // from which the limit comes; empty if it is fixed
     std::optional<double> limit = {};
     bool passed = false;
+    bool is_for_mail = false;  // it decides the email, and not the report
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(subject, value, relation, key, limit, passed);
+        archive(subject, value, relation, key, limit, passed, is_for_mail);
     }
 };
 
@@ -67,6 +68,11 @@ public:
         if (trace_) [[unlikely]]
             trace_->group = group;
     }
+    Checks for_mail() const {
+        Checks copy = *this;
+        copy.is_for_mail_ = true;
+        return copy;
+    }
     bool is_traced() const { return trace_ != nullptr; }
 
 private:
@@ -82,6 +88,7 @@ private:
                             double limit, bool passed) const;
 
     Trace* trace_;
+    bool is_for_mail_ = false;
 };
 
 }  // namespace sluice

@@ -62,7 +62,8 @@ std::string check_json(const TracedCheck& check) {
                    {"relation", json(check.relation)},
                    {"limit", json(check.limit)},
                    {"key", json(check.key)},
-                   {"passed", flag(check.passed)}});
+                   {"passed", flag(check.passed)},
+                   {"decides_email", flag(check.is_for_mail)}});
 }
 
 std::string verdict_json(const Verdict& verdict) {

@@ -87,9 +87,13 @@ std::string verdict_lines(const Verdict& verdict, bool in_full) {
         fmt::format("  {}: {}{}\n", name, outcome, verdict.has_letter ? "; the user is due an email" : "");
     for (const Trace* trace : {&verdict.of_job, &verdict.of_user}) {
         for (const TracedCheck& check : trace->checks) {
-            if (in_full || &check == verdict.deciding() || (verdict.is_flagged && !check.key.empty()))
-                text +=
-                    fmt::format("      {}: {}\n", trace == &verdict.of_job ? "job" : "user", printable(text_of(check)));
+            if (in_full || &check == verdict.deciding() || check.is_for_mail ||
+                (verdict.is_flagged && !check.key.empty()))
+                text += fmt::format("      {}: {}\n",
+                                    check.is_for_mail          ? "email"
+                                    : trace == &verdict.of_job ? "job"
+                                                               : "user",
+                                    printable(text_of(check)));
         }
     }
     return text;

@@ -106,7 +106,10 @@ Attribution::Attribution(const JobsByNode& jobs, const Grants& grants) {
         for (const auto& [gpu, list] : gpus) {
             std::vector<const JobInterval*> runs;
             for (const Grant& grant : list) {
-                if (const JobInterval* run = run_of(node, grant)) runs.push_back(run);
+                const JobInterval* run = run_of(node, grant);
+                if (run) runs.push_back(run);
+                Maybe& end_s = grant_ends_[{node, gpu}][{grant.time_s, grant.job}];
+                if (!run) end_s = grant.ended_s.value_or(std::numeric_limits<std::int64_t>::max());
             }
             granted_.try_emplace({node, gpu}, std::move(runs));
         }
@@ -124,6 +127,13 @@ const JobInterval* Attribution::run_of(std::string_view node, const Grant& grant
         if (!found || run->start_s > found->start_s) found = run;
     }
     return found;
+}
+
+Maybe Attribution::unknown_job_until(const std::string& node, std::string_view gpu, std::int64_t time_s) const {
+    const auto ends = grant_ends_.find({node, gpu_key(gpu)});
+    if (ends == grant_ends_.end()) return std::nullopt;
+    const auto next = ends->second.lower_bound({time_s + 1, 0});
+    return next == ends->second.begin() ? Maybe{} : std::min(std::prev(next)->second, Maybe{time_s});
 }
 
 const Timeline& Attribution::granted(const std::string& node, std::string_view gpu) const {

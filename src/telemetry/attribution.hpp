@@ -77,12 +77,16 @@ public:
     Claim claim(std::string_view node, std::string_view label) const;
     // The jobs that a prolog log gives this GPU to.
     const Timeline& granted(const std::string& node, std::string_view gpu) const;
+    // If the last job that got this GPU before `time_s` is not in accounting: its end, or else that time.
+    Maybe unknown_job_until(const std::string& node, std::string_view gpu, std::int64_t time_s) const;
 
 private:
     const JobInterval* run_of(std::string_view node, const Grant& grant) const;
 
     std::map<std::string_view, NodeJobs> nodes_;
     std::map<std::pair<std::string, std::string>, Timeline> granted_;
+    // By time and job: when each grant ended, unless accounting knows its run.
+    std::map<std::pair<std::string, std::string>, std::map<std::pair<std::int64_t, std::int64_t>, Maybe>> grant_ends_;
     NodeJobs none_;
 };
 

@@ -63,9 +63,11 @@ private:
         for (const std::string_view names : {line.gpus, line.uuids}) {
             for (const std::string& name : comma_list(names)) {
                 std::vector<Grant>& grants = gpus[gpu_key(name)];
-                // An epilog matters only where its prolog's line is lost.
-                if (is_epilog && !grants.empty() && grants.back().job == *job && !grants.back().is_epilog) continue;
-                grants.push_back({*time_s, *job, is_epilog});
+                if (is_epilog && !grants.empty() && grants.back().job == *job && !grants.back().is_epilog) {
+                    grants.back().ended_s = time_s;
+                } else {
+                    grants.push_back({*time_s, *job, is_epilog, is_epilog ? time_s : Maybe{}});
+                }
             }
         }
         return true;

@@ -111,10 +111,11 @@ struct Grant {
     std::int64_t time_s = 0;
     std::int64_t job = 0;
     bool is_epilog = false;
+    Maybe ended_s = {};  // by the epilog that followed
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(time_s, job, is_epilog);
+        archive(time_s, job, is_epilog, ended_s);
     }
 };
 

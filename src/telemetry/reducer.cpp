@@ -152,6 +152,7 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
 GpuState Reducer::state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const {
     GpuState state = series.tracker_.state();
     state.minor_number = series.minor_number;
+    raise(state.process_until, attribution_.unknown_job_until(series.node(), series.key_->gpu, state.last_seen));
     for (const NodeJobs* jobs : {series.jobs_, &attribution_.anywhere()}) {
         for (const JobInterval* job : jobs->gpu_jobs()) {
             if (job->start_s > state.last_seen) continue;
@@ -164,10 +165,9 @@ GpuState Reducer::state_of(const Series& series, const Sightings& sightings, std
             const bool had_it = is_seen_here || (job->on_one_node && job->gpus >= node_gpus);
             std::string_view user = job->id_and_user;
             const std::string id{take_until(user, ' ')};
-            const auto last = std::tie(state.job_is_running, state.jobs_until, state.job_had_it, state.job, state.user);
-            const auto own = std::tuple{job->is_running, Maybe{job->end_s}, had_it, id, std::string{user}};
-            if (own > last)
-                std::tie(state.job_is_running, state.jobs_until, state.job_had_it, state.job, state.user) = own;
+            const auto own =
+                std::tuple{job->is_running, Maybe{job->end_s}, had_it, id, std::string{user}, Maybe{job->start_s}};
+            if (own > state.last_job()) state.last_job() = own;
         }
     }
     return state;

@@ -23,21 +23,19 @@ void reach_back(GpuState& state, const GpuState& earlier, std::int64_t max_gap_s
     };
     extend(&GpuState::idle_since, true);
     extend(&GpuState::held_since, state.used_bytes <= earlier.used_bytes.value_or(0) + steady_bytes);
+    extend(&GpuState::filled_since, state.used_bytes <= earlier.used_bytes.value_or(0) + steady_bytes);
     extend(&GpuState::pod_since, state.pod == earlier.pod);
     state.first_seen = earlier.first_seen;
 }
 
 // Any file that shows an owner counts, whatever its format.
-void add_owners(GpuState& state, const GpuState& other) {
+void add_owners(GpuState& state, GpuState& other) {
     if (state.pod.empty()) state.pod = other.pod;
     if (!state.minor_number) state.minor_number = other.minor_number;
     state.drives_display = state.drives_display || other.drives_display;
     raise(state.labelled_until, other.labelled_until);
     raise(state.process_until, other.process_until);
-    const auto job_of = [](auto& each) {
-        return std::tie(each.job_is_running, each.jobs_until, each.job_had_it, each.job, each.user);
-    };
-    if (job_of(other) > job_of(std::as_const(state))) job_of(state) = job_of(other);
+    if (other.last_job() > state.last_job()) state.last_job() = other.last_job();
 }
 
 // `files` are one GPU's, the latest first.
@@ -58,7 +56,7 @@ GpuState join_files(std::span<Filed> files, std::int64_t max_gap_s) {
         file.job_had_it = false;
     }
     GpuState state = lead->second;
-    for (const auto& [format, other] : files) {
+    for (auto& [format, other] : files) {
         add_owners(state, other);
         if (format != lead->first) continue;
         reduce(state.least_bytes, other.least_bytes);
@@ -80,6 +78,12 @@ void StateTracker::add_utilization(std::int64_t time, Maybe ppm) {
 void StateTracker::add_memory(std::int64_t time, Maybe bytes) {
     state_.used_bytes = bytes;
     reduce(state_.least_bytes, bytes);
+    if (bytes) {
+        std::int64_t since = time;
+        for (; !floors_.empty() && floors_.back().first >= *bytes; floors_.pop_back()) since = floors_.back().second;
+        if (floors_.empty() || *bytes > floors_.back().first + steady_bytes) floors_.emplace_back(*bytes, since);
+        state_.filled_since = floors_.back().second;
+    }
     if (!bytes || !state_.idle_since) return state_.held_since.reset();
     if (!state_.held_since || *bytes > held_bytes_ + steady_bytes) {
         state_.held_since = time;

@@ -1,4 +1,4 @@
-// Follows one GPU through one file, in constant memory, to its GpuState; and joins the states of several files.
+// Follows one GPU through one file, in bounded memory, to its GpuState; and joins the states of several files.
 #pragma once
 
 #include <cstdint>
@@ -36,6 +36,8 @@ private:
     bool is_busy_ = false;
     Maybe last_busy_;
     std::int64_t held_bytes_ = 0;  // the least since `held_since`
+    // Rising steps of bytes, each with the time since which no sample was below it.
+    std::vector<std::pair<std::int64_t, std::int64_t>> floors_;
 };
 
 // One state for each GPU, by node and GPU. `states` are those of single files, with each GPU under one name.

@@ -71,6 +71,32 @@ def test_memory_that_came_after_the_job_is_listed_but_blamed_on_nobody(ended, sm
     assert "5000" in mail("--telemetry", "gpu", flag=ORPHANS).stdout and smtp.take() == []
 
 
+def test_a_job_that_found_the_memory_there_is_not_blamed(history, smtp):
+    history.add("ana", hours=1, ended=NOW - 2 * HOUR)
+    victim = history.add("ben", hours=0.05, ended=NOW - HOUR)
+    smi((10, "0, 3"), (59, "90, 70000"), (58, "0, 70000"), (2, "0, 70900"), (61, "0, 70000"))
+    configure(smtp, "orphaned-gpu-memory-1: {email_file: email/low.txt}")
+    assert f"{victim}?" in mail("--telemetry", "gpu", flag=ORPHANS).stdout and smtp.take() == []
+    assert [job["verdicts"][0]["flagged"] for job in rows("explain", 1001, victim, ORPHANS, *INPUT)] == [False, True]
+
+
+def test_a_job_that_accounting_cannot_know_of_may_own_the_memory(ended):
+    smi((120, "0, 9000"))
+    line = "sluice-gpus=1 time={} event={} node=n1 job=2000 gpus=0 uuids=\n"
+    write("gpu/n1.gpus", line.format(NOW - 3000, "start"))
+    assert rows(ORPHANS, *INPUT) == []
+    write("gpu/n1.gpus", line.format(NOW - 3000, "start") + line.format(NOW - 1200, "end"))
+    assert [row["since_epoch"] for row in rows(ORPHANS, *INPUT)] == [NOW - 1200]
+    sluice("ingest", "--store", "store", "--input", "history.psv")
+    assert rows(ORPHANS, "--input", "store", *INPUT[2:]) == []
+
+
+def test_a_session_in_a_stale_dump_is_pointed_out(history):
+    history.add("ana", hours=1, ended=NOW - 3 * HOUR, State="RUNNING", End="Unknown", JobName="jupyter")
+    smi((300, "0, 900"))
+    assert "sessions of 1 user are left out" in sluice(SESSIONS, *INPUT).stderr
+
+
 @pytest.mark.parametrize("trap, spans, columns", [
     ("driver reservation", [(60, "0, 614")], ""),
     ("an MPS server or a desktop that starts later", [(10, "0, 0"), (50, "0, 596")], ""),
@@ -167,15 +193,16 @@ def test_pods_need_no_slurm_and_count_only_when_all_their_gpus_idle():
              "new": [(100, (0, 0, pod("old"))), (81, (0, 0, pod("new")))],
              "left": [(180, (0, 0, pod("left"))), (1, (0, 0, ""))],
              "half": [(181, (0, 0, pod("pair")))], "other": [(181, (70, 0, pod("pair")))],
-             "odd": [(181, (0, 0, pod("x; reboot")))]}
+             "named": [(181, (0, 0, pod("x", "ana-2elee")))], "odd": [(181, (0, 0, pod("x; reboot")))]}
     for node, spans in cases.items():
         prom(0, *spans, node=node)
-    prom(0, (181, (0.001, 0, pod("slice", "ana-lee") + ',GPU_I_ID="3"')), node="mig", metric="PROF_GR_ENGINE_ACTIVE")
+    prom(0, (181, (0.001, 0, pod("slice", "ana-ns") + ',GPU_I_ID="3"')), node="mig", metric="PROF_GR_ENGINE_ACTIVE")
     write("config.yaml",
-          "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben}, pod_user_patterns: ['{user}-*']}")
+          "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben}, pod_user_patterns: ['{user}-ns', '{user}']}")
     found = rows(SESSIONS, "--telemetry", "gpu", **NO_SACCT)
     assert [(row["session"], row["user"], bool(row["command"])) for row in found] == [
-        ("ana-lee/slice", "ana", True), ("class/lone", "ben", True), ("class/x; reboot", "teacher", False)]
+        ("ana-2elee/x", None, True), ("ana-ns/slice", "ana", True),
+        ("class/lone", "ben", True), ("class/x; reboot", "teacher", False)]
 
 
 def test_a_collectors_spool_shows_pods():

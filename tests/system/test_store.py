@@ -126,6 +126,7 @@ def test_a_folder_with_other_files_is_not_taken_over():
     assert "neither a store nor empty" in ingest("--input", generate(5), status=2).stderr
     assert os.listdir("store") == ["notes.txt"]
     assert "not a store" in ingest("--verify", status=1).stderr
+    assert "not a store" in ingest("--remove-before", "2026-01-01", store="typo", status=2).stderr
 
 
 def test_5000_files_with_64_descriptors():

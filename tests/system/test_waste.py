@@ -29,13 +29,14 @@ def test_lost_work_by_cause_and_who_would_gain_from_checkpoints(history, smtp):
     for state in ("PREEMPTED", "NODE_FAIL", "REQUEUED", "TIMEOUT", "COMPLETED", "FAILED", "CANCELLED", "COMPLETED"):
         history.add("ana", hours=2.5, State=state)
     history.add("ben", hours=9, State="OUT_OF_MEMORY")
+    history.add("ben", hours=9, State="TIMEOUT", JobName="interactive")
     history.add("cy", hours=8.75, State="TIMEOUT", gpus=0, Partition="cpu")
     configure(smtp, f"lost-work-1: {{cluster: lab, partitions: '*', cpu_hours_threshold: 71, "
                     f"email_file: {TEMPLATES}/lost_work.txt}}")
     [report] = reports("--lost-work")
     assert pick(report, "user", "lost_cpu_hours", "lost_gpu_hours", "lost_pct", "timeout_runs", "out_of_memory_runs",
                 "savable_cpu_hours", "would_gain_from_checkpoints") == [
-        ("ana", 80, 10, 50, 1, 0, 64, True), ("ben", 72, 9, 100, 0, 1, 0, False)]
+        ("ben", 144, 18, 100, 1, 1, 0, False), ("ana", 80, 10, 50, 1, 0, 64, True)]
     assert "no value" not in mail(flag="--lost-work").stderr
     assert "about 64 of those" in text_of(smtp.messages[0]) and smtp.take() == ["ana@example.org"]
     stateless = write("bare.psv", "JobID|User|Elapsed\n1|ana|01:00:00\n")
@@ -89,7 +90,9 @@ def test_gpu_energy_where_power_was_sampled(history):
     write("n1.csv", "timestamp, index, utilization.gpu, power.draw [W]\n" + "".join(
         f"{second}, 0, 20, 150.00 W\n" for second in range(NOW - 11 * HOUR, NOW, 60)))
     users, _ = reports("--waste-summary", "--telemetry", "n1.csv")
-    assert pick(users, "unused_gpu_hours", "gpu_energy_kwh") == [(8, 1.5)]
+    assert pick(users, "unused_gpu_hours", "unused_cpu_hours", "gpu_energy_kwh") == [(8, None, 1.5)]
+    write("config.yaml", "waste-summary-1: {gpu_hour_prices: {GPU: 2, '*': 1}}")
+    assert "No job ran in GPU" in sluice("--waste-summary", *INPUT, "--telemetry", "n1.csv").stdout
 
 
 def test_only_cards_counters_of_a_job_alone_on_its_nodes_show_silence(history, smtp):
