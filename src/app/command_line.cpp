@@ -46,7 +46,7 @@ void add_ingest_selection(ArgumentParser& parser, CommandLine& line) {
 void add_trend_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("For --usage-trend");
     parser.set_from_jds(false);
-    parser.add_text("--trend-period", "NAME", line.trend_period, "week or month (default)");
+    parser.add_text("--trend-period", "NAME", line.trend_period, "day, week, month (default) or all");
     parser.add_text("--trend-by", "A,B,...", line.trend_by, "Any of cluster (default), partition, account and user");
 }
 

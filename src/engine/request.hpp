@@ -50,7 +50,7 @@ struct Request {
 
     bool is_live() const { return inputs.empty() && !lacks_accounting; }
     bool cancels() const {
-        return brief.task == Task::alerts && !brief.alerts.empty() && brief.alerts.front().kind().cancels();
+        return brief.task != Task::explain && !brief.alerts.empty() && brief.alerts.front().kind().cancels();
     }
     bool wants_running_summaries() const {
         const auto wants = [](const AlertOrder& order) {

@@ -46,7 +46,9 @@ void expect_row(std::string_view text, const Option& option) {
 TEST(Manual, HasEachAlertsKeysWithTheirDefaults) {
     for (const AlertKind& kind : alert_kinds()) {
         if (kind.flag != kind.stems.front()) continue;
-        const std::string text = kind.cancels() ? page("cancelling") : part_of(page("alerts"), "`--" + kind.flag + "`");
+        const std::string text =
+            kind.cancels() ? page("cancelling")
+                           : part_of(page(kind.watches_gpus ? "gpu-alerts" : "alerts"), "`--" + kind.flag + "`");
         for (const Option& option : kind.options) {
             expect_row(text, option);
             EXPECT_THAT(page("alerts") + text, HasSubstr(std::string{option.alias}));

@@ -132,7 +132,7 @@ def test_the_shipped_templates_pass(smtp):
     write("config.yaml", (ROOT / "config" / "config.yaml").read_text() + f"email-files-path: {ROOT}/config\n"
           f"violation-logs-path: logs\nsmtp-server: 127.0.0.1\nsmtp-port: {smtp.port}\n" + CANCEL.split("cancel")[0])
     report = doctor(*INPUT)
-    assert report.said("templates", "ok").count(".txt") == 16
+    assert report.said("templates", "ok").count(".txt") == 21
     assert "cluster example, which has no job" in report.said("accounting", "warning")
 
 

@@ -198,7 +198,8 @@ def test_pods_need_no_slurm_and_count_only_when_all_their_gpus_idle():
         prom(0, *spans, node=node)
     prom(0, (181, (0.001, 0, pod("slice", "ana-ns") + ',GPU_I_ID="3"')), node="mig", metric="PROF_GR_ENGINE_ACTIVE")
     write("config.yaml",
-          "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben}, pod_user_patterns: ['{user}-ns', '{user}']}")
+          "idle-gpu-sessions-1: {pod_users: {class: teacher, class/l*: ben},\n"
+          "  pod_user_patterns: ['{user}-ns', '{user}']}")
     found = rows(SESSIONS, "--telemetry", "gpu", **NO_SACCT)
     assert [(row["session"], row["user"], bool(row["command"])) for row in found] == [
         ("ana-2elee/x", None, True), ("ana-ns/slice", "ana", True),

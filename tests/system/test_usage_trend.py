@@ -49,7 +49,8 @@ def test_periods_follow_the_local_clock(history, zone, period, first, last, hour
 
 
 def test_suspended_time_is_spread_over_the_run_and_not_counted(history):
-    history.add("a", hours=12, ended=at("2026-02-01T06:00"), Start=at("2026-01-31T06:00"))
+    start = at("2026-01-31T06:00")
+    history.add("a", hours=12, ended=at("2026-02-01T06:00"), Submit=start, Eligible=start, Start=start)
     assert trend("period gpu_hours gpu_efficiency_pct") == [("2026-01", 9, 5), ("2026-02", 3, 5)]
 
 
@@ -133,7 +134,7 @@ def test_every_format_and_layout_and_a_store_give_the_same(many_jobs):
 
 def test_wrong_options_and_shortened_flags(history):
     history.add("a")
-    assert "must be week or month" in sluice(*TREND, "--trend-period", "day", status=2).stderr
+    assert "must be day, week, month or all" in sluice(*TREND, "--trend-period", "year", status=2).stderr
     assert "cluster, partition, account, user" in sluice(*TREND, "--trend-by", "qos", status=2).stderr
     assert "need --usage-trend" in sluice("--usage-overview", *WEEKS, status=2).stderr
     assert sluice("--usage", status=2).stderr.endswith("could be --usage-overview or --usage-by-slurm-account\n")
