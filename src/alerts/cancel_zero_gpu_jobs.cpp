@@ -19,9 +19,7 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (!job.checks().that("it is running on GPUs",
-                               record.state.name == "RUNNING" && record.gpus > 0 && record.start))
-            return;
+        if (!is_running_on_gpus(job)) return;
         if (!scope().admits_user(job) || !job.checks().that("it is no short interactive session", !is_exempt(record)))
             return;
         flag(job, fold, 0,

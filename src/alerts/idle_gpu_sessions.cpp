@@ -36,9 +36,7 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
-        if (!job.checks().that("it is running on GPUs",
-                               record.state.name == "RUNNING" && record.gpus > 0 && record.start))
-            return;
+        if (!is_running_on_gpus(job)) return;
         if (!scope().admits_user(job) || !scope().is_long_enough(job) ||
             !job.checks().that("its name is one of session_names", is_session(record)))
             return;

@@ -9,6 +9,12 @@
 
 namespace sluice {
 
+inline bool is_running_on_gpus(const MeasuredJob& job) {
+    const Job& record = job.record();
+    return job.checks().that("it is running on GPUs",
+                             record.state.name == "RUNNING" && record.gpus > 0 && record.start);
+}
+
 class JobListAlert : public Alert {
 public:
     using Alert::Alert;
