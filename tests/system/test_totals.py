@@ -118,7 +118,9 @@ def test_timezone_is_that_of_the_dumps_alone():
     assert ended("--input", "store") == ended("--input", utc)
     again = ["ingest", "--store", "store", *local]
     assert "in the store already" in sluice(*again, *zone, env={"TZ": "Asia/Tokyo"}).stderr
-    assert "in the store already" not in sluice(*again).stderr
+    # Read again in another zone, each job would stand in the store twice.
+    sluice(*again)
+    assert ended("--input", "store") == ended("--input", utc)
 
 
 @pytest.mark.parametrize("command", [["jobs"], ["--usage-overview"], ["ingest", "--store", "store"]])
