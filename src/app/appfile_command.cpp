@@ -42,7 +42,7 @@ void check_arguments(const std::vector<std::string>& arguments) {
 }
 
 // For each card, why ssh cannot log in to it, or nothing.
-std::vector<std::string> login_failures(const std::vector<Card>& cards) {
+std::vector<std::string> login_failures(const std::vector<PairedCard>& cards) {
     std::vector<std::string> failures(cards.size());
     std::atomic<std::size_t> next = 0;
     const auto try_cards = [&] {
@@ -60,11 +60,11 @@ std::vector<std::string> login_failures(const std::vector<Card>& cards) {
     return failures;
 }
 
-void leave_out_unreachable(std::vector<Card>& cards, Log& log) {
+void leave_out_unreachable(std::vector<PairedCard>& cards, Log& log) {
     const std::vector<std::string> failures = login_failures(cards);
     if (!is_listed(failures, ""))
         fail("no card can be reached, so nothing was written; {}: {}", cards.front().name, failures.front());
-    std::vector<Card> reachable;
+    std::vector<PairedCard> reachable;
     for (std::size_t i = 0; i < cards.size(); ++i) {
         if (failures[i].empty()) {
             reachable.push_back(cards[i]);

@@ -38,7 +38,7 @@ std::string line_for(const std::string& node, std::int64_t ranks, const std::vec
     return line;
 }
 
-std::vector<std::string> device_words(const LaunchSite& site, const Card& card) {
+std::vector<std::string> device_words(const LaunchSite& site, const PairedCard& card) {
     // A card seldom has the folder that mpirun was started in.
     std::vector<std::string> words{"-wdir", "/", program(site.device, "sluice-device")};
     for (const std::string& path : site.telemetry)
@@ -50,7 +50,7 @@ std::vector<std::string> device_words(const LaunchSite& site, const Card& card) 
 std::string choice_by_name(const LaunchSite& site) {
     std::vector<std::string> names;
     names.reserve(site.cards.size());
-    for (const Card& card : site.cards) names.push_back(lower(card.name));
+    for (const PairedCard& card : site.cards) names.push_back(lower(card.name));
     return fmt::format(R"sh(address=${{SSH_CONNECTION% *}}
 name=$(uname -n | tr '[:upper:]' '[:lower:]')
 for known_as in "${{address##* }}" "$name" "${{name%%.*}}"; do

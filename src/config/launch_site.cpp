@@ -108,7 +108,7 @@ std::string card_after(const std::string& host, const std::string& place) {
     return address_text(address + 1);
 }
 
-std::vector<Card> read_cards(const Section& section, const std::vector<std::string>& hosts) {
+std::vector<PairedCard> read_cards(const Section& section, const std::vector<std::string>& hosts) {
     std::vector<std::string> nics = read_nodes(section, "nics");
     if (section.text("pairing") == "odd-even") {
         if (!nics.empty()) fail_usage("{} cannot go with pairing: odd-even; remove one", section.place("nics"));
@@ -121,7 +121,7 @@ std::vector<Card> read_cards(const Section& section, const std::vector<std::stri
     std::set<std::string> taken;
     for (const std::string& host : hosts) taken.insert(lower(host));
     for (const std::string& host : read_nodes(section, "run-on")) taken.insert(lower(host));
-    std::vector<Card> cards;
+    std::vector<PairedCard> cards;
     for (std::size_t i = 0; i < hosts.size(); ++i) {
         if (!taken.insert(lower(nics[i])).second)
             fail_usage("{}: {} cannot be the card of {}: it is a host, or another's card", section.place("nics"),

@@ -11,7 +11,7 @@
 
 namespace sluice {
 
-struct Card {
+struct PairedCard {
     std::string name;
     std::string host;
 };
@@ -26,7 +26,7 @@ struct Side {
 
 struct LaunchSite {
     std::vector<std::string> rank_hosts;  // rank 0 is on the first
-    std::vector<Card> cards;
+    std::vector<PairedCard> cards;
     Side host;
     Side device;
     std::vector<std::string> telemetry;  // on each card; {host} stands for its host

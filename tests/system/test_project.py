@@ -43,3 +43,10 @@ def test_every_tag_is_in_the_docs():
     tags = re.findall(r'tags\["([A-Z-]+)"\]|\{"([A-Z-]+)", "[a-z_]+"\}[,}]|add_time\("(.*?)", "(.*?)"', source)
     names = {name for match in tags for name in match if name}
     assert {"RANK", "MPN", "HOURS-1ST"} < names and [name for name in names if f"`<{name}>`" not in DOCS] == []
+
+
+def test_no_two_headers_define_the_same_type():
+    """The linker would give both the same constructors and destructor, without a word."""
+    names = [name for path in (ROOT / "src").rglob("*.hpp")
+             for name in re.findall(r"^(?:struct|class|enum class) (\w+)[^;{]*\{", path.read_text(), re.MULTILINE)]
+    assert "Job" in names and {name for name in names if names.count(name) > 1} == set()
