@@ -1,9 +1,9 @@
 #include "accounting/archive_file.hpp"
 
-#include <charconv>
 #include <span>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -68,12 +68,6 @@ std::string not_a_number(const ArchiveHeader& header, ArchiveField field, std::s
     const auto column = std::find_if(columns.begin(), columns.end(), [&](auto& each) { return each.field == field; });
     return fmt::format("{} of the record there is {}, not a number that it can hold", column->slurm_name,
                        excerpt(text));
-}
-
-template <class Number>
-bool read_number(std::string_view text, Number& value) {
-    const auto result = std::from_chars(text.data(), text.data() + text.size(), value);
-    return result.ec == std::errc{} && result.ptr == text.data() + text.size();
 }
 
 }  // namespace
@@ -163,7 +157,7 @@ bool ArchiveFile::next() {
 
 std::int64_t ArchiveFile::number(ArchiveField field) const {
     std::int64_t value = 0;
-    const bool is_number = text(field).empty() || read_number(text(field), value);
+    const bool is_number = text(field).empty() || read_whole_text(text(field), value);
     // The batch and extern steps have negative numbers.
     if (!is_number || value > max_number || value < (field == step_id ? -max_number : 0))
         damaged(record_offset_, not_a_number(header_, field, text(field)));
@@ -173,7 +167,7 @@ std::int64_t ArchiveFile::number(ArchiveField field) const {
 std::uint64_t ArchiveFile::db_index() const {
     constexpr ArchiveField field = ArchiveField::db_index;
     std::uint64_t value = 0;
-    if (!read_number(text(field), value)) damaged(record_offset_, not_a_number(header_, field, text(field)));
+    if (!read_whole_text(text(field), value)) damaged(record_offset_, not_a_number(header_, field, text(field)));
     return value;
 }
 
@@ -183,7 +177,7 @@ std::pair<std::int64_t, std::int64_t> ArchiveFile::take_tres(std::string_view& l
     std::string_view rest = entry;
     std::uint32_t id = 0;
     std::uint64_t count = 0;
-    if (!read_number(take_until(rest, '='), id) || !read_number(rest, count))
+    if (!read_whole_text(take_until(rest, '='), id) || !read_whole_text(rest, count))
         damaged(record_offset_, fmt::format("the record there has {} in a list such as 1=4,2=8192", excerpt(entry)));
     // Slurm's values for "unset" and "unlimited" become negative.
     return {id, static_cast<std::int64_t>(count)};

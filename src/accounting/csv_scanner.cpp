@@ -66,15 +66,6 @@ Quoting split_record(LineWindow& lines, const Layout& layout, std::vector<std::s
     return split_quoted(lines.record(), layout.delimiter, values);
 }
 
-bool is_header(const LineWindow& lines, const ScanSource& source) {
-    const std::optional<Layout> header = parse_header(lines.record(), source.layout.delimiter);
-    if (header && (header->columns != source.layout.columns || header->delimiter != source.layout.delimiter)) {
-        fail("{}, byte {}: a header with other columns begins here; put each layout in a file of its own",
-             source.file.name(), lines.offset());
-    }
-    return header.has_value();
-}
-
 std::string misfit(Quoting quoting, std::size_t found, const Layout& layout, std::string_view record) {
     if (quoting == Quoting::open) return "a quote is not closed in " + excerpt(record);
     if (quoting == Quoting::malformed) return "text follows a closing quote in " + excerpt(record);
@@ -106,7 +97,9 @@ ScanResult scan_csv(const ScanSource& source, ByteRange /*range*/, const Tick& t
         }
         const bool fits = quoting == Quoting::closed && values.size() == specs.size();
         const std::string_view id_text = cells[jobs.id_field()];
-        if ((!fits || !parse_job_id(id_text)) && is_header(lines, source)) continue;
+        if ((!fits || !parse_job_id(id_text)) &&
+            is_repeated_header(lines.record(), source.layout, source.file, lines.offset()))
+            continue;
         if (fits) {
             jobs.add(cells, lines.offset());
         } else {

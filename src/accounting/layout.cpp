@@ -116,6 +116,18 @@ std::optional<Layout> parse_header(std::string_view line, std::string_view delim
     return std::nullopt;
 }
 
+void fail_on_other_columns(const File& file, std::uint64_t offset) {
+    fail("{}, byte {}: a header with other columns begins here; put each layout in a file of its own", file.name(),
+         offset);
+}
+
+bool is_repeated_header(std::string_view line, const Layout& layout, const File& file, std::uint64_t offset) {
+    const std::optional<Layout> header = parse_header(line, layout.delimiter);
+    if (header && (header->columns != layout.columns || header->delimiter != layout.delimiter))
+        fail_on_other_columns(file, offset);
+    return header.has_value();
+}
+
 std::optional<std::size_t> find_below_title(std::string_view start, const LayoutHint& hint,
                                             const std::function<bool(std::string_view)>& begins_form) {
     const std::string delimiter = hint.delimiter.empty() ? "|" : hint.delimiter;

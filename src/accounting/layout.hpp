@@ -43,6 +43,11 @@ struct LayoutHint {
 // The layout that `line` announces, if it is a header. `delimiter` is tried first.
 std::optional<Layout> parse_header(std::string_view line, std::string_view delimiter);
 
+[[noreturn]] void fail_on_other_columns(const File& file, std::uint64_t offset);
+
+// Of a line at `offset` in a file with this layout. A header of another layout is an Error.
+bool is_repeated_header(std::string_view line, const Layout& layout, const File& file, std::uint64_t offset);
+
 // Where `begins_form` first holds for the text from a line's start, if only a short title stands above that line.
 std::optional<std::size_t> find_below_title(std::string_view start, const LayoutHint& hint,
                                             const std::function<bool(std::string_view)>& begins_form);

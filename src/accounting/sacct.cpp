@@ -16,8 +16,7 @@ constexpr std::string_view wanted_fields =
 }  // namespace
 
 Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{std::move(tick)} {
-    std::string help(1 << 16, '\0');
-    help.resize(run_command({{"sacct", "--helpformat"}, {}, timeout_s_}, tick_).output.read_at(0, help));
+    std::string help = run_command({{"sacct", "--helpformat"}, {}, timeout_s_}, tick_).output.first_bytes(1 << 16);
     std::replace_if(
         help.begin(), help.end(), [](char c) { return is_blank(c) || c == '\n'; }, ',');
     const std::vector<std::string> offered = comma_list(lower(help));

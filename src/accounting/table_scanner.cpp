@@ -123,10 +123,7 @@ bool TableScanner::take_headings() {
         lines_.shrink();
         return false;
     }
-    if (table->layout.columns != source_.layout.columns) {
-        fail("{}, byte {}: a header with other columns begins here; put each layout in a file of its own",
-             source_.file.name(), lines_.offset());
-    }
+    if (table->layout.columns != source_.layout.columns) fail_on_other_columns(source_.file, lines_.offset());
     table_ = std::move(*table);
     return true;
 }

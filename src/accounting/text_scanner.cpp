@@ -275,13 +275,7 @@ bool Scanner::may_be_text(std::string_view line) const {
 }
 
 bool Scanner::is_header(std::string_view line) const {
-    const std::optional<Layout> header = parse_header(line, source_.layout.delimiter);
-    if (!header) return false;
-    if (header->columns != source_.layout.columns || header->delimiter != source_.layout.delimiter) {
-        fail("{}, byte {}: a header with other columns begins here; put each layout in a file of its own",
-             source_.file.name(), line_offset_);
-    }
-    return true;
+    return is_repeated_header(line, source_.layout, source_.file, line_offset_);
 }
 
 void Scanner::reject(std::string_view record, std::uint64_t offset) {

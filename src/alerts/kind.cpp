@@ -33,12 +33,16 @@ Section AlertKind::default_section() const {
     return section;
 }
 
-const AlertKind& AlertOrder::kind() const {
+const AlertKind& kind_of(std::string_view flag) {
     const auto& kinds = alert_kinds();
     const auto found =
         std::find_if(kinds.begin(), kinds.end(), [&](const AlertKind& kind) { return kind.flag == flag; });
     if (found == kinds.end()) fail("this sluice has no --{}; install the same release on every node", flag);
     return *found;
+}
+
+const AlertKind& AlertOrder::kind() const {
+    return kind_of(flag);
 }
 
 AlertOrder AlertOrder::for_page(const std::string& period, const std::string& grouping) {

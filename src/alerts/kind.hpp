@@ -57,6 +57,7 @@ struct AlertKind {
     std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
     std::unique_ptr<Alert> (*make)(const AlertSetup&);
 
+    bool is_older_spelling() const { return flag != stems.front(); }
     bool is_overview() const { return log_folder.empty(); }
     // With a configuration that has no section for it, it runs with its defaults, and a section need not name a place.
     bool is_site_wide() const { return flag == "waste-summary"; }
@@ -94,5 +95,6 @@ struct AlertOrder {
 
 // In the order in which they run.
 const std::vector<AlertKind>& alert_kinds();
+const AlertKind& kind_of(std::string_view flag);
 
 }  // namespace sluice

@@ -158,10 +158,12 @@ private:
             if (group[node_jobs_] > 0) continue;
             Waste& waste = by_name[std::string{key_part(key, part)}];
             const ResourceHours unused = hours_of(group, unused_ms_);
+            const ResourceHours held = hours_of(group, held_ms_);
+            const ResourceHours measured = hours_of(group, measured_ms_);
             for (std::size_t i = 0; i < unused.size(); ++i) {
                 waste.unused[i] += unused[i];
-                waste.held[i] += hours_of(group, held_ms_)[i];
-                waste.measured[i] += hours_of(group, measured_ms_)[i];
+                waste.held[i] += held[i];
+                waste.measured[i] += measured[i];
             }
             add_known(waste.cost, prices_.cost_of(unused, key_part(key, partition_part)));
             waste.kwh += ratio(group[joules_], 3'600'000);

@@ -22,12 +22,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_logins_at_once = 64;
 constexpr std::int64_t login_timeout_s = 20;
 
-void print(std::string_view text) {
-    Output output{""};
-    output.write(text);
-    output.commit();
-}
-
 // A slip is found now, and not when cron first starts the job.
 void check_arguments(const std::vector<std::string>& arguments) {
     if (arguments.empty()) fail_usage("say after -- what sluice is to do, as in: -- --low-gpu-efficiency");
@@ -117,7 +111,7 @@ ExitStatus run_appfile(const std::vector<std::string>& arguments, Log& log) {
     parser.add_flag("-q,--quiet", quiet, "Log only warnings and errors");
     const auto dashes = std::ranges::find(arguments, "--");
     if (const auto help = parser.parse({arguments.begin(), dashes})) {
-        print(*help);
+        replace_file("-", *help);
         return ExitStatus::done;
     }
     if (site_path.empty() || output_dir.empty()) fail_usage("sluice appfile needs --site FILE and --output-dir DIR");
@@ -137,7 +131,7 @@ ExitStatus run_appfile(const std::vector<std::string>& arguments, Log& log) {
     log.info(fmt::format("{} and {}; each of these nodes needs start-daemon as {}",
                          describe(site.host, site.rank_hosts.size(), "host rank", "host"),
                          describe(site.device, site.cards.size(), "device rank", "card"), site.wrapper));
-    print(shell_word((folder / "launch").string()) + "\n");
+    replace_file("-", shell_word((folder / "launch").string()) + "\n");
     return ExitStatus::done;
 }
 

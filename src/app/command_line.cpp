@@ -140,7 +140,9 @@ ArgumentParser parser_for(Task task) {
     return {"sluice", "Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.", footer};
 }
 
-CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
+}  // namespace
+
+CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
     CommandLine line;
     line.task = task;
     std::deque<bool> chosen;
@@ -154,7 +156,7 @@ CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> argument
             chosen.push_back(false);
             if (studies_alerts && !is_studied(kind, task)) continue;
             parser.begin_group(kind.is_overview() ? "Overviews" : "Alerts");
-            parser.set_from_jds(kind.is_from_jds && kind.flag == kind.stems.front());
+            parser.set_from_jds(kind.is_from_jds && !kind.is_older_spelling());
             parser.add_flag("--" + kind.flag, chosen.back(), kind.help);
         }
     }
@@ -191,22 +193,15 @@ CommandLine parse_with(ArgumentParser& parser, std::vector<std::string> argument
     }
     line.takes_all_alerts = studies_alerts && line.alerts.empty();
     for (const AlertKind& kind : alert_kinds()) {
-        if (line.takes_all_alerts && is_studied(kind, task) && kind.flag == kind.stems.front())
-            line.alerts.push_back(&kind);
+        if (line.takes_all_alerts && is_studied(kind, task) && !kind.is_older_spelling()) line.alerts.push_back(&kind);
     }
     check(line);
     return line;
 }
 
-}  // namespace
-
 CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
     ArgumentParser parser = parser_for(task);
-    return parse_with(parser, std::move(arguments), task);
-}
-
-CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
-    return parse_with(parser, std::move(arguments), task);
+    return parse_job_options(parser, std::move(arguments), task);
 }
 
 }  // namespace sluice

@@ -1,8 +1,5 @@
 #include "app/device_collect.hpp"
 
-#include <unistd.h>
-
-#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -12,6 +9,7 @@
 
 #include "app/argument_parser.hpp"
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "model/host_list.hpp"
 #include "model/quantities.hpp"
@@ -89,12 +87,10 @@ std::vector<Exporter> exporters_of(const std::vector<std::string>& texts) {
 // A card's own name is not its host's, so this machine's name stands only for exporters on this machine.
 std::string node_of(const std::string& given, const std::vector<Exporter>& exporters) {
     if (std::string node = node_key(trim(given)); !node.empty()) return node;
-    std::array<char, 256> own{};
-    ::gethostname(own.data(), own.size() - 1);
     std::set<std::string> names;
     for (const Exporter& exporter : exporters) {
         const bool is_here = is_listed({"localhost", "127.0.0.1", "[::1]"}, lower(exporter.host));
-        names.insert(node_key(is_here ? own.data() : exporter.host));
+        names.insert(node_key(is_here ? host_name() : exporter.host));
     }
     if (names.size() != 1 || names.begin()->find_first_not_of("0123456789.") == std::string::npos ||
         names.begin()->starts_with('[')) {

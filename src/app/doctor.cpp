@@ -135,7 +135,7 @@ void lead(Link& link, const std::vector<std::string>& arguments, Log& log) {
     if (line.help) return replace_file("-", *line.help);
     if (std::error_code ignored; sysfs_root != "/sys" && !std::filesystem::is_directory(sysfs_root, ignored))
         fail_usage("--sysfs: {} is not a folder", sysfs_root);
-    log.set_level(line.quiet ? Log::Level::quiet : line.verbose ? Log::Level::verbose : Log::Level::normal);
+    log.set_level(line.log_level());
     Output::check_writable(line.output);
 
     Doctor doctor{link, line, log};

@@ -28,7 +28,7 @@ void check_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, con
 }
 
 bool is_main_spelling(const AlertKind& kind) {
-    return !kind.is_overview() && kind.flag == kind.stems.front();
+    return !kind.is_overview() && !kind.is_older_spelling();
 }
 
 }  // namespace

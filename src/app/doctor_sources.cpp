@@ -8,8 +8,7 @@ namespace {
 
 // Such as "slurm 24.05.1".
 std::string version_of(const std::string& program, const Tick& tick) {
-    std::string text(200, '\0');
-    text.resize(run_command({{program, "--version"}}, tick).output.read_at(0, text));
+    const std::string text = run_command({{program, "--version"}}, tick).output.first_bytes(200);
     return text.substr(0, text.find('\n'));
 }
 

@@ -107,7 +107,7 @@ void Mailing::prepare_report() {
 // The section does not tell by itself: without a configuration, none has a name.
 Canceller* Mailing::canceller_of(const Finding& finding) {
     const auto found = cancellers_.find(finding.section);
-    return found != cancellers_.end() && AlertOrder{finding.alert, {}}.kind().cancels() ? &found->second : nullptr;
+    return found != cancellers_.end() && kind_of(finding.alert).cancels() ? &found->second : nullptr;
 }
 
 void Mailing::mail_users(const Finding& finding) {

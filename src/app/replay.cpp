@@ -87,7 +87,7 @@ private:
         if (mailed.emails++ == 0) mailed.first = now;
         mailed.last = now;
         mailed.hours += letter.wasted_hours;
-        mailed.unit = AlertOrder{finding.alert, {}}.kind().waste_unit;
+        mailed.unit = kind_of(finding.alert).waste_unit;
     }
 
     std::string day(std::int64_t time) const { return zone_.format(time, "%Y-%m-%d"); }

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-// On rank 0. The findings are by user and by week; the counts are those of the last run.
+// On rank 0. The findings are by user and by week; the selected and unmeasured jobs are counted over all weeks.
 Outcome lead_replay(Link& link, Request& request, const Progress& progress);
 
 }  // namespace sluice

@@ -51,7 +51,7 @@ ExitStatus Session::report_findings() {
     mailing_->act_on(outcome_.findings);
     const std::string no_jobs = why_no_jobs(outcome_, request);
     for (Finding& finding : outcome_.findings) {
-        const bool lacks_jobs = !no_jobs.empty() && !AlertOrder{finding.alert, {}}.kind().watches_gpus;
+        const bool lacks_jobs = !no_jobs.empty() && !kind_of(finding.alert).watches_gpus;
         if (lacks_jobs) finding.why_empty = no_jobs;
         if (!lacks_jobs && finding.table.rows.empty())
             log_.info(fmt::format("{} is empty: {}", finding.name(), finding.why_empty));

@@ -123,6 +123,12 @@ std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
     return done;
 }
 
+std::string File::first_bytes(std::size_t bytes) const {
+    std::string text(bytes, '\0');
+    text.resize(read_at(0, text));
+    return text;
+}
+
 void File::write(std::string_view bytes) const {
     while (!bytes.empty()) {
         const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());

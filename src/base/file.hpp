@@ -33,6 +33,8 @@ public:
 
     // Reads what is there, up to the buffer's size; 0 at the end.
     std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
+    // The first `bytes` as they are on disk, or all there are.
+    std::string first_bytes(std::size_t bytes) const;
     void write(std::string_view bytes) const;
     void append(const File& other) const;
     void sync() const;

@@ -1,6 +1,7 @@
 // Decimal numbers read as integers and fixed point, so that every machine gets the same bits.
 #pragma once
 
+#include <charconv>
 #include <compare>
 #include <cstdint>
 #include <limits>
@@ -55,6 +56,13 @@ inline Maybe take_digits(std::string_view& text) {
 inline Maybe parse_digits(std::string_view text) {
     const Maybe value = take_digits(text);
     return text.empty() ? value : std::nullopt;
+}
+
+// For what `parse_digits` does not take: a sign, all 64 bits, or a real number. False unless it is all of `text`.
+template <class Number>
+bool read_whole_text(std::string_view text, Number& value) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc{} && end == text.data() + text.size();
 }
 
 // Removes a leading ".25" or ",25" and returns that share of `unit`, rounded down; 0 if there is none.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <thread>
@@ -73,13 +74,18 @@ private:
 };
 
 std::string start_of(const File& file) {
-    std::string text(500, '\0');
-    text.resize(file.read_at(0, text));
+    std::string text = file.first_bytes(500);
     std::replace(text.begin(), text.end(), '\n', ' ');
     return std::string{trim(text)};
 }
 
 }  // namespace
+
+std::string host_name() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
 
 bool is_on_path(const std::string& program) {
     const char* path = std::getenv("PATH");

@@ -20,6 +20,8 @@ struct Finished {
     std::string errors;  // the start of its standard error, on one line
 };
 
+std::string host_name();
+
 bool is_on_path(const std::string& program);
 
 // An Error, with what the program said, unless it exits with 0 in time. It is killed if this throws.

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/numbers.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -62,9 +61,7 @@ std::optional<double> parse_config_number(std::string_view text) {
     std::string digits{text.substr(text.starts_with('+') ? 1 : 0)};
     std::erase(digits, '_');
     double value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    const bool is_number = error == std::errc{} && end == digits.data() + digits.size();
-    return is_number && value >= 0 && value <= 1e15 ? std::optional{value} : std::nullopt;
+    return read_whole_text(digits, value) && value >= 0 && value <= 1e15 ? std::optional{value} : std::nullopt;
 }
 
 }  // namespace sluice

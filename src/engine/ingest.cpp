@@ -98,9 +98,7 @@ private:
     }
 
     IngestOrder announce(IngestOrder order) {
-        for (const int host : team_.hosts()) {
-            if (host != 0) team_.send(host, Topic::plan, order);
-        }
+        team_.send_to_other_hosts(Topic::plan, order);
         return order;
     }
 

@@ -98,9 +98,7 @@ Bequests collect_bequests(Team& team, const WorkPlan& work, JobReader& reader, c
         for (const auto& [run, readings] : other) into[run].improve(readings);
     });
     if (!team.leads()) return team.receive<Bequests>(0, Topic::finalists);
-    for (const int host : team.hosts()) {
-        if (host != 0) team.send(host, Topic::finalists, bequests);
-    }
+    team.send_to_other_hosts(Topic::finalists, bequests);
     return bequests;
 }
 

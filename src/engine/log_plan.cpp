@@ -228,10 +228,7 @@ TelemetryTotals LogPlan::totals(bool has_jobs) const {
     std::set<std::string> mixed, untimed, jobless, ambiguous, disordered;
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
-        if (report.is_empty() && report.rejected.count() > 1) {
-            const Fault& fault = report.rejected.first().front();
-            fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
-        }
+        report.check_readable();
         totals.samples += report.node_samples;
         totals.rejected.merge(report.rejected);
         if (report.mixes_gpus) mixed.insert(file.log.input.name);

@@ -41,21 +41,11 @@ void LogWorker::send_sums() {
 
 namespace {
 
-// Heartbeats go on while a pipe is waited for, so one that stays silent would hold the run for ever.
-Tick tick_with_deadline(Link& link) {
-    return [&link, last_read = Link::Clock::now()](std::uint64_t bytes) mutable {
-        link.tick(bytes);
-        if (bytes > 0) last_read = Link::Clock::now();
-        if (Link::Clock::now() - last_read > link.timeout()) {
-            fail("its telemetry has given nothing for {} s; check what writes it, or raise --timeout",
-                 std::chrono::duration<double>{link.timeout()}.count());
-        }
-    };
+Tick tick_with_deadline(const Team& team, std::chrono::milliseconds timeout) {
+    return impatient(team.tick(), timeout,
+                     fmt::format("its telemetry has given nothing for {} s; check what writes it, or raise --timeout",
+                                 std::chrono::duration<double>{timeout}.count()));
 }
-
-}  // namespace
-
-namespace {
 
 Purpose serve_one_run(Link& link, const TelemetrySource& source) {
     Team team = join_run(link, Role::device, source);
@@ -63,7 +53,8 @@ Purpose serve_one_run(Link& link, const TelemetrySource& source) {
     InputResolver resolver;
     team.send(0, Topic::catalog,
               find_logs(source, settings, resolver,
-                        std::ranges::any_of(source.paths, is_stream) ? tick_with_deadline(link) : team.tick()));
+                        std::ranges::any_of(source.paths, is_stream) ? tick_with_deadline(team, link.timeout())
+                                                                     : team.tick()));
     LogWorker worker{team, settings};
     for (Round round; !round.is_last;) {
         round = team.receive<Round>(0, Topic::round);

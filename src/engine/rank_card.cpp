@@ -50,9 +50,7 @@ std::string setting_in(std::string_view output, std::string_view name) {
 CardMode ask_mlxconfig(const std::string& pci_address, const Tick& tick) {
     try {
         const File file = run_command({{"mlxconfig", "-d", pci_address, "-e", "q"}, {}, 30}, tick).output;
-        std::string output(std::size_t{1} << 20, '\0');
-        output.resize(file.read_at(0, output));
-        return mode_in_mlxconfig(output);
+        return mode_in_mlxconfig(file.first_bytes(1 << 20));
     } catch (const Error&) {
         return CardMode::unknown;
     }

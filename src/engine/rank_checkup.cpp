@@ -45,25 +45,17 @@ private:
     // False, with nothing added but the problem, if one of the files is not telemetry.
     bool add_path(TelemetrySource source, const std::string& path) {
         source.paths = {path};
-        const Tick impatient = [&, last_read = Link::Clock::now()](std::uint64_t bytes) mutable {
-            tick_(bytes);
-            if (bytes > 0) last_read = Link::Clock::now();
-            if (Link::Clock::now() - last_read > patience_) fail("{} is a pipe that gives nothing", path);
-        };
+        const Tick tick = is_stream(path) ? impatient(tick_, patience_, path + " is a pipe that gives nothing") : tick_;
         InputResolver resolver;
         std::vector<LogFile> logs;
-        const bool is_found =
-            attempt([&] { logs = find_logs(source, settings_, resolver, is_stream(path) ? impatient : tick_); });
+        const bool is_found = attempt([&] { logs = find_logs(source, settings_, resolver, tick); });
         for (const LogFile& log : logs) attempt([&] { add_log(log); });
         return is_found;
     }
 
     void add_log(const LogFile& log) {
         FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_profile_).report;
-        if (report.is_empty() && report.rejected.count() > 1) {
-            const Fault& fault = report.rejected.first().front();
-            fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
-        }
+        report.check_readable();
         using enum LogFormat;
         if (log.format == prolog_log || log.format == smi_processes || log.format == profile) {
             ++survey_.files_of_jobs;
@@ -135,6 +127,15 @@ ClockReading read_clock(Team& team, int other) {
 }
 
 }  // namespace
+
+Tick impatient(Tick tick, std::chrono::milliseconds patience, std::string complaint) {
+    return [tick = std::move(tick), patience, complaint = std::move(complaint),
+            last_read = Link::Clock::now()](std::uint64_t bytes) mutable {
+        tick(bytes);
+        if (bytes > 0) last_read = Link::Clock::now();
+        if (Link::Clock::now() - last_read > patience) fail("{}", complaint);
+    };
+}
 
 std::int64_t system_time_us() {
     using namespace std::chrono;

@@ -159,9 +159,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     Plan plan{request.brief, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
     sources.fetch_running_summaries(plan.work);
     plan.supplements = std::move(sources.supplements);
-    for (const int host : team.hosts()) {
-        if (host != 0) team.send(host, Topic::plan, plan);
-    }
+    team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =
         logs ? 2 * plan.work.total_bytes() + logs->total_bytes() : plan.work.total_bytes();

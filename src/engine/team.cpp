@@ -1,9 +1,8 @@
 #include "engine/team.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
+
+#include "base/process.hpp"
 
 namespace sluice {
 namespace {
@@ -30,17 +29,11 @@ struct Roster {
     }
 };
 
-std::string node_name() {
-    std::array<char, 256> name{};
-    ::gethostname(name.data(), name.size() - 1);
-    return name.data();
-}
-
 }  // namespace
 
 Team::Team(Link& link, Role role, std::chrono::milliseconds timeout, Purpose purpose)
     : link_{link}, tick_{[&link](std::uint64_t bytes) { link.tick(bytes); }} {
-    send(0, Topic::hello, Hello{role, node_name()});
+    send(0, Topic::hello, Hello{role, host_name()});
     if (leads()) {
         if (role == Role::device) {
             fail_usage("rank 0 is sluice-device, but it must be sluice; put a sluice line first in the appfile");

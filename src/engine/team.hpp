@@ -65,6 +65,13 @@ public:
     }
 
     template <class T>
+    void send_to_other_hosts(Topic topic, const T& value) {
+        for (const int host : hosts_) {
+            if (host != rank()) send(host, topic, value);
+        }
+    }
+
+    template <class T>
     T receive(int from, Topic topic) {
         return from_bytes<T>(link_.receive(from, static_cast<std::uint8_t>(topic)));
     }

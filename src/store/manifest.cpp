@@ -3,9 +3,9 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 
 namespace sluice {
 namespace {
@@ -45,8 +45,7 @@ std::string spelt(const std::vector<std::string>& names) {
 
 Maybe integer(std::string_view text) {
     std::int64_t value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc{} && end == text.end() ? Maybe{value} : std::nullopt;
+    return read_whole_text(text, value) ? Maybe{value} : std::nullopt;
 }
 
 template <class T>

@@ -107,9 +107,8 @@ bool is_store(const std::string& folder) {
     if (fs::exists(within(folder, writer_lock), error)) return true;
     // A copy may have left out the hidden files.
     if (!fs::is_regular_file(within(folder, manifest_name), error)) return false;
-    std::string head(12, '\0');
-    with_remedy([&] { return File::open(within(folder, manifest_name), O_RDONLY).read_at(0, head); });
-    return head == "sluice-store";
+    return with_remedy([&] { return File::open(within(folder, manifest_name), O_RDONLY).first_bytes(12); }) ==
+           "sluice-store";
 }
 
 std::string segment_path(const std::string& folder, const Segment& segment) {

@@ -80,12 +80,6 @@ void preview(LogFile& log, const File& file, std::string_view head, const Teleme
     for (const SeriesReport& series : report.series) log.first_nodes.insert(series.key.node);
 }
 
-std::string first_bytes(const File& file) {
-    std::string bytes(head_bytes, '\0');
-    bytes.resize(file.read_at(0, bytes));
-    return bytes;
-}
-
 }  // namespace
 
 std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
@@ -99,7 +93,7 @@ std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySet
         log.node = node_for(input, source, settings);
         log.fields = source.fields.empty() ? settings.fields : source.fields;
         log.size = file.size();
-        std::string head = first_bytes(file);
+        std::string head = file.first_bytes(head_bytes);
         if (head.starts_with("\x89HDF")) {
             log.format = LogFormat::profile;
         } else if (is_spool(file)) {

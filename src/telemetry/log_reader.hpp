@@ -14,9 +14,6 @@
 
 namespace sluice {
 
-// More is an exporter's code for a blank, or a fault.
-constexpr std::int64_t max_gpu_bytes = std::int64_t{1} << 42;
-
 class LogReader {
 public:
     virtual ~LogReader() = default;

@@ -40,22 +40,21 @@ struct Meaning {
     std::int64_t most;
 };
 
-constexpr std::int64_t gpu_bytes = std::int64_t{1} << 42;
 constexpr std::int64_t node_bytes = std::int64_t{1} << 50;
 
 // In the order of Measure.
 constexpr auto meanings = std::to_array<Meaning>({
     {"utilization", Dimension::share, 1'000'000},
     {"engine-activity", Dimension::share, 1'000'000},
-    {"memory-used", Dimension::bytes, gpu_bytes},
-    {"memory-used-and-reserved", Dimension::bytes, gpu_bytes},
-    {"memory-free", Dimension::bytes, gpu_bytes},
-    {"memory-reserved", Dimension::bytes, gpu_bytes},
-    {"memory-total", Dimension::bytes, gpu_bytes},
+    {"memory-used", Dimension::bytes, max_gpu_bytes},
+    {"memory-used-and-reserved", Dimension::bytes, max_gpu_bytes},
+    {"memory-free", Dimension::bytes, max_gpu_bytes},
+    {"memory-reserved", Dimension::bytes, max_gpu_bytes},
+    {"memory-total", Dimension::bytes, max_gpu_bytes},
     {"power", Dimension::power, 100'000'000},
     {"energy", Dimension::energy, 140'000'000'000'000},
     {"processes", Dimension::number, 1'000'000},
-    {"process-memory", Dimension::bytes, gpu_bytes},
+    {"process-memory", Dimension::bytes, max_gpu_bytes},
     {"gpu-index", Dimension::number, 1'000},
     {"gpu-job", Dimension::number, std::int64_t{1} << 32},
     {"cgroup-cpu-time", Dimension::time, std::int64_t{1} << 50},

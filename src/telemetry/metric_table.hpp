@@ -10,6 +10,9 @@
 
 namespace sluice {
 
+// More is an exporter's code for a blank, or a fault.
+constexpr std::int64_t max_gpu_bytes = std::int64_t{1} << 42;
+
 // Shares are in parts per million, memory in bytes, power in mW, energy in mJ and time in ms.
 enum class Measure : std::uint8_t {
     utilization,

@@ -2,13 +2,13 @@
 
 #include <fnmatch.h>
 
-#include <charconv>
 #include <filesystem>
 #include <limits>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/numbers.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -32,8 +32,7 @@ std::uint64_t read_counter(const std::string& path) {
     std::string_view rest = content;
     const std::string_view text = trim(take_line(rest));
     std::uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc{} || end != text.data() + text.size()) fail("{} holds {}", path, excerpt(text));
+    if (!read_whole_text(text, value)) fail("{} holds {}", path, excerpt(text));
     return value;
 }
 

@@ -238,7 +238,12 @@ struct FileReport {
     Maybe node_last_ms;
     std::int64_t grant_lines = 0;
 
-    bool is_empty() const { return series.empty() && nodes_of_all_jobs.empty() && grant_lines == 0; }
+    // An Error if the file has lines and none of them could be read.
+    void check_readable() const {
+        if (!series.empty() || !nodes_of_all_jobs.empty() || grant_lines != 0 || rejected.count() <= 1) return;
+        const Fault& fault = rejected.first().front();
+        fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
+    }
 
     template <class Archive>
     void serialize(Archive& archive) {
