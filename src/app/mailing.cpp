@@ -5,6 +5,8 @@
 
 #include "actions/cancel_letter.hpp"
 #include "actions/workdays.hpp"
+#include "base/forwarding.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -159,8 +161,12 @@ ExitStatus Mailing::finish() {
     if (!post_) return status_;
     // Standard output must stay valid JSON or CSV.
     const bool is_taken = line_.format != Format::text && (line_.output.empty() || line_.output == "-");
-    std::fwrite(preview_.data(), 1, preview_.size(), is_taken ? stderr : stdout);
-    std::fflush(stdout);
+    if (!is_taken && !preview_.empty()) {
+        replace_file("-", preview_);
+    } else if (!preview_.empty()) {
+        let_output_be_forwarded();
+        std::fwrite(preview_.data(), 1, preview_.size(), stderr);
+    }
 
     std::string summary =
         fmt::format("mail: {} {}", count_of(post_->sent(), "message"), line_.dry_run ? "would be sent" : "sent");

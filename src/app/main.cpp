@@ -1,15 +1,18 @@
 // sluice: a command from the table, or else the alerts and reports.
 #include "app/session.hpp"
 #include "app/subcommands.hpp"
+#include "base/forwarding.hpp"
 #include "engine/rank.hpp"
 
 int main(int argc, char** argv) {
     using namespace sluice;
     Log log{"sluice"};
-    return static_cast<int>(run_logged(log, [&] {
+    const ExitStatus status = run_logged(log, [&] {
         for (const Subcommand& command : subcommands()) {
             if (argc > 1 && command.name == argv[1]) return command.run({argv + 2, argv + argc}, log);
         }
         return run_alerts({argv + 1, argv + argc}, log);
-    }));
+    });
+    if (status != ExitStatus::done) let_output_be_forwarded();
+    return static_cast<int>(status);
 }

@@ -3,9 +3,19 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "base/forwarding.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
+namespace {
+
+void say(spdlog::logger& logger, spdlog::level::level_enum level, std::string_view prefix, std::string_view message) {
+    if (!logger.should_log(level)) return;
+    let_output_be_forwarded();
+    logger.log(level, "{}{}", prefix, printable(message));
+}
+
+}  // namespace
 
 Log::Log(const std::string& program)
     : logger_{std::make_shared<spdlog::logger>(program, std::make_shared<spdlog::sinks::stderr_sink_mt>())} {
@@ -19,19 +29,19 @@ void Log::set_level(Level level) {
 }
 
 void Log::detail(std::string_view message) {
-    logger_->debug("{}", printable(message));
+    say(*logger_, spdlog::level::debug, "", message);
 }
 
 void Log::info(std::string_view message) {
-    logger_->info("{}", printable(message));
+    say(*logger_, spdlog::level::info, "", message);
 }
 
 void Log::warning(std::string_view message) {
-    logger_->warn("warning: {}", printable(message));
+    say(*logger_, spdlog::level::warn, "warning: ", message);
 }
 
 void Log::error(std::string_view message) {
-    logger_->error("error: {}", printable(message));
+    say(*logger_, spdlog::level::err, "error: ", message);
 }
 
 }  // namespace sluice

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/forwarding.hpp"
 
 namespace sluice {
 namespace {
@@ -70,7 +71,7 @@ void Output::write(std::string_view text) {
 void Output::commit() {
     file_.write(buffer_);
     buffer_.clear();
-    if (draft_.empty()) return;
+    if (draft_.empty()) return note_standard_output();
     file_.sync();
     if (std::rename(draft_.c_str(), target_.c_str()) != 0) fail("cannot write {}: {}", target_, system_reason());
     draft_.clear();

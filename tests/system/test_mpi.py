@@ -14,6 +14,7 @@ import pytest
 
 from harness import BUILD, DEVICE, ROOT, SLUICE, appfile, messages, rows, run, sluice, write
 from mail_site import arguments, configure
+from servers import free_port
 
 ALERTS = ["--low-gpu-efficiency", "--low-cpu-efficiency"]
 
@@ -136,3 +137,13 @@ def test_the_demos_appfile_prints_the_report_and_the_emails(site):
         os.symlink(target, link)
     done = run("mpirun", "--app", ROOT / "appfiles" / "demo.app")
     assert "Low GPU Efficiencies" in done.stdout and "Hello u102," in done.stdout and "warning" not in done.stderr
+
+
+def test_a_failing_runs_message_comes_after_all_of_its_output(history):
+    for number in range(300):
+        history.add(f"user{number}")
+    write("site.yaml", f"sender: a@example.org\nreport-emails: [b@example.org]\nsmtp-server: 127.0.0.1\n"
+                       f"smtp-port: {free_port()}\n")
+    arguments = ["--usage-by-slurm-account", "--input", "history.psv", "--config-file", "site.yaml", "--quiet"]
+    done = run("sh", "-c", 'exec "$@" 2>&1', "sh", *appfile([2, SLUICE, *arguments, "--report"]), status=1)
+    assert done.stdout.startswith(sluice(*arguments).stdout + "sluice: error: the mail to b@example.org was not sent")
