@@ -33,15 +33,19 @@ std::optional<std::size_t> decode_standard(std::string_view text, std::uint8_t* 
     if (text.empty() || text.size() % 4 != 0) return std::nullopt;
     const std::size_t padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
     std::array<char, 4> last{};
-    text.copy(last.data(), 4, text.size() - 4);
-    for (std::size_t i = 4 - padding; i < 4; ++i) last[i] = 'A';
+    for (std::size_t i = 0; i < 4; ++i) last[i] = i < 4 - padding ? text[text.size() - 4 + i] : 'A';
 
     std::uint32_t seen = 0;
-    for (std::size_t at = 0; at < text.size(); at += 4, out += 3) {
-        const std::uint32_t bytes = decode_group(at + 4 < text.size() ? text.data() + at : last.data());
+    const auto decode = [&](const char* group) {
+        const std::uint32_t bytes = decode_group(group);
         seen |= bytes;
         std::memcpy(out, &bytes, 4);
-    }
+        out += 3;
+    };
+    const char* const last_group = text.data() + text.size() - 4;
+#pragma GCC unroll 4
+    for (const char* group = text.data(); group != last_group; group += 4) decode(group);
+    decode(last.data());
     return (seen & invalid) != 0 ? std::nullopt : std::optional{text.size() / 4 * 3 - padding};
 }
 

@@ -64,6 +64,9 @@ public:
     std::string_view operator[](Field field) const { return cells_[static_cast<std::size_t>(field)]; }
     std::string_view& operator[](Field field) { return cells_[static_cast<std::size_t>(field)]; }
 
+    // They lie in a block of LineBlocks, so they stay in place and may be read past their ends.
+    bool are_in_block = false;
+
 private:
     std::array<std::string_view, field_count + 1> cells_;
 };

@@ -36,7 +36,8 @@ LineCutter::LineCutter(const Layout& layout)
       bounds_(1 + 2 * columns_ * delimiter_.size() + false_marks + spare_positions) {
     const std::vector<FieldSpec> specs = layout.specs();
     for (std::size_t index = 0; index < columns_; ++index) {
-        if (specs[index].field != Field::unused) used_.push_back({index, specs[index].field});
+        if (specs[index].field != Field::unused)
+            used_.push_back({static_cast<std::uint32_t>(index), specs[index].field});
     }
     surplus_column_ = find_surplus_column(specs, delimiter_);
     bounds_[0] = 0 - static_cast<std::uint32_t>(delimiter_.size());
@@ -69,17 +70,24 @@ LineCutter::Line LineCutter::take_line(std::string_view& block, Cells& cells) {
 
     bounds_[columns_] = static_cast<std::uint32_t>(line.size());
     const auto gap = static_cast<std::uint32_t>(delimiter_.size());
-    unsigned padded = 0;
     for (const UsedColumn& column : used_) {
         const std::uint32_t begin = bounds_[column.index] + gap;
-        const std::uint32_t size = bounds_[column.index + 1] - begin;
-        const char* text = line.data() + begin;
-        cells[column.field] = {text, size};
-        const std::uint32_t filled = size != 0 ? 1 : 0;
-        padded |= filled & (is_padding[static_cast<std::uint8_t>(text[0])] |
-                            is_padding[static_cast<std::uint8_t>(text[size - filled])]);
+        cells[column.field] = {line.data() + begin, bounds_[column.index + 1] - begin};
     }
-    return {line, padded == 0};
+    return {line, !index.may_be_padded || !has_padded_cell(cells)};
+}
+
+bool LineCutter::has_padded_cell(const Cells& cells) const {
+    unsigned padded = 0;
+    for (const UsedColumn& column : used_) {
+        const std::string_view text = cells[column.field];
+        const unsigned filled = text.empty() ? 0 : 1;
+        // A job's name is taken as it stands, unless it opens a quote.
+        const std::size_t last = column.field == Field::job_name ? 0 : text.size() - filled;
+        padded |= filled & (is_padding[static_cast<std::uint8_t>(*text.data())] |
+                            is_padding[static_cast<std::uint8_t>(*(text.data() + last))]);
+    }
+    return padded != 0;
 }
 
 std::size_t LineCutter::count_delimiters(std::string_view line) const {

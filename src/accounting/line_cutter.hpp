@@ -30,10 +30,11 @@ public:
 
 private:
     struct UsedColumn {
-        std::size_t index;
+        std::uint32_t index;
         Field field;
     };
 
+    bool has_padded_cell(const Cells& cells) const;
     std::size_t keep_whole_delimiters(std::string_view line, std::size_t marks);
 
     std::string delimiter_;

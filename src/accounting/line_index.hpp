@@ -8,8 +8,9 @@
 namespace sluice {
 
 struct LineIndex {
-    std::size_t length;  // without the LF
-    std::size_t marks;   // how often the byte occurs
+    std::uint32_t length;  // without the LF
+    bool may_be_padded;    // it holds a blank, a double quote or another byte that low
+    std::size_t marks;     // how often the byte occurs
 };
 
 // Room that `positions` needs beyond the marks that are wanted.

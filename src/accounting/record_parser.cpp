@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/words.hpp"
 #include "model/quantities.hpp"
 #include "model/tres.hpp"
 
@@ -43,27 +44,43 @@ Maybe RecordParser::checked(Field field, Maybe value, std::int64_t most) {
     return std::nullopt;
 }
 
-Maybe RecordParser::count(const Cells& cells, Field field, std::int64_t most) {
-    return cells[field].empty() ? std::nullopt : checked(field, parse_count(cells[field]), most);
+[[gnu::always_inline]] inline Maybe RecordParser::count(const Cells& cells, Field field, std::int64_t most) {
+    const std::string_view text = cells[field];
+    if (text.empty()) return std::nullopt;
+    if (cells.are_in_block) {
+        const DigitRun digits{text.data()};
+        if (digits.length() == text.size() && digits.value() <= most) return digits.value();
+    }
+    return any_count(text, field, most);
 }
 
-Maybe RecordParser::duration_ms(const Cells& cells, Field field) {
+[[gnu::noinline]] Maybe RecordParser::any_count(std::string_view text, Field field, std::int64_t most) {
+    return checked(field, parse_count(text), most);
+}
+
+inline Maybe RecordParser::duration_ms(const Cells& cells, Field field) {
     return cells[field].empty() ? std::nullopt : checked(field, parse_duration_ms(cells[field]), ceiling);
 }
 
-Maybe RecordParser::time(const Cells& cells, Field field) {
+[[gnu::always_inline]] inline Maybe RecordParser::time(const Cells& cells, Field field) {
     const std::string_view text = cells[field];
+    if (const Maybe epoch = TimeReader::epoch_seconds(text); epoch > 0) return epoch;
+    return any_time(text, field);
+}
+
+[[gnu::noinline]] Maybe RecordParser::any_time(std::string_view text, Field field) {
     if (const Maybe epoch = times_.seconds(text)) return *epoch == 0 ? std::nullopt : epoch;
     if (text.empty() || is_word(text, "Unknown") || is_word(text, "None")) return std::nullopt;
     return checked(field, std::nullopt, 0);
 }
 
-Maybe RecordParser::time_limit_s(const Cells& cells) {
+[[gnu::always_inline]] inline Maybe RecordParser::time_limit_s(const Cells& cells) {
     const Field field = cells[Field::time_limit_raw].empty() ? Field::time_limit : Field::time_limit_raw;
     const std::string_view text = cells[field];
-    if (text.empty() || is_word(text, "UNLIMITED") || is_word(text, "Partition_Limit") || is_word(text, "INVALID")) {
+    if (text.empty()) return std::nullopt;
+    if (!is_digit(text[0]) &&
+        (is_word(text, "UNLIMITED") || is_word(text, "Partition_Limit") || is_word(text, "INVALID")))
         return std::nullopt;
-    }
     if (field == Field::time_limit) {
         const Maybe ms = duration_ms(cells, field);
         return ms ? Maybe{*ms / 1000} : std::nullopt;
@@ -88,14 +105,14 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
     return bytes && times ? Maybe{capped(Wide{*bytes} * *times)} : std::nullopt;
 }
 
-Maybe RecordParser::cpu_ms(const Cells& cells) {
+[[gnu::always_inline]] inline Maybe RecordParser::cpu_ms(const Cells& cells) {
     if (!cells[Field::total_cpu].empty()) return duration_ms(cells, Field::total_cpu);
     const Maybe user = duration_ms(cells, Field::user_cpu);
     const Maybe system = duration_ms(cells, Field::system_cpu);
     return user && system ? Maybe{*user + *system} : std::nullopt;
 }
 
-void RecordParser::read_times(const Cells& cells, Job& job) {
+[[gnu::always_inline]] inline void RecordParser::read_times(const Cells& cells, Job& job) {
     job.submit = time(cells, Field::submit);
     job.eligible = time(cells, Field::eligible);
     job.start = time(cells, Field::start);
@@ -114,10 +131,13 @@ void RecordParser::read_times(const Cells& cells, Job& job) {
     }
 }
 
-void RecordParser::read_resources(const Cells& cells, Job& job) {
-    const auto parsed = parse_allocation(cells[Field::alloc_tres]);
-    if (!parsed) checked(Field::alloc_tres, std::nullopt, 0);
-    const Allocation allocation = parsed.value_or(Allocation{});
+[[gnu::always_inline]] inline void RecordParser::read_resources(const Cells& cells, Job& job) {
+    Allocation allocation;
+    if (!cells.are_in_block || !read_usual_allocation(cells[Field::alloc_tres], allocation)) {
+        const auto parsed = parse_allocation(cells[Field::alloc_tres]);
+        if (!parsed) checked(Field::alloc_tres, std::nullopt, 0);
+        allocation = parsed.value_or(Allocation{});
+    }
 
     // sacct rounds counts from 1024 on ("1.07K"), except in the TRES list.
     const auto exact = [&](Field field, Maybe from_tres) {

@@ -36,6 +36,8 @@ private:
     // Each reads one cell. An empty one is unknown; a bad one is remembered in `bad_field_`.
     Maybe checked(Field field, Maybe value, std::int64_t most);
     Maybe count(const Cells& cells, Field field, std::int64_t most);
+    Maybe any_count(std::string_view text, Field field, std::int64_t most);
+    Maybe any_time(std::string_view text, Field field);
     Maybe duration_ms(const Cells& cells, Field field);
     Maybe time(const Cells& cells, Field field);
 

@@ -4,7 +4,15 @@
 #include <array>
 #include <cstring>
 
-namespace sluice {
+// Highway compiles this file once for each instruction set, and picks one at run time. Newer ones shift more quickly.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "accounting/small_inflate.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sluice::HWY_NAMESPACE {
 namespace {
 
 constexpr unsigned longest_code = 11;
@@ -211,7 +219,9 @@ void copy_match(char* out, std::size_t distance, std::size_t length) {
     if (distance >= 16 || (distance >= length && length <= 16)) {
         std::size_t done = 0;
         do {
-            std::memmove(out + done, from + done, 16);
+            std::array<char, 16> piece;
+            std::memcpy(piece.data(), from + done, piece.size());
+            std::memcpy(out + done, piece.data(), piece.size());
         } while ((done += 16) < length);
     } else {
         for (std::size_t i = 0; i < length; ++i) out[i] = from[i];
@@ -245,7 +255,7 @@ bool read_block(Bits bits, const Codes& codes, std::span<char> output) {
 
 }  // namespace
 
-bool small_inflate(std::span<const std::uint8_t> input, std::span<char> output) {
+bool inflate_with(std::span<const std::uint8_t> input, std::span<char> output) {
     constexpr unsigned last_fixed = 0b011;
     constexpr unsigned last_dynamic = 0b101;
     Bits bits{input};
@@ -256,4 +266,17 @@ bool small_inflate(std::span<const std::uint8_t> input, std::span<char> output) 
     return kind == last_dynamic && read_codes(bits, codes) && read_block(bits, codes, output);
 }
 
+}  // namespace sluice::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sluice {
+
+HWY_EXPORT(inflate_with);
+
+bool small_inflate(std::span<const std::uint8_t> input, std::span<char> output) {
+    return HWY_DYNAMIC_DISPATCH(inflate_with)(input, output);
+}
+
 }  // namespace sluice
+#endif

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t gzip_header_bytes = 10;
 constexpr std::size_t gzip_trailer_bytes = 8;
 
-std::uint32_t word_at(const std::uint8_t* bytes) {
+std::uint32_t four_bytes_at(const std::uint8_t* bytes) {
     std::uint32_t word = 0;
     std::memcpy(&word, bytes, 4);
     return word;
@@ -46,15 +46,15 @@ std::string_view SummaryDecoder::Workspace::inflate(std::size_t member_bytes) {
     constexpr std::string_view damaged = "its gzip data is damaged or cut short";
     if (member_bytes < gzip_header_bytes + gzip_trailer_bytes) return damaged;
     const std::uint8_t* trailer = member.data() + member_bytes - gzip_trailer_bytes;
-    json_bytes = word_at(trailer + 4);
+    json_bytes = four_bytes_at(trailer + 4);
     // DEFLATE cannot shrink anything more than 1032 times.
     if (json_bytes > member_bytes * 1032) return damaged;
     if (json_bytes > max_summary_bytes) return "it would inflate to more than 16 MiB";
     grow(json, json_bytes + std::max(inflate_slack_bytes, json_padding_bytes));
 
-    const bool has_plain_header = word_at(member.data()) == 0x00088B1F;
+    const bool has_plain_header = four_bytes_at(member.data()) == 0x00088B1F;
     if (has_plain_header && small_inflate({member.data() + gzip_header_bytes, trailer}, {json.data(), json_bytes})) {
-        return libdeflate_crc32(0, json.data(), json_bytes) == word_at(trailer) ? "" : damaged;
+        return libdeflate_crc32(0, json.data(), json_bytes) == four_bytes_at(trailer) ? "" : damaged;
     }
     const auto status =
         libdeflate_gzip_decompress(inflater.get(), member.data(), member_bytes, json.data(), json_bytes, nullptr);

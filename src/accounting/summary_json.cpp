@@ -2,7 +2,6 @@
 
 #include <simdjson.h>
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <vector>
@@ -56,13 +55,14 @@ public:
     }
 
     // Of the last node. Null if it has too many.
-    GpuReading* gpu(std::string_view id) {
+    [[gnu::always_inline]] GpuReading* gpu(std::string_view id) {
         // Ids are one digit as a rule, which is not worth a call to memcmp.
         const auto is_it = [&](std::string_view known) {
             return known.size() == id.size() && (id.size() == 1 ? known[0] == id[0] : known == id);
         };
-        const auto later = gpu_ids_.end() - std::find_if(gpu_ids_.begin(), gpu_ids_.end(), is_it);
-        if (later > 0) return &summary.gpus.end()[-later];
+        for (std::size_t i = 0; i < gpu_ids_.size(); ++i) {
+            if (is_it(gpu_ids_[i])) return &summary.gpus[summary.gpus.size() - gpu_ids_.size() + i];
+        }
         if (gpu_ids_.size() == most_gpus_per_node) return nullptr;
         gpu_ids_.push_back(id);
         return &summary.gpus.emplace_back(GpuReading{{}, {}, {}, summary.nodes.back().name, id});

@@ -61,7 +61,6 @@ private:
 
     Cells cells_;
     Aligner::Fit fit_ = Aligner::Fit::none;
-    bool cells_in_block_ = false;  // otherwise the next record overwrites them
     bool owning_ = false;
     std::uint64_t line_offset_ = 0;
     std::uint64_t record_offset_ = 0;
@@ -127,13 +126,13 @@ bool Scanner::read_block(std::string_view block, std::uint64_t offset) {
 }
 
 // Sets `cells_` and `fit_`, and gives the id if the record shows one.
-std::optional<JobId> Scanner::identify(std::string_view record, bool already_cut) {
-    cells_in_block_ = already_cut;
+inline std::optional<JobId> Scanner::identify(std::string_view record, bool already_cut) {
+    cells_.are_in_block = already_cut;
     if (already_cut) {
         fit_ = Aligner::Fit::whole;
         if (const auto id = id_in_cells()) return id;
     }
-    cells_in_block_ = false;
+    cells_.are_in_block = false;
     record = without_bom(record);
     fit_ = aligner_.align(record, cells_);
     if (fit_ == Aligner::Fit::whole) {
@@ -149,7 +148,7 @@ inline std::optional<JobId> Scanner::id_in_cells() const {
     return id;
 }
 
-void Scanner::start_record(std::string_view line, const JobId& id) {
+inline void Scanner::start_record(std::string_view line, const JobId& id) {
     if (!unfinished_.empty()) {
         // Explaining that record takes the aligner, which may be holding this one's cells.
         reject_unfinished();
@@ -172,7 +171,7 @@ bool Scanner::belongs_to_job(const JobId& id) const {
     return has_job_ && job_.id.same_job(id) && (cluster.empty() || job_.cluster == cluster);
 }
 
-bool Scanner::accept(const JobId& id, std::string_view record) {
+inline bool Scanner::accept(const JobId& id, std::string_view record) {
     last_record_ = record;
     if (id.is_step) before_last_step_ = job_.accounted;
     if (!id.is_step) {
@@ -180,7 +179,7 @@ bool Scanner::accept(const JobId& id, std::string_view record) {
         if (!parser_.read_job(cells_, id, job_)) return false;
         has_job_ = true;
         job_.offset = record_offset_;
-        if (!cells_in_block_) keep_job_text();
+        if (!cells_.are_in_block) keep_job_text();
     } else if (!belongs_to_job(id)) {
         ++result_.stray_steps;
     } else if (parser_.add_step(cells_, job_)) {
@@ -191,7 +190,7 @@ bool Scanner::accept(const JobId& id, std::string_view record) {
     const bool ends_in_text = specs_.back().content == Content::text;
     open_ = !ends_in_text ? Open::nothing : id.is_step ? Open::step : Open::job;
     blank_lines_ = 0;
-    if (ends_in_text && !cells_in_block_ && aligner_.hides_record(cells_[specs_.back().field])) {
+    if (ends_in_text && !cells_.are_in_block && aligner_.hides_record(cells_[specs_.back().field])) {
         result_.rejected.add(source_.file.name(), record_offset_,
                              "a second record stands on this line; a newline is missing");
     }
@@ -301,7 +300,7 @@ void Scanner::reject_unfinished() {
     last_record_ = {};
 }
 
-void Scanner::finish_job() {
+inline void Scanner::finish_job() {
     if (!std::exchange(has_job_, false)) return;
     ++result_.jobs;
     take_(job_);

@@ -37,7 +37,7 @@ std::vector<std::string> Alert::traced_keys() const {
 
 void Alert::count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const {
     job.note_unmeasured();
-    group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, 1);
+    group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, job.count());
 }
 
 void Alert::account_for_left_out(const Groups& groups, std::string_view needs, Finding& finding) const {

@@ -65,6 +65,12 @@ public:
     virtual void add(const MeasuredJob& job, Fold& fold) const = 0;
     virtual void add_pending(const MeasuredJob& /*job*/, Fold& /*fold*/) const {}
 
+    // All but the first let a store give its digest in place of whole jobs: their names, phase, counted time, cores,
+    // GPUs, `is_interactive` and `is_still_open`, and perhaps one measure. Such an alert keeps no job, minds `count`,
+    // and tests no time but by min_run_time and no use but against 0.
+    enum class Reads : std::uint8_t { anything, allocation, cpu_use, gpu_use };
+    virtual Reads reads() const { return Reads::anything; }
+
     // The rest runs on rank 0. These are the groups whose samples and job lists `judge` will look at.
     virtual std::vector<const GroupEntry*> finalists(const Groups& /*groups*/) const { return {}; }
     // Fills in the table, notes and letters.

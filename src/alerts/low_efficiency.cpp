@@ -42,7 +42,8 @@ public:
         if (!scope().is_long_enough(job) || (!report_excluded_ && !scope().admits_user(job))) return;
 
         // As in JDS, include_running_jobs does not apply here.
-        const auto use = is_still_open(record) ? std::nullopt : is_gpu_ ? job.gpu() : job.cpu();
+        static constexpr std::optional<TimeUse> none;
+        const auto& use = is_still_open(record) ? none : is_gpu_ ? job.gpu() : job.cpu();
         if (!use || use->implausible || (memory_limit_pct_ && job.gpu_list().empty())) {
             if (job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", allocated_s > 0)) leave_out(job, user);
             return;
@@ -55,6 +56,10 @@ public:
         count(job, *use, measured_, user);
         // Before Slurm 24.05.1, the peak of a job with several GPUs is that of only one of them.
         if (is_gpu_ && (!is_bound(*use) || use->units == 1)) count(job, *use, certain_, user);
+    }
+
+    Reads reads() const override {
+        return needs_letters() || memory_limit_pct_ ? Reads::anything : is_gpu_ ? Reads::gpu_use : Reads::cpu_use;
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -98,14 +103,15 @@ private:
 
     bool is_bound(const TimeUse& use) const { return is_gpu_ && use.source == Source::accounting; }
 
-    void count(const MeasuredJob& job, const TimeUse& use, const Tally& tally, GroupFeed user) const {
+    [[gnu::always_inline]] void count(const MeasuredJob& job, const TimeUse& use, const Tally& tally,
+                                      GroupFeed user) const {
         const std::int64_t used_ms = job.counted_ms(use);
         user.add(tally.used_ms, used_ms);
         user.add(tally.total_s, Wide{use.units} * job.counted_s());
-        user.add(tally.jobs, 1);
-        user.add(tally.interactive, job.record().is_interactive() ? 1 : 0);
-        user.add(tally.cores, job.record().cores.value_or(0));
-        user.add(tally.bounded_jobs, is_bound(use) ? 1 : 0);
+        user.add(tally.jobs, job.count());
+        if (job.record().is_interactive()) user.add(tally.interactive, job.count());
+        user.add(tally.cores, job.record().cores.value_or(0) * job.count());
+        if (is_bound(use)) user.add(tally.bounded_jobs, job.count());
         user.add(tally.partitions, job);
         user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job);
     }

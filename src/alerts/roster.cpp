@@ -6,128 +6,126 @@
 #include <bit>
 #include <cstring>
 #include <string>
-#include <utility>
 
 namespace sluice {
 namespace {
 
 // A key that is compared and hashed without a loop or a call.
+template <std::size_t Count>
 struct Words {
-    std::uint64_t first = 0, second = 0, third = 0;
+    std::array<std::uint64_t, Count> words{};
 
-    bool operator==(const Words&) const = default;
-};
-
-struct WordsHash {
-    static std::uint64_t mix(std::uint64_t value) {
-        __extension__ const auto product = static_cast<unsigned __int128>(value) * 0x9E3779B97F4A7C15;
-        return static_cast<std::uint64_t>(product ^ product >> 64);
-    }
-
-    std::size_t operator()(const Words& key) const { return mix(mix(mix(key.first) + key.second) + key.third); }
-};
-
-using Addresses = std::array<const char*, 5>;
-
-struct AddressesHash {
-    std::size_t operator()(const Addresses& key) const {
-        std::uint64_t sum = 0;
-        for (const char* address : key) sum = std::rotl(sum, 13) + reinterpret_cast<std::uintptr_t>(address);
-        return WordsHash::mix(sum);
-    }
-};
-
-// Where == would call memcmp.
-struct AddressesEqual {
-    bool operator()(const Addresses& a, const Addresses& b) const {
-        return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] && a[4] == b[4];
-    }
-};
-
-std::uint64_t pair_of(std::uint32_t high, std::uint32_t low) {
-    return std::uint64_t{high} << 32 | low;
-}
-
-constexpr std::size_t longest_packed = 16;
-
-// The pieces overlap as needed to hold every byte, so with the size they tell any two short names apart.
-Words packed(std::string_view name) {
-    const std::size_t size = name.size();
-    if (size == 0) return {};
-    const auto byte = [&](std::size_t at) { return std::uint64_t{static_cast<std::uint8_t>(name[at])}; };
-    if (size < 4) return {byte(0) << 16 | byte(size / 2) << 8 | byte(size - 1), 0, size};
-    const auto four = [&](std::size_t at) {
-        std::uint32_t bytes = 0;
-        std::memcpy(&bytes, name.data() + at, sizeof bytes);
-        return bytes;
-    };
-    const std::size_t inner = size / 8 * 4;
-    return {pair_of(four(0), four(inner)), pair_of(four(size - 4), four(size - 4 - inner)), size};
-}
-
-class Names {
-public:
-    std::uint32_t id_of(std::string_view name) {
-        if (name.size() <= longest_packed) {
-            const auto found = short_.find(packed(name));
-            if (found != short_.end()) return found->second;
+    // Word by word: a vector load of words that were just stored would have to wait for them.
+    bool operator==(const Words& other) const {
+#pragma GCC unroll 10
+        for (std::size_t i = 0; i < Count; ++i) {
+            if (words[i] != other.words[i]) return false;
         }
-        return id_of_long_or_new(name);
+        return true;
+    }
+
+    template <class State>
+    friend State AbslHashValue(State state, const Words& key) {
+        std::uint64_t sum = 0;
+        for (const std::uint64_t word : key.words) sum = std::rotl((sum + word) * 0x9E3779B97F4A7C15, 31);
+        return State::combine(std::move(state), sum);
+    }
+};
+
+// Gives each name two words that no other has.
+class Packer {
+public:
+    struct Name {
+        std::uint64_t first, second;
+    };
+
+    // The pieces overlap as needed to hold every byte, so with the size they tell any two short names apart.
+    [[gnu::always_inline]] Name operator()(std::string_view name) {
+        const std::size_t size = name.size();
+        const auto bytes = [&](std::size_t at, auto piece) {
+            std::memcpy(&piece, name.data() + at, sizeof piece);
+            return std::uint64_t{piece};
+        };
+        if (size > 15) return number_of_long(name);
+        if (size >= 8)
+            return {bytes(0, std::uint64_t{}), (bytes(size - 8, std::uint64_t{}) & ~std::uint64_t{0xFF}) | size};
+        if (size >= 4) return {bytes(0, std::uint32_t{}) << 32 | bytes(size - 4, std::uint32_t{}), size};
+        if (size >= 2) return {bytes(0, std::uint16_t{}) << 16 | bytes(size - 2, std::uint16_t{}), size};
+        return {size == 1 ? bytes(0, std::uint8_t{}) : 0, size};
     }
 
 private:
-    std::uint32_t id_of_long_or_new(std::string_view name) {
-        const auto next = static_cast<std::uint32_t>(short_.size() + long_.size());
-        if (name.size() <= longest_packed) return short_[packed(name)] = next;
-        return long_.try_emplace(absl::string_view{name.data(), name.size()}, next).first->second;
+    Name number_of_long(std::string_view name) {
+        return {long_.try_emplace(absl::string_view{name.data(), name.size()}, long_.size()).first->second, 16};
     }
 
-    absl::flat_hash_map<Words, std::uint32_t, WordsHash> short_;
-    absl::flat_hash_map<std::string, std::uint32_t> long_;
+    absl::flat_hash_map<std::string, std::uint64_t> long_;
 };
+
+template <class Table>
+std::uint32_t next_id(const Table& table) {
+    return static_cast<std::uint32_t>(table.size());
+}
 
 }  // namespace
 
+// The large tables are out of the cache by the time they are needed, so a job looks into only one of them.
 struct Roster::Tables {
+    struct Queue {
+        std::uint32_t id, partition;
+    };
     struct Seat {
-        std::uint32_t id, queue;
+        std::uint32_t id, user;
     };
 
-    Names clusters, partitions, qoses, accounts, users;
-    absl::flat_hash_map<Words, std::uint32_t, WordsHash> queues;
-    absl::flat_hash_map<Words, Seat, WordsHash> seats;
-    std::uint64_t segment = 0;
-    absl::flat_hash_map<Addresses, NameIds, AddressesHash, AddressesEqual> in_segment;
+    std::uint32_t user_id(Packer::Name user) {
+        return users.try_emplace({{user.first, user.second}}, next_id(users)).first->second;
+    }
+
+    Packer pack;
+    absl::flat_hash_map<Words<2>, std::uint32_t> users, partitions;
+    absl::flat_hash_map<Words<6>, Queue> queues;
+    absl::flat_hash_map<Words<5>, Seat> seats;
+    Words<10> last{{~std::uint64_t{0}, ~std::uint64_t{0}}};
 };
 
 Roster::Roster() : tables_{std::make_unique<Tables>()} {}
 
 Roster::~Roster() = default;
 
-NameIds Roster::ids_of(const Job& job, bool wants_seats) {
+void Roster::identify(const Job& job, NameIds& ids) {
     Tables& tables = *tables_;
-    const std::uint32_t user = tables.users.id_of(job.user);
-    const std::uint32_t partition = tables.partitions.id_of(job.partition);
-    const Words queue{pair_of(tables.clusters.id_of(job.cluster), partition), tables.qoses.id_of(job.qos)};
-    const auto count = [](const auto& table) { return static_cast<std::uint32_t>(table.size()); };
-    const auto queue_id = [&] { return tables.queues.try_emplace(queue, count(tables.queues)).first->second; };
-    if (!wants_seats) return {user, partition, queue_id()};
+    const auto user = tables.pack(job.user);
+    const auto cluster = tables.pack(job.cluster);
+    const auto partition = tables.pack(job.partition);
+    const auto qos = tables.pack(job.qos);
+    // No name has this size, so the first job that needs a seat differs from the one before.
+    const auto account = ids.wants_seats ? tables.pack(job.account) : Packer::Name{0, 17};
+    const Words<10> all{{user.first, user.second, cluster.first, cluster.second, partition.first, partition.second,
+                         qos.first, qos.second, account.first, account.second}};
+    // An array's tasks follow one another.
+    if (all == tables.last) return;
+    tables.last = all;
 
-    const Words key{queue.first, queue.second, pair_of(tables.accounts.id_of(job.account), user)};
-    auto seat = tables.seats.find(key);
-    if (seat == tables.seats.end())
-        seat = tables.seats.emplace(key, Tables::Seat{count(tables.seats), queue_id()}).first;
-    return {user, partition, seat->second.queue, seat->second.id, true};
-}
-
-NameIds Roster::ids_of_stored(const Job& job, std::uint64_t segment, bool wants_seats) {
-    if (!wants_seats) return ids_of(job, false);
-    auto& known = tables_->in_segment;
-    if (std::exchange(tables_->segment, segment) != segment) known.erase(known.begin(), known.end());
-    const auto [entry, is_new] = known.try_emplace(
-        {job.cluster.data(), job.partition.data(), job.qos.data(), job.account.data(), job.user.data()});
-    if (is_new) entry->second = ids_of(job, true);
-    return entry->second;
+    const auto [queue, is_new_queue] = tables.queues.try_emplace(
+        {{cluster.first, cluster.second, partition.first, partition.second, qos.first, qos.second}},
+        Tables::Queue{next_id(tables.queues), 0});
+    if (is_new_queue) {
+        queue->second.partition =
+            tables.partitions.try_emplace({{partition.first, partition.second}}, next_id(tables.partitions))
+                .first->second;
+    }
+    ids.queue = queue->second.id;
+    ids.partition = queue->second.partition;
+    if (!ids.wants_seats) {
+        ids.user = tables.user_id(user);
+        return;
+    }
+    const auto [seat, is_new_seat] = tables.seats.try_emplace(
+        {{user.first, user.second, account.first, account.second, ids.queue}}, Tables::Seat{next_id(tables.seats), 0});
+    if (is_new_seat) seat->second.user = tables.user_id(user);
+    ids.user = seat->second.user;
+    ids.seat = seat->second.id;
 }
 
 }  // namespace sluice

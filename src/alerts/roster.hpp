@@ -25,9 +25,8 @@ public:
     Roster();
     ~Roster();
 
-    NameIds ids_of(const Job& job, bool wants_seats);
-    // The same, and quicker. A segment holds each name once, so within it a name's address stands for the name.
-    NameIds ids_of_stored(const Job& job, std::uint64_t segment, bool wants_seats);
+    // `ids` must be the same object each time.
+    void identify(const Job& job, NameIds& ids);
 
 private:
     struct Tables;

@@ -55,6 +55,7 @@ public:
             trace_length(job);
         return static_cast<double>(job.counted_s()) >= min_run_s_;
     }
+    double min_run_s() const { return min_run_s_; }
     bool admits_user(const MeasuredJob& job) const {
         return job.checks().that("its user is not in excluded_users", !excludes(job.record().user));
     }

@@ -8,7 +8,7 @@ namespace sluice {
 namespace {
 
 // Small enough to stay in the L2 cache between the read and the scan.
-constexpr std::size_t block_bytes = std::size_t{256} << 10;
+constexpr std::size_t block_bytes = std::size_t{128} << 10;
 
 }  // namespace
 

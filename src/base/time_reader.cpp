@@ -76,8 +76,11 @@ const TimeReader::Day* TimeReader::take_day(std::string_view& text) {
 }
 
 Maybe TimeReader::milliseconds(std::string_view text, std::int64_t near_ms) {
+    if (const Maybe ms = usual_milliseconds(text)) return ms;
     if (text.size() < 8 || (text[4] != '-' && text[4] != '/' && text[4] != '.')) return parse_epoch_ms(text);
+    const std::string_view stamp = text;
     const Day* day = take_day(text);
+    const bool has_padded_date = stamp.size() - text.size() == 10 && !text.empty();
     const Maybe time_of_day_ms = day ? take_time_of_day_ms(text) : std::nullopt;
     if (!time_of_day_ms) return std::nullopt;
     const std::int64_t wall_ms = day->wall_s * 1000 + *time_of_day_ms;
@@ -85,7 +88,13 @@ Maybe TimeReader::milliseconds(std::string_view text, std::int64_t near_ms) {
         const Maybe offset_s = parse_offset_s(text);
         return offset_s ? Maybe{wall_ms - *offset_s * 1000} : std::nullopt;
     }
-    if (day->offset_s) return wall_ms - *day->offset_s * 1000;
+    if (day->offset_s) {
+        if (has_padded_date) {
+            last_date_ = {word_at(stamp.data()), word_at(stamp.data() + 3)};
+            last_midnight_s_ = day->wall_s - *day->offset_s;
+        }
+        return wall_ms - *day->offset_s * 1000;
+    }
 
     const Zone::Readings readings = zone_.to_epochs(wall_ms / 1000);
     const bool later = std::abs(readings.last - near_ms / 1000) < std::abs(readings.first - near_ms / 1000);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/numbers.hpp"
+#include "base/words.hpp"
 #include "base/zone.hpp"
 
 namespace sluice {
@@ -19,12 +20,28 @@ public:
     // In the hour that repeats when clocks go back, takes the reading nearer to `near_ms`.
     Maybe milliseconds(std::string_view text, std::int64_t near_ms = 0);
 
+    static Maybe epoch_seconds(std::string_view text) { return text.size() == 10 ? ten_digits(text.data()) : Maybe{}; }
+
     Maybe seconds(std::string_view text) {
-        if (text.size() == 10 && text[4] != '-') {
-            if (const Maybe epoch = ten_digits(text.data())) return epoch;
-        }
+        if (const Maybe epoch = epoch_seconds(text)) return epoch;
         const Maybe ms = milliseconds(text);
         return ms ? Maybe{*ms / 1000} : std::nullopt;
+    }
+
+    // The quick way to what `milliseconds` would give: for epoch times, and for a time of day on the date that it read
+    // last. Unknown for any other stamp.
+    Maybe usual_milliseconds(std::string_view text) const {
+        const char* const at = text.data();
+        if (text.size() == 10 || text.size() == 13) {
+            const Maybe whole_s = at[0] == '0' ? std::nullopt : ten_digits(at);
+            const Maybe ms = text.size() == 10 ? 0 : three_digits(at + 10);
+            return whole_s && ms ? Maybe{*whole_s * 1000 + *ms} : std::nullopt;
+        }
+        const Maybe ms = text.size() == 19 ? 0 : text.size() == 23 && at[19] == '.' ? three_digits(at + 20) : Maybe{};
+        if (!ms || word_at(at) != last_date_[0] || word_at(at + 3) != last_date_[1]) return std::nullopt;
+        const Maybe since_midnight_s = clock_s(at + 11);
+        return since_midnight_s && last_midnight_s_ ? Maybe{(*last_midnight_s_ + *since_midnight_s) * 1000 + *ms}
+                                                    : Maybe{};
     }
 
 private:
@@ -34,23 +51,35 @@ private:
         Maybe offset_s;  // unknown on a day when clocks change
     };
 
-    // Epoch times have had ten digits since 2001. The first eight are converted at once.
+    // Epoch times have had ten digits since 2001.
     static Maybe ten_digits(const char* digits) {
-        std::uint64_t word = 0;
-        __builtin_memcpy(&word, digits, 8);
-        word -= 0x3030303030303030;
-        if (((word | (word + 0x7676767676767676)) & 0x8080808080808080) != 0) return std::nullopt;
-        if (!is_digit(digits[8]) || !is_digit(digits[9])) return std::nullopt;
-        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-        word = (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
-        return static_cast<std::int64_t>(word) * 100 + std::int64_t{digits[8] - '0'} * 10 + (digits[9] - '0');
+        const std::uint64_t first = digit_values(word_at(digits));
+        if (non_digits(first) != 0 || !is_digit(digits[8]) || !is_digit(digits[9])) return std::nullopt;
+        return decimal_of(first) * 100 + std::int64_t{digits[8] - '0'} * 10 + (digits[9] - '0');
+    }
+
+    // Five more bytes of the stamp stand before them.
+    static Maybe three_digits(const char* digits) {
+        const std::uint64_t values = digit_values(word_at(digits - 5)) & ~first_bytes_mask(5);
+        return non_digits(values) == 0 ? Maybe{decimal_of(values)} : std::nullopt;
+    }
+
+    // Of HH:MM:SS.
+    static Maybe clock_s(const char* clock) {
+        const std::uint64_t values = word_at(clock) ^ word_at("00:00:00");
+        // What is added takes each byte past 127 if it is above that of 29:59:59.
+        if (((values | (values + 0x767A7F767A7F767D)) & 0x8080808080808080) != 0) return std::nullopt;
+        const auto pairs = static_cast<std::int64_t>(values * 10 + (values >> 8));
+        if ((pairs & 0xFF) > 23) return std::nullopt;
+        return (pairs & 0xFF) * hour_s + (pairs >> 24 & 0xFF) * 60 + (pairs >> 48 & 0xFF);
     }
 
     const Day* take_day(std::string_view& text);
 
     const Zone& zone_;
     std::array<Day, 64> days_{};
+    std::array<std::uint64_t, 2> last_date_{};  // its eleven bytes, up to the time of day
+    Maybe last_midnight_s_;
 };
 
 }  // namespace sluice

@@ -24,6 +24,12 @@ void JobTotals::merge(JobTotals&& other) {
     places.merge(other.places);
 }
 
+void JobTotals::add_span(const Segment& segment) {
+    jobs += segment.rows;
+    reduce(earliest, segment.first_start);
+    raise(latest, segment.reach.most);
+}
+
 Analysis::Analysis(const Brief& brief, const Supplements& supplements, const JobReader& reader, JobReadings* readings)
     : brief_{brief}, supplements_{supplements}, reader_{reader}, readings_{readings} {
     for (const AlertOrder& order : brief.alerts) {
@@ -38,19 +44,25 @@ bool Analysis::select(const Job& job, Checks checks) {
     ++totals_.jobs;
     reduce(totals_.earliest, job.start ? job.start : job.submit);
     raise(totals_.latest, job.last_seen());
-    const Selection& selection = brief_.selection;
-    if (!checks.that("it is in the window", selection.in_window(job))) return false;
+    if (!checks.that("it is in the window", brief_.selection.in_window(job))) return false;
     ++totals_.in_window;
-    if (checks.that("it is in the clusters and partitions of -M and -r",
-                    selection.in_clusters(job) && selection.in_partitions(job))) {
+    if (checks.that("it is in the clusters and partitions of -M and -r", is_placed(job))) {
         ++totals_.selected;
         return true;
     }
-    // Only to explain an empty result.
+    note_misplaced(job);
+    return false;
+}
+
+inline bool Analysis::is_placed(const Job& job) const {
+    return brief_.selection.in_clusters(job) && brief_.selection.in_partitions(job);
+}
+
+// Only to explain an empty result.
+void Analysis::note_misplaced(const Job& job) {
     if (totals_.selected == 0 && totals_.in_window < 10'000 && totals_.places.size() < most_places) {
         totals_.places.insert(fmt::format("{}/{}", job.cluster, job.partition));
     }
-    return false;
 }
 
 const std::vector<Analysis::Running*>& Analysis::alerts_covering(const Job& job) {
@@ -62,18 +74,19 @@ const std::vector<Analysis::Running*>& Analysis::alerts_covering(const Job& job)
     return covering;
 }
 
-// If so, it also looks up the job's names.
-bool Analysis::is_for_alerts(const MeasuredJob& job, Checks checks) {
+inline bool Analysis::is_for_alerts(const MeasuredJob& job, Checks checks) {
     const Job& record = job.record();
     if (!checks.that("it ran in the window", record.state.phase == Phase::pending || job.counted_s() != 0))
         return false;
     if (!checks.that("it has a user", !record.user.empty())) {
-        ++totals_.nameless;
+        totals_.nameless += job.count();
         return false;
     }
-    ids_ = record.stored ? roster_.ids_of_stored(record, ticket_ >> 32, ids_.wants_seats)
-                         : roster_.ids_of(record, ids_.wants_seats);
     return true;
+}
+
+inline void Analysis::identify(const Job& job) {
+    roster_.identify(job, ids_);
 }
 
 // As `feed_alerts`, with each alert's tests recorded.
@@ -84,6 +97,7 @@ void Analysis::explain(MeasuredJob& job, const Trace& selection) {
     const Checks checks{&common};
     bool is_fed = common.checks.back().passed && is_for_alerts(job, checks);
     // Queues are numbered as they are met.
+    if (is_fed) identify(job.record());
     if (is_fed) alerts_covering(job.record());
     is_fed = is_fed && checks.that("it has started", job.record().state.phase != Phase::pending);
     for (Running& running : alerts_) {
@@ -93,12 +107,9 @@ void Analysis::explain(MeasuredJob& job, const Trace& selection) {
     job.trace_into(nullptr);
 }
 
-void Analysis::feed_alerts(const MeasuredJob& job) {
-    if (!is_for_alerts(job, Checks{})) return;
+inline void Analysis::feed(const std::vector<Running*>& alerts, const MeasuredJob& job) {
     const bool is_pending = job.record().state.phase == Phase::pending;
-    const std::vector<Running*>& covering = alerts_covering(job.record());
-    for (const Running* running : covering) running->fold.prefetch();
-    for (Running* running : covering) {
+    for (Running* running : alerts) {
         if (running->lists_nodes && !running->alert->scope().covers_nodes(job)) continue;
         if (is_pending) {
             running->alert->add_pending(job, running->fold);
@@ -106,6 +117,19 @@ void Analysis::feed_alerts(const MeasuredJob& job) {
             running->alert->add(job, running->fold);
         }
     }
+}
+
+inline void Analysis::feed_alerts(const MeasuredJob& job) {
+    if (!is_for_alerts(job, Checks{})) return;
+    identify(job.record());
+    const std::vector<Running*>& covering = alerts_covering(job.record());
+    for (const Running* running : covering) running->fold.prefetch();
+    feed(covering, job);
+}
+
+inline void Analysis::count_if_unmeasured(const MeasuredJob& job) {
+    if (job.unmeasured() && job.record().ran() && job.record().state.phase == Phase::ended)
+        totals_.unmeasured += job.count();
 }
 
 void Analysis::add(Job& job, Ticket ticket) {
@@ -126,7 +150,54 @@ void Analysis::add(Job& job, Ticket ticket) {
         if (brief_.dumps_jobs) rows_.add(job, ticket, JobRow::raw(measured));
         feed_alerts(measured);
     }
-    if (measured.unmeasured() && job.ran() && job.state.phase == Phase::ended) ++totals_.unmeasured;
+    count_if_unmeasured(measured);
+}
+
+std::optional<DigestReader::Needs> Analysis::digest_needs() const {
+    const bool is_plain = brief_.task == Task::alerts || brief_.task == Task::replay;
+    if (!is_plain || brief_.dumps_jobs || readings_ || !supplements_.stored.empty() || !supplements_.running.empty())
+        return std::nullopt;
+    DigestReader::Needs needs{brief_.selection.window};
+    for (const Running& running : alerts_) {
+        const Alert::Reads reads = running.alert->reads();
+        if (reads == Alert::Reads::anything || running.lists_nodes) return std::nullopt;
+        needs.cpu |= reads == Alert::Reads::cpu_use;
+        needs.gpu |= reads == Alert::Reads::gpu_use;
+    }
+    return needs;
+}
+
+// As the other `add`, but what follows from a job's names is done once for its seat.
+void Analysis::add(DigestReader& digest, const Segment& segment) {
+    totals_.add_span(segment);
+    const Selection& selection = brief_.selection;
+    Job job;
+    MeasuredJob measured{job, 0, *this, nullptr};
+    while (std::uint32_t jobs = digest.next_seat(job)) {
+        const bool is_selected = is_placed(job);
+        if (is_selected) selection.rename_partition(job);
+        identify(job);
+        const std::vector<Running*>& covering = alerts_covering(job);
+        double longest_min_run_s = 0;
+        for (const Running* running : covering) {
+            running->fold.prefetch();
+            longest_min_run_s = std::max(longest_min_run_s, running->alert->scope().min_run_s());
+        }
+        while (jobs > 0) {
+            const std::uint32_t count = digest.next_jobs(job, measured, jobs, longest_min_run_s);
+            jobs -= count;
+            if (digest.gives_dates() && !selection.in_window(job)) continue;
+            totals_.in_window += count;
+            if (!is_selected) {
+                note_misplaced(job);
+                continue;
+            }
+            totals_.selected += count;
+            measured.give(digest.gives_dates() ? selection.counted_s(job) : job.elapsed_s.value_or(0), count);
+            if (is_for_alerts(measured, Checks{})) feed(covering, measured);
+            count_if_unmeasured(measured);
+        }
+    }
 }
 
 const TelemetryReadings* Analysis::telemetry_of(const Job& job, Ticket ticket) {

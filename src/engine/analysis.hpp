@@ -31,6 +31,8 @@ struct JobTotals {
     std::set<std::string> places;  // "cluster/partition" of some jobs in the window that were not selected
 
     void merge(JobTotals&& other);
+    // Counts a segment's jobs and their times without a look at them.
+    void add_span(const Segment& segment);
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -44,6 +46,9 @@ public:
     Analysis(const Brief& brief, const Supplements& supplements, const JobReader& reader, JobReadings* readings);
 
     void add(Job& job, Ticket ticket);
+    // Nothing if the run needs more of a job than a digest holds.
+    std::optional<DigestReader::Needs> digest_needs() const;
+    void add(DigestReader& digest, const Segment& segment);
 
     JobTotals& totals() { return totals_; }
     JobRows& rows() { return rows_; }
@@ -59,9 +64,14 @@ private:
     };
 
     bool select(const Job& job, Checks checks);
+    bool is_placed(const Job& job) const;
+    void note_misplaced(const Job& job);
     const std::vector<Running*>& alerts_covering(const Job& job);
     bool is_for_alerts(const MeasuredJob& job, Checks checks);
+    void identify(const Job& job);
     void feed_alerts(const MeasuredJob& job);
+    static void feed(const std::vector<Running*>& alerts, const MeasuredJob& job);
+    void count_if_unmeasured(const MeasuredJob& job);
     void explain(MeasuredJob& job, const Trace& selection);
     const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);
     const Summary* summary_of(const Job& job) override;

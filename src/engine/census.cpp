@@ -1,10 +1,9 @@
 #include "engine/census.hpp"
 
-#include <absl/container/flat_hash_map.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 
 namespace sluice {
@@ -28,7 +27,7 @@ JobId last_task_of(const Job& job) {
     return {job.id.number, last - (last - first) % stride, JobId::Kind::array_task};
 }
 
-Identity identity_of(const Job& job, const IdentityRule& rule) {
+[[gnu::always_inline]] inline Identity identity_of(const Job& job, const IdentityRule& rule) {
     JobId id = job.id;
     if (rule.by_raw_id && job.raw_id) {
         id = {.number = *job.raw_id};
@@ -60,39 +59,40 @@ RunKey RunKey::of(const Job& job, const IdentityRule& rule) {
     return {hash.high64, hash.low64};
 }
 
-struct Census::Blocks {
-    struct Bits {
-        std::uint64_t seen = 0;
-        std::uint64_t again = 0;
-    };
-    absl::flat_hash_map<std::uint64_t, Bits> map;
-};
-
-Census::Census() : blocks_{std::make_unique<Blocks>()} {}
-
-Census::~Census() = default;
-
-void Census::add(const CensusBlock& block) {
-    Blocks::Bits& bits = blocks_->map[block.block];
-    bits.again |= block.again | (bits.seen & block.seen);
-    bits.seen |= block.seen;
+void Census::retire(CensusBlock& recent, std::uint64_t successor) {
+    if (recent.seen != 0) blocks_.push_back(recent);
+    recent = {successor, 0, 0};
+    // Where neighbouring jobs lie far apart in the input, a block is retired many times.
+    if (blocks_.size() >= std::max<std::size_t>(2 * sorted_, 1 << 17)) sort_in();
 }
 
-std::uint64_t Census::contested(std::uint64_t block) const {
-    const auto found = blocks_->map.find(block);
-    return found == blocks_->map.end() ? 0 : found->second.again;
+void Census::sort_in() {
+    const auto is_before = [](const CensusBlock& a, const CensusBlock& b) { return a.block < b.block; };
+    const auto fresh = blocks_.begin() + static_cast<std::ptrdiff_t>(sorted_);
+    std::sort(fresh, blocks_.end(), is_before);
+    std::inplace_merge(blocks_.begin(), fresh, blocks_.end(), is_before);
+    sorted_ = 0;
+    for (const CensusBlock& block : blocks_) {
+        if (sorted_ > 0 && blocks_[sorted_ - 1].block == block.block) {
+            blocks_[sorted_ - 1].add(block);
+        } else {
+            blocks_[sorted_++] = block;
+        }
+    }
+    blocks_.resize(sorted_);
 }
 
-bool Census::empty() const {
-    return blocks_->map.empty();
+std::vector<CensusBlock> Census::take() {
+    for (CensusBlock& recent : recent_) retire(recent, 0);
+    sort_in();
+    sorted_ = 0;
+    return std::exchange(blocks_, {});
 }
 
-std::vector<std::vector<CensusBlock>> Census::take_shards(std::size_t count) {
-    std::vector<std::vector<CensusBlock>> shards(count);
-    for (auto& shard : shards) shard.reserve(blocks_->map.size() / count);
-    for (const auto& [block, bits] : blocks_->map) shards[block % count].push_back({block, bits.seen, bits.again});
-    blocks_ = std::make_unique<Blocks>();
-    return shards;
+std::uint64_t contested_in(const std::vector<CensusBlock>& blocks, std::uint64_t block) {
+    const auto found =
+        std::partition_point(blocks.begin(), blocks.end(), [&](const CensusBlock& each) { return each.block < block; });
+    return found != blocks.end() && found->block == block ? found->again : 0;
 }
 
 }  // namespace sluice

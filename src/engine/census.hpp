@@ -2,8 +2,8 @@
 // one word says which were seen and one which were seen again. It can err only towards "again".
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "engine/work_plan.hpp"
@@ -40,29 +40,40 @@ struct CensusBlock {
     std::uint64_t seen = 0;
     std::uint64_t again = 0;
 
+    void add(const CensusBlock& same) {
+        again |= same.again | (seen & same.seen);
+        seen |= same.seen;
+    }
+
     template <class Archive>
     void serialize(Archive& archive) {
         archive(block, seen, again);
     }
 };
 
+// A list in the order of the blocks. A hash table would take twice the memory, and miss the cache with each new block.
 class Census {
 public:
-    Census();
-    ~Census();
-
-    void add(const CensusBlock& block);
+    void add(const CensusBlock& block) {
+        CensusBlock& recent = recent_[block.block % recent_.size()];
+        if (recent.block != block.block) retire(recent, block.block);
+        recent.add(block);
+    }
     void add(CensusSpot spot) { add({spot.block, spot.bit, 0}); }
-    // The bits of the block that were seen again.
-    std::uint64_t contested(std::uint64_t block) const;
-    bool empty() const;
 
-    // Empties the census into `count` lists, a block always into the same one.
-    std::vector<std::vector<CensusBlock>> take_shards(std::size_t count);
+    // Empties the census into a list in order.
+    std::vector<CensusBlock> take();
 
 private:
-    struct Blocks;
-    std::unique_ptr<Blocks> blocks_;
+    void retire(CensusBlock& recent, std::uint64_t successor);
+    void sort_in();
+
+    std::array<CensusBlock, 256> recent_{};
+    std::vector<CensusBlock> blocks_;
+    std::size_t sorted_ = 0;
 };
+
+// Of a list in order: the bits of a block that were seen again.
+std::uint64_t contested_in(const std::vector<CensusBlock>& blocks, std::uint64_t block);
 
 }  // namespace sluice

@@ -71,19 +71,40 @@ std::vector<Answer> consult(Team& team, const std::vector<int>& keepers, std::ve
     return mine;
 }
 
+bool is_uncontested(const CensusBlock& block) {
+    return block.again == 0;
+}
+
 std::vector<std::vector<CensusBlock>> decide_contested(const std::vector<std::vector<CensusBlock>>& lists) {
-    Census merged;
+    Census census;
     for (const auto& list : lists) {
-        for (const CensusBlock& block : list) merged.add(block);
+        for (const CensusBlock& block : list) census.add(block);
     }
+    std::vector<CensusBlock> contested = census.take();
+    std::erase_if(contested, is_uncontested);
     std::vector<std::vector<CensusBlock>> answers(lists.size());
     for (std::size_t host = 0; host < lists.size(); ++host) {
         for (const CensusBlock& block : lists[host]) {
-            const std::uint64_t again = merged.contested(block.block) & block.seen;
-            if (again != 0) answers[host].push_back({block.block, 0, again});
+            const std::uint64_t again = contested_in(contested, block.block) & block.seen;
+            if (again != 0) answers[host].push_back({block.block, again, again});
         }
     }
     return answers;
+}
+
+// This host's blocks in which some job was seen again, here or on another host.
+std::vector<CensusBlock> find_contested(Team& team, const std::vector<int>& keepers, Census& census) {
+    std::vector<CensusBlock> blocks = census.take();
+    if (team.hosts().size() == 1) {
+        std::erase_if(blocks, is_uncontested);
+        return {blocks.begin(), blocks.end()};
+    }
+    std::vector<std::vector<CensusBlock>> shards(keepers.size());
+    for (const CensusBlock& block : std::exchange(blocks, {})) shards[block.block % keepers.size()].push_back(block);
+    for (const CensusBlock& block :
+         consult<CensusBlock>(team, keepers, std::move(shards), Topic::census, Topic::contested, decide_contested))
+        census.add(block);
+    return census.take();
 }
 
 std::vector<std::vector<Ticket>> decide_losers(std::vector<std::vector<Candidate>>& lists) {
@@ -114,17 +135,13 @@ std::vector<std::vector<Ticket>> decide_losers(std::vector<std::vector<Candidate
 
 std::vector<Ticket> find_superseded(Team& team, Census& census, JobReader& reader, const IdentityRule& rule) {
     const std::vector<int> keepers{team.hosts().begin() + (team.hosts().size() > 1 ? 1 : 0), team.hosts().end()};
-    Census contested;
-    for (const CensusBlock& block : consult<CensusBlock>(team, keepers, census.take_shards(keepers.size()),
-                                                         Topic::census, Topic::contested, decide_contested)) {
-        contested.add(block);
-    }
+    const std::vector<CensusBlock> contested = find_contested(team, keepers, census);
 
     std::vector<std::vector<Candidate>> candidates(keepers.size());
     if (!contested.empty()) {
         reader.read([&](const Job& job, Ticket ticket) {
             const CensusSpot spot = CensusSpot::of(job, rule);
-            if ((contested.contested(spot.block) & spot.bit) == 0) return;
+            if ((contested_in(contested, spot.block) & spot.bit) == 0) return;
             const RunKey key = RunKey::of(job, rule);
             candidates[key.low % keepers.size()].push_back({key, finality_of(job), ticket});
         });

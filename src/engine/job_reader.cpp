@@ -27,6 +27,21 @@ void JobReader::supersede(std::vector<Ticket> tickets) {
     std::sort(superseded_.begin(), superseded_.end());
 }
 
+void JobReader::prefer_digests(DigestReader::Needs needs, VisitDigest visit) {
+    digest_needs_ = needs;
+    visit_digest_ = std::move(visit);
+}
+
+bool JobReader::read_digest(const AccountingFile& source) {
+    const Segment& segment = *source.segment;
+    const bool is_cluster_as_stored = plan_.unnamed_cluster.empty() || source.layout.fields().has(Field::cluster);
+    if (!visit_digest_ || segment.digest.empty() || !is_cluster_as_stored) return false;
+    if (!digests_.load(open_segment(source.input, segment), segment.digest, digest_needs_)) return false;
+    tick_(source.size);
+    visit_digest_(digests_, segment);
+    return true;
+}
+
 template <class Take>
 void JobReader::scan_unit(std::uint32_t index, Take take) {
     const Unit& unit = plan_.units[index];
@@ -41,7 +56,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
 
     ScanResult result;
     if (source.segment) {
-        segments_.read(source.input, *source.segment, tick_, take_job);
+        if (!read_digest(source)) segments_.read(source.input, *source.segment, tick_, take_job);
         result.jobs = source.segment->rows;
     } else {
         const File file = source.input.open();

@@ -10,6 +10,7 @@
 
 #include "engine/work_plan.hpp"
 #include "model/faults.hpp"
+#include "store/digest.hpp"
 #include "store/segment_reader.hpp"
 
 namespace sluice {
@@ -48,6 +49,9 @@ public:
     void read(const Visit& visit);
     // Visits all of one unit's jobs, and adds to the totals.
     void read_unit(std::uint32_t index, const Visit& visit);
+    // From now on, a segment that has a digest goes to `visit` as that. Nothing may be superseded.
+    using VisitDigest = std::function<void(DigestReader&, const Segment&)>;
+    void prefer_digests(DigestReader::Needs needs, VisitDigest visit);
     void supersede(std::vector<Ticket> tickets);
 
     std::int64_t superseded_count() const { return std::ssize(superseded_); }
@@ -55,6 +59,7 @@ public:
     const ReadTotals& totals() const { return totals_; }
 
 private:
+    bool read_digest(const AccountingFile& source);
     template <class Take>
     void scan_unit(std::uint32_t index, Take take);
 
@@ -65,6 +70,9 @@ private:
     std::vector<Ticket> superseded_;  // sorted
     ReadTotals totals_;
     SegmentReader segments_;
+    DigestReader digests_;
+    DigestReader::Needs digest_needs_;
+    VisitDigest visit_digest_;
     // By file, as first read, so that one which is rewritten between two reads is noticed.
     std::map<std::uint32_t, std::int64_t> modified_ns_;
 };

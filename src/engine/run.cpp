@@ -60,7 +60,7 @@ public:
             analysis_.emplace(plan_.brief, plan_.supplements, reader_, &*readings_);
             reader_.read([&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
         } else {
-            read_each_run_once([&] { analysis_.emplace(plan_.brief, plan_.supplements, reader_, nullptr); },
+            read_each_run_once([&] { start_analysis(); },
                                [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
         }
         if (plan_.brief.task == Task::jobs || plan_.brief.dumps_jobs) analysis_->rows().gather(team_);
@@ -76,6 +76,14 @@ public:
     const Traffic& traffic() const { return join_.traffic(); }
 
 private:
+    void start_analysis() {
+        analysis_.emplace(plan_.brief, plan_.supplements, reader_, nullptr);
+        const auto needs = plan_.work.may_repeat_runs ? std::nullopt : analysis_->digest_needs();
+        if (needs)
+            reader_.prefer_digests(*needs,
+                                   [&](DigestReader& digest, const Segment& of) { analysis_->add(digest, of); });
+    }
+
     // Reads on the assumption that no record is repeated, and starts over only if one of this host's was superseded.
     template <class Start, class Visit>
     void read_each_run_once(Start start, Visit visit) {
@@ -114,9 +122,7 @@ void count_skipped_segments(const WorkPlan& work, Share& share) {
         const std::optional<Segment>& segment = work.files[index].segment;
         if (!segment || share.read.records_by_file.contains(index)) continue;
         share.read.records += segment->rows;
-        share.jobs.jobs += segment->rows;
-        reduce(share.jobs.earliest, segment->first_start);
-        raise(share.jobs.latest, segment->reach.most);
+        share.jobs.add_span(*segment);
     }
 }
 

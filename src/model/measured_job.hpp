@@ -102,6 +102,17 @@ public:
         return summary_.get([&] { return summaries_.summary_of(job_); });
     }
 
+    // How many jobs this is. From a store's digest it can be several, alike in all but their times, which are added up.
+    std::int64_t count() const { return count_; }
+    // For one object that stands for job after job of a digest, which holds these ready.
+    void give(std::int64_t counted_s, std::int64_t count) {
+        counted_s_ = counted_s;
+        count_ = count;
+        unmeasured_ = false;
+    }
+    std::optional<TimeUse>& given_cpu() { return cpu_.given(); }
+    std::optional<TimeUse>& given_gpu() { return gpu_.given(); }
+
     // An alert makes its tests of the job through this.
     Checks checks() const { return Checks{trace_}; }
     void trace_into(Trace* trace) { trace_ = trace; }
@@ -118,6 +129,11 @@ private:
         const T& get(Find find) const {
             // In place, since reading back a copy of what was just written stalls the processor.
             if (!is_found_) new (&value_) T(find());
+            is_found_ = true;
+            return value_;
+        }
+
+        T& given() {
             is_found_ = true;
             return value_;
         }
@@ -150,6 +166,7 @@ private:
 
     const Job& job_;
     std::int64_t counted_s_;
+    std::int64_t count_ = 1;
     SummarySource& summaries_;
     const TelemetryReadings* telemetry_;
     Once<const Summary*> summary_;

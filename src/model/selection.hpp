@@ -1,6 +1,7 @@
 // Which jobs a run is about: the window, clusters and partitions, chosen as sacct chooses them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -32,11 +33,22 @@ struct Selection {
     std::map<std::string, std::string, std::less<>> partition_renamings;
 
     bool in_window(const Job& job) const { return !window || window->selects(job); }
-    bool in_clusters(const Job& job) const;
-    bool in_partitions(const Job& job) const;
-    void rename_partition(Job& job) const;
+    bool in_clusters(const Job& job) const { return clusters.empty() || is_listed(clusters, job.cluster); }
+    bool in_partitions(const Job& job) const { return partitions.empty() || lists_one_of(job.partition); }
+    // A pending job can wait in several partitions.
+    bool lists_one_of(std::string_view partition_names) const;
+
+    void rename_partition(Job& job) const {
+        const auto renaming = partition_renamings.find(job.partition);
+        if (renaming != partition_renamings.end()) job.partition = renaming->second;
+    }
+
     // The part of the run that counts: all of it, or with `strict_start` what follows the window's start.
-    std::int64_t counted_s(const Job& job) const;
+    std::int64_t counted_s(const Job& job) const {
+        const std::int64_t elapsed_s = job.elapsed_s.value_or(0);
+        if (!strict_start || !window || !job.start) return elapsed_s;
+        return std::clamp<std::int64_t>(elapsed_s - (window->start - *job.start), 0, elapsed_s);
+    }
 
     template <class Archive>
     void serialize(Archive& archive) {

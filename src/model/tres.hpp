@@ -27,6 +27,9 @@ struct StepUse {
 };
 
 std::optional<Allocation> parse_allocation(std::string_view tres);
+// The quick way, for the keys that most lists have in sacct's order; false for any other. It may read 16 bytes past
+// the line in which `tres` stands. `allocation` must be new.
+bool read_usual_allocation(std::string_view tres, Allocation& allocation);
 std::optional<StepUse> parse_step_use(std::string_view tres);
 
 // The GPUs in AllocGRES, which Slurm had before 20.11: "gpu:2" or "gpu:v100:2".

@@ -46,6 +46,7 @@ struct Segment {
     std::int64_t open_rows = 0;       // running or pending
     bool is_deflated = false;
     bool is_settled = false;  // no run is in it twice, or also in another settled segment
+    std::string digest;       // where its parts lie, and their checksums; empty without one
 
     bool may_hold(const Window& window) const {
         return reach.least < window.end && (open_rows > 0 || reach.most >= window.start);
@@ -54,7 +55,7 @@ struct Segment {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(name, rows, bytes, checksum, fields, submits, starts, reach, first_start, open_rows, is_deflated,
-                is_settled);
+                is_settled, digest);
     }
 };
 

@@ -21,10 +21,6 @@ constexpr std::size_t fetch_ahead_bytes = 128;
 // Far above what the writer stages.
 constexpr std::uint64_t max_column_bytes = std::uint64_t{256} << 20;
 
-[[noreturn]] void fail_damaged(std::string_view file, std::string_view what) {
-    fail("{} {}; restore it from a backup, or ingest into a new store", file, what);
-}
-
 struct Source {
     const Hdf5Handle& file;
     std::string_view bytes;
@@ -225,14 +221,24 @@ private:
 
 }  // namespace
 
-void SegmentReader::read(const InputPath& input, const Segment& segment, const Tick& tick,
-                         const std::function<void(Job&)>& take) {
+void fail_damaged(std::string_view file, std::string_view what) {
+    fail("{} {}; restore it from a backup, or ingest into a new store", file, what);
+}
+
+File open_segment(const InputPath& input, const Segment& segment) {
     std::error_code error;
     if (std::filesystem::status(input.path, error).type() == std::filesystem::file_type::not_found)
         fail_damaged(input.name, "is missing");
-    const File file = input.open();
+    File file = input.open();
+    if (std::cmp_not_equal(file.size(), segment.bytes))
+        fail_damaged(input.name, "is damaged: its size is not the one in the manifest");
+    return file;
+}
+
+void SegmentReader::read(const InputPath& input, const Segment& segment, const Tick& tick,
+                         const std::function<void(Job&)>& take) {
+    const File file = open_segment(input, segment);
     const auto size = static_cast<std::size_t>(segment.bytes);
-    if (file.size() != size) fail_damaged(input.name, "is damaged: its size is not the one in the manifest");
     if (bytes_.size() < size) bytes_.resize(size);
     const std::string_view bytes{bytes_.data(), file.read_at(0, {bytes_.data(), size})};
     if (checksum_of(bytes) != segment.checksum) fail_damaged(input.name, "is damaged: its checksum is wrong");

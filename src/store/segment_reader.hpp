@@ -11,6 +11,11 @@
 
 namespace sluice {
 
+[[noreturn]] void fail_damaged(std::string_view file, std::string_view what);
+
+// An Error unless it is there, in the size that the manifest says.
+File open_segment(const InputPath& input, const Segment& segment);
+
 class SegmentReader {
 public:
     // Each job has `stored` set, and its `offset` is its row. Its texts stay in place until the last job.

@@ -9,14 +9,14 @@
 #include "base/time_reader.hpp"
 #include "model/host_list.hpp"
 #include "telemetry/exposition.hpp"
+#include "telemetry/gpu_join.hpp"
+#include "telemetry/known_series.hpp"
 #include "telemetry/log_reader.hpp"
 #include "telemetry/metric_table.hpp"
 
 namespace sluice {
 namespace {
 
-// Label sets come and go with jobs and pods, so the ones that are remembered are forgotten now and then.
-constexpr std::size_t most_label_sets = 20'000;
 constexpr std::size_t sort_run_bytes = std::size_t{4} << 20;
 
 // A sample of these that names no GPU is a fault.
@@ -31,110 +31,7 @@ bool is_reduced(Measure measure, const Reducer& reducer) {
            measure == Measure::cgroup_shmem;
 }
 
-struct Sample {
-    Measure measure;
-    std::int64_t time_ms;
-    Maybe value;
-    std::string_view job;
-    std::string_view pod;  // only if moments are wanted
-};
-
-// Joins the lines that one scrape has about one GPU, which come in any order.
-class GpuJoin {
-public:
-    GpuJoin(Reducer& reducer, Reducer::Series& series) : reducer_{reducer}, series_{series} {}
-
-    void add(const Sample& sample) {
-        if (sample.time_ms != scrape_.time_ms) {
-            finish_scrape();
-            scrape_ = {};
-            scrape_.time_ms = sample.time_ms;
-        }
-        if (reducer_.wants_moments()) note(sample);
-        switch (sample.measure) {
-            case Measure::power: return pass(Channel::power, sample);
-            case Measure::utilization: return pass(Channel::utilization, sample);
-            case Measure::engine_activity: return pass(Channel::engine, sample);
-            case Measure::memory_used: scrape_.used = sample.value; return pass(Channel::memory, sample);
-            case Measure::memory_used_and_reserved: return pass(Channel::memory, sample);
-            case Measure::memory_free: scrape_.free = sample.value; return;
-            case Measure::memory_reserved: scrape_.reserved = sample.value; return;
-            case Measure::memory_total: scrape_.total = sample.value; return;
-            case Measure::gpu_job: scrape_.job = sample.value; return;
-            default: return;
-        }
-    }
-
-    void finish_scrape() {
-        flush();
-        Moment& moment = scrape_.moment;
-        if (!moment.utilization_ppm) moment.utilization_ppm = scrape_.engine;
-        moment.time_ms = scrape_.time_ms;
-        moment.pod = pod_;
-        // Power or processes alone, from an exporter that is scraped at other moments, are no sample of use.
-        if (moment.utilization_ppm || moment.used_bytes) {
-            moment.has_process = std::exchange(has_process_, false);
-            reducer_.observe(series_, moment);
-        }
-        pod_.clear();
-    }
-
-private:
-    void note(const Sample& sample) {
-        Moment& moment = scrape_.moment;
-        const Measure measure = sample.measure;
-        if (measure == Measure::utilization) moment.utilization_ppm = sample.value;
-        if (measure == Measure::engine_activity) scrape_.engine = sample.value;
-        if (measure == Measure::memory_used || measure == Measure::memory_used_and_reserved)
-            moment.used_bytes = sample.value;
-        has_process_ |= measure == Measure::process_memory || (measure == Measure::processes && sample.value > 0);
-        moment.has_job |= !sample.job.empty() || (measure == Measure::gpu_job && sample.value > 0);
-        // Of pods that share the GPU, the same one in every scrape.
-        if (!sample.pod.empty() && (pod_.empty() || sample.pod < pod_)) pod_ = sample.pod;
-    }
-
-    void flush() {
-        // dcgm-exporter's default metrics have no total.
-        if (!scrape_.total && scrape_.used && scrape_.free) {
-            scrape_.total = *scrape_.used + *scrape_.free + scrape_.reserved.value_or(0);
-        }
-        if (!series_.total_bytes) series_.total_bytes = scrape_.total;
-        const fmt::format_int digits{scrape_.job.value_or(0)};
-        for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
-            if (const auto value = std::exchange(scrape_.held[channel], std::nullopt)) {
-                send(static_cast<Channel>(channel), *value, {digits.data(), scrape_.job > 0 ? digits.size() : 0});
-            }
-        }
-    }
-
-    struct OneScrape {
-        std::int64_t time_ms = no_time;
-        Maybe used, free, reserved, total, job, engine;
-        Moment moment;
-        ByChannel<std::optional<Maybe>> held;
-    };
-
-    // A sample without a job label waits for the gauge that may name its job.
-    void pass(Channel channel, const Sample& sample) {
-        if (!sample.job.empty()) return send(channel, sample.value, sample.job);
-        auto& held = scrape_.held[static_cast<std::size_t>(channel)];
-        if (held) flush();
-        held.emplace(sample.value);
-    }
-
-    void send(Channel channel, Maybe value, std::string_view job) {
-        if (job != job_) claim_ = reducer_.claim(series_, job_ = job);
-        reducer_.add(series_, channel, scrape_.time_ms, value, claim_);
-    }
-
-    Reducer& reducer_;
-    Reducer::Series& series_;
-    OneScrape scrape_;
-    std::string pod_;
-    bool has_process_ = false;
-    std::string job_;
-    Claim claim_;
-};
+using Sample = GpuJoin::Sample;
 
 // So that bytes sort as numbers do.
 void append_big_endian(std::string& bytes, std::uint64_t number, int size) {
@@ -154,6 +51,7 @@ public:
 
     void read(std::string_view lines, std::uint64_t offset) override {
         for (std::string_view rest = lines; !rest.empty();) {
+            if (take_known_sample(rest)) continue;
             const std::uint64_t line_offset = offset + (lines.size() - rest.size());
             const std::string_view line = trim(without_bom(take_line(rest)));
             if (line.empty() || line[0] == '#' || read_sample(line)) continue;
@@ -189,6 +87,12 @@ private:
         Subject* subject = nullptr;
         std::string job;
         std::string pod = {};
+    };
+
+    // No metric if it is not one that is reduced.
+    struct Series {
+        const Metric* metric = nullptr;
+        Target target = {};
     };
 
     std::string node_of(const Labels& labels) const {
@@ -228,32 +132,54 @@ private:
         return {subject, {}};
     }
 
-    // Null if the labels are malformed.
-    const Target* target_for(std::string_view label_text, bool is_cgroup) {
-        auto& targets = is_cgroup ? cgroup_targets_ : gpu_targets_;
-        const absl::string_view key{label_text.data(), label_text.size()};
-        if (const auto known = targets.find(key); known != targets.end()) return &known->second;
-        const auto labels = parse_labels(label_text);
-        if (!labels) return nullptr;
-        if (targets.size() == most_label_sets) targets.clear();
-        return &targets.try_emplace(key, is_cgroup ? cgroup_target(*labels) : gpu_target(*labels)).first->second;
+    // Nothing if the labels of a metric that is reduced are malformed.
+    std::optional<Series> series_of(const Exposed& exposed) {
+        const Metric* metric = table_.find(exposed.name);
+        if (!metric || !is_reduced(metric->measure, setup_.reducer)) return Series{};
+        const auto labels = parse_labels(exposed.labels);
+        if (!labels) return std::nullopt;
+        return Series{metric, is_of_cgroup(metric->measure) ? cgroup_target(*labels) : gpu_target(*labels)};
+    }
+
+    // The quick way, for a line of a known series that ends as exporters end theirs.
+    bool take_known_sample(std::string_view& lines) {
+        const auto* known = lines[0] == '#' || lines[0] == '{' ? nullptr : known_.predicted(lines);
+        if (!known) return false;
+        std::string_view rest = lines.substr(known->start.size());
+        const std::optional<Exposed> end = take_usual_end(rest);
+        if (!end) return false;
+        const Series& series = known->meaning;
+        if (series.metric) {
+            const Maybe time_ms = end->time.empty() ? no_time : times_.usual_milliseconds(end->time);
+            if (!time_ms || !series.target.subject) return false;
+            deliver(*series.target.subject, sample_of(series, *time_ms, end->number));
+        }
+        known_.advance();
+        lines = rest;
+        return true;
+    }
+
+    static Sample sample_of(const Series& series, std::int64_t time_ms, double number) {
+        return {series.metric->measure, time_ms, series.metric->value_of(number), series.target.job, series.target.pod};
     }
 
     bool read_sample(std::string_view line) {
         const auto exposed = parse_sample(line);
         if (!exposed) return false;
+        const std::string_view last = exposed->labels.data() ? exposed->labels : exposed->name;
+        const std::string_view start{line.data(), last.data() + last.size() + (exposed->labels.data() ? 1 : 0)};
         const Metric* metric = table_.find(exposed->name);
-        if (!metric || !is_reduced(metric->measure, setup_.reducer)) return true;
-        const Maybe time_ms = exposed->time.empty() ? no_time : times_.milliseconds(exposed->time);
-        const Target* target = time_ms ? target_for(exposed->labels, is_of_cgroup(metric->measure)) : nullptr;
-        if (!target) return false;
-        if (!target->subject) return !is_of_use(metric->measure);
+        const bool needs_time = metric && is_reduced(metric->measure, setup_.reducer) && !exposed->time.empty();
+        const Maybe time_ms = needs_time ? times_.milliseconds(exposed->time) : no_time;
+        const Series* series = time_ms ? known_.find_or_add(start, [&] { return series_of(*exposed); }) : nullptr;
+        if (!series || !series->metric) return series != nullptr;
+        if (!series->target.subject) return !is_of_use(series->metric->measure);
 
-        const Sample sample{metric->measure, *time_ms, metric->value_of(exposed->number), target->job, target->pod};
+        const Sample sample = sample_of(*series, *time_ms, exposed->number);
         if (line[0] != '{') {
-            deliver(*target->subject, sample);
+            deliver(*series->target.subject, sample);
         } else if (sample.value && sample.time_ms >= 0) {
-            set_aside(*target->subject, sample);
+            set_aside(*series->target.subject, sample);
         }
         return line[0] != '{' || sample.time_ms >= 0;
     }
@@ -284,7 +210,7 @@ private:
     TimeReader times_;
     std::deque<Subject> subjects_;
     absl::flat_hash_map<const void*, Subject*> subjects_by_identity_;
-    absl::flat_hash_map<std::string, Target> gpu_targets_, cgroup_targets_;
+    KnownSeries<Series> known_;
     SortedSpool dumped_{sort_run_bytes};
     std::string sort_key_;
 };

@@ -72,7 +72,8 @@ void preview(LogFile& log, const File& file, std::string_view head, const Teleme
     } else {
         const auto reader = reader_for(log, settings, reducer, uncounted, &log.grants);
         if (log.format == LogFormat::prolog_log) return read_lines(file, *reader, uncounted);
-        reader->read(head, 0);
+        const std::string padded = std::string{head}.append(LineBlocks::padding_bytes, '\0');
+        reader->read({padded.data(), head.size()}, 0);
     }
     FileReport report = reducer.finish().report;
     log.needs_all_jobs = !report.nodes_of_all_jobs.empty();

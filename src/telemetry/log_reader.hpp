@@ -17,7 +17,7 @@ namespace sluice {
 class LogReader {
 public:
     virtual ~LogReader() = default;
-    // Whole lines, the first of which is at `offset`.
+    // Whole lines, the first of which is at `offset`, with the padding of LineBlocks after them.
     virtual void read(std::string_view lines, std::uint64_t offset) = 0;
     virtual void finish() {}
 };

@@ -1,6 +1,7 @@
 #include "telemetry/reducer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -78,10 +79,26 @@ void Reducer::find_owners(Series& series, std::int64_t time_ms, const Claim& cla
     series.label_ = claim.label_hash;
 }
 
-void Reducer::add(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim) {
+void Reducer::end_stretch(Flow& flow) {
+    const Stretch stretch = std::exchange(flow.stretch, {});
+    if (stretch.samples == 0) return;
+    flow.last_ms = stretch.last_ms;
+    flow.seen += stretch.samples;
+    for (Track* track : {&flow.kept, stretch.tracks[0], stretch.tracks[1]}) {
+        if (!track) continue;
+        track->samples += stretch.samples;
+        track->sum += stretch.sum;
+        track->max = std::max(track->max, stretch.max);
+        if (track == &flow.kept) continue;
+        track->covered_ms += stretch.last_ms - std::exchange(track->last_ms, stretch.last_ms);
+        track->last_busy_ms = std::max(track->last_busy_ms, stretch.last_busy_ms);
+    }
+}
+
+// Takes a sample that does not go on from a stretch, and begins one with it.
+void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim) {
     Flow& flow = series.flows_[index_of(channel)];
-    // Memory is only ever compared, so it counts in KiB, whose sum cannot overflow.
-    if (value && channel == Channel::memory) value = *value >> 10;
+    end_stretch(flow);
     // An exporter repeats each sample of a shared GPU, once for each of its jobs.
     const bool is_copy = time_ms == flow.last_ms && claim.label_hash != flow.last_label && time_ms != no_time;
     if (time_ms == no_time) {
@@ -107,8 +124,13 @@ void Reducer::add(Series& series, Channel channel, std::int64_t time_ms, Maybe v
     if (time_ms < series.from_ms_ || time_ms >= series.until_ms_ || claim.label_hash != series.label_) {
         find_owners(series, time_ms, claim);
     }
-    if (series.by_label_) extend((*series.by_label_)[index_of(channel)], time_ms, *value);
-    if (series.by_node_) extend((*series.by_node_)[index_of(channel)], time_ms, *value);
+    const auto track_in = [&](ByChannel<Track>* tracks) { return tracks ? &(*tracks)[index_of(channel)] : nullptr; };
+    flow.stretch = {.until_ms = series.until_ms_,
+                    .last_ms = time_ms,
+                    .tracks = {track_in(series.by_label_), track_in(series.by_node_)}};
+    for (Track* track : flow.stretch.tracks) {
+        if (track) extend(*track, time_ms, *value);
+    }
 }
 
 SeriesReport Reducer::summarise(const Series& series) {
@@ -176,7 +198,8 @@ GpuState Reducer::state_of(const Series& series, const Sightings& sightings, std
 Reduction Reducer::finish() {
     std::map<std::string_view, std::int64_t> gpus_by_node;
     Sightings sightings;
-    for (const auto& [key, series] : series_) {
+    for (auto& [key, series] : series_) {
+        for (Flow& flow : series.flows_) end_stretch(flow);
         ++gpus_by_node[key.node];
         if (!wants_moments()) continue;
         for (const auto& [ticket, share] : series.shares_) sightings[{key.node, ticket}] += share.is_labelled() ? 1 : 0;

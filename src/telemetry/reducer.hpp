@@ -1,6 +1,7 @@
 // Reduces one file's samples to sums per series, and per job and series. Memory grows with jobs, not with samples.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -45,7 +46,19 @@ class Reducer {
         bool is_labelled() const { return by_label != ByChannel<Track>{}; }
     };
 
+    // Samples that went on from the last one with the same owners and no gap, and are not yet in any track.
+    struct Stretch {
+        std::int64_t until_ms = no_time;
+        std::int64_t last_ms = no_time;
+        std::int64_t samples = 0;
+        std::int64_t sum = 0;
+        std::int64_t max = -1;
+        std::int64_t last_busy_ms = no_time;
+        std::array<Track*, 2> tracks{};
+    };
+
     struct Flow {
+        Stretch stretch;
         Track kept;
         std::int64_t seen = 0;  // kept, with a value or without
         std::int64_t dropped = 0;
@@ -96,7 +109,21 @@ public:
 
     // Utilization is in parts per million, memory in bytes and power in mW. A sample without a time is `no_time`, and
     // is no job's.
-    void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
+    [[gnu::always_inline]] void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value,
+                                    const Claim& claim) {
+        // Memory is only ever compared, so it counts in KiB, whose sum cannot overflow.
+        if (value && channel == Channel::memory) value = *value >> 10;
+        Flow& flow = series.flows_[static_cast<std::size_t>(channel)];
+        Stretch& stretch = flow.stretch;
+        if (!value || time_ms <= stretch.last_ms || time_ms - stretch.last_ms > max_gap_ms_ ||
+            time_ms >= stretch.until_ms || claim.label_hash != flow.last_label)
+            return add_first(series, channel, time_ms, value, claim);
+        stretch.last_ms = time_ms;
+        ++stretch.samples;
+        stretch.sum += *value;
+        stretch.max = std::max(stretch.max, *value);
+        stretch.last_busy_ms = *value > 0 ? time_ms : stretch.last_busy_ms;
+    }
 
     using Cgroup = NodeReducer::Cgroup;
     Cgroup& cgroup(std::string_view node, std::string_view job_label) { return nodes_.cgroup(node, job_label); }
@@ -118,6 +145,8 @@ public:
     Reduction finish();
 
 private:
+    void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
+    static void end_stretch(Flow& flow);
     void extend(Track& track, std::int64_t time_ms, std::int64_t value) const;
     static void find_owners(Series& series, std::int64_t time_ms, const Claim& claim);
     // By node and ticket: on how many GPUs there a job's label or grant was seen.

@@ -1,6 +1,7 @@
 // The columns of nvidia-smi's CSV output, found by their names.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -39,6 +40,10 @@ public:
     std::size_t count() const { return count_; }
     bool has(Meaning meaning) const { return places_[meaning] != absent; }
     std::size_t place(Meaning meaning) const { return places_[meaning]; }
+    // `meanings` for a column that has none.
+    Meaning meaning_at(std::size_t place) const {
+        return static_cast<Meaning>(std::find(places_.begin(), places_.end(), place) - places_.begin());
+    }
     // A row is a process, not a GPU.
     bool lists_processes() const { return has(process_memory) || (has(pid) && !has(utilization) && !has(memory_used)); }
 

@@ -11,6 +11,7 @@
 #include "telemetry/log_reader.hpp"
 #include "telemetry/metric_table.hpp"
 #include "telemetry/process_polls.hpp"
+#include "telemetry/row_pattern.hpp"
 #include "telemetry/smi_columns.hpp"
 
 namespace sluice {
@@ -24,11 +25,15 @@ public:
         : setup_{setup}, times_{setup.zone}, columns_{setup.fields}, processes_{setup.reducer} {}
 
     void read(std::string_view lines, std::uint64_t offset) override {
-        for (std::string_view rest = lines; !rest.empty();) {
+        for (std::string_view rest = read_as_before(lines); !rest.empty(); rest = read_as_before(rest)) {
             const std::uint64_t line_offset = offset + (lines.size() - rest.size());
             const std::string_view line = without_bom(take_line(rest));
             if (!has_rows_) delimiter_ = delimiter_of(line);
-            if (!read_row(line)) read_other(line, line_offset);
+            if (!read_row(line)) {
+                read_other(line, line_offset);
+            } else if (known_gpu_ && columns_.has(stamp) && !columns_.lists_processes()) {
+                learn(*known_gpu_, {line.data() + line.size(), rest.data()});
+            }
         }
     }
 
@@ -39,11 +44,85 @@ public:
     }
 
 private:
+    // What a row says of its GPU.
+    struct Sample {
+        std::int64_t time_ms = 0;
+        Maybe busy_ppm, used_bytes, milliwatts, minor_number;
+        bool drives_display = false;
+    };
+
     struct KnownGpu {
         std::string host;
         std::string name;
         Reducer::Series* series;
+        RowPattern pattern = {};
+        Sample sample = {};  // of its last row
+        std::int64_t slow_rows = 0;
     };
+
+    enum Figure : std::uint8_t { busy_figure, memory_figure, power_figure };
+
+    // Takes rows for as long as each is like the last of the GPU whose turn it is, and gives the rest.
+    std::string_view read_as_before(std::string_view lines) {
+        const char* at = lines.data();
+        const char* const end = at + lines.size();
+        while (at != end && !known_.empty()) {
+            const std::size_t turn = turn_ + 1 < known_.size() ? turn_ + 1 : 0;
+            KnownGpu& gpu = known_[turn];
+            Sample& sample = gpu.sample;
+            RowPattern::Figures figures{};
+            const char* next =
+                gpu.pattern.is_usable() ? gpu.pattern.match(at, times_, sample.time_ms, figures) : nullptr;
+            if (!next || figures[busy_figure] > full_ppm || figures[memory_figure] > max_gpu_bytes ||
+                figures[power_figure] > most_milliwatts_)
+                break;
+            if (sample.busy_ppm) sample.busy_ppm = figures[busy_figure];
+            if (sample.used_bytes) sample.used_bytes = figures[memory_figure];
+            if (sample.milliwatts) sample.milliwatts = figures[power_figure];
+            deliver(*gpu.series, sample);
+            gpu.slow_rows = 0;
+            turn_ = turn;
+            at = next;
+        }
+        return {at, end};
+    }
+
+    // Makes the GPU's pattern from the row just read.
+    void learn(KnownGpu& gpu, std::string_view line_end) {
+        // In a log that no pattern fits, making them would only add to the time.
+        if (++gpu.slow_rows > 64 && gpu.slow_rows % 64 != 0) return;
+        gpu.pattern.clear();
+        gpu.sample = sample_;
+        if (!line_end.ends_with('\n') ||
+            (columns_.has(power) && wants_power_ && !sample_.milliwatts && is_figure(cell(power))))
+            return;
+        for (std::size_t place = 0; place < cells_.size(); ++place) {
+            const std::string_view whole = cells_[place];
+            const std::string_view text = bare(whole);
+            if (place > 0) gpu.pattern.add_text({&delimiter_, 1});
+            if (!is_figure(text)) {
+                gpu.pattern.add_text(whole);
+                continue;
+            }
+            gpu.pattern.add_text({whole.data(), text.data()});
+            add_cell(gpu.pattern, columns_.meaning_at(place), text);
+            gpu.pattern.add_text({text.data() + text.size(), whole.data() + whole.size()});
+        }
+        gpu.pattern.add_text(line_end);
+    }
+
+    static bool is_figure(std::string_view cell) { return !cell.empty() && is_digit(cell[0]); }
+
+    void add_cell(RowPattern& pattern, Meaning meaning, std::string_view text) const {
+        switch (meaning) {
+            case stamp: return pattern.add_stamp(text);
+            case utilization: return pattern.add_number(text, busy_figure, percent_ppm);
+            case memory_used: return pattern.add_number(text, memory_figure, mebibyte);
+            case power: return pattern.add_number(text, power_figure, wants_power_ ? 1000 : 0);
+            case meanings: return pattern.add_any_number(text);
+            default: return pattern.add_text(text);
+        }
+    }
 
     void cut(std::string_view line) {
         cells_.clear();
@@ -85,7 +164,9 @@ private:
         // Rows cycle through the GPUs, so the search starts after the last one found.
         for (std::size_t tried = 0; tried < std::min<std::size_t>(known_.size(), 64); ++tried) {
             turn_ = turn_ + 1 < known_.size() ? turn_ + 1 : 0;
-            if (known_[turn_].name == name && known_[turn_].host == node) return known_[turn_].series;
+            if (known_[turn_].name != name || known_[turn_].host != node) continue;
+            known_gpu_ = &known_[turn_];
+            return known_gpu_->series;
         }
         if (identity == number ? !parse_digits(name) : name.empty() || name.starts_with('[')) {
             bad_cell_ = identity;
@@ -101,6 +182,7 @@ private:
     bool read_row(std::string_view line) {
         cut(line);
         bad_cell_ = meanings;
+        known_gpu_ = nullptr;
         // A process's name can hold the delimiter, and nvidia-smi does not quote it.
         if (cells_.size() > columns_.count() && columns_.has(process_name)) {
             const auto name = cells_.begin() + static_cast<std::ptrdiff_t>(columns_.place(process_name));
@@ -112,40 +194,47 @@ private:
         // Without a time, nothing else tells a row from a header or a message.
         if (!time_ms || (!columns_.has(stamp) && (!has_value(line) || parse_header(line)))) return false;
         if (columns_.lists_processes()) return read_process(*time_ms);
-        Maybe busy_ppm;
-        Maybe used_bytes;
-        if (!read_number(utilization, busy_ppm) || !read_number(memory_used, used_bytes)) return false;
+        sample_ = {.time_ms = *time_ms,
+                   .busy_ppm = {},
+                   .used_bytes = {},
+                   .milliwatts = wants_power_ ? read_power() : Maybe{},
+                   .minor_number = parse_digits(cell(minor_number)),
+                   .drives_display = equal_ignoring_case(cell(display), "Enabled")};
+        if (!read_number(utilization, sample_.busy_ppm) || !read_number(memory_used, sample_.used_bytes)) return false;
         Reducer::Series* series = find_series();
         if (!series || (!series->total_bytes && !read_number(memory_total, series->total_bytes))) return false;
-
-        if (columns_.has(stamp)) {
-            if (!names_gpus() && !columns_.has(host)) {
-                ++unnamed_rows_;
-                burst_rows_ += *time_ms >= last_ms_ && *time_ms - last_ms_ < 10 ? 1 : 0;
-            }
-            last_ms_ = *time_ms;
-        }
         has_rows_ = true;
-        setup_.reducer.add(*series, Channel::utilization, *time_ms, busy_ppm, no_claim_);
-        if (used_bytes) setup_.reducer.add(*series, Channel::memory, *time_ms, used_bytes, no_claim_);
-        if (setup_.reducer.wants_power()) add_power(*series, *time_ms);
-        if (setup_.reducer.wants_moments()) {
-            series->minor_number = parse_digits(cell(minor_number));
-            setup_.reducer.observe(*series, {.time_ms = *time_ms,
-                                             .utilization_ppm = busy_ppm,
-                                             .used_bytes = used_bytes,
-                                             .drives_display = equal_ignoring_case(cell(display), "Enabled")});
-        }
+        deliver(*series, sample_);
         return true;
     }
 
     // A row is good without it, so that a run which does not ask for power reads the same rows.
-    void add_power(Reducer::Series& series, std::int64_t time_ms) {
+    Maybe read_power() const {
         std::string_view text = cell(power);
         const Maybe milliwatts = take_scaled(text, 1000);
-        if (milliwatts && milliwatts <= most_of(Measure::power) &&
-            (text.empty() || equal_ignoring_case(trim(text), "W")))
-            setup_.reducer.add(series, Channel::power, time_ms, milliwatts, no_claim_);
+        const bool is_watts = text.empty() || equal_ignoring_case(trim(text), "W");
+        return is_watts && milliwatts <= most_milliwatts_ ? milliwatts : std::nullopt;
+    }
+
+    [[gnu::always_inline]] void deliver(Reducer::Series& series, const Sample& sample) {
+        const std::int64_t time_ms = sample.time_ms;
+        if (time_ms != no_time) {
+            if (!names_gpus() && !columns_.has(host)) [[unlikely]] {
+                ++unnamed_rows_;
+                burst_rows_ += time_ms >= last_ms_ && time_ms - last_ms_ < 10 ? 1 : 0;
+            }
+            last_ms_ = time_ms;
+        }
+        Reducer& reducer = setup_.reducer;
+        reducer.add(series, Channel::utilization, time_ms, sample.busy_ppm, no_claim_);
+        if (sample.used_bytes) reducer.add(series, Channel::memory, time_ms, sample.used_bytes, no_claim_);
+        if (sample.milliwatts) reducer.add(series, Channel::power, time_ms, sample.milliwatts, no_claim_);
+        if (!reducer.wants_moments()) return;
+        series.minor_number = sample.minor_number;
+        reducer.observe(series, {.time_ms = time_ms,
+                                 .utilization_ppm = sample.busy_ppm,
+                                 .used_bytes = sample.used_bytes,
+                                 .drives_display = sample.drives_display});
     }
 
     bool read_process(std::int64_t time_ms) {
@@ -166,8 +255,13 @@ private:
 
     void read_other(std::string_view line, std::uint64_t offset) {
         if (line.find_first_not_of(" \t\",;|") == std::string_view::npos) return;
-        if (const auto header = parse_header(line)) {
+        // A loop around nvidia-smi repeats the header with each poll.
+        if (line == header_line_) {
             processes_.close_all();
+        } else if (const auto header = parse_header(line)) {
+            processes_.close_all();
+            header_line_ = line;
+            for (KnownGpu& gpu : known_) gpu.pattern.clear();
             columns_ = *header;
             delimiter_ = delimiter_of(line);
         } else if (bad_cell_ != meanings) {
@@ -192,6 +286,11 @@ private:
     Meaning bad_cell_ = meanings;
     std::vector<KnownGpu> known_;
     std::size_t turn_ = 0;
+    KnownGpu* known_gpu_ = nullptr;  // that of the last row, unless it was new
+    Sample sample_;
+    std::string header_line_;
+    bool wants_power_ = setup_.reducer.wants_power();
+    std::int64_t most_milliwatts_ = most_of(Measure::power);
     Claim no_claim_;
     std::int64_t last_ms_ = 0;
     std::int64_t unnamed_rows_ = 0;

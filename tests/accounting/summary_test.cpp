@@ -10,6 +10,7 @@
 #include "accounting/small_inflate.hpp"
 #include "accounting/summary_decoder.hpp"
 #include "accounting/summary_json.hpp"
+#include "support/mutation.hpp"
 #include "synthetic_history.hpp"
 
 namespace sluice {
@@ -65,10 +66,7 @@ TEST(SummaryJson, AgreesWithSimdjsonOnWhateverItAccepts) {
     SummaryJson reader;
     int accepted = 0;
     for (int round = 0; round < 50'000; ++round) {
-        std::string json = usual;
-        for (auto edits = random() % 3; edits > 0; --edits) {
-            json.replace(random() % json.size(), random() % 2, random() % 2, "0123456789.,:{}\"e- \\"[random() % 20]);
-        }
+        std::string json = mutated(usual, "0123456789.,:{}\"e- \\", random);
         const std::size_t size = json.size();
         json.append(json_padding_bytes, '\0');
         const std::string quick = text_of(reader.read_usual({json.data(), size}));
@@ -82,10 +80,10 @@ TEST(SummaryJson, AgreesWithSimdjsonOnWhateverItAccepts) {
 TEST(Base64, AgreesWithAbseil) {
     std::mt19937 random{4};
     for (int round = 0; round < 5000; ++round) {
-        std::string bytes(random() % 40, '\0');
+        std::string bytes(random() % 200, '\0');
         for (char& c : bytes) c = static_cast<char>(random());
         std::string text = absl::Base64Escape(bytes);
-        if (round % 2 == 1 && !text.empty()) text[random() % text.size()] = "=!\n\xffz"[random() % 5];
+        if (round % 2 == 1 && !text.empty()) text[random() % text.size()] = static_cast<char>(random());
         std::vector<std::uint8_t> out(text.size() + 1);
         const auto size = decode_base64(text, out.data());
         ASSERT_EQ(size.has_value(), absl::Base64Unescape(text, &bytes)) << text;

@@ -12,27 +12,33 @@ TEST(Roster, TellsApartNamesThatDifferInAnyOneByte) {
     std::set<std::string> names;
     for (std::size_t size = 0; size <= 40; ++size) {
         names.insert(std::string(size, 'a'));
-        for (std::size_t at = 0; at < size; ++at) names.insert(std::string(size, 'a').replace(at, 1, "\xE9"));
+        for (std::size_t at = 0; at < size; ++at) {
+            for (const char other : {'\xE9', '\0'}) names.insert(std::string(size, 'a').replace(at, 1, 1, other));
+        }
     }
     Roster roster;
+    NameIds ids;
     for (int round = 0; round < 2; ++round) {
         std::uint32_t next = 0;
         for (const std::string& name : names) {
             Job job;
             job.user = name;
-            ASSERT_EQ(roster.ids_of(job, true).user, next++) << name;
+            roster.identify(job, ids);
+            ASSERT_EQ(ids.user, next++) << name;
         }
     }
 }
 
 TEST(Roster, GivesASeatToEachSetOfNamesAndAQueueToEachPlace) {
     Roster roster;
+    NameIds ids{.wants_seats = true};
     for (std::uint32_t bits = 0; bits < 32; ++bits) {
         const auto name = [&](int bit) { return (bits >> bit & 1U) != 0 ? "b" : "a"; };
         Job job;
         job.cluster = name(0), job.partition = name(1), job.qos = name(2), job.account = name(3), job.user = name(4);
-        EXPECT_EQ(roster.ids_of(job, true).seat, bits);
-        EXPECT_EQ(roster.ids_of(job, true).queue, bits % 8);
+        roster.identify(job, ids);
+        EXPECT_EQ(ids.seat, bits);
+        EXPECT_EQ(ids.queue, bits % 8);
     }
 }
 
@@ -55,7 +61,7 @@ TEST(Fold, KeepsEveryPartitionAndOfEqualScoresTheEarliestJobs) {
         job.partition = partition;
         job.submit = 1000 - i / 4;
         job.id.number = 1000 - i;
-        ids = roster.ids_of(job, true);
+        roster.identify(job, ids);
         const MeasuredJob measured{job, 1, summaries, nullptr};
         const GroupFeed user = fold.of_user(measured);
         user.add(count, 1);
