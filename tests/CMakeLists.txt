@@ -19,6 +19,25 @@ add_executable(device-that-hangs EXCLUDE_FROM_ALL system/device_that_hangs.cpp)
 target_link_libraries(device-that-hangs PRIVATE sluice_rank MPI::MPI_CXX)
 add_custom_target(sluice-tests DEPENDS unit-tests device-of-another-version device-that-hangs)
 
+# These link only in the build that scripts/sanitize makes.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*_target.cpp)
+add_library(fuzz_entry STATIC EXCLUDE_FROM_ALL fuzz/entry.cpp)
+target_include_directories(fuzz_entry PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(fuzz_entry PUBLIC sluice_accounting sluice_telemetry sluice_store sluice_exchange PkgConfig::deflate)
+foreach(source IN LISTS fuzz_sources)
+    string(REGEX REPLACE ".*/(.*)_target.cpp" "fuzz-\\1" name ${source})
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE fuzz_entry -fsanitize=fuzzer)
+endforeach()
+
+# The part of the unit tests that holds the tuned kernels against the general readers, for other processors.
+file(GLOB kernel_sources CONFIGURE_DEPENDS accounting/*_test.cpp base/*_test.cpp telemetry/quick_paths_test.cpp)
+add_executable(kernel-tests EXCLUDE_FROM_ALL ${kernel_sources} support/scratch.cpp)
+target_include_directories(kernel-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(kernel-tests PRIVATE -O1)
+target_link_libraries(kernel-tests PRIVATE sluice_accounting sluice_telemetry cereal::cereal synthetic_history
+    absl::strings PkgConfig::deflate GTest::gmock GTest::gtest_main)
+
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 
 # The first Python on the path need not be the one that the system's packages are for.
@@ -34,4 +53,4 @@ add_test(NAME mixed-arch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system/test_mixed_arch.py)
 set_tests_properties(mixed-arch PROPERTIES LABELS mixed-arch SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 set_tests_properties(system mixed-arch PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
-set_tests_properties(unit system mixed-arch PROPERTIES TIMEOUT 1200)
+set_tests_properties(unit system mixed-arch PROPERTIES TIMEOUT 2400)

@@ -59,6 +59,17 @@ constexpr auto reversed = [] {
     return table;
 }();
 
+// Copies whole pieces, and so perhaps more than `size`. That is quicker than a call to memmove.
+template <std::size_t Piece>
+void copy_in_pieces(void* to, const void* from, std::size_t size) {
+    std::size_t done = 0;
+    do {
+        std::array<char, Piece> piece;
+        std::memcpy(piece.data(), static_cast<const char*>(from) + done, Piece);
+        std::memcpy(static_cast<char*>(to) + done, piece.data(), Piece);
+    } while ((done += Piece) < size);
+}
+
 class Bits {
 public:
     explicit Bits(std::span<const std::uint8_t> input) : next_{input.data()}, end_{input.data() + input.size()} {}
@@ -121,7 +132,7 @@ public:
             }
             if (length == longest) break;
             // One more bit: every shorter code now stands at two places.
-            std::memcpy(&table_[std::size_t{1} << length], table_.data(), sizeof(std::uint32_t) << length);
+            copy_in_pieces<64>(&table_[std::size_t{1} << length], table_.data(), sizeof(std::uint32_t) << length);
         }
         mask_ = (1U << longest) - 1;
         return true;
@@ -217,12 +228,7 @@ unsigned take_value(std::uint32_t entry, Bits& bits) {
 void copy_match(char* out, std::size_t distance, std::size_t length) {
     const char* from = out - distance;
     if (distance >= 16 || (distance >= length && length <= 16)) {
-        std::size_t done = 0;
-        do {
-            std::array<char, 16> piece;
-            std::memcpy(piece.data(), from + done, piece.size());
-            std::memcpy(out + done, piece.data(), piece.size());
-        } while ((done += 16) < length);
+        copy_in_pieces<16>(out, from, length);
     } else {
         for (std::size_t i = 0; i < length; ++i) out[i] = from[i];
     }

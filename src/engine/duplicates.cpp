@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <queue>
 #include <tuple>
 
 namespace sluice {
@@ -71,22 +72,28 @@ std::vector<Answer> consult(Team& team, const std::vector<int>& keepers, std::ve
     return mine;
 }
 
-bool is_uncontested(const CensusBlock& block) {
-    return block.again == 0;
-}
-
+// Each list is in order, so they are merged without a copy.
 std::vector<std::vector<CensusBlock>> decide_contested(const std::vector<std::vector<CensusBlock>>& lists) {
-    Census census;
-    for (const auto& list : lists) {
-        for (const CensusBlock& block : list) census.add(block);
-    }
-    std::vector<CensusBlock> contested = census.take();
-    std::erase_if(contested, is_uncontested);
+    using Head = std::pair<std::uint64_t, std::size_t>;  // a block, and whose list has it next
+    std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+    std::vector<std::size_t> places(lists.size());
+    const auto offer = [&](std::size_t host) {
+        if (places[host] < lists[host].size()) heads.emplace(lists[host][places[host]].block, host);
+    };
+    for (std::size_t host = 0; host < lists.size(); ++host) offer(host);
+
     std::vector<std::vector<CensusBlock>> answers(lists.size());
-    for (std::size_t host = 0; host < lists.size(); ++host) {
-        for (const CensusBlock& block : lists[host]) {
-            const std::uint64_t again = contested_in(contested, block.block) & block.seen;
-            if (again != 0) answers[host].push_back({block.block, again, again});
+    std::vector<std::size_t> holders;
+    while (!heads.empty()) {
+        CensusBlock all{heads.top().first};
+        for (holders.clear(); !heads.empty() && heads.top().first == all.block; heads.pop()) {
+            const std::size_t host = holders.emplace_back(heads.top().second);
+            all.add(lists[host][places[host]]);
+        }
+        for (const std::size_t host : holders) {
+            const std::uint64_t again = all.again & lists[host][places[host]++].seen;
+            if (again != 0) answers[host].push_back({all.block, again, again});
+            offer(host);
         }
     }
     return answers;
@@ -96,10 +103,11 @@ std::vector<std::vector<CensusBlock>> decide_contested(const std::vector<std::ve
 std::vector<CensusBlock> find_contested(Team& team, const std::vector<int>& keepers, Census& census) {
     std::vector<CensusBlock> blocks = census.take();
     if (team.hosts().size() == 1) {
-        std::erase_if(blocks, is_uncontested);
+        std::erase_if(blocks, [](const CensusBlock& block) { return block.again == 0; });
         return {blocks.begin(), blocks.end()};
     }
     std::vector<std::vector<CensusBlock>> shards(keepers.size());
+    for (auto& shard : shards) shard.reserve(blocks.size() / keepers.size() * 17 / 16);
     for (const CensusBlock& block : std::exchange(blocks, {})) shards[block.block % keepers.size()].push_back(block);
     for (const CensusBlock& block :
          consult<CensusBlock>(team, keepers, std::move(shards), Topic::census, Topic::contested, decide_contested))

@@ -141,21 +141,21 @@ private:
         return Series{metric, is_of_cgroup(metric->measure) ? cgroup_target(*labels) : gpu_target(*labels)};
     }
 
-    // The quick way, for a line of a known series that ends as exporters end theirs.
+    // The quick way, for a comment, or a line of a known series that ends as exporters end theirs.
     bool take_known_sample(std::string_view& lines) {
-        const auto* known = lines[0] == '#' || lines[0] == '{' ? nullptr : known_.predicted(lines);
+        if (lines[0] == '#') return !take_line(lines).empty();
+        const auto* known = lines[0] == '{' ? nullptr : known_.predicted(lines);
         if (!known) return false;
-        std::string_view rest = lines.substr(known->start.size());
-        const std::optional<Exposed> end = take_usual_end(rest);
-        if (!end) return false;
+        const UsualEnd end{lines.data() + known->start.size()};
+        if (!end.next_line()) return false;
         const Series& series = known->meaning;
         if (series.metric) {
-            const Maybe time_ms = end->time.empty() ? no_time : times_.usual_milliseconds(end->time);
+            const Maybe time_ms = end.time().empty() ? no_time : times_.usual_milliseconds(end.time());
             if (!time_ms || !series.target.subject) return false;
-            deliver(*series.target.subject, sample_of(series, *time_ms, end->number));
+            deliver(*series.target.subject, sample_of(series, *time_ms, end.number()));
         }
         known_.advance();
-        lines = rest;
+        lines = {end.next_line(), lines.data() + lines.size()};
         return true;
     }
 

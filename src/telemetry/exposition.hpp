@@ -22,33 +22,42 @@ struct Exposed {
 // `name{k="v"} 1 [TIME]`, `name 1 [TIME]` or `{__name__="name", k="v"} 1 TIME`. The labels are not looked into.
 std::optional<Exposed> parse_sample(std::string_view line);
 
-// The quick way to the number and the time, for a line that ends as in ` 12.5 1770000000000\n` or ` 12\n`. It removes
-// that from `lines`, after which 32 bytes must be readable.
-inline std::optional<Exposed> take_usual_end(std::string_view& lines) {
-    static constexpr std::array<double, 8> powers_of_ten{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
-    const char* at = lines.data();
-    const DigitRun whole{at + 1};
-    if (*at != ' ' || whole.length() == 0) return std::nullopt;
-    Exposed end{{}, {}, static_cast<double>(whole.value()), {}};
-    at += 1 + whole.length();
-    if (*at == '.') {
-        const DigitRun fraction{at + 1};
-        if (fraction.length() == 0) return std::nullopt;
+// The quick way to the number and the time, for a line that ends as in ` 12.5 1770000000000\n` or ` 12\n`.
+class UsualEnd {
+public:
+    // 32 bytes past the line's end must be readable.
+    explicit UsualEnd(const char* at) : whole_{at + 1}, fraction_{at + 2 + whole_.length()} {
+        if (*at != ' ' || whole_.length() == 0) return;
+        at += 1 + whole_.length();
+        has_fraction_ = *at == '.' && fraction_.length() > 0;
+        if (has_fraction_) at += 1 + fraction_.length();
+        if (*at == ' ' &&
+            (non_digits(digit_values(word_at(at + 1))) | non_digits(digit_values(word_at(at + 6)))) == 0) {
+            time_ = {at + 1, 13};
+            at += 14;
+        }
+        if (*at == '\n') next_line_ = at + 1;
+    }
+
+    // Null if the line ends in another way.
+    const char* next_line() const { return next_line_; }
+    std::string_view time() const { return time_; }
+
+    double number() const {
+        static constexpr std::array<double, 8> powers_of_ten{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
+        const auto whole = static_cast<double>(whole_.value());
+        if (!has_fraction_) return whole;
         // Both are exact, so their quotient is the nearest double, as from_chars would give it.
-        const double scale = powers_of_ten[fraction.length()];
-        end.number = (end.number * scale + static_cast<double>(fraction.value())) / scale;
-        at += 1 + fraction.length();
+        const double scale = powers_of_ten[fraction_.length()];
+        return (whole * scale + static_cast<double>(fraction_.value())) / scale;
     }
-    if (*at == ' ') {
-        if ((non_digits(digit_values(word_at(at + 1))) | non_digits(digit_values(word_at(at + 6)))) != 0)
-            return std::nullopt;
-        end.time = {at + 1, 13};
-        at += 14;
-    }
-    if (*at != '\n') return std::nullopt;
-    lines = {at + 1, lines.data() + lines.size()};
-    return end;
-}
+
+private:
+    DigitRun whole_, fraction_;
+    bool has_fraction_ = false;
+    std::string_view time_;
+    const char* next_line_ = nullptr;
+};
 
 // Each exporter's spelling of a label under one name. Escapes are left in: no value that matters has any.
 struct Labels {

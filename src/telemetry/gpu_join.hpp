@@ -48,6 +48,7 @@ public:
 
     void finish_scrape() {
         flush();
+        if (!reducer_.wants_moments()) return;
         Moment& moment = scrape_.moment;
         if (!moment.utilization_ppm) moment.utilization_ppm = scrape_.engine;
         moment.time_ms = scrape_.time_ms;
@@ -81,10 +82,11 @@ private:
         }
         if (!series_.total_bytes) series_.total_bytes = scrape_.total;
         const fmt::format_int digits{scrape_.job.value_or(0)};
+        const std::string_view job{digits.data(), scrape_.job > 0 ? digits.size() : 0};
         for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
-            if (const auto value = std::exchange(scrape_.held[channel], std::nullopt)) {
-                send(static_cast<Channel>(channel), *value, {digits.data(), scrape_.job > 0 ? digits.size() : 0});
-            }
+            auto& held = scrape_.held[channel];
+            if (held) send(static_cast<Channel>(channel), *held, job);
+            held.reset();
         }
     }
 
