@@ -9,7 +9,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp support/*.cpp)
 add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_sources})
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE SLUICE_DOCS="${PROJECT_SOURCE_DIR}/docs")
-target_compile_options(unit-tests PRIVATE -O1)
+target_compile_options(unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(unit-tests PRIVATE sluice_engine sluice_report sluice_actions synthetic_history
     absl::strings PkgConfig::deflate GTest::gmock GTest::gtest_main)
 

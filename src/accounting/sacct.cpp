@@ -1,5 +1,7 @@
 #include "accounting/sacct.hpp"
 
+#include <random>
+
 #include "accounting/forms.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -12,6 +14,14 @@ constexpr std::string_view wanted_fields =
     "JobID,JobIDRaw,SLUID,Cluster,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw/Elapsed,"
     "TimelimitRaw/"
     "Timelimit,NNodes,NCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,TRESUsageInTot,AdminComment,JobName";
+
+// sacct escapes nothing, so a job's name could hold a whole forged record, were its owner to know the delimiter.
+std::string unforeseeable_delimiter() {
+    std::random_device random;
+    std::string delimiter = "\x1f";
+    while (delimiter.size() < 9) delimiter += static_cast<char>(0x0E + random() % 13);
+    return delimiter;
+}
 
 }  // namespace
 
@@ -36,14 +46,17 @@ Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{s
 }
 
 File Sacct::call(const std::vector<std::string>& selection) {
-    Command command{
-        {"sacct", "--allusers", "--parsable", "--duplicates", "--noconvert", "--delimiter=\x1f", "--format=" + fields_},
-        {"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"},
-        timeout_s_};
+    // One for the process, since the answers to several calls are joined.
+    static const std::string delimiter = unforeseeable_delimiter();
+    Command command{{"sacct", "--allusers", "--parsable", "--duplicates", "--noconvert", "--delimiter=" + delimiter,
+                     "--format=" + fields_},
+                    {"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"},
+                    timeout_s_};
     command.arguments.insert(command.arguments.end(), selection.begin(), selection.end());
     Finished finished = run_command(command, tick_);
+    const std::size_t header_bytes = fields_.size() + comma_list(fields_).size() * delimiter.size() + 1;
     // Before 23.11.4, sacct exits with 0 after some errors. It also calls an obsolete key in slurm.conf an error.
-    if (contains(finished.errors, "error:") && finished.output.size() <= fields_.size() + 2)
+    if (contains(finished.errors, "error:") && finished.output.size() <= header_bytes)
         fail("sacct reported: {}", finished.errors);
     if (!finished.errors.empty() && !is_listed(warnings_, finished.errors)) warnings_.push_back(finished.errors);
     return std::move(finished.output);

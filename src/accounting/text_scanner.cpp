@@ -274,6 +274,8 @@ bool Scanner::may_be_text(std::string_view line) const {
 }
 
 bool Scanner::is_header(std::string_view line) const {
+    // Under a delimiter that no one types, such a line can only be part of a job's name.
+    if (source_.layout.delimiter[0] == '\x1f' && !contains(line, source_.layout.delimiter)) return false;
     return is_repeated_header(line, source_.layout, source_.file, line_offset_);
 }
 

@@ -85,8 +85,8 @@ void CancelState::save() const {
     for (const auto& [id, step] : steps_)
         steps += fmt::format("{},{},{:d},{},{}\n", id, name_of(step.stage), step.is_done, step.time, step.elapsed_s);
     // In this order, a kill in between leaves a delivered warning on record.
-    if (!checks_.empty() || fs::exists(checks_path_)) replace_file(checks_path_, checks);
-    if (!steps_.empty() || fs::exists(steps_path_)) replace_file(steps_path_, steps);
+    if (!checks_.empty() || fs::exists(checks_path_)) replace_file(checks_path_, checks, Output::Path::own);
+    if (!steps_.empty() || fs::exists(steps_path_)) replace_file(steps_path_, steps, Output::Path::own);
 }
 
 std::optional<Stage> CancelState::due_in_fixed_window(const KeptJob& job, const CancelRules& rules,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -20,6 +21,15 @@ void append_escaped(std::string& html, std::string_view text) {
             default: html += c;
         }
     }
+}
+
+std::string printable_lines(std::string_view text) {
+    std::vector<std::string_view> lines;
+    split(text, "\n", lines);
+    std::string result;
+    for (const std::string_view line : lines) result.append(printable(line)).push_back('\n');
+    result.pop_back();
+    return result;
 }
 
 std::string find_template(const Section& site, const std::string& name) {
@@ -48,6 +58,8 @@ Body Body::of_text(std::string_view text) {
 Template::Template(const Section& site, const Section& section, std::string_view key)
     : path_{find_template(site, section.text(key))}, text_{without_bom(read_setting_file(section, key, path_))} {
     std::erase(text_, '\r');
+    if (text_.find_first_not_of(" \t\n") == std::string::npos)
+        fail_usage("{}: {} is empty; write the letter in it", section.place(key), path_);
 }
 
 // In one pass, so that a value which looks like a tag stays text.
@@ -59,8 +71,9 @@ Body Template::fill(const std::map<std::string, std::string>& tags, std::set<std
         const std::string name{close == std::string_view::npos ? "" : piece.substr(1, close - 1)};
         const auto tag = tags.find(name);
         if (tag != tags.end()) {
-            body.text += tag->second;
-            append_escaped(body.html, tag->second);
+            const std::string value = printable_lines(tag->second);
+            body.text += value;
+            append_escaped(body.html, value);
         } else if (looks_like_tag(name)) {
             unfilled.insert(name);
         }

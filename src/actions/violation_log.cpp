@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/byte_stream.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
 #include "base/output.hpp"
+#include "base/precautions.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
 #include "model/partition_list.hpp"
@@ -25,6 +27,12 @@ void make_folder(const fs::path& folder) {
     std::error_code error;
     fs::create_directories(folder, error);
     if (error) fail("cannot make {}: {}; check violation-logs-path", folder.string(), error.message());
+}
+
+fs::path folder_of(const std::string& root, const Finding& finding) {
+    fs::path folder = fs::path{root} / finding.log_folder;
+    require_no_planted_folder(folder);
+    return folder;
 }
 
 // JDS writes month/day/year. A spreadsheet drops the zeros and seconds, and may add AM or PM.
@@ -57,8 +65,8 @@ bool is_safe_user_name(std::string_view user) {
 }
 
 ViolationLog::ViolationLog(const std::string& root, const Finding& finding, const std::string& user, const Zone& zone)
-    : path_{fs::path{root} / finding.log_folder / (user + ".csv")},
-      intent_path_{fs::path{root} / finding.log_folder / ("." + user + ".intent")},
+    : path_{folder_of(root, finding) / (user + ".csv")},
+      intent_path_{fs::path{path_}.replace_filename("." + user + ".intent")},
       user_{user},
       cluster_{finding.cluster},
       partitions_{partition_list(finding.partitions, "ALL-PARTITIONS")},
@@ -71,13 +79,12 @@ ViolationLog::ViolationLog(const std::string& root, const Finding& finding, cons
 void ViolationLog::parse(std::string_view text) {
     TimeReader times{zone_};
     std::vector<std::string> cells;
+    require_text(path_, text);
     text = without_bom(text);
     int first_unread = 0;
     for (int number = 1; !text.empty(); ++number) {
         const std::string_view line = take_line(text);
         if (line.find_first_not_of(" \t\",;") == std::string_view::npos) continue;
-        if (contains(trim(line), "\r"))
-            fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", path_);
         if (contains(folded(line), "emailsent")) {
             delimiter_ = contains(line, ";") ? ';' : contains(line, "\t") ? '\t' : ',';
             split_quoted(line, {&delimiter_, 1}, header_);
@@ -143,11 +150,11 @@ void ViolationLog::intend(const std::vector<LogRow>& rows, std::int64_t now) {
     }
     intent_ = text_for(rows, now);
     make_folder(fs::path{path_}.parent_path());
-    replace_file(intent_path_, intent_);
+    replace_file(intent_path_, intent_, Output::Path::own);
 }
 
 void ViolationLog::commit() {
-    if (!content_.ends_with(intent_)) replace_file(path_, content_ += intent_);
+    if (!content_.ends_with(intent_)) replace_file(path_, content_ += intent_, Output::Path::own);
     withdraw();
 }
 

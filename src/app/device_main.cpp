@@ -4,6 +4,7 @@
 
 #include "app/argument_parser.hpp"
 #include "app/device_collect.hpp"
+#include "base/precautions.hpp"
 #include "base/text.hpp"
 #include "engine/log_worker.hpp"
 #include "engine/rank.hpp"
@@ -40,6 +41,7 @@ void work(Link& link, const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
     using namespace sluice;
+    take_precautions();
     Log log{"sluice-device"};
     if (argc > 1 && std::string_view{argv[1]} == "collect") {
         return static_cast<int>(run_logged(log, [&] {

@@ -2,10 +2,12 @@
 #include "app/session.hpp"
 #include "app/subcommands.hpp"
 #include "base/forwarding.hpp"
+#include "base/precautions.hpp"
 #include "engine/rank.hpp"
 
 int main(int argc, char** argv) {
     using namespace sluice;
+    take_precautions();
     Log log{"sluice"};
     const ExitStatus status = run_logged(log, [&] {
         for (const Subcommand& command : subcommands()) {

@@ -75,6 +75,8 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
 std::string why_no_jobs(const Outcome& outcome, const Request& request) {
     const JobTotals& jobs = outcome.jobs;
     if (jobs.selected > 0 || request.lacks_accounting) return "";
+    if (jobs.jobs == 0 && outcome.read.stray_steps > 0)
+        return "the input holds only steps, whose ids have a point as in 101.0; save JobID as text";
     if (jobs.jobs == 0) return request.is_live() ? "sacct has none in the window" : "the input holds no job";
     if (jobs.in_window > 0)
         return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");

@@ -167,14 +167,16 @@ std::string read_start(const File& file, std::size_t bytes) {
     return head;
 }
 
+void require_text(std::string_view file, std::string_view start) {
+    if (contains(start.substr(0, 64), "\0"sv))
+        fail("{} is not UTF-8 text but UTF-16 or binary; save it as UTF-8", file);
+    if (!contains(start, "\n") && contains(trim(start), "\r"))
+        fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", file);
+}
+
 std::string_view whole_lines(const File& file, std::string_view start, std::size_t bytes) {
+    require_text(file.name(), start);
     const std::size_t last_newline = start.rfind('\n');
-    if (contains(start.substr(0, 64), "\0"sv)) {
-        fail("{} is not UTF-8 text but UTF-16 or binary; save it as UTF-8", file.name());
-    }
-    if (last_newline == std::string::npos && contains(trim(start), "\r")) {
-        fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", file.name());
-    }
     return start.size() == bytes && last_newline != std::string::npos ? start.substr(0, last_newline + 1) : start;
 }
 

@@ -28,6 +28,9 @@ std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset =
 // The first `bytes` of content, or all of it, text or not.
 std::string read_start(const File& file, std::size_t bytes);
 
+// An Error unless this is the start of UTF-8 text with LF or CRLF line ends.
+void require_text(std::string_view file, std::string_view start);
+
 // What `read_head` makes of that start.
 std::string_view whole_lines(const File& file, std::string_view start, std::size_t bytes);
 

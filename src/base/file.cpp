@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/precautions.hpp"
 
 namespace sluice {
 namespace {
@@ -38,6 +39,10 @@ void read_stream(const std::string& path, const std::function<void(std::string_v
             fail("cannot read {}: {}", source.name(), system_reason());
         }
     }
+}
+
+[[noreturn]] void fail_too_large(const std::string& path, std::uint64_t limit_bytes) {
+    fail("{} is larger than the limit of {} KiB", path, limit_bytes >> 10);
 }
 
 struct stat status_of(const File& file) {
@@ -69,7 +74,9 @@ std::string system_reason() {
 }
 
 File File::open(const std::string& path, int flags, const std::string& name) {
-    const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+    const bool is_state = (flags & O_NOFOLLOW) != 0;
+    if (is_state) require_plain_if_there(path);
+    const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | (is_state ? O_NONBLOCK : 0), 0666);
     if (descriptor < 0) fail("cannot open {}: {}", name.empty() ? path : name, system_reason());
     return {descriptor, name.empty() ? path : name};
 }
@@ -170,14 +177,17 @@ std::string read_file(const std::string& path, std::uint64_t limit_bytes) {
     std::string text;
     read_stream(path, [&](std::string_view piece) {
         text.append(piece);
-        if (text.size() > limit_bytes) fail("{} is larger than the limit of {} KiB", path, limit_bytes >> 10);
+        if (text.size() > limit_bytes) fail_too_large(path, limit_bytes);
     });
     return text;
 }
 
 std::string read_file_if_there(const std::string& path, std::uint64_t limit_bytes) {
     std::error_code error;
-    return !fs::exists(path, error) && !error ? "" : read_file(path, limit_bytes);
+    if (fs::symlink_status(path, error).type() == fs::file_type::not_found) return "";
+    const File file = File::open(path, O_RDONLY | O_NOFOLLOW);
+    if (file.size() > limit_bytes) fail_too_large(path, limit_bytes);
+    return file.first_bytes(file.size());
 }
 
 std::vector<std::string> list_files(const std::vector<std::string>& paths, const FolderTaker& takes_folder) {

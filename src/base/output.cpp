@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/forwarding.hpp"
+#include "base/precautions.hpp"
 
 namespace sluice {
 namespace {
@@ -28,6 +29,13 @@ std::string resolved(const std::string& path) {
     return error ? path : target.string();
 }
 
+// Empty for what is written in place.
+std::string target_of(const std::string& path, Output::Path kind) {
+    if (kind == Output::Path::given) return is_standard_output(path) || is_stream(path) ? "" : resolved(path);
+    require_plain_if_there(path);
+    return path;
+}
+
 std::string draft_beside(const fs::path& target) {
     return target.parent_path() / fmt::format(".{}.{:08x}", target.filename().string(), std::random_device{}());
 }
@@ -35,7 +43,7 @@ std::string draft_beside(const fs::path& target) {
 File open_draft(const std::string& draft, const std::string& target) {
     File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, target);
     struct stat old {};
-    if (::stat(target.c_str(), &old) == 0) ::fchmod(file.descriptor(), old.st_mode & 0777);
+    if (::stat(target.c_str(), &old) == 0) ::fchmod(file.descriptor(), old.st_mode & 0775);
     return file;
 }
 
@@ -45,8 +53,8 @@ File open_in_place(const std::string& path) {
 
 }  // namespace
 
-Output::Output(const std::string& path)
-    : target_{is_standard_output(path) || is_stream(path) ? "" : resolved(path)},
+Output::Output(const std::string& path, Path kind)
+    : target_{target_of(path, kind)},
       draft_{target_.empty() ? "" : draft_beside(target_)},
       file_{draft_.empty() ? open_in_place(path) : open_draft(draft_, target_)} {}
 
@@ -77,8 +85,8 @@ void Output::commit() {
     draft_.clear();
 }
 
-void replace_file(const std::string& path, std::string_view content) {
-    Output output{path};
+void replace_file(const std::string& path, std::string_view content, Output::Path kind) {
+    Output output{path, kind};
     output.write(content);
     output.commit();
 }

@@ -1,6 +1,7 @@
 // Where results go. A named file appears whole or not at all.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,8 +11,10 @@ namespace sluice {
 
 class Output {
 public:
-    // An empty path or "-" is standard output.
-    explicit Output(const std::string& path);
+    // A path that the user gave may be a link, a pipe or, if empty or "-", standard output. One of sluice's may not.
+    enum class Path : std::uint8_t { given, own };
+
+    explicit Output(const std::string& path, Path kind = Path::given);
     Output(const Output&) = delete;
     Output& operator=(const Output&) = delete;
     ~Output();
@@ -30,6 +33,6 @@ private:
     std::string buffer_;
 };
 
-void replace_file(const std::string& path, std::string_view content);
+void replace_file(const std::string& path, std::string_view content, Output::Path kind = Output::Path::given);
 
 }  // namespace sluice

@@ -31,6 +31,7 @@ std::vector<std::string> environment_with(std::vector<std::string> settings) {
     for (char** entry = environ; *entry; ++entry) {
         const std::string_view text = *entry;
         const std::string_view name = text.substr(0, text.find('=') + 1);
+        if (name.ends_with("PASSWORD=")) continue;
         const auto sets_it = [&](const std::string& setting) { return setting.starts_with(name); };
         if (std::none_of(settings.begin(), settings.begin() + static_cast<std::ptrdiff_t>(own), sets_it))
             settings.emplace_back(text);

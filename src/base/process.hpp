@@ -11,7 +11,7 @@ namespace sluice {
 
 struct Command {
     std::vector<std::string> arguments;
-    std::vector<std::string> environment = {};  // NAME=value, added to this process's
+    std::vector<std::string> environment = {};  // NAME=value, added to this process's, less its passwords
     std::int64_t timeout_s = 60;
 };
 

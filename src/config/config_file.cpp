@@ -7,6 +7,7 @@
 #include <list>
 #include <set>
 
+#include "base/byte_stream.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -189,7 +190,10 @@ struct ConfigFile::Document {
 
 ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::make_unique<Document>()} {
     try {
-        const std::vector<YAML::Node> documents = YAML::LoadAll(read_file(path, max_config_bytes));
+        const std::string text = read_file(path, max_config_bytes);
+        // YAML may be UTF-16.
+        if (text.find('\0') == std::string::npos) require_text(path, text);
+        const std::vector<YAML::Node> documents = YAML::LoadAll(text);
         for (std::size_t i = 1; i < documents.size(); ++i) {
             if (documents[i].IsNull()) continue;
             fail_usage("{}, line {}: a second document begins here; remove the --- above it", path,

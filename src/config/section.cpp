@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/byte_stream.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/numbers.hpp"
@@ -50,7 +51,7 @@ std::string Section::place(std::string_view key) const {
 std::string read_setting_file(const Section& section, std::string_view key, const std::string& path) {
     try {
         std::string text = read_file(path, std::uint64_t{1} << 20);
-        if (text.find('\0') != std::string::npos) fail("{} is not UTF-8 text; save it as UTF-8", path);
+        require_text(path, text);
         return text;
     } catch (const Error& error) {
         fail_usage("{}: {}", section.place(key), error.what());

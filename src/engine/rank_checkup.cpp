@@ -62,7 +62,7 @@ private:
             return;
         }
         if (log.format == spool) {
-            const SpoolRecord last = spool_status(log.input.open(), INT64_MAX, tick_).newest;
+            const SpoolRecord last = newest_record(log.input.open(), tick_);
             for (const GapEntry& gap : last.gaps)
                 survey_.gaps.push_back(
                     fmt::format("{} on {}: {}", printable(gap.source), last.node, printable(gap.detail)));

@@ -1,5 +1,7 @@
 #include "model/quantities.hpp"
 
+#include "base/grouped_number.hpp"
+
 namespace sluice {
 namespace {
 
@@ -22,6 +24,7 @@ std::int64_t unit_of(char suffix) {
 Maybe parse_size_bytes(std::string_view text, std::int64_t bare_unit) {
     const std::int64_t unit = text.empty() ? 0 : unit_of(text.back());
     if (unit != 0) text.remove_suffix(1);
+    if (unit == 0 && may_be_grouped(text)) return std::nullopt;
     const Maybe bytes = take_scaled(text, unit != 0 ? unit : bare_unit);
     return text.empty() && bytes <= max_quantity ? bytes : std::nullopt;
 }

@@ -57,8 +57,8 @@ std::vector<Datum> raw_fields(const JobRow& row, std::string_view user) {
 }  // namespace
 
 void write_debug_files(const Rows<JobRow>& rows, std::int64_t now) {
-    Output raw_file{"DEBUG_RAW.csv"};
-    Output clean_file{"DEBUG_DF.csv"};
+    Output raw_file{"DEBUG_RAW.csv", Output::Path::own};
+    Output clean_file{"DEBUG_DF.csv", Output::Path::own};
     RecordWriter raw{
         Format::csv,
         comma_list("jobid,user,cluster,account,partition,cputimeraw,elapsedraw,timelimitraw,nnodes,ncpus,alloctres,"

@@ -150,7 +150,7 @@ void StoreWriter::replace(const std::vector<std::string>& old_names, const std::
 void StoreWriter::commit() {
     ++manifest_.generation;
     with_remedy([&] {
-        replace_file(within(folder_, manifest_name), format_manifest(manifest_));
+        replace_file(within(folder_, manifest_name), format_manifest(manifest_), Output::Path::own);
         sync_folder(folder_);
     });
 }
@@ -174,7 +174,7 @@ void write_segment_file(const std::string& folder, std::string_view image, Segme
     segment.bytes = std::ssize(image);
     segment.checksum = checksum_of(image);
     with_remedy([&] {
-        replace_file(segment_path(folder, segment), image);
+        replace_file(segment_path(folder, segment), image, Output::Path::own);
         sync_folder(folder);
     });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/grouped_number.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
 #include "model/host_list.hpp"
@@ -146,7 +147,9 @@ private:
         std::string_view text = cell(meaning);
         if (text.empty() || !is_digit(text[0])) return true;
         const bool is_share = meaning == utilization;
-        value = take_scaled(text, is_share ? percent_ppm : mebibyte);
+        value = is_share               ? take_scaled(text, percent_ppm)
+                : may_be_grouped(text) ? Maybe{}
+                                       : take_scaled(text, mebibyte);
         text = trim(text);
         const bool has_unit =
             is_share ? text == "%" : equal_ignoring_case(text, "MiB") || equal_ignoring_case(text, "MB");

@@ -8,8 +8,6 @@ namespace {
 using Segment = SpoolLayout::Segment;
 using Frame = SpoolLayout::Frame;
 
-constexpr std::size_t most_gaps = 100;
-
 // The writer may reuse a segment while the headers are being read, which would look like a missing one.
 std::vector<Segment> settled_segments(const File& file, const SpoolLayout& layout) {
     std::vector<Segment> segments = layout.segments(file);
@@ -59,28 +57,6 @@ private:
     SpoolRecord record_;
 };
 
-void note_gaps(const SpoolRecord& record, const SpoolRecord& before, std::vector<SpoolGap>& gaps) {
-    const std::int64_t time_ms = *record.time_ms;
-    if (before.time_ms && before.interval_ms && time_ms - *before.time_ms > 3 * *before.interval_ms) {
-        gaps.push_back({{"collector", GapCause::down, "it wrote no record"}, *before.time_ms, time_ms});
-    }
-    for (const GapEntry& gap : record.gaps) {
-        const auto open = std::find_if(gaps.begin(), gaps.end(), [&](const SpoolGap& each) {
-            return each.last_ms == before.time_ms && each.gap.source == gap.source && each.gap.cause == gap.cause;
-        });
-        if (open == gaps.end()) {
-            gaps.push_back({gap, time_ms, time_ms});
-        } else {
-            *open = {gap, open->first_ms, time_ms};
-        }
-        while (gaps.size() > most_gaps) {
-            gaps.erase(std::min_element(gaps.begin(), gaps.end(),
-                                        [](const SpoolGap& a, const SpoolGap& b) { return a.last_ms < b.last_ms; }));
-        }
-    }
-    if (gaps.size() > most_gaps) gaps.erase(gaps.begin());
-}
-
 }  // namespace
 
 void read_spool(const File& file, const SpoolVisitor& visitor, std::size_t newest_segments) {
@@ -101,15 +77,12 @@ void read_spool(const File& file, const SpoolVisitor& visitor, std::size_t newes
     }
 }
 
-SpoolStatus spool_status(const File& file, std::int64_t since_ms, const Tick& tick) {
-    SpoolStatus status;
-    const auto take = [&](const SpoolRecord& record) {
-        reduce(status.oldest_ms, record.time_ms);
-        if (record.time_ms >= since_ms) note_gaps(record, status.newest, status.gaps);
-        status.newest = record;
-    };
-    read_spool(file, {take, [&](std::uint64_t, std::string_view) { ++status.damaged_places; }, tick});
-    return status;
+SpoolRecord newest_record(const File& file, const Tick& tick) {
+    SpoolRecord newest;
+    // Two segments, since the newest may still be empty.
+    read_spool(file,
+               {[&](const SpoolRecord& record) { newest = record; }, [](std::uint64_t, std::string_view) {}, tick}, 2);
+    return newest;
 }
 
 }  // namespace sluice

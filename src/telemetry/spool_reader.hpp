@@ -23,21 +23,7 @@ struct SpoolVisitor {
 // A file that is not a spool of a known version is an Error.
 void read_spool(const File& file, const SpoolVisitor& visitor, std::size_t newest_segments = SIZE_MAX);
 
-// Records in a row in which one source failed for one cause. For a time without records, the source is "collector".
-struct SpoolGap {
-    GapEntry gap;  // with the latest detail
-    std::int64_t first_ms = 0;
-    std::int64_t last_ms = 0;
-};
-
-struct SpoolStatus {
-    Maybe oldest_ms;
-    SpoolRecord newest;          // its time is unknown if the spool has no record
-    std::vector<SpoolGap> gaps;  // by their start; the latest 100 at most
-    std::int64_t damaged_places = 0;
-};
-
-// The gaps are those from `since_ms` on.
-SpoolStatus spool_status(const File& file, std::int64_t since_ms, const Tick& tick);
+// Its time is unknown if the spool has no record.
+SpoolRecord newest_record(const File& file, const Tick& tick);
 
 }  // namespace sluice

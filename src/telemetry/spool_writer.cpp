@@ -21,7 +21,7 @@ File open_alone(const std::string& path) {
     if (is_stream(path) || std::filesystem::is_directory(path)) {
         fail_usage("{} is not a plain file; a spool is one file, such as /var/lib/sluice/node.spool", path);
     }
-    File file = File::open(path, O_RDWR | O_CREAT);
+    File file = File::open(path, O_RDWR | O_CREAT | O_NOFOLLOW);
     if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) return file;
     if (errno == EWOULDBLOCK) fail("another collector is writing {}; stop it, or choose another --spool", path);
     fail("cannot lock {}: {}", path, system_reason());

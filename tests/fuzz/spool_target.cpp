@@ -1,7 +1,7 @@
 // A spool as it stands, and the same bytes as records under checksums that are right. Four = part the records.
 #include "fuzz/reducing.hpp"
 #include "fuzz/target.hpp"
-#include "telemetry/spool_reader.hpp"
+#include "telemetry/spool_layout.hpp"
 
 namespace sluice {
 
@@ -11,7 +11,6 @@ void fuzz(std::string_view bytes) {
     std::vector<std::string_view> records;
     split(bytes, "====", records);
     for (const std::string_view record : records) spool += layout.frame(1, record);
-    spool_status(MemoryFile{spool}.input().open(), 0, ignore_tick);
     reduce_bytes(spool);
     if (bytes.starts_with("SLUICESPOOL")) reduce_bytes(bytes);
 }

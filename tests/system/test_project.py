@@ -50,3 +50,22 @@ def test_no_two_headers_define_the_same_type():
     names = [name for path in (ROOT / "src").rglob("*.hpp")
              for name in re.findall(r"^(?:struct|class|enum class) (\w+)[^;{]*\{", path.read_text(), re.MULTILINE)]
     assert "Job" in names and {name for name in names if names.count(name) > 1} == set()
+
+
+def test_each_promise_names_a_test_that_exists():
+    tests = "".join(path.read_text() for kind in ("*.py", "*.cpp") for path in (ROOT / "tests").rglob(kind))
+    rows = [line.split("|") for line in (ROOT / "docs" / "reliability.md").read_text().splitlines() if line[:2] == "| "]
+    named = [re.findall(r"`(\w+)`", row[2]) for row in rows[1:] if "**" not in row[1]]
+    assert len(named) > 20 and all(named)
+    assert [name for names in named for name in names if not re.search(rf"def {name}\(|, {name}\) \{{", tests)] == []
+
+
+def test_each_link_in_the_manual_leads_somewhere():
+    broken = []
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor and target.exists() else []
+            anchors = ["", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)]
+            broken += [f"{page.name}: {name}#{anchor}"] * (not target.exists() or anchor not in anchors)
+    assert broken == []

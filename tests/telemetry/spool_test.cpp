@@ -142,21 +142,6 @@ TEST(Spool, PassesOverFieldsOfALaterVersionAndRefusesACutEntry) {
     EXPECT_FALSE(decode_record(bytes.substr(0, bytes.size() - 1), read));
 }
 
-TEST(Spool, StatusJoinsGapsAndNoticesAStoppedCollector) {
-    const Scratch scratch;
-    SpoolWriter writer{scratch.path("spool"), least_spool_bytes};
-    for (const std::int64_t time : {0, 30, 60, 90, 120, 900}) {
-        SpoolRecord record{time, 30, "n1", {}, {}, {}, {}};
-        if (time <= 90) record.gaps.push_back({"dcgm", GapCause::slow, ""});
-        ASSERT_TRUE(writer.append(record));
-    }
-    const SpoolStatus status = spool_status(File::open(scratch.path("spool"), O_RDONLY), 30, no_tick);
-    EXPECT_TRUE(status.oldest_ms == 0 && status.newest.time_ms == 900);
-    ASSERT_EQ(status.gaps.size(), 2);
-    EXPECT_TRUE(status.gaps[0].gap.source == "dcgm" && status.gaps[0].first_ms == 30 && status.gaps[0].last_ms == 90);
-    EXPECT_TRUE(status.gaps[1].gap.source == "collector" && status.gaps[1].first_ms == 120);
-}
-
 TEST(Scrape, GivesEntriesOrAGapHoweverItIsCutOrDamaged) {
     const MetricTable table{{}, "test"};
     const auto scraped = [&](std::string_view text, std::size_t piece) {
