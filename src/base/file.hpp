@@ -55,7 +55,7 @@ File copy_of_stream(const std::string& path, const Tick& tick);
 // A whole file or stream of at most `limit_bytes`.
 std::string read_file(const std::string& path, std::uint64_t limit_bytes);
 
-// Empty if there is no such file. Any other failure, such as a folder that may not be read, is an Error.
+// For sluice's own state. Empty if there is no such file. Any other failure, and a link or pipe there, is an Error.
 std::string read_file_if_there(const std::string& path, std::uint64_t limit_bytes);
 
 // The files that `paths` name or hold at any depth, each once: in the order given, a folder's by name.
