@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.hpp"
 #include "model/host_list.hpp"
 #include "telemetry/log_reader.hpp"
@@ -13,19 +16,22 @@ constexpr std::string_view mark = "sluice-gpus=";
 struct Line {
     std::string_view version, time, event, node, job, gpus, uuids;
 
+    static constexpr std::array<std::pair<std::string_view, std::string_view Line::*>, 7> slots{
+        {{"sluice-gpus", &Line::version},
+         {"time", &Line::time},
+         {"event", &Line::event},
+         {"node", &Line::node},
+         {"job", &Line::job},
+         {"gpus", &Line::gpus},
+         {"uuids", &Line::uuids}}};
+
     explicit Line(std::string_view text) {
         while (!(text = trim(text)).empty()) {
-            std::string_view value = text.substr(0, text.find_first_of(" \t"));
+            std::string_view value{text.begin(), std::ranges::find_if(text, is_blank)};
             text.remove_prefix(value.size());
-            const std::string key = lower(take_until(value, '='));
-            for (const auto& [name, slot] : {std::pair{"sluice-gpus", &version},
-                                             {"time", &time},
-                                             {"event", &event},
-                                             {"node", &node},
-                                             {"job", &job},
-                                             {"gpus", &gpus},
-                                             {"uuids", &uuids}}) {
-                if (key == name) *slot = value;
+            const std::string_view key = take_until(value, '=');
+            for (const auto& [name, slot] : slots) {
+                if (equal_ignoring_case(key, name)) this->*slot = value;
             }
         }
     }
