@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::string_view first_word = "sluice-store ";
 constexpr std::string_view last_word = "checksum ";
+constexpr std::string_view remedy = "restore the store from a backup, or ingest into a new one";
+// Far above any store's, and low enough that no sum over a manifest overflows.
+constexpr std::int64_t largest_count = std::int64_t{1} << 40;
 
 template <class Seg, class Visit>
 void segment_keys(Seg& segment, Visit visit) {
@@ -44,37 +47,55 @@ std::string spelt(const std::vector<std::string>& names) {
     return join(names, ",");
 }
 
-Maybe integer(std::string_view text) {
-    std::int64_t value = 0;
-    return read_whole_text(text, value) ? Maybe{value} : std::nullopt;
-}
+// Takes the words of one line in turn.
+class Words {
+public:
+    Words(std::string_view text, const std::string& manifest) : text_{text}, manifest_{manifest} {}
 
-template <class T>
-void read_value(std::string_view text, T& value) {
-    if constexpr (std::is_same_v<T, Maybe>) {
-        value = integer(text);
-    } else if constexpr (std::is_integral_v<T>) {
-        value = static_cast<T>(integer(text).value_or(0));
-    } else if constexpr (std::is_same_v<T, std::string>) {
-        value = text;
-    } else {
-        value = comma_list(text);
-    }
-}
+    std::string_view word() { return take_until(text_, ' '); }
+    std::int64_t time() { return integer(word()); }
+    std::int64_t count(std::int64_t least = 0) { return count_in(word(), least); }
 
-Segment parse_segment(std::string_view words, const std::string& manifest) {
-    Segment segment;
-    segment.name = take_until(words, ' ');
-    if (contains(segment.name, "/")) fail("{} names a segment outside the store", manifest);
-    while (!words.empty()) {
-        std::string_view value = take_until(words, ' ');
-        const std::string_view key = take_until(value, '=');
-        segment_keys(segment, [&](std::string_view name, auto& member) {
-            if (name == key) read_value(value, member);
-        });
+    Segment segment() {
+        Segment segment;
+        segment.name = word();
+        if (contains(segment.name, "/")) fail("{} names a segment outside the store", manifest_);
+        while (!text_.empty()) {
+            std::string_view value = word();
+            const std::string_view key = take_until(value, '=');
+            segment_keys(segment, [&](std::string_view name, auto& member) {
+                if (name == key) read(value, member);
+            });
+        }
+        return segment;
     }
-    return segment;
-}
+
+private:
+    [[noreturn]] void refuse(std::string_view text) const {
+        fail("{} holds {} where no such value can stand; {}", manifest_, excerpt(text), remedy);
+    }
+
+    std::int64_t integer(std::string_view text) const {
+        std::int64_t value = 0;
+        if (!read_whole_text(text, value)) refuse(text);
+        return value;
+    }
+
+    std::int64_t count_in(std::string_view text, std::int64_t least) const {
+        const std::int64_t value = integer(text);
+        if (value < least || value > largest_count) refuse(text);
+        return value;
+    }
+
+    void read(std::string_view text, Maybe& time) const { time = text.empty() ? Maybe{} : integer(text); }
+    void read(std::string_view text, std::int64_t& number) const { number = count_in(text, 0); }
+    void read(std::string_view text, bool& flag) const { flag = count_in(text, 0) != 0; }
+    static void read(std::string_view text, std::string& value) { value = text; }
+    static void read(std::string_view text, std::vector<std::string>& names) { names = comma_list(text); }
+
+    std::string_view text_;
+    const std::string& manifest_;
+};
 
 }  // namespace
 
@@ -122,32 +143,28 @@ Manifest parse_manifest(std::string_view text, const std::string& name) {
     const std::size_t end = text.rfind(last_word);
     if (end == std::string_view::npos || !text.starts_with(first_word) ||
         text.substr(end + last_word.size()) != checksum_of(text.substr(0, end)) + '\n') {
-        fail(
-            "{} is damaged or was edited: its checksum is wrong; restore the store from a backup, or ingest into a new "
-            "one",
-            name);
+        fail("{} is damaged or was edited: its checksum is wrong; {}", name, remedy);
     }
     text = text.substr(first_word.size(), end - first_word.size());
-    if (const std::string_view version = take_line(text); integer(version) != store_version) {
+    if (const std::string_view version = take_line(text); version != fmt::to_string(store_version)) {
         fail("{} has version {} of the store format; it needs a newer sluice", name, excerpt(version));
     }
     Manifest manifest;
     while (!text.empty()) {
-        std::string_view words = take_line(text);
-        const std::string_view kind = take_until(words, ' ');
-        const auto number = [&] { return integer(take_until(words, ' ')).value_or(0); };
+        Words words{take_line(text), name};
+        const std::string_view kind = words.word();
         if (kind == "generation") {
-            manifest.generation = number();
+            manifest.generation = words.count();
         } else if (kind == "deflate") {
-            manifest.deflates = number() != 0;
+            manifest.deflates = words.count() != 0;
         } else if (kind == "segment") {
-            manifest.segments.push_back(parse_segment(words, name));
+            manifest.segments.push_back(words.segment());
         } else if (kind == "read") {
-            const std::string piece{take_until(words, ' ')};
-            manifest.records_read[piece] = number();
+            const std::string piece{words.word()};
+            manifest.records_read[piece] = words.count(all_records);
         } else if (kind == "fetched") {
-            const std::string clusters{take_until(words, ' ')};
-            manifest.fetched[clusters].push_back({number(), number()});
+            const std::string clusters{words.word()};
+            manifest.fetched[clusters].push_back({words.time(), words.time()});
         } else {
             fail("{} has a line {} that this release does not know; it needs a newer sluice", name, excerpt(kind));
         }
