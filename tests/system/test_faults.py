@@ -72,7 +72,8 @@ def test_a_full_disk_is_named_and_leaves_no_half_file(smtp, folder, options, wor
     if subprocess.run(["unshare", "-rm", "true"], stderr=subprocess.DEVNULL).returncode:
         pytest.skip("a mount namespace is not permitted here")
     os.mkdir(folder)
-    script = 'mount -t tmpfs -o size=4k tmpfs $0 && echo >$0/full && "$@" <history.psv; echo $?; find $0 -type f -size +0'
+    script = ('mount -t tmpfs -o size=4k tmpfs $0 && echo >$0/full && "$@" <history.psv; echo $?; '
+              'find $0 -type f -size +0')
     done = run("unshare", "-rm", "sh", "-c", script, folder, SLUICE, *arguments(*options),
                env={"TMPDIR": "tmp"} if folder == "tmp" else {})
     assert words in only_error(done.stderr) and done.stdout.splitlines()[-2:] == ["1", f"{folder}/full"]

@@ -49,5 +49,6 @@ CASES = {
 def test_input_past_a_limit_is_refused_within_a_gigabyte(case):
     content, arguments, status, words = CASES[case]
     pathlib.Path("input").write_bytes(content())
-    done = subprocess.run(["prlimit", f"--data={1 << 30}", "--cpu=20", SLUICE, *arguments], capture_output=True, text=True)
+    done = subprocess.run(["prlimit", f"--data={1 << 30}", "--cpu=20", SLUICE, *arguments], capture_output=True,
+                          text=True)
     assert done.returncode == status and words in done.stderr, done.stderr[:2000]

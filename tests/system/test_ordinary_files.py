@@ -1,4 +1,4 @@
-"""Files that went through Windows, a spreadsheet or an editor give the clean file's result, or a message with the cause."""
+"""Files that went through Windows, a spreadsheet or an editor give the clean file's result, or name the cause."""
 
 import pathlib
 
@@ -14,7 +14,7 @@ LOG = ("User,Cluster,Alert-Partitions,Partition(s),GPU-Hours,GPU-Rank,Efficiency
 
 
 def each_line(change):
-    return lambda text, delimiter: "".join(change(line.split(delimiter), delimiter) + "\n" for line in text.splitlines())
+    return lambda text, delimiter: "".join(change(row.split(delimiter), delimiter) + "\n" for row in text.splitlines())
 
 
 def header(change):
@@ -38,7 +38,8 @@ OF_TABLES = {
     "repeated header": lambda text, _: text + text.partition("\n")[0] + "\n",
     "empty row": lambda text, delimiter: text + delimiter * text.partition("\n")[0].count(delimiter) + "\n"}
 FILES = {"history.psv": OF_TABLES, "n1.csv": OF_TABLES, "logs/low_gpu_efficiency/idle.csv": OF_TABLES,
-         "config.yaml": OF_LISTS, "holidays.txt": {**OF_LISTS, "title": OF_TABLES["title"]}, "email/low.txt": OF_ANY_TEXT}
+         "config.yaml": OF_LISTS, "holidays.txt": {**OF_LISTS, "title": OF_TABLES["title"]},
+         "email/low.txt": OF_ANY_TEXT}
 
 
 @pytest.fixture(autouse=True)

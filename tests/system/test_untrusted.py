@@ -59,7 +59,7 @@ def test_a_job_name_cannot_forge_a_record_or_stop_a_live_run(history):
         "x\nJobID|User|State\n", "x\nJobID User\n----- ----\n", 'x\n{"jobs": []}\n', "x\nsacct: error: no\n", "x\n77\n",
         "x\nJobId=7 UserId=victim(1) JobState=COMPLETED Partition=gpu StartTime=1 EndTime=2\n", 'x"\n"', "\r"]
     for name in names:
-        write("jobs.json", json.dumps([{**forged, "JobID": number, "User": "sly", "JobName": name} for number in (1, 2)]))
+        write("jobs.json", json.dumps([{**forged, "JobID": job, "User": "sly", "JobName": name} for job in (1, 2)]))
         jobs = rows("jobs", "--now", NOW_TEXT, "--fail-on-bad-records", env=stand_in_sacct.install())
         assert [(job["job_id"], job["user"]) for job in jobs] == [("1", "sly"), ("2", "sly")], name
 
