@@ -172,7 +172,6 @@ bool Scanner::belongs_to_job(const JobId& id) const {
 }
 
 inline bool Scanner::accept(const JobId& id, std::string_view record) {
-    last_record_ = record;
     if (id.is_step) before_last_step_ = job_.accounted;
     if (!id.is_step) {
         finish_job();
@@ -187,6 +186,7 @@ inline bool Scanner::accept(const JobId& id, std::string_view record) {
     } else {
         return false;
     }
+    last_record_ = record;
     const bool ends_in_text = specs_.back().content == Content::text;
     open_ = !ends_in_text ? Open::nothing : id.is_step ? Open::step : Open::job;
     blank_lines_ = 0;

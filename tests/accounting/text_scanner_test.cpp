@@ -133,6 +133,12 @@ TEST(TextScanner, LocatesEachBadRecordAndKeepsItsNeighbours) {
                     HasSubstr("byte 204: 3 fields where the columns ask for 6")));
 }
 
+// The record moves in memory as it grows, which only the sanitizers would notice.
+TEST(TextScanner, ABrokenRecordThatWasRefusedMayGrowFurther) {
+    EXPECT_THAT(scan_text_of("JobID|JobName|Start\n1|a\nb|2026-13-45T00:00:00\n" + std::string(200, 'x') + "\n"),
+                ElementsAre(HasSubstr("byte 20: Start cannot be")));
+}
+
 TEST(TextScanner, NeverGuessesAUserBetweenTwoFreeTexts) {
     EXPECT_THAT(scan_text_of("JobID|JobName|User|Comment\n1|a|b|alice|c\n"),
                 ElementsAre(HasSubstr("more than one way")));
