@@ -151,8 +151,10 @@ inline std::optional<JobId> Scanner::id_in_cells() const {
 inline void Scanner::start_record(std::string_view line, const JobId& id) {
     if (!unfinished_.empty()) {
         // Explaining that record takes the aligner, which may be holding this one's cells.
+        const Cells cut = cells_;
         reject_unfinished();
-        identify(line, false);
+        cells_ = cut;
+        identify(line, cut.are_in_block);
     }
     if (!id.is_step) finish_job();
     record_offset_ = line_offset_;

@@ -139,6 +139,13 @@ TEST(TextScanner, ABrokenRecordThatWasRefusedMayGrowFurther) {
                 ElementsAre(HasSubstr("byte 20: Start cannot be")));
 }
 
+TEST(TextScanner, ARecordIsReadAlikeAfterOneThatBrokeOff) {
+    const std::string header = "JobID|JobName|User|ExitCode\n";
+    EXPECT_THAT(scan_text_of(header + "2|a|b|u|?\n"), ElementsAre("2 u <a|b> -1s 0 steps"));
+    EXPECT_THAT(scan_text_of(header + "1|cut\n2|a|b|u|?\n"),
+                ElementsAre("2 u <a|b> -1s 0 steps", HasSubstr("byte 28: 2 fields")));
+}
+
 TEST(TextScanner, NeverGuessesAUserBetweenTwoFreeTexts) {
     EXPECT_THAT(scan_text_of("JobID|JobName|User|Comment\n1|a|b|alice|c\n"),
                 ElementsAre(HasSubstr("more than one way")));
