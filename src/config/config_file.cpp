@@ -137,7 +137,13 @@ private:
     std::vector<std::string> read_map(const YAML::Node& node) const {
         if (!node.IsMap()) fail_usage("{} must be a map, with one indented \"name: value\" to a line", place());
         std::vector<std::string> items;
-        for (const Entry& pair : Flattener{path_}.of(node)) items.insert(items.end(), {pair.key, scalar(pair.value)});
+        for (const Entry& pair : Flattener{path_}.of(node)) {
+            if (pair.value.IsNull()) {
+                fail_usage("{}: {} lacks a value; write \"name: value\", and decimals with a point, not a comma",
+                           place(), excerpt(pair.key));
+            }
+            items.insert(items.end(), {pair.key, scalar(pair.value)});
+        }
         return items;
     }
 

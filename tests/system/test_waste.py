@@ -63,6 +63,8 @@ def test_unused_hours_are_ranked_by_their_cost(history, smtp):
     assert "comes to 77.60" in text_of(smtp.messages[0]) and smtp.take() == ["ben@example.org"]
     configure(smtp, "waste-summary-1: {core_hour_prices: {cpu: '0,05'}}")
     assert "cpu must be a number" in sluice("--waste-summary", *INPUT, status=2).stderr
+    configure(smtp, "waste-summary-1: {core_hour_prices: {cpu: 0,05}}")
+    assert "with a point, not a comma" in sluice("--waste-summary", *INPUT, status=2).stderr
 
 
 def test_the_preemptible_discount_and_idle_cloud_nodes(history):
