@@ -11,6 +11,8 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("SLUICE_BUILD", ROOT / "build"))
 SLUICE, DEVICE, DATA = BUILD / "sluice", BUILD / "sluice-device", ROOT / "tests" / "data"
 NOW, NOW_TEXT, HOUR, DAY, GIB = 1773144000, "2026-03-10T12:00:00", 3600, 86400, 1 << 30
+# scripts/isolated makes any user root of a namespace, but that root has only the one id.
+IS_ROOT = os.geteuid() == 0 and pathlib.Path("/proc/self/uid_map").read_text().split()[2] != "1"
 
 
 def run(*command, status=0, env=None, **options):

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, DEVICE, ROOT, SLUICE, appfile, run, sluice, write
+from harness import BUILD, DEVICE, IS_ROOT, ROOT, SLUICE, appfile, run, sluice, write
 
 MAILING = ["--now", "2026-03-10T12:00:00Z", "--low-gpu-efficiency", "--email", "--dry-run"]
 
@@ -163,7 +163,7 @@ def test_installed_by_dpkg_it_mails_from_etc_sluice(package, site):
         done
         """
     os.mkdir("layers")
-    if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "sh", "-ec", private]).returncode != 0:
+    if not IS_ROOT or subprocess.run(["unshare", "--mount", "sh", "-ec", private]).returncode != 0:
         pytest.skip("installing the package out of sight needs root and overlay mounts")
     script = private + """dpkg --no-triggers --install "$0" >&2
         rm -rf /etc/sluice

@@ -16,7 +16,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from conftest import Mailbox
-from harness import DEVICE, NOW, ROOT, SLUICE, messages, run, sluice, write
+from harness import DEVICE, IS_ROOT, NOW, ROOT, SLUICE, messages, run, sluice, write
 from mail_site import arguments, configure
 from network_site import NETWORK, SWITCH, Network, script
 
@@ -31,7 +31,7 @@ ALERTS = ["--low-gpu-efficiency", "--low-cpu-efficiency"]
 def why_not():
     if not os.environ.get("SLUICE_OWN_NETWORK"):
         return "needs a network namespace of its own, from scripts/isolated"
-    if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
+    if not IS_ROOT:
         return "sshd and the namespaces need root"
     if subprocess.run(["unshare", "--uts", "--pid", "--fork", "--mount-proc", "true"]).returncode != 0:
         return "this system permits no process and mount namespaces"

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from doctor_report import doctor
-from harness import ROOT, SLUICE, rows, run, sluice, write
+from harness import IS_ROOT, ROOT, SLUICE, rows, run, sluice, write
 from mail_site import configure, text_of
 from servers import program, prometheus, series, wait_for
 from store_site import ingest, jobs_in
@@ -21,7 +21,7 @@ SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
 def slurm_folder(tmp_path_factory):
     for name in ("slurmctld", "slurmdbd", "mariadbd", "munged"):
         program(name)
-    if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
+    if not IS_ROOT:
         pytest.skip("the Slurm site needs root")
     folder = tmp_path_factory.mktemp("slurm") / "site"
     run(SITE, "start", folder, env={"SLURM_TEST_CONF": "Prolog=/run/slurm-test/hook\nEpilog=/run/slurm-test/hook",

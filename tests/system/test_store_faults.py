@@ -11,7 +11,7 @@ import tempfile
 
 import pytest
 
-from harness import SLUICE, run, sluice, write
+from harness import IS_ROOT, SLUICE, run, sluice, write
 from servers import program, wait_for
 from store_site import REPORTS, generate, ingest, jobs_in, pieces_of, reports_of, segments, stored_rows
 
@@ -131,7 +131,7 @@ def test_a_full_disk_loses_nothing():
 
 
 def test_a_team_shares_a_store():
-    if os.geteuid() != 0 or pathlib.Path("/proc/self/uid_map").read_text().split()[2] == "1":
+    if not IS_ROOT:
         pytest.skip("acting as other users needs root")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
