@@ -9,6 +9,12 @@ function(add_floor name)
     target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# scripts/sanitize compiles each floor as one file, for speed. These stay apart: the first two include themselves once for
+# each vector width, and the rest share a private name with a neighbour.
+set_source_files_properties(accounting/line_index.cpp accounting/small_inflate.cpp
+    accounting/json_stream.cpp accounting/name_tables.cpp report/row_report.cpp store/segment_reader.cpp
+    telemetry/node_readings.cpp telemetry/smi_csv.cpp telemetry/smi_dmon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
 add_floor(model PUBLIC sluice_base)
 add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
