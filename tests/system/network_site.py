@@ -52,7 +52,8 @@ class Network:
         script(folder / "bin" / "ssh", f'exec /usr/bin/ssh -F {folder}/ssh_config "$@"')
         # A card's shell is this machine's, so it has to be told what it runs on.
         script(folder / "card-bin" / "uname", '[ "$1" = -m ] && echo aarch64 || exec /bin/uname "$@"')
-        run("ip", "link", "add", "br0", "up", "type", "bridge")
+        # Left alone, a bridge takes its lowest port's address, and unplugging that node would cut the tests off too.
+        run("ip", "link", "add", "br0", "address", "02:00:00:00:00:fe", "up", "type", "bridge")
         run("ip", "address", "add", f"{SWITCH}/24", "dev", "br0")
         for name, address in self.addresses.items():
             self.boot(name, address)
