@@ -20,8 +20,9 @@ int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, 
     return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
 }
 
+// mpirun sends SIGCONT before it kills, which must not end the hang.
 int MPI_Finalize() {
-    return std::raise(SIGSTOP);
+    for (;;) std::raise(SIGSTOP);
 }
 
 int main(int argc, char** argv) {

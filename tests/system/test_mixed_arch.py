@@ -16,7 +16,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from conftest import Mailbox
-from harness import DEVICE, IS_ROOT, NOW, ROOT, SLUICE, messages, run, sluice, write
+from harness import BUILD, DEVICE, IS_ROOT, NOW, ROOT, SLUICE, messages, run, sluice, write
 from mail_site import arguments, configure
 from network_site import NETWORK, SWITCH, Network, script
 
@@ -192,3 +192,13 @@ def test_a_card_that_fails_ends_the_run_in_time_by_name_without_mail(network, hi
         assert "rank 3" in errors and "node bluefield102 exited on" in " ".join(errors.split())
     else:
         assert "rank 3 (device on bluefield102) has not answered for 6 s" in messages(errors)[0]
+
+
+def test_a_rank_that_hangs_while_mpi_ends_does_not_hold_a_job_across_nodes(network, history, relay):
+    history.add("idle")
+    configure(relay, top=f"smtp-server: {SWITCH}")
+    launch, _ = generate(network, PAIRS + "host-slots: 2", *arguments("--timeout", 6, "--output", "out"))
+    with open("job/sluice.app", "a") as lines:
+        print(f"-host b101:3 -np 1 {BUILD / 'device-that-hangs'} in-finalize", file=lines)
+    [said] = messages(run(*launch, status=1).stderr)
+    assert "MPI was ending" in said and not relay.messages and not os.path.exists("out")

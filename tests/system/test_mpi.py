@@ -14,7 +14,7 @@ import pytest
 
 from harness import BUILD, DEVICE, ROOT, SLUICE, appfile, messages, rows, run, sluice, write
 from mail_site import arguments, configure
-from servers import free_port
+from servers import free_port, wait_for
 
 ALERTS = ["--low-gpu-efficiency", "--low-cpu-efficiency"]
 
@@ -82,13 +82,13 @@ def test_any_ranks_failure_ends_the_job_with_one_message_and_no_mail(history, sm
     assert message in said and done.stdout == "" and not smtp.messages
 
 
-def start_with_device(history, smtp, *device, timeout_s=2):
-    """A job that would mail a user. Its rank 2 is a device, whose process id goes to the file pid."""
+def start_with_device(history, smtp, *device, timeout_s=2, hosts=2, under=()):
+    """A job that would mail a user. Its last rank is a device, whose process id goes to the file pid."""
     history.add("idle")
     configure(smtp)
     write("device", '#!/bin/sh\necho $$ >pid\nexec "$@"\n').chmod(0o755)
-    command = appfile(HOST + ["--timeout", timeout_s, "--output", "out"], [1, "./device", *device])
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    command = appfile([hosts, SLUICE, *arguments("--timeout", timeout_s, "--output", "out")], [1, "./device", *device])
+    return subprocess.Popen([*under, *command], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
 def last_words(job, smtp):
@@ -124,10 +124,22 @@ def test_a_device_that_hangs_before_mpi_has_started_ends_the_job(history, smtp):
     assert "not every rank has started after 11 s" in said
 
 
-@pytest.mark.parametrize("moment, message", [("after-work", "rank 2 (device on"), ("in-finalize", "MPI was ending")])
-def test_a_device_that_hangs_with_its_work_done_ends_the_job(history, smtp, moment, message):
-    [said] = messages(last_words(start_with_device(history, smtp, BUILD / "device-that-hangs", moment), smtp))
+@pytest.mark.parametrize("moment, hosts, message", [("after-work", 2, "rank 2 (device on"),
+                                                    ("in-finalize", 1, "MPI was ending")])
+def test_a_device_that_hangs_with_its_work_done_ends_the_job(history, smtp, moment, hosts, message):
+    job = start_with_device(history, smtp, BUILD / "device-that-hangs", moment, hosts=hosts)
+    [said] = messages(last_words(job, smtp))
     assert message in said
+
+
+def test_a_hang_inside_mpi_on_one_node_leaves_no_rank_and_no_mail_whatever_becomes_of_mpirun(history, smtp):
+    """mpirun itself may crash or hang here, so it runs under `timeout`, as docs/mpi.md advises."""
+    job = start_with_device(history, smtp, BUILD / "device-that-hangs", "in-finalize",
+                            under=["timeout", "-k", "2", "35"])
+    [said] = messages(last_words(job, smtp))
+    assert "MPI was ending" in said
+    device = pathlib.Path("/proc", pathlib.Path("pid").read_text().strip())
+    wait_for(lambda: not (device / "exe").exists())
 
 
 def test_the_demos_appfile_prints_the_report_and_the_emails(site):
