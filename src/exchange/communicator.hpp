@@ -22,6 +22,8 @@ public:
     virtual int size() const = 0;
     virtual void send(int to, std::string bytes) = 0;
     virtual std::optional<Packet> try_receive() = 0;
+    // Whether a packet is under way, in or out, that is too long to go in one piece.
+    virtual bool is_transferring() const { return false; }
     // For the end of a run, since it drops what arrives: the rank that has longest left a packet of this one's
     // untaken. Threads take theirs at once.
     virtual std::optional<int> slowest_receiver() { return std::nullopt; }

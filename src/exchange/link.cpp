@@ -1,9 +1,9 @@
 #include "exchange/link.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/numbers.hpp"
+#include "exchange/backoff.hpp"
 
 namespace sluice {
 
@@ -91,11 +91,10 @@ void Link::tick(std::uint64_t bytes_read) {
     if (now - last_beat_ >= std::min<Clock::duration>(500ms, timeout_ / 5)) beat(now);
 }
 
-// MPI's own waits spin at 100% of a core, which a NIC or a login node cannot spare.
 void Link::wait_until(const std::function<bool()>& is_ready) {
-    for (auto pause = 10us; !is_ready(); pause = std::min<std::chrono::microseconds>(2 * pause, 1ms)) {
+    for (Backoff backoff; !is_ready();) {
         tick(0);
-        if (!is_ready()) std::this_thread::sleep_for(pause);
+        if (!is_ready()) backoff.sleep(communicator_.is_transferring());
     }
 }
 

@@ -1,9 +1,10 @@
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <list>
-#include <thread>
 
+#include "exchange/backoff.hpp"
 #include "exchange/communicator.hpp"
 
 namespace sluice {
@@ -33,20 +34,17 @@ public:
     }
 
     std::optional<Packet> try_receive() override {
-        outgoing_.remove_if([](Transfer& transfer) { return is_done(transfer.request); });
-        start_receives();
-        // A receive is not waited for, since its sender may be busy or dead. It holds back only that sender's packets.
-        std::vector<bool> held_back(incoming_.empty() ? 0 : static_cast<std::size_t>(size_));
-        for (auto in = incoming_.begin(); in != incoming_.end(); ++in) {
-            const auto from = static_cast<std::size_t>(in->packet.from);
-            if (!held_back[from] && is_done(in->request)) {
-                Packet packet = std::move(in->packet);
-                incoming_.erase(in);
-                return packet;
-            }
-            held_back[from] = true;
-        }
-        return std::nullopt;
+        if (arrived_.empty()) poll();
+        if (arrived_.empty()) return std::nullopt;
+        Packet packet = std::move(arrived_.front().packet);
+        arrived_.pop_front();
+        return packet;
+    }
+
+    bool is_transferring() const override {
+        // Open MPI's transports send at least this much at once.
+        const auto is_long = [](const Transfer& transfer) { return transfer.packet.bytes.size() > 1024; };
+        return std::ranges::any_of(outgoing_, is_long) || std::ranges::any_of(incoming_, is_long);
     }
 
     std::optional<int> slowest_receiver() override {
@@ -57,10 +55,10 @@ public:
     void close(std::chrono::milliseconds patience, int status) override {
         const auto deadline = std::chrono::steady_clock::now() + patience;
         const auto drain_until = [&](const auto& is_over) {
-            while (!is_over()) {
+            for (Backoff backoff; !is_over();) {
                 if (try_receive()) continue;
                 if (std::chrono::steady_clock::now() > deadline) MPI_Abort(MPI_COMM_WORLD, status);
-                std::this_thread::sleep_for(std::chrono::microseconds{200});
+                if (!is_over()) backoff.sleep(is_transferring());
             }
         };
         drain_until([&] { return outgoing_.empty(); });
@@ -82,6 +80,21 @@ private:
         return done != 0;
     }
 
+    // Takes all that has arrived at once. A poll tests every open transfer, and rank 0 has one for each rank, so a poll
+    // for each packet would cost it the square of their number.
+    void poll() {
+        outgoing_.remove_if([](Transfer& transfer) { return is_done(transfer.request); });
+        start_receives();
+        // A receive is not waited for, since its sender may be busy or dead. It holds back only that sender's packets.
+        std::vector<bool> held_back(incoming_.empty() ? 0 : static_cast<std::size_t>(size_));
+        for (auto next = incoming_.begin(); next != incoming_.end();) {
+            const auto in = next++;
+            const auto from = static_cast<std::size_t>(in->packet.from);
+            held_back[from] = held_back[from] || !is_done(in->request);
+            if (!held_back[from]) arrived_.splice(arrived_.end(), incoming_, in);
+        }
+    }
+
     void start_receives() {
         for (;;) {
             int waiting = 0;
@@ -100,6 +113,7 @@ private:
     int size_ = 1;
     std::list<Transfer> outgoing_;
     std::list<Transfer> incoming_;
+    std::list<Transfer> arrived_;
 };
 
 }  // namespace

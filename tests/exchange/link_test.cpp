@@ -36,6 +36,30 @@ TEST(Link, CarriesAMessageOfSeveralFrames) {
     EXPECT_THAT(error_of([&] { first.receive(1, 9); }), HasSubstr("out of step"));
 }
 
+// Rank 0 of two, which never hears from the other.
+struct PollCounter final : Communicator {
+    int polls = 0;
+
+    int rank() const override { return 0; }
+    int size() const override { return 2; }
+    void send(int /*to*/, std::string /*bytes*/) override {}
+    void close(std::chrono::milliseconds /*patience*/, int /*status*/) override {}
+
+    std::optional<Packet> try_receive() override {
+        ++polls;
+        return std::nullopt;
+    }
+};
+
+// A slow machine only polls less.
+TEST(Link, PollsSeldomInALongWait) {
+    PollCounter counter;
+    Link link{counter};
+    link.set_timeout(1s);
+    EXPECT_THAT(error_of([&] { link.receive(1, 0); }), HasSubstr("has not answered"));
+    EXPECT_LT(counter.polls, 300);
+}
+
 TEST(Link, NamesASilentRank) {
     const auto ranks = in_process_ranks(2);
     Link link{*ranks[0]};
