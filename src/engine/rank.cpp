@@ -7,6 +7,8 @@
 #include <optional>
 #include <thread>
 
+#include "exchange/backoff.hpp"
+
 namespace sluice {
 namespace {
 
@@ -47,12 +49,13 @@ std::optional<Error> attempt(const std::function<void()>& work) {
 ExitStatus see_off(Communicator& communicator, Link& link) {
     const std::chrono::duration<double> patience = std::min(link.timeout(), leaders_patience);
     const auto deadline = Link::Clock::now() + patience;
+    Backoff backoff;
     while (const auto late = communicator.slowest_receiver()) {
         if (Link::Clock::now() > deadline) {
             fail("{} has not answered for {} s at the end of the run; check that node and its link",
                  link.name_of(*late), patience.count());
         }
-        std::this_thread::sleep_for(200us);
+        backoff.sleep(communicator.is_transferring());
     }
     return ExitStatus::done;
 }
