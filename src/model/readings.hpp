@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/numbers.hpp"
+#include "model/unmeasured.hpp"
 
 namespace sluice {
 
@@ -97,14 +98,22 @@ struct TelemetryReadings {
     // Of all its nodes, if it had them to itself.
     Maybe sent_bytes;
     Maybe received_bytes;
-    bool traffic_is_by_cards = false;  // and so includes RDMA
+    bool traffic_is_by_cards = false;    // and so includes RDMA
+    bool memory_includes_cache = false;  // and so is an upper bound
+    // The least work that its own samples show in any signal, summed over its GPUs, whatever the coverage.
+    std::int64_t gpu_work_ms = 0;
+    // Why `gpus` is empty or `cpu` is absent, though there is telemetry of the job's nodes.
+    Unmeasured gpu_unmeasured = Unmeasured::none;
+    Unmeasured cpu_unmeasured = Unmeasured::none;
 
     // Keeps the vectors' memory.
     void clear() {
         watches.clear();
         gpus.clear();
         cpu.reset();
-        traffic_is_by_cards = false;
+        traffic_is_by_cards = memory_includes_cache = false;
+        gpu_work_ms = 0;
+        gpu_unmeasured = cpu_unmeasured = Unmeasured::none;
         coverage_ppm = gpu_energy_joules = memory_bytes = sent_bytes = received_bytes = std::nullopt;
     }
 
@@ -115,7 +124,7 @@ struct TelemetryReadings {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(gpus, coverage_ppm, gpu_energy_joules, cpu, memory_bytes, sent_bytes, received_bytes,
-                traffic_is_by_cards);
+                traffic_is_by_cards, memory_includes_cache, gpu_work_ms, gpu_unmeasured, cpu_unmeasured);
     }
 };
 

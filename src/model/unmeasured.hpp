@@ -1,0 +1,50 @@
+// Why a job's use of some resource is unknown, or known too poorly for anyone to be blamed.
+//
+// Stores keep a reason by its number, so a new one goes at the end. Its word is what `sluice jobs` prints.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace sluice {
+
+enum class Unmeasured : std::uint8_t {
+    none,
+    no_data,
+    running,
+    // Accounting
+    no_gatherer,
+    short_steps,
+    missing_steps,
+    gpu_not_seen,
+    implausible,
+    other_span,
+    // Telemetry
+    low_coverage,
+    exporter_error,
+    counter_reset,
+    unknown_gpu,
+    unattributed,
+    suspended,
+    ambiguous_time,
+    clock,
+    bad_log,
+    contradicted,
+};
+
+constexpr std::size_t unmeasured_reasons = static_cast<std::size_t>(Unmeasured::contradicted) + 1;
+
+struct UnmeasuredText {
+    std::string_view word;
+    std::string_view cause;  // completes "the job is unmeasured because ..."
+    std::string_view remedy;
+    bool is_site_fault;  // an administrator can mend it, so `sluice doctor` objects
+};
+
+const UnmeasuredText& text_of(Unmeasured reason);
+
+// Jobs by reason.
+using UnmeasuredCounts = std::array<std::int64_t, unmeasured_reasons>;
+
+}  // namespace sluice
