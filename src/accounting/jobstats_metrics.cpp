@@ -15,6 +15,25 @@ namespace {
 // The second is a share from 0 to 1, and stands in where a GPU lacks the first, as under MIG.
 constexpr std::array<std::string_view, 2> busy_metrics{"nvidia_gpu_duty_cycle", "nvidia_gpu_graphics_util_percent"};
 
+// These can show that a GPU worked, but never that it did not.
+struct WorkSignal {
+    std::string_view metric;
+    std::int64_t unit_ppm;
+};
+
+// Jobstats' own exporter has no figure for the video engines. Its fork of dcgm-exporter can have them.
+constexpr std::array<WorkSignal, 4> work_signals{{{"nvidia_gpu_sm_util_percent", full_ppm},
+                                                  {"nvidia_gpu_any_tensor_util_percent", full_ppm},
+                                                  {"DCGM_FI_DEV_ENC_UTIL", percent_ppm},
+                                                  {"DCGM_FI_DEV_DEC_UTIL", percent_ppm}}};
+
+// The profiling counters of an idle GPU read a little above 0.
+constexpr std::int64_t least_work_ppm = percent_ppm;
+
+// No idle card draws more. The exporter does not give a card's limit, of which a share could be taken instead.
+constexpr std::string_view power_metric = "nvidia_gpu_power_usage_milliwatts";
+constexpr std::int64_t most_idle_mw = 300'000;
+
 // Coverage is counted in slots of two scrapes, so that it does not depend on how often the server really scrapes.
 std::int64_t slot_s(const PrometheusSettings& settings) {
     return 2 * settings.period_s;
@@ -29,8 +48,22 @@ public:
           offset_{job.ago_s > 0 ? fmt::format(" offset {}s", job.ago_s) : ""} {}
 
     std::string cgroup(std::string_view metric) const {
-        const std::string ids = fmt::format("{}{}{}", job_.number, job_.sluid.empty() ? "" : "|", job_.sluid);
-        return fmt::format(R"({}{{{},jobid=~{},step="",task=""}})", metric, cluster_, promql_string(ids));
+        return fmt::format(R"({}{{{},jobid=~{},step="",task=""}})", metric, cluster_, promql_string(ids()));
+    }
+
+    // Errors about this job's cgroup, and those on its nodes that name no job.
+    std::string cgroup_errors() const {
+        const auto errors = [&](const std::string& labels) {
+            return over("max", fmt::format("cgroup_exporter_collect_error{{{},{}}}", cluster_, labels));
+        };
+        return fmt::format("({} or {} or ({} and on(instance) {})) > 0", errors("jobid=~" + promql_string(ids())),
+                           errors("cgroup=~" + promql_string(".*/(job_)?(" + ids() + ")(/.*)?")),
+                           errors(R"(jobid="",cgroup!~".*/(job_[0-9]+|s[0-9A-Z]{13})(/.*)?")"),
+                           over("count", cgroup("cgroup_cpus")));
+    }
+
+    std::string restarts(const std::string& counter) const {
+        return fmt::format("resets({}[{}s]{}) > 0", counter, job_.span_s, offset_);
     }
 
     std::string gpu(std::string_view metric) const {
@@ -64,7 +97,16 @@ public:
         return over("count", owned(recent(metric, slot_s(settings_))), slot_s(settings_));
     }
 
+    // Slot by slot under the gauge, which can take in the end of the job before. That errs towards busy.
+    std::string peak(std::string_view metric) const {
+        return settings_.gpu_series_have_job_label
+                   ? over("max", gpu(metric))
+                   : over("max", owned(recent(metric, slot_s(settings_))), slot_s(settings_));
+    }
+
 private:
+    std::string ids() const { return fmt::format("{}{}{}", job_.number, job_.sluid.empty() ? "" : "|", job_.sluid); }
+
     const WatchedJob& job_;
     const PrometheusSettings& settings_;
     std::string cluster_;
@@ -100,6 +142,17 @@ std::optional<std::size_t> covered_metric(const Values& values, const WatchedJob
     return std::nullopt;
 }
 
+// Unknown if another signal shows far more work.
+Maybe utilization_ppm(const Values& values, std::size_t metric) {
+    const Maybe ppm = scaled(values, fmt::format("mean{}", metric), metric == 0 ? percent_ppm : full_ppm);
+    if (!ppm || *ppm > full_ppm) return std::nullopt;
+    Maybe other_ppm = scaled(values, "mean1", full_ppm);
+    for (const WorkSignal& signal : work_signals) raise(other_ppm, scaled(values, signal.metric, signal.unit_ppm));
+    const bool is_contradicted = (other_ppm >= least_work_ppm && other_ppm > 5 * *ppm) ||
+                                 (*ppm < least_work_ppm && values.contains(power_metric));
+    return is_contradicted ? std::nullopt : ppm;
+}
+
 }  // namespace
 
 std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings& settings) {
@@ -111,6 +164,8 @@ std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings&
         {"cpu", ask.over("max", cpu)},
         {"cpu_seen", ask.over("max", fmt::format("timestamp({})", cpu), slot_s(settings)) +
                          fmt::format(" - (time() - {})", job.ago_s + job.span_s)},
+        {"cgroup_error", ask.cgroup_errors()},
+        {"cpu_restarts", ask.restarts(cpu)},
         {"memory", ask.over("max", ask.cgroup("cgroup_memory_total_bytes"))},
         {"used", ask.over("max", fmt::format("({0} + {1} or {0})", rss, ask.cgroup("cgroup_memory_shmem_bytes")),
                           settings.period_s)}};
@@ -121,6 +176,10 @@ std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings&
         terms.push_back({fmt::format("mean{}", i), ask.gpu_over("avg", busy_metrics[i])});
         terms.push_back({fmt::format("slots{}", i), ask.slots_sampled(busy_metrics[i])});
     }
+    for (const WorkSignal& signal : work_signals)
+        terms.push_back({std::string{signal.metric}, ask.gpu_over("avg", signal.metric) + " > 0"});
+    terms.push_back(
+        {std::string{power_metric}, fmt::format("{} > {}", ask.gpu_over("avg", power_metric), most_idle_mw)});
     return terms;
 }
 
@@ -135,18 +194,18 @@ std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vecto
         SummaryNode& node = summary.figures.nodes.back();
         raise(node.cores, scaled(values, "cores", 1));
         raise(node.total_bytes, scaled(values, "memory", 1));
-        raise(node.used_bytes, scaled(values, "used", 1));
+        // Beside an error the exporter prints zeros, and a cgroup that was made anew has lost its earlier use.
+        const bool is_sound = !values.contains("cgroup_error") && !values.contains("cpu_restarts");
+        if (is_sound) raise(node.used_bytes, scaled(values, "used", 1));
         // A counter that stopped being read early would pass for a job that stopped working. In tenths, as Jobstats.
-        const Maybe tenths = scaled(values, "cpu", 10);
+        const Maybe tenths = is_sound ? scaled(values, "cpu", 10) : std::nullopt;
         if (tenths && scaled(values, "cpu_seen", full_ppm) >= (job.span_s - slot_s(settings)) * min_coverage_ppm) {
             raise(node.cpu_ms, std::min(*tenths, std::int64_t{1} << 50) * 100);
         }
 
         GpuReading gpu{{}, scaled(values, "gpu_used", 1), scaled(values, "gpu_memory", 1)};
-        if (const auto metric = covered_metric(values, job, settings, min_coverage_ppm)) {
-            gpu.utilization_ppm = scaled(values, fmt::format("mean{}", *metric), *metric == 0 ? percent_ppm : full_ppm);
-            if (gpu.utilization_ppm > full_ppm) gpu.utilization_ppm.reset();
-        }
+        if (const auto metric = covered_metric(values, job, settings, min_coverage_ppm))
+            gpu.utilization_ppm = utilization_ppm(values, *metric);
         node.has_gpu_utilization |= gpu.utilization_ppm.has_value();
         node.has_gpu_used_memory |= gpu.used_bytes.has_value();
         node.has_gpu_total_memory |= gpu.total_bytes.has_value();
@@ -160,15 +219,14 @@ std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings
     std::vector<Term> terms;
     for (std::size_t i = 0; i < busy_metrics.size(); ++i) {
         const std::string_view metric = busy_metrics[i];
-        // Slot by slot under the gauge, which can take in the end of the job before. That errs towards busy.
-        const std::string peak =
-            settings.gpu_series_have_job_label
-                ? ask.over("max", ask.gpu(metric))
-                : ask.over("max", ask.owned(ask.recent(metric, slot_s(settings))), slot_s(settings));
-        terms.push_back({fmt::format("peak{}", i), peak});
+        terms.push_back({fmt::format("peak{}", i), ask.peak(metric)});
         terms.push_back({fmt::format("fresh{}", i), ask.owned(ask.recent(metric, std::min(max_age_s, job.span_s)))});
         terms.push_back({fmt::format("slots{}", i), ask.slots_sampled(metric)});
     }
+    for (const WorkSignal& signal : work_signals)
+        terms.push_back({std::string{signal.metric},
+                         fmt::format("{} >= {}", ask.peak(signal.metric), ratio(least_work_ppm, signal.unit_ppm))});
+    terms.push_back({std::string{power_metric}, fmt::format("{} > {}", ask.peak(power_metric), most_idle_mw)});
     return terms;
 }
 

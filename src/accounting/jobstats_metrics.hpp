@@ -26,7 +26,7 @@ std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vecto
                                          const PrometheusSettings& settings, std::int64_t min_coverage_ppm);
 
 struct Idleness {
-    std::int64_t busy_gpus = 0;  // with any sample above 0 in the span, however few there are
+    std::int64_t busy_gpus = 0;  // with work in any sample of any signal in the span, however few there are
     // Every GPU of the job was sampled in enough of the span and within `max_age_s` of its end, so the rest are idle.
     bool is_complete = false;
 };

@@ -31,6 +31,13 @@ std::string text_at(simdjson::simdjson_result<simdjson::dom::element> element) {
     return element.get(text) == simdjson::SUCCESS ? std::string{text} : "";
 }
 
+// A server that could not reach all its data still answers with success. Empty if the answer is whole.
+std::string why_partial(simdjson::dom::element document) {
+    bool is_partial = false;
+    if (document["isPartial"].get(is_partial) == simdjson::SUCCESS && is_partial) return "it is marked isPartial";
+    return printable(text_at(document["warnings"].at(0)));
+}
+
 class Client {
 public:
     Client(const PrometheusSettings& settings, const std::vector<std::vector<Term>>& questions, std::int64_t time,
@@ -102,6 +109,12 @@ private:
         return true;
     }
 
+    void note_if_partial(simdjson::dom::element document, std::size_t first, std::size_t last) {
+        const std::string reason = why_partial(document);
+        for (std::size_t index = first; !reason.empty() && index < last; ++index)
+            answers_[index].problem = "Prometheus gave only part of its answer: " + reason;
+    }
+
     void ask(std::size_t first, std::size_t last) {
         tick_(0);
         if (fatal_.empty() && std::chrono::steady_clock::now() > deadline_)
@@ -111,7 +124,8 @@ private:
             const Reply reply = post(query_for(first, last));
             simdjson::dom::element document;
             const bool is_json = reply.status != 0 && parser_.parse(reply.body).get(document) == simdjson::SUCCESS;
-            if (reply.status == 200 && is_json && take_points(document, first, last)) return;
+            if (reply.status == 200 && is_json && take_points(document, first, last))
+                return note_if_partial(document, first, last);
             const std::string said = is_json ? text_at(document["error"]) : "";
             // 422 is for too many samples, and 503 for too much time.
             const bool is_too_much = !said.empty() && (reply.status == 422 || reply.status == 503);

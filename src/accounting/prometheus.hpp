@@ -32,7 +32,7 @@ struct Point {
 
 struct Answer {
     std::vector<Point> points;
-    std::string problem;  // empty if the server answered
+    std::string problem;  // empty if the server answered in full; otherwise points may be missing
 };
 
 // One answer for each list of terms. Many go in one request, and a request that is too much for the server is halved.

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "accounting/forms.hpp"
+#include "accounting/slurm_command.hpp"
 #include "base/error.hpp"
-#include "base/process.hpp"
 
 namespace sluice {
 namespace {
@@ -12,8 +12,8 @@ namespace {
 // After a slash, what older versions have instead. The two free texts are last, where they can do least harm.
 constexpr std::string_view wanted_fields =
     "JobID,JobIDRaw,SLUID,Cluster,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw/Elapsed,"
-    "TimelimitRaw/"
-    "Timelimit,NNodes,NCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,TRESUsageInTot,AdminComment,JobName";
+    "TimelimitRaw/Timelimit,NNodes,NCPUS,ReqCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,TRESUsageInTot,"
+    "AdminComment,JobName";
 
 // sacct escapes nothing, so a job's name could hold a whole forged record, were its owner to know the delimiter.
 std::string unforeseeable_delimiter() {
@@ -26,7 +26,8 @@ std::string unforeseeable_delimiter() {
 }  // namespace
 
 Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{std::move(tick)} {
-    std::string help = run_command({{"sacct", "--helpformat"}, {}, timeout_s_}, tick_).output.first_bytes(1 << 16);
+    std::string help =
+        run_command(slurm_command({"sacct", "--helpformat"}, timeout_s_), tick_).output.first_bytes(1 << 16);
     std::replace_if(
         help.begin(), help.end(), [](char c) { return is_blank(c) || c == '\n'; }, ',');
     const std::vector<std::string> offered = comma_list(lower(help));
@@ -48,10 +49,9 @@ Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{s
 File Sacct::call(const std::vector<std::string>& selection) {
     // One for the process, since the answers to several calls are joined.
     static const std::string delimiter = unforeseeable_delimiter();
-    Command command{{"sacct", "--allusers", "--parsable", "--duplicates", "--noconvert", "--delimiter=" + delimiter,
-                     "--format=" + fields_},
-                    {"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"},
-                    timeout_s_};
+    Command command = slurm_command({"sacct", "--allusers", "--parsable", "--duplicates", "--noconvert",
+                                     "--delimiter=" + delimiter, "--format=" + fields_},
+                                    timeout_s_);
     command.arguments.insert(command.arguments.end(), selection.begin(), selection.end());
     Finished finished = run_command(command, tick_);
     const std::size_t header_bytes = fields_.size() + comma_list(fields_).size() * delimiter.size() + 1;
@@ -62,13 +62,32 @@ File Sacct::call(const std::vector<std::string>& selection) {
     return std::move(finished.output);
 }
 
-File Sacct::jobs_in(const Window& window, const std::vector<std::string>& clusters,
-                    const std::vector<std::string>& partitions) {
+File Sacct::jobs_in_slice(const Window& window, const std::vector<std::string>& clusters,
+                          const std::vector<std::string>& partitions) {
     std::vector<std::string> selection{
         "--allocations", fmt::format("--starttime=uts{}", std::max<std::int64_t>(window.start, 86400)),
         fmt::format("--endtime=uts{}", window.end), "--clusters=" + (clusters.empty() ? "all" : join(clusters, ","))};
     if (!partitions.empty()) selection.push_back("--partition=" + join(partitions, ","));
     return call(selection);
+}
+
+void Sacct::jobs_in(const Window& window, const std::vector<std::string>& clusters,
+                    const std::vector<std::string>& partitions, const TakeSlice& take) {
+    for (std::int64_t start = window.start; start < window.end;) {
+        const Window slice{start, start + std::min(window.end - start, widest_slice_s_)};
+        std::optional<File> jobs;
+        try {
+            jobs = jobs_in_slice(slice, clusters, partitions);
+        } catch (const Error& error) {
+            const bool is_too_much =
+                contains(error.what(), "Too wide of a date range") || contains(error.what(), "exceeds size limit");
+            if (!is_too_much || slice.end - slice.start < 2) throw;
+            limit_slices_to((slice.end - slice.start) / 2);
+            continue;
+        }
+        take(slice, std::move(*jobs));
+        start = slice.end;
+    }
 }
 
 File Sacct::jobs_numbered(const JobNumbers& numbers, bool with_steps) {

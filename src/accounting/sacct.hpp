@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <set>
 #include <string>
@@ -22,8 +23,11 @@ public:
     Sacct(std::int64_t timeout_s, Tick tick);
 
     // The jobs' own lines. Their steps would make the call five times slower, and be cut off at the window.
-    File jobs_in(const Window& window, const std::vector<std::string>& clusters,
-                 const std::vector<std::string>& partitions);
+    // They come in as many slices of time as slurmdbd's limits call for, and a job is in each slice that it reaches.
+    using TakeSlice = std::function<void(const Window& slice, File jobs)>;
+    void jobs_in(const Window& window, const std::vector<std::string>& clusters,
+                 const std::vector<std::string>& partitions, const TakeSlice& take);
+    void limit_slices_to(std::int64_t seconds) { widest_slice_s_ = seconds; }
 
     // Also any other run that had one of these numbers. Asked for in this way, a job comes with all its steps.
     File jobs_numbered(const JobNumbers& numbers, bool with_steps);
@@ -35,8 +39,11 @@ public:
 
 private:
     File call(const std::vector<std::string>& selection);
+    File jobs_in_slice(const Window& window, const std::vector<std::string>& clusters,
+                       const std::vector<std::string>& partitions);
 
     std::int64_t timeout_s_;
+    std::int64_t widest_slice_s_ = std::numeric_limits<std::int64_t>::max();
     Tick tick_;
     std::string fields_;
     std::vector<std::string> lacking_fields_;

@@ -5,6 +5,7 @@
 #ifdef SLUICE_WITH_MARIADB
 #include <fcntl.h>
 #include <mysql.h>
+#include <mysqld_error.h>
 
 #include <memory>
 
@@ -47,15 +48,25 @@ Connection connect(const DatabaseSettings& settings) {
     return connection;
 }
 
+// When a job runs again under its id, Jobstats rewrites the row and moves only updated_at.
+void select_summaries(const Connection& connection, const std::string& since) {
+    const auto select = [&](const std::string& condition) {
+        const std::string query =
+            "SELECT jobid, cluster, admin_comment, ROUND(total_time) FROM job_summary WHERE admin_comment IS NOT NULL" +
+            (since.empty() ? "" : " AND (" + condition + ")");
+        return mysql_query(connection.get(), query.c_str()) == 0;
+    };
+    if (select(fmt::format("created_at >= '{0}' OR updated_at >= '{0}'", since))) return;
+    const bool lacks_column = mysql_errno(connection.get()) == ER_BAD_FIELD_ERROR;
+    if (!lacks_column || !select(fmt::format("created_at >= '{}'", since))) fail_with(connection);
+}
+
 }  // namespace
 
 std::map<JobKey, StoredSummary> read_summary_table(const DatabaseSettings& settings, const std::string& since,
                                                    const std::vector<std::string>& clusters, const Tick& tick) {
     const Connection connection = connect(settings);
-    std::string query =
-        "SELECT jobid, cluster, admin_comment, ROUND(total_time) FROM job_summary WHERE admin_comment IS NOT NULL";
-    if (!since.empty()) query += " AND created_at >= '" + since + "'";
-    if (mysql_query(connection.get(), query.c_str()) != 0) fail_with(connection);
+    select_summaries(connection, since);
     const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result{mysql_use_result(connection.get()),
                                                                           mysql_free_result};
     if (!result) fail_with(connection);

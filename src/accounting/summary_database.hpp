@@ -28,7 +28,7 @@ struct StoredSummary {
 // By job number and cluster.
 using JobKey = std::pair<std::int64_t, std::string>;
 
-// Those written since that local time, if one is given. Any failure is an Error.
+// Those written or rewritten since that local time, if one is given. Any failure is an Error.
 std::map<JobKey, StoredSummary> read_summary_table(const DatabaseSettings& settings, const std::string& since,
                                                    const std::vector<std::string>& clusters, const Tick& tick);
 

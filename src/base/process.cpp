@@ -26,14 +26,16 @@ std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
     return pointers;
 }
 
-std::vector<std::string> environment_with(std::vector<std::string> settings) {
-    const std::size_t own = settings.size();
+std::vector<std::string> environment_of(const Command& command) {
+    std::vector<std::string> settings = command.environment;
     for (char** entry = environ; *entry; ++entry) {
         const std::string_view text = *entry;
         const std::string_view name = text.substr(0, text.find('=') + 1);
         if (name.ends_with("PASSWORD=")) continue;
         const auto sets_it = [&](const std::string& setting) { return setting.starts_with(name); };
-        if (std::none_of(settings.begin(), settings.begin() + static_cast<std::ptrdiff_t>(own), sets_it))
+        const auto withholds_it = [&](const std::string& start) { return name.starts_with(start); };
+        if (std::none_of(command.environment.begin(), command.environment.end(), sets_it) &&
+            std::none_of(command.withheld.begin(), command.withheld.end(), withholds_it))
             settings.emplace_back(text);
     }
     return settings;
@@ -47,7 +49,7 @@ public:
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
         posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);
-        const std::vector<std::string> environment = environment_with(command.environment);
+        const std::vector<std::string> environment = environment_of(command);
         errno = ::posix_spawnp(&id_, command.arguments[0].c_str(), &actions, nullptr,
                                pointers_to(command.arguments).data(), pointers_to(environment).data());
         const std::string reason = errno == 0 ? "" : system_reason();

@@ -29,21 +29,6 @@ JobNumbers stored_as_open(StoreWriter& store, const Request& request, const Tick
     return numbers;
 }
 
-// Narrows the slice, and the later ones, until slurmdbd accepts it.
-File fetch_slice(Sacct& sacct, Window& slice, std::int64_t& width_s, const std::vector<std::string>& clusters) {
-    for (;;) {
-        try {
-            return sacct.jobs_in(slice, clusters, {});
-        } catch (const Error& error) {
-            const bool is_too_much =
-                contains(error.what(), "Too wide of a date range") || contains(error.what(), "exceeds size limit");
-            if (!is_too_much || slice.end - slice.start < 2) throw;
-            width_s = (slice.end - slice.start) / 2;
-            slice.end = slice.start + width_s;
-        }
-    }
-}
-
 Window wanted_window(const Request& request, const std::vector<Window>& fetched) {
     const Circumstances& circumstances = request.brief.circumstances;
     Window wanted = request.brief.selection.window.value_or(Window{0, circumstances.now});
@@ -97,14 +82,13 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
              supplements);
     };
 
-    std::int64_t width_s = widest_slice_s;
+    sacct.limit_slices_to(widest_slice_s);
     for (const Window& gap : gaps) {
-        for (Window slice{gap.start, gap.start}; slice.end < gap.end;) {
-            slice = {slice.end, std::min(gap.end, slice.end + width_s)};
-            load_with_steps(fetch_slice(sacct, slice, width_s, clusters));
+        sacct.jobs_in(gap, clusters, {}, [&](const Window& slice, File jobs) {
+            load_with_steps(std::move(jobs));
             store.manifest().add_fetched(key, slice);
             store.commit();
-        }
+        });
     }
     // Dumps of clusters that this slurmdbd does not know may share the store.
     std::erase_if(open, [&](const auto& entry) { return !seen_clusters.contains(entry.first); });

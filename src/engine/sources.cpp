@@ -59,8 +59,14 @@ std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, M
 std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
     const Selection& selection = request_.brief.selection;
     Sacct sacct{request_.sacct_timeout_s, tick_};
-    File jobs = sacct.jobs_in(*selection.window, selection.clusters,
-                              has_telemetry ? std::vector<std::string>{} : selection.partitions);
+    std::optional<File> slices;
+    sacct.jobs_in(*selection.window, selection.clusters,
+                  has_telemetry ? std::vector<std::string>{} : selection.partitions,
+                  [&](const Window& /*slice*/, File slice_jobs) {
+                      if (slices) return slices->append(slice_jobs);
+                      slices = std::move(slice_jobs);
+                  });
+    File jobs = slices ? std::move(*slices) : File::temporary();
 
     Interest interest{request_.brief, false};
     JobNumbers need_steps;
@@ -127,7 +133,7 @@ void Sources::fetch_running_summaries(const WorkPlan& plan) {
     auto answer = answers.begin();
     for (const auto& [key, job] : jobs) {
         auto summary = summary_from(job, answer->points, settings, request_.brief.telemetry_settings.min_coverage_ppm);
-        if (summary) supplements.running.emplace(key, std::move(*summary));
+        if (summary && answer->problem.empty()) supplements.running.emplace(key, std::move(*summary));
         const std::string failure = "running jobs are left out: " + answer->problem;
         if (!answer++->problem.empty() && !is_listed(failures, failure)) failures.push_back(failure);
     }

@@ -1,7 +1,10 @@
 """Summaries from Prometheus and from Jobstats' database, and addresses from LDAP."""
 
 import getpass
+import http.server
+import json
 import pathlib
+import threading
 
 import pytest
 
@@ -53,6 +56,59 @@ def test_running_jobs_are_measured_from_prometheus(history, by_label):
     assert {(row["memory_efficiency_pct"], row["memory_gib"]) for row in found[1:-1]} == {(12, 512)}
 
 
+def test_a_cgroup_error_or_a_restarted_counter_leaves_a_running_job_unmeasured(history):
+    lines = [line for user in ("own", "node", "neighbour", "earlier") for line in running_job(history, user, True, 0)]
+    for number, cgroup, ago in ((1001, "/slurm/job_1001", HOUR), (1002, "/slurm", HOUR),
+                                (1003, "/slurm/job_10030", HOUR), (1004, "/slurm", 3 * HOUR)):
+        lines += series("cgroup_exporter_collect_error", 1, NOW - ago, NOW - ago + 60, cluster="lab",
+                        instance=f"n{number}:9306", cgroup=cgroup)
+    lines += [line for line in running_job(history, "restarted", True) if not line.startswith("cgroup_cpu_total")]
+    lines += series("cgroup_cpu_total_seconds", lambda at: 0.01 * (at < NOW - HOUR), NOW - 2 * HOUR, NOW,
+                    cluster="lab", instance="n1005:9306", jobid=1005)
+    with prometheus(lines) as url:
+        running_config(url, True)
+        assert [row["user"] for row in rows("--zero-cpu-utilization", *INPUT)] == ["earlier", "neighbour"]
+
+
+@pytest.mark.parametrize("by_label", [True, False])
+def test_another_signal_keeps_a_running_job_from_being_called_idle(history, by_label):
+    lines = []
+    for number, (user, metric, value) in enumerate([
+            ("engine", "graphics_util_percent", 0.8), ("sm", "sm_util_percent", 0.4),
+            ("tensor", "any_tensor_util_percent", 0.1), ("hot", "power_usage_milliwatts", 450_000),
+            ("idle", "power_usage_milliwatts", 70_000)], 1001):
+        lines += running_job(history, user, by_label)
+        lines += series(f"nvidia_gpu_{metric}", value, NOW - 2 * HOUR, NOW, cluster="lab", instance=f"n{number}:9445",
+                        minor_number=2, jobid=number if by_label else "")
+    with prometheus(lines) as url:
+        running_config(url, by_label)
+        assert [row["user"] for row in rows("--zero-util-gpu-hours", *INPUT)] == ["idle"]
+
+
+@pytest.mark.parametrize("mark", [{"warnings": ["remote read failed"]}, {"isPartial": True}])
+def test_a_partial_answer_is_not_believed(history, mark):
+    class Partial(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            result = [{"metric": {"sluice_job": "0", "sluice_term": term, "instance": "n1", "minor_number": "0"},
+                       "value": [NOW, value]} for term, value in (("mean0", "0"), ("slots0", "120"))]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"status": "success", "data": {"result": result}, **extra}).encode())
+
+    running_job(history, "ann", True)
+    with http.server.HTTPServer(("127.0.0.1", 0), Partial) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        running_config(f"http://127.0.0.1:{server.server_port}", True)
+        extra = {}
+        assert "ann" in sluice("--zero-util-gpu-hours", *INPUT).stdout
+        extra = mark
+        done = sluice("--zero-util-gpu-hours", *INPUT, status=1)
+        server.shutdown()
+    assert "only part of its answer" in done.stderr
+    assert "ann" not in done.stdout.split()
+
+
 def test_a_batch_that_is_too_much_is_halved_and_a_server_that_is_down_fails_only_its_part(history):
     lines = [line for number in range(30) for line in running_job(history, f"u{number}", True)]
     history.add("finished", gpu_pct=0)
@@ -96,6 +152,12 @@ def test_summaries_come_from_the_database_and_else_from_admin_comment(history):
         for keys in (login, "'port': 3306, 'config_file': 'my.cnf'"):
             write("config.py", f"EXTERNAL_DB_CONFIG = {{\n  'enabled': True,\n  {keys}\n}}\n")
             assert [row["gpu_utilization_pct"] for row in rows("jobs", *INPUT)] == [None, 77, 11, None]
+        run(program("mariadb"), "--no-defaults", f"--socket={here}/s", "jobstats", "-e",
+            "ALTER TABLE job_summary ADD updated_at DATETIME; UPDATE job_summary SET created_at = '2025-01-01'")
+        assert [row["gpu_utilization_pct"] for row in rows("jobs", *INPUT)] == [None, None, 11, None]
+        run(program("mariadb"), "--no-defaults", f"--socket={here}/s", "jobstats", "-e",
+            "UPDATE job_summary SET updated_at = '2026-03-10'")
+        assert [row["gpu_utilization_pct"] for row in rows("jobs", *INPUT)] == [None, 77, 11, None]
         write("my.cnf", f"[client]\nhost=127.0.0.1\nport={port}\nuser=reader\npassword=wrong\n")
         assert "Access denied" in sluice("jobs", *INPUT, status=1).stderr
     write("config.py", "EXTERNAL_DB_CONFIG = {'enabled': False}\n")
