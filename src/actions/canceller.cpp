@@ -1,34 +1,16 @@
 #include "actions/canceller.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
-#include "accounting/jobstats_metrics.hpp"
 #include "actions/cancel_letter.hpp"
 #include "actions/slurm_control.hpp"
 #include "alerts/wording.hpp"
 #include "base/error.hpp"
 
 namespace sluice {
-namespace {
 
 namespace fs = std::filesystem;
-
-struct Span {
-    std::int64_t seconds;
-    Lookback by_telemetry;  // the shortest that holds it
-};
-
-// How far back the GPUs must have been idle. A cancellation also looks at all the time since its warning.
-Span span_for(const KeptJob& job, Stage stage, const CancelRules& rules, const CancelState& state, std::int64_t now) {
-    const std::int64_t run_s = std::max<std::int64_t>(1, now - job.start);
-    if (!is_sliding(stage)) return {run_s, whole_run};
-    if (stage == Stage::sliding_warning) return {std::min(run_s, *rules.sliding_warning_s), sliding_warning_span};
-    const std::int64_t since_warning_s = now - state.checked_at(job);
-    if (since_warning_s > rules.sliding_cancel_s) return {std::min(run_s, since_warning_s), whole_run};
-    return {std::min(run_s, *rules.sliding_cancel_s), sliding_cancel_span};
-}
-
-}  // namespace
 
 Canceller::Canceller(const Section& site, const Section& section, Postman* postman)
     : section_{section}, rules_{section}, postman_{postman}, folder_{section.text("jobid_cache_path")} {
@@ -46,6 +28,9 @@ std::string_view Canceller::text_of(Action action) {
     switch (action) {
         case Action::undecided: break;
         case Action::unmeasured: return "spared: no fresh data for all its GPUs";
+        case Action::other_component: return "spared: not every component is known to be idle";
+        case Action::scrontab: return "spared: it is a scrontab job";
+        case Action::origin_unknown: return "spared: it may be a scrontab job";
         case Action::suspended: return "spared: it was suspended, or its record is old";
         case Action::warning_in_doubt: return "spared: its warning may not have arrived";
         case Action::over_limit: return "spared for now: max-cancellations-per-run";
@@ -65,41 +50,71 @@ CancelState Canceller::read_state(const Finding& finding, std::set<std::string>&
     return {folder_, finding, rules_.sliding_warning_s.has_value(), claimed_caches};
 }
 
-// Either source can show that a GPU worked. Only one with complete and fresh data can show that it did not.
-void Canceller::measure(std::vector<Case>& cases, const CancelState& state, CancelContext& context) const {
-    std::vector<WatchedJob> watched;
-    std::vector<std::vector<Term>> questions;
-    for (Case& each : cases) {
-        const Span span = span_for(each.job, each.stage, rules_, state, context.now);
-        const double idle = each.job.figures[span.by_telemetry];
-        each.is_measured = idle >= 0 && context.now - context.read_at <= context.telemetry.max_gap_s;
-        each.job.score = idle >= 0 ? nearest(idle) : each.job.gpus;
-        watched.push_back({each.job.cluster(), each.job.number.value_or(0), "", each.job.gpus, span.seconds});
-        if (context.prometheus)
-            questions.push_back(idleness_terms(watched.back(), *context.prometheus, context.telemetry.max_gap_s));
+// The jobs that are due, less those that were seen to work in every part.
+std::vector<Canceller::Case> Canceller::idle_cases(const Finding& finding, CancelState& state,
+                                                   CancelContext& context) const {
+    std::vector<Case> cases;
+    for (CancelTarget& target : targets_among(finding.suspects)) {
+        if (const auto stage = state.due(target.job, rules_, context.now))
+            cases.push_back({{std::move(target), *stage}});
     }
-    if (questions.empty()) return;
-    const double budget_s =
-        std::min(1.0, *section_.number("fraction_of_period")) * static_cast<double>(rules_.period_s);
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{nearest(budget_s)};
-    const std::vector<Answer> answers =
-        ask_prometheus(*context.prometheus, questions, context.now, deadline, [](std::uint64_t) {});
-    for (std::size_t i = 0; i < cases.size(); ++i) {
-        const std::string& problem = answers[i].problem;
-        if (!problem.empty() && !is_listed(context.failures, problem)) context.failures.push_back(problem);
-        const Idleness seen =
-            idleness_from(watched[i], answers[i].points, *context.prometheus, context.telemetry.min_coverage_ppm);
-        cases[i].is_measured |= seen.is_complete;
-        cases[i].job.score = std::clamp<std::int64_t>(cases[i].job.gpus - seen.busy_gpus, 0, cases[i].job.score);
+    std::vector<DueJob*> due;
+    due.reserve(cases.size());
+    for (Case& each : cases) due.push_back(&each);
+    measure_idleness(due, rules_, state, context);
+
+    const auto is_busy = [&](const KeptJob& part) { return !rules_.is_idle(part.gpus, part.score); };
+    for (Case& each : cases) {
+        if (std::none_of(each.parts.begin(), each.parts.end(), is_busy)) continue;
+        state.note_busy(each.job, each.stage, context.now);
+        each.action = Action::other_component;
+    }
+    std::erase_if(cases, [&](const Case& each) { return std::all_of(each.parts.begin(), each.parts.end(), is_busy); });
+    return cases;
+}
+
+// Cancelling one component can end them all, also those that the section does not look at.
+void Canceller::spare_incomplete(std::vector<Case>& cases, CancelContext& context) {
+    JobNumbers leaders;
+    for (const Case& each : cases) {
+        if (each.is_heterogeneous() && each.action == Action::undecided)
+            leaders[each.job.cluster()].insert(each.job.order.number);
+    }
+    KnownComponents components;
+    try {
+        components = {leaders, context.components};
+    } catch (const Error& error) {
+        context.failures.push_back(fmt::format("heterogeneous jobs are spared: {}", error.what()));
+    }
+    for (Case& each : cases) {
+        if (!components.are_all_in(each)) each.action = Action::other_component;
+    }
+}
+
+// scancel disables the user's scrontab entry, so none of its later jobs would run either.
+Canceller::Action Canceller::spare_by_origin(const KeptJob& job, CancelContext& context) {
+    if (context.clusters_without_scontrol.contains(job.cluster())) return Action::origin_unknown;
+    try {
+        const JobOrigin origin = origin_of(job);
+        if (origin == JobOrigin::unknown_to_controller) return Action::no_longer_running;
+        return origin == JobOrigin::scrontab ? Action::scrontab : Action::undecided;
+    } catch (const Error& error) {
+        context.clusters_without_scontrol.insert(job.cluster());
+        context.failures.push_back(fmt::format("idle jobs on {} are spared, since they may be scrontab jobs: {}",
+                                               job.cluster(), error.what()));
+        return Action::origin_unknown;
     }
 }
 
 // Undecided if nothing speaks against the step that is due.
-Canceller::Action Canceller::reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context) {
-    if (!each.is_measured || !each.job.number) return Action::unmeasured;
+Canceller::Action Canceller::reason_to_spare(const Case& each, const CancelState& state, CancelContext& context) const {
+    if (!each.is_measured) return Action::unmeasured;
     // Its GPUs were idle while it stood still, and accounting does not say when that was.
-    if (context.read_at - each.job.start - each.job.elapsed_s > 60) return Action::suspended;
-    return state.is_in_doubt(each.job, each.stage) ? Action::warning_in_doubt : Action::undecided;
+    const auto stood_still = [&](const KeptJob& part) { return context.read_at - part.start - part.elapsed_s > 60; };
+    if (std::any_of(each.parts.begin(), each.parts.end(), stood_still)) return Action::suspended;
+    if (state.is_in_doubt(each.job, each.stage)) return Action::warning_in_doubt;
+    if (!context.has_live_accounting || section_.flag("cancel_scrontab_jobs")) return Action::undecided;
+    return spare_by_origin(each.job, context);
 }
 
 Canceller::Action Canceller::cancel(const Case& each, CancelState& state, CancelContext& context) const {
@@ -114,12 +129,12 @@ Canceller::Action Canceller::cancel(const Case& each, CancelState& state, Cancel
         audit(context.site.text("violation-logs-path"), job, event, detail, context.telemetry.zone);
     };
     try {
-        if (!is_still_running(job)) return Action::no_longer_running;
+        if (!is_still_running(each)) return Action::no_longer_running;
         state.note_begun(job, each.stage, context.now);
         state.save();
         record(is_pretence ? "do_not_cancel" : "cancelling",
                fmt::format("{}: {} of {} GPUs idle, {}", section_.name(), job.score, job.gpus, name_of(each.stage)));
-        if (!is_pretence) cancel_and_confirm(job);
+        if (!is_pretence) cancel_and_confirm(each);
     } catch (const Error& error) {
         context.failures.push_back(
             fmt::format("job {} on {} may not be cancelled: {}", job.id, job.cluster(), error.what()));
@@ -187,18 +202,10 @@ void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Find
 
 void Canceller::run(Finding& finding, CancelContext& context) {
     CancelState state = read_state(finding, context.claimed_caches);
-    std::vector<Case> cases;
-    for (const KeptJob& job : finding.suspects) {
-        if (const auto stage = state.due(job, rules_, context.now)) cases.push_back({job, *stage});
-    }
-    measure(cases, state, context);
-    std::erase_if(cases, [&](const Case& each) {
-        const bool is_busy = !rules_.is_idle(each.job.gpus, each.job.score);
-        if (is_busy) state.note_busy(each.job, each.stage, context.now);
-        return is_busy;
-    });
+    std::vector<Case> cases = idle_cases(finding, state, context);
+    spare_incomplete(cases, context);
     for (Case& each : cases) {
-        each.action = reason_to_spare(each, state, context);
+        if (each.action == Action::undecided) each.action = reason_to_spare(each, state, context);
         if (each.action != Action::undecided) continue;
         if (is_cancel(each.stage)) {
             each.action = cancel(each, state, context);
@@ -209,7 +216,10 @@ void Canceller::run(Finding& finding, CancelContext& context) {
     for (const Stage stage : stages_in(rules_)) write_to_users(stage, cases, finding, state, context.now);
     state.prune(finding.suspects, context.now);
     if (is_live()) state.save();
+    fill_table(cases, finding);
+}
 
+void Canceller::fill_table(const std::vector<Case>& cases, Finding& finding) {
     if (!finding.suspects.empty())
         finding.why_empty = fmt::format("none of the {} is both due for a look and idle",
                                         count_of(std::ssize(finding.suspects), "running GPU job"));

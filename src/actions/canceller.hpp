@@ -10,24 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "accounting/prometheus.hpp"
-#include "actions/cancel_state.hpp"
+#include "actions/cancel_evidence.hpp"
 #include "actions/postman.hpp"
-#include "telemetry/records.hpp"
 
 namespace sluice {
-
-// What all sections share.
-struct CancelContext {
-    const Section& site;
-    const TelemetrySettings& telemetry;
-    const std::optional<PrometheusSettings>& prometheus;
-    std::int64_t read_at = 0;  // when accounting and telemetry were read
-    std::int64_t now = 0;
-    std::int64_t cancellations_left = 0;
-    std::vector<std::string> failures = {};
-    std::set<std::string> claimed_caches = {};
-};
 
 class Canceller {
 public:
@@ -45,7 +31,10 @@ private:
     enum class Action : std::uint8_t {
         undecided,
         unmeasured,
+        other_component,
         suspended,
+        scrontab,
+        origin_unknown,
         warning_in_doubt,
         over_limit,
         no_longer_running,
@@ -58,24 +47,25 @@ private:
         cancel_failed
     };
 
-    struct Case {
-        KeptJob job;  // its score is its idle GPUs
-        Stage stage;
-        bool is_measured = false;
+    struct Case : DueJob {
         Action action = Action::undecided;
     };
 
     static std::string_view text_of(Action action);
 
     bool is_live() const { return postman_ && !postman_->post().is_dry_run() && postman_->rules().to_users; }
-    void measure(std::vector<Case>& cases, const CancelState& state, CancelContext& context) const;
-    static Action reason_to_spare(const Case& each, const CancelState& state, const CancelContext& context);
+    std::vector<Case> idle_cases(const Finding& finding, CancelState& state, CancelContext& context) const;
+    static void spare_incomplete(std::vector<Case>& cases, CancelContext& context);
+    Action reason_to_spare(const Case& each, const CancelState& state, CancelContext& context) const;
+    static Action spare_by_origin(const KeptJob& job, CancelContext& context);
     Action cancel(const Case& each, CancelState& state, CancelContext& context) const;
     bool would_repeat_a_copy(const Case& each) const;
     bool is_news(const Case& each) const;
     void write_to_user(const std::vector<Case*>& own, const Finding& finding, CancelState& state, std::int64_t now);
     void write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
                         std::int64_t now);
+
+    static void fill_table(const std::vector<Case>& cases, Finding& finding);
 
     const Section& section_;
     CancelRules rules_;

@@ -2,14 +2,15 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <ctime>
 #include <filesystem>
 #include <thread>
 
 #include "accounting/sacct.hpp"
+#include "accounting/slurm_command.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
-#include "base/process.hpp"
 
 namespace sluice {
 namespace {
@@ -50,21 +51,44 @@ void audit(const std::string& root, const KeptJob& job, std::string_view event, 
     file.sync();
 }
 
-bool is_still_running(const KeptJob& job) {
-    return state_of(job) == "RUNNING";
+JobOrigin origin_of(const KeptJob& job) {
+    const Command show =
+        slurm_command({"scontrol", "-M", job.cluster(), "show", "job", fmt::to_string(*job.number)}, timeout_s);
+    std::string text;
+    try {
+        text = run_command(show, no_tick).output.first_bytes(1 << 20);
+    } catch (const Error& error) {
+        if (contains(error.what(), "Invalid job id")) return JobOrigin::unknown_to_controller;
+        throw;
+    }
+    if (!contains(text, "JobId=")) fail("scontrol did not show job {}: {}", job.id, excerpt(text));
+    // At the start of a line, since a job's name or comment can hold the same words.
+    for (std::string_view rest = text; !rest.empty();) {
+        if (trim(take_line(rest)).starts_with("CronJob=Yes")) return JobOrigin::scrontab;
+    }
+    return JobOrigin::submitted;
 }
 
-void cancel_and_confirm(const KeptJob& job) {
+bool is_still_running(const CancelTarget& target) {
+    return std::all_of(target.parts.begin(), target.parts.end(),
+                       [](const KeptJob& part) { return state_of(part) == "RUNNING"; });
+}
+
+void cancel_and_confirm(const CancelTarget& target) {
     // By the id that sacct shows: an array's last task has the array's own number, which would cancel every task.
     // The controller applies the two filters itself, and it knows more than accounting does.
-    run_command({{"scancel", "-M", job.cluster(), "--state=RUNNING", "--user=" + job.user, job.id}, {}, timeout_s},
-                no_tick);
+    const KeptJob& job = target.job;
+    std::vector<std::string> arguments{"scancel", "-M", job.cluster(), "--state=RUNNING", "--user=" + job.user};
+    for (const KeptJob& part : target.parts) arguments.push_back(part.id);
+    run_command(slurm_command(arguments, timeout_s), no_tick);
     // scancel exits with 0 even if it did nothing.
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{timeout_s};
-    std::string state = state_of(job);
-    for (; state == "RUNNING" && std::chrono::steady_clock::now() < deadline; state = state_of(job))
-        std::this_thread::sleep_for(500ms);
-    if (state != "CANCELLED") fail("after scancel, sacct shows {}", state.empty() ? "no such run" : state);
+    for (const KeptJob& part : target.parts) {
+        std::string state = state_of(part);
+        for (; state == "RUNNING" && std::chrono::steady_clock::now() < deadline; state = state_of(part))
+            std::this_thread::sleep_for(500ms);
+        if (state != "CANCELLED") fail("after scancel, sacct shows {}", state.empty() ? "no such run" : state);
+    }
 }
 
 }  // namespace sluice

@@ -1,11 +1,11 @@
-// Cancels one job, and leaves a record of it.
+// Looks at one job, cancels it, and leaves a record of it.
 #pragma once
 
 #include <cstdint>
 #include <string>
 
+#include "actions/cancel_targets.hpp"
 #include "base/zone.hpp"
-#include "model/kept_job.hpp"
 
 namespace sluice {
 
@@ -15,10 +15,15 @@ std::string audit_path(const std::string& root);
 void audit(const std::string& root, const KeptJob& job, std::string_view event, std::string_view detail,
            const Zone& zone);
 
-// Asks sacct whether this very run is still going.
-bool is_still_running(const KeptJob& job);
+enum class JobOrigin : std::uint8_t { submitted, scrontab, unknown_to_controller };
 
-// Runs scancel, and returns once sacct shows the job as cancelled. Anything else is an Error.
-void cancel_and_confirm(const KeptJob& job);
+// Asks scontrol, since accounting does not mark the jobs of scrontab. An Error if it gives no answer.
+JobOrigin origin_of(const KeptJob& job);
+
+// Asks sacct whether this very run of each part is still going.
+bool is_still_running(const CancelTarget& target);
+
+// Runs scancel once, and returns when sacct shows every part as cancelled. Anything else is an Error.
+void cancel_and_confirm(const CancelTarget& target);
 
 }  // namespace sluice

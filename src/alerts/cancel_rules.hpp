@@ -17,6 +17,7 @@ struct CancelRules {
     Maybe first_warning_s, second_warning_s, cancel_s;
     Maybe sliding_warning_s, sliding_cancel_s;
     std::int64_t recheck_s = 0;  // of a job that the sliding window found busy
+    std::int64_t asking_s = 0;   // how long Prometheus may take
     double least_busy_share;
     std::vector<std::string> warnings;  // of keys that have no effect, as in JDS
 

@@ -89,6 +89,7 @@ CancelRules::CancelRules(const Section& section)
         fail_usage("{} has its times out of order; each warning must come before the next step", section.place());
     }
     recheck_s = round_even(*section.number("warning_frac") * real_of(sliding_warning_s));
+    asking_s = nearest(std::min(1.0, *section.number("fraction_of_period")) * static_cast<double>(period_s));
     // Above 1, a job with every GPU busy would count as idle.
     if (least_busy_share > 1) fail_usage("{} must be at most 1", section.place("gpu_frac_threshold"));
 }
@@ -118,6 +119,7 @@ AlertKind cancel_zero_gpu_jobs() {
                         {"max_interactive_gpus", Type::number},
                         {"warning_frac", Type::number, "1.0"},
                         {"fraction_of_period", Type::number, "0.5"},
+                        {"cancel_scrontab_jobs", Type::flag, "false"},
                         {"do_not_cancel", Type::flag, "false"},
                         {"warnings_to_admin", Type::flag, "false"}},
             .make = make_alert<CancelZeroGpuJobs>};

@@ -1,14 +1,14 @@
 // The programs and servers that a live run asks.
 #include "accounting/sacct.hpp"
+#include "accounting/slurm_command.hpp"
 #include "app/doctor_checks.hpp"
-#include "base/process.hpp"
 
 namespace sluice {
 namespace {
 
 // Such as "slurm 24.05.1".
 std::string version_of(const std::string& program, const Tick& tick) {
-    const std::string text = run_command({{program, "--version"}}, tick).output.first_bytes(200);
+    const std::string text = run_command(slurm_command({program, "--version"}, 60), tick).output.first_bytes(200);
     return text.substr(0, text.find('\n'));
 }
 
@@ -44,8 +44,9 @@ bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& check
                          "remove that key until Slurm is 24.05.1 or later");
         });
     }
-    if (setup.request.cancels())
-        checker.attempt(install, [&] { checker.ok("scancel is that of " + version_of("scancel", tick)); });
+    if (!setup.request.cancels()) return works;
+    for (const std::string program : {"scancel", "scontrol"})
+        checker.attempt(install, [&] { checker.ok(program + " is that of " + version_of(program, tick)); });
     return works;
 }
 

@@ -8,6 +8,7 @@
 #include "base/forwarding.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "engine/components.hpp"
 
 namespace sluice {
 namespace {
@@ -123,6 +124,10 @@ void Mailing::mail_users(const Finding& finding) {
 void Mailing::act_on(std::vector<Finding>& findings) {
     const Request& request = setup_.request;
     CancelContext context{setup_.site, request.brief.telemetry_settings, request.prometheus, setup_.now};
+    context.has_live_accounting = request.is_live();
+    context.components = [&](const JobNumbers& leaders, const auto& visit) {
+        scan_for_components(request, leaders, visit);
+    };
     context.cancellations_left = round_even(*setup_.site.number("max-cancellations-per-run"));
     std::optional<File> lock;
     for (Finding& finding : findings) {

@@ -8,75 +8,16 @@ import time
 
 import pytest
 
-from harness import DATA, NOW, NOW_TEXT, SLUICE, History, rows, run, sluice, write
+from cancel_site import CACHE, CANCEL, FIXED, SLIDING, STAGES, Cluster
+from harness import DATA, NOW, NOW_TEXT, SLUICE, rows, run, sluice, write
 from killing import killed_at_each_step
-from mail_site import configure, text_of
+from mail_site import text_of
 from servers import prometheus, series
-
-STAGES = ["first_warning", "second_warning", "cancel", "sliding_warning", "sliding_cancel"]
-FIXED = "first_warning_minutes: 60\n  cancel_minutes: 120"
-SLIDING = "sliding_warning_minutes: 60\n  sliding_cancel_minutes: 120\n  jobid_cache_path: state"
-CACHE = pathlib.Path("state/.sliding_cache_lab_gpu.csv")
-CANCEL = ["--cancel-zero-gpu-jobs", "--telemetry", "logs-of-gpus"]
-
-
-class Cluster:
-    def __init__(self, smtp):
-        self.smtp = smtp
-        write("bin/sacct", '#!/bin/sh\necho "$@" >>sacct-calls\ncase $* in *helpformat*) echo JobID ;;\n'
-                           '*--jobs*) cat later.psv 2>/dev/null || cat history.psv ;; *) cat history.psv ;; esac\n')
-        write("bin/scancel", '#!/bin/sh\necho "$@" >>scancel-calls\nfor id; do :; done\n'
-                             '[ ! -e "refuse-$id" ] || { echo denied >&2; exit 210; }\n'
-                             'sed -i "/^$id|/s/RUNNING/CANCELLED/" history.psv\n')
-        for stub in pathlib.Path("bin").iterdir():
-            stub.chmod(0o755)
-        os.mkdir("state")
-
-    def configure(self, keys, top=""):
-        for stage in STAGES:
-            write(f"{stage}.txt", f"{stage} <CANCEL-MIN> <PARTITIONS>\n<TABLE>\n<SCANCEL>\n")
-        files = "".join(f"  email_file_{stage}: {stage}.txt\n" for stage in STAGES)
-        configure(self.smtp, "cancel-zero-gpu-jobs-1:\n  cluster: lab\n  partitions: [gpu]\n"
-                  f"  sampling_period_minutes: 15\n{files}  {keys}\n", top="jobstats-module-path: .\n" + top)
-
-    def running(self, *jobs, now=None):
-        """Each job is its age in minutes, then what differs from one GPU that has been idle throughout."""
-        now, history = now or int(time.time()), History()
-        shutil.rmtree("logs-of-gpus", ignore_errors=True)
-        os.mkdir("logs-of-gpus")
-        for number, job in enumerate(jobs):
-            minutes, more = (job, {}) if isinstance(job, int) else (job[0], dict(job[1]))
-            gpus, node = more.pop("busy", [lambda ago: 0]), f"n{number}"
-            history.add(more.pop("user", f"u{number}"), hours=minutes / 60, gpus=len(gpus), ended=now, **{
-                "State": "RUNNING", "End": "Unknown", "AdminComment": "", "NodeList": node, **more})
-            samples = [(now - ago, gpu, busy(ago / 60)) for ago in range(minutes * 60, -1, -60)
-                       for gpu, busy in enumerate(gpus)]
-            write(f"logs-of-gpus/{node}.csv", "timestamp,index,utilization.gpu\n" + "".join(
-                f"{at},{gpu},{value}\n" for at, gpu, value in samples if value is not None))
-
-    def run(self, *options, email=("--email",), **more):
-        """What was done to each job."""
-        return [row["action"] for row in rows(*CANCEL, *email, *options, **more)]
-
-    def mailed(self):
-        stages = [text_of(message).split()[0] for message in self.smtp.messages]
-        return list(zip(self.smtp.take(), stages))
-
-    @staticmethod
-    def cancelled():
-        return pathlib.Path("scancel-calls").read_text().splitlines() if os.path.exists("scancel-calls") else []
-
-    @staticmethod
-    def age_cache(minutes):
-        header, *entries = [line.split(",") for line in CACHE.read_text().splitlines()]
-        write(CACHE, "".join(",".join(cells) + "\n" for cells in [header] + [
-            [job, str(int(checked) - 60 * minutes), idle] for job, checked, idle in entries]))
 
 
 @pytest.fixture
 def cluster(smtp, in_own_folder, monkeypatch):
-    monkeypatch.setenv("PATH", f"{os.getcwd()}/bin:{os.environ['PATH']}")
-    return Cluster(smtp)
+    return Cluster(smtp, monkeypatch)
 
 
 def test_two_warnings_once_each_and_then_the_cancellation(cluster):
@@ -225,6 +166,26 @@ def test_any_work_that_prometheus_saw_outweighs_idle_telemetry(cluster):
     with prometheus(lines) as url:
         cluster.configure("cancel_minutes: 120", top=f"prometheus-server: {url}\nprometheus-gpu-job-label: true")
         assert cluster.run() == []
+
+
+@pytest.mark.parametrize("by_label", [True, False])
+def test_work_in_any_signal_of_prometheus_spares_a_job(cluster, by_label):
+    now = int(time.time())
+    signals = [("nvidia_gpu_sm_util_percent", 0.4), ("nvidia_gpu_any_tensor_util_percent", 0.1),
+               ("DCGM_FI_DEV_ENC_UTIL", 30), ("DCGM_FI_DEV_DEC_UTIL", 30),
+               ("nvidia_gpu_power_usage_milliwatts", 301_000), ("nvidia_gpu_power_usage_milliwatts", 299_000),
+               ("nvidia_gpu_sm_util_percent", 0)]
+    cluster.running(*[121] * len(signals))
+    lines = []
+    for job, (metric, value) in enumerate(signals, 1001):
+        labels = {"cluster": "lab", "instance": f"n{job}:9445", "minor_number": 0, "jobid": job if by_label else ""}
+        for name, figure in (("nvidia_gpu_duty_cycle", 0), ("nvidia_gpu_jobId", job)):
+            lines += series(name, figure, now - 7260, now + 600, **labels)
+        lines += series(metric, value, now - 3600, now - 3300, **labels)
+    with prometheus(lines) as url:
+        cluster.configure("cancel_minutes: 120", top=f"prometheus-server: {url}\nprometheus-gpu-job-label: {by_label}")
+        found = {row["job_id"]: row["action"] for row in rows("--cancel-zero-gpu-jobs", "--email")}
+    assert found == {"1006": "cancelled", "1007": "cancelled"}
 
 
 def test_a_job_that_ended_meanwhile_is_left_alone(cluster):
