@@ -34,6 +34,16 @@ State state_of(std::int64_t code) {
     return parse_state(names[std::min(static_cast<std::size_t>(code & 0xFF), names.size() - 1)]).value_or(State{});
 }
 
+// From Slurm 24.11 on, a job's index in the database is its SLUID.
+constexpr std::uint64_t first_protocol_with_sluid = 42;
+
+// As Slurm prints it: "s" and 13 digits of Crockford's base 32.
+void spell_sluid(std::uint64_t number, std::string& text) {
+    constexpr std::string_view digits = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+    text = "s";
+    for (int shift = 60; shift >= 0; shift -= 5) text += digits[number >> shift & 31];
+}
+
 void read_times(const ArchiveFile& record, Job& job) {
     const auto time = [&](ArchiveField field) {
         const std::int64_t epoch = record.number(field);
@@ -80,6 +90,9 @@ void ArchiveDecoder::read_id(const ArchiveFile& record, Job& job) {
     }
     job.id_text = id_text_;
     job.id = parse_job_id(id_text_).value_or(JobId{.number = *job.raw_id});
+    if (record.header().protocol < first_protocol_with_sluid) return;
+    spell_sluid(record.db_index(), sluid_text_);
+    job.sluid = sluid_text_;
 }
 
 std::optional<Allocation> ArchiveDecoder::read_tres(const ArchiveFile& record, ArchiveField field) {

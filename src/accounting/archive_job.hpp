@@ -41,6 +41,7 @@ private:
     Maybe gpu_memory_id_;
     bool has_nameless_tres_ = false;
     std::string id_text_;
+    std::string sluid_text_;
     std::string tres_text_;
     std::vector<std::pair<std::string_view, std::int64_t>> entries_;
 };

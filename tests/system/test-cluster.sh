@@ -1,5 +1,6 @@
 #!/bin/bash
-# A disposable, real Slurm 22.05 site for tests. Needs Debian 12 and root (CAP_SYS_ADMIN).
+# A disposable, real Slurm site for tests. Needs root (CAP_SYS_ADMIN), and Debian 12 with its Slurm 22.05, or else in
+# SLURM_TEST_ROOT a root file system with a newer one, as scripts/test-newer-slurm makes.
 #
 #   apt-get install --no-install-recommends slurmctld slurmd slurmdbd slurm-client \
 #       slurm-wlm-mysql-plugin slurm-wlm-hdf5-plugin munge mariadb-server iproute2 util-linux
@@ -22,7 +23,8 @@
 #   cluster alpha  node[01-02]  8 CPUs, 16000M                   partitions cpu (default), long, closed
 #                  gpu01        8 CPUs, 32000M, gpu:a100:4       partition gpu
 #                  gpu02        8 CPUs, 32000M, gpu:a100:2,gpu:v100:2
-#   cluster beta   b01          8 CPUs, 16000M                   partition cpu (sbatch -M beta)
+#                  smt01        4 cores of 2 threads, 16000M     partition smt
+#   cluster beta   b01          8 CPUs, 16000M                   partition cpu (sbatch -M beta); gathers no usage
 #   users          alice, bob (account physics); carol, dave (account chem)
 #   QOS            normal preempts scavenger (requeue) and spot (cancel)
 #
@@ -34,8 +36,8 @@ set -euo pipefail
 SELF=$(readlink -f "$0")
 SITE=/run/slurm-test
 USERS=(alice bob carol dave)
-ALPHA_NODES=(node01 node02 gpu01 gpu02)
-CLIENTS=(sacct sacctmgr salloc sbatch scancel scontrol sdiag sh5util sinfo sprio squeue sreport srun sshare sstat)
+ALPHA_NODES=(node01 node02 gpu01 gpu02 smt01)
+CLIENTS=(sacct sacctmgr salloc sbatch scancel scontrol scrontab sdiag sh5util sinfo sprio squeue sreport srun sshare sstat)
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
 die() { echo "test-cluster: $*" >&2; exit 1; }
@@ -89,8 +91,7 @@ AccountingStorageHost=127.0.0.1
 AccountingStorageEnforce=associations,qos
 AccountingStorageTRES=gres/gpu,gres/gpu:a100
 AccountingStoreFlags=job_comment,job_script
-JobAcctGatherType=jobacct_gather/linux
-JobAcctGatherFrequency=task=2
+ScronParameters=enable
 AcctGatherProfileType=acct_gather_profile/hdf5
 JobCompType=jobcomp/filetxt
 JobCompLoc=$SITE/log/jobcomp-$1.txt
@@ -100,19 +101,23 @@ CONF
 
 create_site() {
     local cluster gpu user uid=61001 shape='NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=8 ThreadsPerCore=1'
-    mkdir -p "$DIR"/{etc/{alpha,beta},state/{alpha,beta},spool/{node0{1,2},gpu0{1,2},b01},log,db,munge,profile,archive,dev,home}
+    mkdir -p "$DIR"/{etc/{alpha,beta},state/{alpha,beta},spool/{node0{1,2},gpu0{1,2},smt01,b01},log,db,munge,profile,archive,dev,home}
     chmod 755 "$DIR"
     ln -s /bin/true "$DIR/hook" # for a Prolog or Epilog, which must exist when slurmd starts
     for gpu in {0..3}; do ln -s /dev/null "$DIR/dev/nvidia$gpu"; done # gres.conf wants character devices
 
     { common_conf alpha 6817; cat <<CONF; } >"$DIR/etc/alpha/slurm.conf"
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=2
 NodeName=node[01-02] Port=[7001-7002] $shape RealMemory=16000
 NodeName=gpu01 Port=7003 $shape RealMemory=32000 Gres=gpu:a100:4
 NodeName=gpu02 Port=7004 $shape RealMemory=32000 Gres=gpu:a100:2,gpu:v100:2
+NodeName=smt01 Port=7005 NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=16000
 PartitionName=cpu Nodes=node[01-02] MaxTime=2-00:00:00 Default=YES
 PartitionName=long Nodes=node[01-02] MaxTime=UNLIMITED
 PartitionName=closed Nodes=node[01-02] MaxTime=01:00:00 State=DOWN
 PartitionName=gpu Nodes=gpu[01-02] MaxTime=1-00:00:00
+PartitionName=smt Nodes=smt01 MaxTime=1-00:00:00
 CONF
     { common_conf beta 6827; cat <<CONF; } >"$DIR/etc/beta/slurm.conf"
 NodeName=b01 Port=7101 $shape RealMemory=16000
@@ -145,8 +150,9 @@ CONF
     local names; names=$(IFS='|'; echo "${USERS[*]}")
     grep -Ev "^($names):" /etc/passwd >"$DIR/etc/passwd"
     grep -Ev "^($names):" /etc/group >"$DIR/etc/group"
+    # With no shadow entry to look for, su works, which Slurm needs for the jobs of scrontab.
     for user in "${USERS[@]}"; do
-        echo "$user:x:$uid:$uid::$SITE/home/$user:/bin/bash" >>"$DIR/etc/passwd"
+        echo "$user:*:$uid:$uid::$SITE/home/$user:/bin/bash" >>"$DIR/etc/passwd"
         echo "$user:x:$uid:" >>"$DIR/etc/group"
         install -d -o $uid -g $uid "$DIR/home/$user"
         uid=$((uid + 1))
@@ -169,6 +175,8 @@ if [[ -z ${SLURM_TEST_INSIDE:-} ]]; then
     read -r pid born 2>/dev/null <"${here%/bin/*}/init.pid" && read -ra stat 2>/dev/null <"/proc/$pid/stat"
     [[ -n ${born:-} && ${stat[21]:-} == "$born" ]] || { echo "$name: the test site is not running" >&2; exit 1; }
     enter=(nsenter --target "$pid" --net --mount --pid --ipc --uts)
+    # A site in another root does not see the caller's folder.
+    [[ -d /proc/$pid/root$PWD ]] || cd /
 fi
 user=${SLURM_TEST_USER:-root}; unset SLURM_TEST_USER
 export SLURM_TEST_INSIDE=1
@@ -236,7 +244,7 @@ site_init() {
     SLURM_CONF=$SITE/etc/beta/slurm.conf slurmctld
     for node in "${ALPHA_NODES[@]}"; do slurmd -N "$node"; done
     SLURM_CONF=$SITE/etc/beta/slurm.conf slurmd -N b01
-    { await 60 nodes_up alpha cpu,gpu 4 && await 60 nodes_up beta cpu 1; } || die "the nodes did not register"
+    { await 60 nodes_up alpha cpu,gpu,smt 5 && await 60 nodes_up beta cpu 1; } || die "the nodes did not register"
     touch ready
     while :; do sleep 3600 & wait $! || true; done
 }
@@ -256,8 +264,28 @@ site_halt() {
 
 settled() { [[ -e $DIR/ready ]] || { [[ -s $DIR/init.pid ]] && stopped; }; }
 
+# pivot_root rather than chroot, so that the wrappers, which enter the site's namespaces, land in that root too.
+start_in_root() {
+    mkdir -p "$DIR"
+    # shellcheck disable=SC2016
+    exec unshare --mount --propagation private env -u SLURM_TEST_ROOT bash -euc '
+        root=$1 dir=$2 self=$3
+        mount --bind "$root" "$root"
+        mount --bind "$dir" "$root/srv"
+        mount --bind "${self%/*}" "$root/mnt"
+        mount --rbind /dev "$root/dev"
+        mount -t proc proc "$root/proc"
+        mount -t sysfs -o ro sysfs "$root/sys"
+        cd "$root"
+        pivot_root . media
+        cd /
+        umount -l /media
+        exec "/mnt/${self##*/}" start /srv' bash "$(readlink -e "$SLURM_TEST_ROOT")" "$DIR" "$SELF"
+}
+
 start() {
     local tool
+    [[ -z ${SLURM_TEST_ROOT:-} ]] || start_in_root
     for tool in munged mariadbd slurmdbd slurmctld slurmd sacct ip unshare nsenter setpriv; do
         command -v $tool >/dev/null || die "$tool is missing; the package list is at the top of $SELF"
     done

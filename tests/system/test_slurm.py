@@ -1,4 +1,7 @@
-"""Live accounting and real cancellations, on a disposable Slurm site with two clusters."""
+"""Live accounting and real cancellations, on a disposable Slurm site with two clusters.
+
+scripts/test-newer-slurm runs the same tests against newer releases of Slurm.
+"""
 
 import os
 import pathlib
@@ -53,16 +56,45 @@ def make_older(seconds, table="job", where="time_end = 0", columns="time_submit 
     run("in-cluster", "mariadb", "slurm_acct_db", "-e", f"update alpha_{table}_table set {changes} where {where}")
 
 
+def idle_or_busy(values):
+    """Prometheus' series for jobs of one GPU each, by their numbers."""
+    now = int(time.time())
+    return [line for job, value in values.items() for line in series(
+        "nvidia_gpu_duty_cycle", value, now - 3 * 3600, now + 900, cluster="alpha", jobid=job, instance="gpu01:9445",
+        minor_number=job)]
+
+
+def cancel_at_once(smtp, url, keys="", **options):
+    """What a section without warnings does to each job."""
+    write("cancel.txt", "cancel <TABLE>")
+    configure(smtp, "cancel-zero-gpu-jobs-1: {cluster: alpha, partitions: gpu, sampling_period_minutes: 15,\n"
+              f"  cancel_minutes: 120, email_file_cancel: cancel.txt, {keys}}}",
+              top=f"prometheus-server: {url}\nprometheus-gpu-job-label: true")
+    return {row["job_id"]: row["action"] for row in rows("--cancel-zero-gpu-jobs", "--email", "-r", "gpu", **options)}
+
+
+def running_jobs():
+    return {job for (cluster, job), state in states().items() if (cluster, state) == ("alpha", "RUNNING")}
+
+
+@pytest.fixture
+def empty_cluster():
+    def empty():
+        run("scancel", "-M", "alpha", "--state=RUNNING")
+        wait_for(lambda: not running_jobs())
+
+    empty()
+    yield
+    empty()
+
+
 def test_an_idle_job_is_warned_and_then_cancelled_and_the_others_are_spared(smtp):
     idle, busy, dark = (submit(user, "-p", "gpu", "--gres=gpu:1") for user in ("alice", "bob", "carol"))
     array = submit("dave", "-p", "gpu", "--gres=gpu:1", "--array=1-2")
     assert submit("bob", "-M", "beta") == idle
     wait_for(lambda: list(states().values()) == ["RUNNING"] * 6)
     # The array's last task has the array's own number, and the first task has the next.
-    values, now = {idle: 0, busy: 85, array: 0, int(array) + 1: 85}, int(time.time())
-    lines = [line for job, value in values.items() for line in series(
-        "nvidia_gpu_duty_cycle", value, now - 3 * 3600, now + 900, cluster="alpha", jobid=job, instance="gpu01:9445",
-        minor_number=job)]
+    lines = idle_or_busy({idle: 0, busy: 85, array: 0, int(array) + 1: 85})
     # With beta as the local cluster, an scancel without -M would hit the wrong job.
     beta = {"SLURM_CONF": "/run/slurm-test/etc/beta/slurm.conf"}
 
@@ -87,6 +119,37 @@ def test_an_idle_job_is_warned_and_then_cancelled_and_the_others_are_spared(smtp
     assert {job for job, state in states().items() if state != "RUNNING"} == {("alpha", idle), ("alpha", f"{array}_2")}
     assert [text_of(message).split()[0] for message in smtp.messages] == ["warning", "warning", "cancel", "cancel"]
     assert smtp.take() == ["alice@example.org", "dave@example.org"] * 2
+
+
+def test_a_heterogeneous_job_is_cancelled_only_if_every_component_is_idle(smtp, empty_cluster):
+    gpu = ("-p", "gpu", "--gres=gpu:1")
+    mixed, with_cpus, idle = (int(submit(user, *gpu, ":", *other)) for user, other in (
+        ("alice", gpu), ("bob", ("-p", "cpu")), ("carol", gpu)))
+    wait_for(lambda: len(running_jobs()) == 6)
+    with prometheus(idle_or_busy({mixed: 0, mixed + 1: 85, with_cpus: 0, idle: 0, idle + 1: 0})) as url:
+        make_older(7260)
+        # If scancel got this, it would find no such job.
+        actions = cancel_at_once(smtp, url, env={"SCANCEL_PARTITION": "long"})
+    spared = "spared: not every component is known to be idle"
+    assert actions == {f"{mixed}+0": spared, f"{with_cpus}+0": spared, f"{idle}+0": "cancelled"}
+    assert running_jobs() == {f"{job}+{offset}" for job in (mixed, with_cpus) for offset in (0, 1)}
+    assert smtp.take() == ["carol@example.org"]
+
+
+def test_a_scrontab_job_survives_unless_the_section_says_otherwise(smtp, empty_cluster):
+    if not run("in-cluster", "find", "/usr/bin", "-name", "scrontab").stdout:
+        pytest.skip("Debian's Slurm 22.05 has no scrontab; scripts/test-newer-slurm runs this test")
+    dave = {"SLURM_TEST_USER": "dave"}
+    run("scrontab", "-", input="#SCRON -p gpu --gres=gpu:1 -o /dev/null\n* * * * * sleep 900\n", env=dave)
+    wait_for(running_jobs, seconds=200)
+    [job] = running_jobs()
+    with prometheus(idle_or_busy({job: 0})) as url:
+        make_older(7260)
+        assert cancel_at_once(smtp, url) == {job: "spared: it is a scrontab job"}
+        assert running_jobs() == {job}
+        assert smtp.take() == []
+        assert cancel_at_once(smtp, url, "cancel_scrontab_jobs: true") == {job: "cancelled"}
+    assert "#DISABLED" in run("scrontab", "-l", env=dave).stdout
 
 
 def test_a_job_that_crosses_the_windows_start_keeps_its_early_steps():
@@ -123,7 +186,7 @@ def test_the_prolog_lets_a_plain_log_be_attributed_on_a_shared_node(slurm_folder
 def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
     # Root is exempt from MaxQueryTimeRange.
     user = {"SLURM_TEST_USER": "alice"}
-    assert "Too wide" in sluice("jobs", env=user, status=1).stderr
+    assert "Too wide" in run("sh", "-c", "! sacct -S now-7days", env=user).stderr
     early, running = submit("alice", script="srun sleep 1"), submit("bob")
     wait_for(lambda: (states().get(("alpha", early)), states().get(("alpha", running))) == ("COMPLETED", "RUNNING"))
     ingest("--now", int(time.time()) + 3 * 86400, "-d", 9, env=user)
@@ -143,6 +206,7 @@ def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
     assert 3600 <= time.time() - int(start) < 2 * 3600
     ingest(store="once")
     assert jobs_in("store") == jobs_in("once") == sluice("jobs", "--format", "jsonl").stdout
+    assert sluice("jobs", "--format", "jsonl", env=user).stdout == jobs_in("once")
     assert {"CANCELLED"} == {row["state"] for row in rows("jobs", "--input", "store", "-M", "alpha")
                              if row["job_id"] == running}
 
