@@ -14,14 +14,17 @@ struct StepArchive {
     InputPath input;
     std::uint64_t size = 0;
     std::int64_t written = 0;
-    // It has the steps that started in [from, to] and had ended when it was written.
+    // It has the steps that started in [from, to] and had ended when it was written. From Slurm 23.02 on, it has
+    // those that ended in that time.
     std::int64_t from = 0;
     std::int64_t to = 0;
-    bool may_hold_steps = true;  // else it only shows that none of these jobs' steps started then
+    bool is_cut_by_end = false;
+    bool covers_its_time = true;  // else other files of that time are missing
+    bool may_hold_steps = true;   // else it only shows that none of these jobs' steps started then
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, size, written, from, to, may_hold_steps);
+        archive(input, size, written, from, to, is_cut_by_end, covers_its_time, may_hold_steps);
     }
 };
 

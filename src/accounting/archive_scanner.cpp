@@ -12,6 +12,7 @@ namespace sluice {
 namespace {
 
 constexpr std::int32_t batch_step = -5;
+constexpr std::int32_t extern_step = -4;
 // A node's clock may differ from the controller's. A step further from its job is of a database that was made anew.
 constexpr std::int64_t clock_slack_s = hour_s;
 
@@ -22,6 +23,7 @@ struct Tally {
     std::int64_t cpu_us = 0;
     bool has_batch_step = false;
     Accounted accounted;
+    std::int64_t last_step_start = start;  // of the step with the highest number
 };
 
 class StepJoin {
@@ -52,6 +54,7 @@ public:
             figures = found->second.accounted;
             const bool has_gap = figures.last_step_number >= figures.numbered_steps;
             figures.step_lost = figures.steps > 0 && (has_gap || !is_covered(found->second));
+            figures.steps_total_cpu_ms.reset();
             if (!figures.step_lost) figures.cpu_ms = found->second.cpu_us / 1000;
         }
         return figures;
@@ -77,10 +80,14 @@ private:
         ++total.steps;
         if (id >= 0) {
             ++total.numbered_steps;
+            if (id > total.last_step_number) tally.last_step_start = start;
             raise(total.last_step_number, id);
         }
         total.has_open_step |= step.number(ArchiveField::end) == 0;
         const StepUse use = decoder_.use_of(step);
+        if (!use.is_sampled() && id != extern_step)
+            total.add_unsampled(std::clamp<std::int64_t>(step.number(ArchiveField::end) - start, 0, max_elapsed_s),
+                                use.memory_bytes.has_value());
         if (use.cpu_ms) total.step_cpu_ms = saturated(Wide{total.step_cpu_ms.value_or(0)} + *use.cpu_ms);
         raise(total.memory_bytes, use.memory_bytes);
         raise(total.gpu_memory_bytes, use.gpu_memory_bytes);
@@ -90,13 +97,17 @@ private:
             total.partial_steps_gpu_peak_ppm = saturated(Wide{total.partial_steps_gpu_peak_ppm} + *use.gpu_peak_ppm);
     }
 
-    // Steps are archived by their own start, so the files must leave no moment of the run out.
+    // The files must leave out no moment at which a step that they lack could have been filed. Steps are numbered as
+    // they start, so under a cut by End those moments begin with the last step that they have.
     bool is_covered(const Tally& tally) const {
         std::int64_t next = tally.start;
         for (const StepArchive& source : layout_.steps) {
+            if (source.is_cut_by_end) next = std::max(next, std::min(tally.last_step_start, tally.end - 1));
             if (source.from > next || next >= tally.end) break;
             // A file from before the job's end lacks the steps that ran then. They came later if the batch step did.
-            if (source.written >= tally.end || tally.has_batch_step) next = std::max(next, source.to + 1);
+            const bool is_whole =
+                source.is_cut_by_end ? source.covers_its_time : source.written >= tally.end || tally.has_batch_step;
+            if (is_whole) next = std::max(next, source.to + 1);
         }
         return next >= tally.end;
     }
@@ -112,10 +123,10 @@ private:
 std::optional<Layout> recognize_archive(const File& /*file*/, std::string_view start, const LayoutHint& /*hint*/) {
     if (!looks_like_archive(start)) return std::nullopt;
     Layout layout;
-    layout.columns = {"JobID",  "JobIDRaw",  "Cluster",    "User",           "Account",     "Partition",
-                      "QOS",    "JobName",   "NodeList",   "State",          "Submit",      "Eligible",
-                      "Start",  "End",       "ElapsedRaw", "TimelimitRaw",   "NCPUS",       "NNodes",
-                      "ReqMem", "AllocTRES", "TotalCPU",   "TRESUsageInTot", "AdminComment"};
+    layout.columns = {"JobID",   "JobIDRaw", "Cluster",    "User",         "Account",        "Partition",
+                      "QOS",     "JobName",  "NodeList",   "State",        "Submit",         "Eligible",
+                      "Start",   "End",      "ElapsedRaw", "TimelimitRaw", "NCPUS",          "NNodes",
+                      "ReqCPUS", "ReqMem",   "AllocTRES",  "TotalCPU",     "TRESUsageInTot", "AdminComment"};
     return layout;
 }
 

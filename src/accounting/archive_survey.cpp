@@ -14,6 +14,9 @@ constexpr std::int64_t cut_s = hour_s / 4;
 // It also cuts wherever a file has this many records.
 constexpr std::uint64_t full_file_records = 50'000;
 
+// The protocol of Slurm 23.02.
+constexpr std::uint64_t first_cut_by_end = 39;
+
 // From "..._archive_2026-03-01T00:00:00_2026-03-31T23:59:59", whatever a copy has made of the colons.
 std::pair<Maybe, Maybe> period_in_name(std::string_view path, const Zone& zone) {
     constexpr std::string_view mark = "_archive_";
@@ -94,21 +97,47 @@ void ArchiveSurvey::survey_jobs(ArchiveFile& archive) {
 }
 
 void ArchiveSurvey::survey_steps(const InputPath& input, std::uint64_t size, ArchiveFile& archive) {
+    const ArchiveHeader& header = archive.header();
+    const bool is_cut_by_end = header.protocol >= first_cut_by_end;
     Span<std::uint64_t> indexes;
-    Span<std::int64_t> starts;
+    Span<std::int64_t> times;
     while (archive.next()) {
         indexes.add(archive.db_index());
-        if (const std::int64_t start = archive.number(ArchiveField::start)) starts.add(start);
+        if (const std::int64_t time = archive.number(is_cut_by_end ? ArchiveField::end : ArchiveField::start))
+            times.add(time);
     }
-    if (starts.most == 0) return;
-    const ArchiveHeader& header = archive.header();
-    StepArchive steps{input, size, header.written, starts.least / cut_s * cut_s, (starts.most / cut_s + 1) * cut_s - 1};
+    if (times.most == 0) return;
+    StepArchive steps{
+        input, size, header.written, times.least / cut_s * cut_s, (times.most / cut_s + 1) * cut_s - 1, is_cut_by_end};
     // A name that does not fit the content is of another zone.
     const auto [from, to] = period_in_name(input.name, zone_);
-    if (from && to && *from <= starts.least && starts.most <= *to)
-        std::tie(steps.from, steps.to) = std::pair{*from, *to};
-    if (header.records == full_file_records) steps.to = starts.most - 1;
-    steps_[header.cluster].push_back({steps, indexes});
+    const bool is_named = from && to && *from <= times.least && times.most <= *to;
+    if (is_named) steps.to = *to;
+    // The name begins at the first row's start, which says nothing of when the file before was cut.
+    if (is_named && !is_cut_by_end) steps.from = *from;
+    const bool is_full = header.records == full_file_records;
+    if (is_full && !is_cut_by_end) steps.to = times.most - 1;
+    steps_[header.cluster].push_back({steps, indexes, is_named, is_full});
+}
+
+// A file that is cut by End reaches back to the cut before its first end, which is a midnight if all cuts are. The
+// rows of one cut that fill several files are in no order of End, so they count only if the last file is there.
+void ArchiveSurvey::widen_to_cuts(std::vector<StepFile>& files) const {
+    const auto is_at_midnight = [&](const StepFile& file) { return (zone_.to_wall(file.archive.to) + 1) % day_s == 0; };
+    const bool are_days = std::all_of(files.begin(), files.end(), [&](const StepFile& file) {
+        return !file.archive.is_cut_by_end || !file.is_named || is_at_midnight(file);
+    });
+    const std::int64_t unit_s = are_days ? day_s : hour_s;
+    std::set<std::int64_t> whole_cuts;
+    for (const StepFile& file : files) {
+        if (!file.is_full) whole_cuts.insert(file.archive.to);
+    }
+    for (StepFile& file : files) {
+        StepArchive& steps = file.archive;
+        if (!steps.is_cut_by_end) continue;
+        if (file.is_named) steps.from = zone_.to_epochs(zone_.to_wall(steps.from) / unit_s * unit_s).first;
+        steps.covers_its_time = whole_cuts.contains(steps.to);
+    }
 }
 
 std::vector<StepArchive> ArchiveSurvey::steps_for(const JobFile& jobs) {
@@ -141,6 +170,7 @@ void ArchiveSurvey::warn_of_unused(std::vector<std::string>& warnings) const {
 
 std::vector<ArchiveLayout> ArchiveSurvey::finish(std::vector<std::string>& warnings) {
     warn_of_unused(warnings);
+    for (auto& [cluster, files] : steps_) widen_to_cuts(files);
     std::vector<ArchiveLayout> layouts;
     Nameless users, qos, tres;
     for (JobFile& jobs : jobs_) {

@@ -52,10 +52,13 @@ private:
     struct StepFile {
         StepArchive archive;
         Span<std::uint64_t> indexes;
+        bool is_named;  // its name gives its period
+        bool is_full;
     };
 
     void survey_jobs(ArchiveFile& archive);
     void survey_steps(const InputPath& input, std::uint64_t size, ArchiveFile& archive);
+    void widen_to_cuts(std::vector<StepFile>& files) const;
     void warn_of_unused(std::vector<std::string>& warnings) const;
     std::vector<StepArchive> steps_for(const JobFile& jobs);
 

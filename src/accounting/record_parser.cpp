@@ -145,6 +145,7 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
         return from_tres && (!value || !is_digit(cells[field].back())) ? from_tres : value;
     };
     job.cores = exact(cells[Field::alloc_cpus].empty() ? Field::ncpus : Field::alloc_cpus, allocation.cores);
+    job.requested_cores = cells[Field::req_cpus].empty() ? Maybe{} : parse_count(cells[Field::req_cpus]);
     job.nodes = exact(Field::nnodes, allocation.nodes);
     job.gpus = allocation.gpus;
     if (job.gpus.value_or(0) == 0 && fields_.has(Field::alloc_gres)) job.gpus = gpus_in_gres(cells[Field::alloc_gres]);
@@ -186,7 +187,23 @@ bool RecordParser::read_job(const Cells& cells, const JobId& id, Job& job) {
     } else {
         checked(Field::state, std::nullopt, 0);
     }
+    job.is_misplaced = false;
+    job.seen_until.reset();
+    if (job.state.name == "RUNNING" && job.start && !cells[Field::suspended].empty())
+        job.seen_until = *job.last_seen() + duration_ms(cells, Field::suspended).value_or(0) / 1000;
     return bad_field_ == Field::unused;
+}
+
+// Of a step without a sample. The step that holds ssh sessions lasts for the whole job, and is empty as a rule.
+std::int64_t RecordParser::unsampled_seconds(const Cells& cells) {
+    constexpr std::int64_t usual_period_s = 30;
+    if (!fields_.has(Field::tres_usage_in_tot) && !fields_.has(Field::max_rss)) return 0;
+    const std::string_view id = cells[fields_.has(Field::job_id) ? Field::job_id : Field::job_id_raw];
+    if (contains(id, ".ext")) return 0;
+    Job step;
+    read_times(cells, step);
+    bad_field_ = Field::unused;
+    return step.elapsed_s.value_or(usual_period_s);
 }
 
 bool RecordParser::add_step(const Cells& cells, Job& job) {
@@ -208,6 +225,10 @@ bool RecordParser::add_step(const Cells& cells, Job& job) {
 
     Accounted& total = job.accounted;
     ++total.steps;
+    if (!use->is_sampled()) total.add_unsampled(unsampled_seconds(cells), use->memory_bytes.has_value());
+    const Maybe cpu_ms = parse_duration_ms(cells[Field::total_cpu]);
+    total.steps_total_cpu_ms =
+        cpu_ms && total.steps_total_cpu_ms ? Maybe{capped(Wide{*cpu_ms} + *total.steps_total_cpu_ms)} : Maybe{};
     total.has_open_step |= is_word(cells[Field::state], "RUNNING");
     if (use->cpu_ms) total.step_cpu_ms = capped(Wide{total.step_cpu_ms.value_or(0)} + *use->cpu_ms);
     raise(total.memory_bytes, use->memory_bytes);

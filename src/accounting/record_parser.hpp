@@ -46,6 +46,7 @@ private:
     Maybe time_limit_s(const Cells& cells);
     Maybe requested_bytes(const Cells& cells, const Job& job);
     Maybe cpu_ms(const Cells& cells);
+    std::int64_t unsampled_seconds(const Cells& cells);
 
     FieldSet fields_;
     TimeReader times_;

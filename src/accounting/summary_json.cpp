@@ -46,6 +46,7 @@ public:
     void clear() {
         summary.nodes.clear();
         summary.gpus.clear();
+        summary.span_s.reset();
     }
 
     SummaryNode& add_node(std::string_view name) {
@@ -82,12 +83,14 @@ public:
 
     bool read() {
         bool has_nodes = false;
-        Maybe unused;
+        bool has_span = false;
+        Maybe span_ms, unused;
         const bool is_whole = object([&] {
             if (key("nodes")) return !std::exchange(has_nodes, true) && object([&] { return node(); });
-            if (key("total_time")) return number(1000, unused);
+            if (key("total_time")) return !std::exchange(has_span, true) && number(1000, span_ms);
             return key("gpus") && (number(1, unused) || take("true") || take("false"));
         });
+        if (span_ms) builder_.summary.span_s = *span_ms / 1000;
         return is_whole && has_nodes && at_ == end_;
     }
 
@@ -222,7 +225,11 @@ const Summary* SummaryJson::read_usual(std::string_view json) {
 const Summary* SummaryJson::read_any(std::string_view json) {
     state_->builder.clear();
     dom::object nodes;
-    if (state_->parser.parse(json.data(), json.size(), false)["nodes"].get(nodes) != simdjson::SUCCESS) return nullptr;
+    const auto document = state_->parser.parse(json.data(), json.size(), false);
+    if (document["nodes"].get(nodes) != simdjson::SUCCESS) return nullptr;
+    if (dom::element span; document["total_time"].get(span) == simdjson::SUCCESS) {
+        if (const Maybe span_ms = scaled(span, 1000, 1e18)) state_->builder.summary.span_s = *span_ms / 1000;
+    }
     for (const auto [name, node] : nodes) {
         if (!read_node(name, node, state_->builder)) return nullptr;
     }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "accounting/aligner.hpp"
+#include "accounting/forgery_guard.hpp"
 #include "accounting/line_cutter.hpp"
 #include "accounting/record_parser.hpp"
 #include "base/error.hpp"
@@ -26,7 +27,9 @@ public:
           cutter_{source.layout},
           aligner_{source.layout},
           parser_{source.layout.fields(), source.zone},
-          may_be_from_spreadsheet_{is_spreadsheet_delimiter(source.layout.delimiter)} {}
+          may_be_from_spreadsheet_{is_spreadsheet_delimiter(source.layout.delimiter)} {
+        if (ForgeryGuard::is_needed_for(source)) guard_.emplace(take);
+    }
 
     ScanResult run(const Tick& tick);
 
@@ -45,6 +48,7 @@ private:
     void reject(std::string_view record, std::uint64_t offset);
     void reject_unfinished();
     void finish_job();
+    void doubt_unfinished_file(bool is_last_line_bad);
     void keep_job_text();
     void keep_last_record();
     bool belongs_to_job(const JobId& id) const;
@@ -59,6 +63,7 @@ private:
     bool may_be_from_spreadsheet_;
     ScanResult result_;
 
+    std::optional<ForgeryGuard> guard_;
     Cells cells_;
     Aligner::Fit fit_ = Aligner::Fit::none;
     bool owning_ = false;
@@ -76,6 +81,7 @@ private:
 
     bool has_job_ = false;
     Job job_;
+    bool is_job_in_block_ = false;
     std::array<std::string, 2> job_text_;
     std::size_t job_text_turn_ = 0;
     std::string longer_name_;
@@ -86,35 +92,61 @@ ScanResult Scanner::run(const Tick& tick) {
     owning_ = range_.begin == 0;
     if (owning_) result_.owned.begin = 0;
     // From the byte before, so that the first line is known to be a remnant even if it is empty.
-    const std::uint64_t start = owning_ ? 0 : range_.begin - 1;
-    bool skip_remnant = !owning_ && range_.begin > data_offset;
-    LineBlocks blocks{source_.file, start, tick};
+    const std::uint64_t first = range_.begin - (guard_ ? std::min(range_.begin, ForgeryGuard::reach_bytes) : 0);
+    bool skip_remnant = first > data_offset;
+    LineBlocks blocks{source_.file, first == 0 ? 0 : first - 1, tick};
     for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
         const std::uint64_t offset = blocks.offset_of(block.data());
         if (offset < data_offset) block.remove_prefix(std::min<std::uint64_t>(block.size(), data_offset - offset));
         if (std::exchange(skip_remnant, false)) take_line(block);
-        if (!read_block(block, blocks.offset_of(block.data()))) break;
+        const std::int64_t rejected = result_.rejected.count();
+        const bool goes_on = read_block(block, blocks.offset_of(block.data()));
+        if (guard_) guard_->keep_text();
+        if (!goes_on) break;
+        if (blocks.lacks_last_newline()) doubt_unfinished_file(result_.rejected.count() > rejected);
         keep_job_text();
         keep_last_record();
     }
     reject_unfinished();
     finish_job();
+    if (guard_) guard_->release_all();
     return std::move(result_);
 }
 
-// False once the next range's first job is reached.
+// A file that does not end its last line may have been cut off there, in the middle of a figure or of a job's steps.
+void Scanner::doubt_unfinished_file(bool is_last_line_bad) {
+    if (!has_job_) return;
+    constexpr std::array figures{Field::total_cpu, Field::user_cpu, Field::system_cpu, Field::max_rss,
+                                 Field::tres_usage_in_tot};
+    const Field last = specs_.back().field;
+    if (is_last_line_bad || !unfinished_.empty()) {
+        job_.accounted.step_lost = true;
+    } else if (std::find(figures.begin(), figures.end(), last) != figures.end() && !cells_[last].empty()) {
+        job_.accounted.step_lost = true;
+        result_.incomplete.add(source_.file.name(), record_offset_,
+                               fmt::format("the last line has no line end, so its {} may be cut off", name_of(last)));
+    }
+}
+
+// False once the next range's first job is reached, and the guard has seen enough of what follows.
 bool Scanner::read_block(std::string_view block, std::uint64_t offset) {
     for (std::string_view rest = block; !rest.empty();) {
         line_offset_ = offset + (block.size() - rest.size());
         const LineCutter::Line line = cutter_.take_line(rest, cells_);
         const std::optional<JobId> id = identify(line.text, line.is_cut);
-        if (id && !id->is_step) {
+        if (id && !id->is_step && line_offset_ >= range_.begin && result_.owned.end == end_of_file) {
             if (!std::exchange(owning_, true)) result_.owned.begin = line_offset_;
             if (line_offset_ >= range_.end) {
                 result_.owned.end = line_offset_;
-                return false;
+                reject_unfinished();
+                finish_job();
+                owning_ = false;
             }
         }
+        if (result_.owned.end != end_of_file &&
+            (!guard_ || line_offset_ > result_.owned.end + ForgeryGuard::reach_bytes))
+            return false;
+        if (guard_ && id) guard_->see(*id, line_offset_);
         if (!owning_) continue;
         if (id) {
             start_record(line.text, *id);
@@ -180,6 +212,7 @@ inline bool Scanner::accept(const JobId& id, std::string_view record) {
         if (!parser_.read_job(cells_, id, job_)) return false;
         has_job_ = true;
         job_.offset = record_offset_;
+        is_job_in_block_ = true;
         if (!cells_.are_in_block) keep_job_text();
     } else if (!belongs_to_job(id)) {
         ++result_.stray_steps;
@@ -307,10 +340,12 @@ void Scanner::reject_unfinished() {
 inline void Scanner::finish_job() {
     if (!std::exchange(has_job_, false)) return;
     ++result_.jobs;
+    if (guard_) return guard_->hold(job_, is_job_in_block_);
     take_(job_);
 }
 
 void Scanner::keep_job_text() {
+    is_job_in_block_ = false;
     if (has_job_) job_.move_text_to(job_text_[job_text_turn_ ^= 1]);
 }
 

@@ -16,9 +16,9 @@ Top Alert::declare_top(std::size_t size) {
     return shape_.tops.emplace_back(Top{shape_.tops.size(), shape_.cells++, size});
 }
 
-void Alert::leave_out(const MeasuredJob& job, GroupFeed group) const {
+void Alert::leave_out(const MeasuredJob& job, Unmeasured reason, Fold& fold) {
     job.checks().that("it has the measure that the alert needs", false);
-    count_as_unmeasured(job, group);
+    count_as_unmeasured(job, reason, fold);
 }
 
 Checks Alert::checks_of(std::string_view key) const {
@@ -35,16 +35,20 @@ std::vector<std::string> Alert::traced_keys() const {
     return keys;
 }
 
-void Alert::count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const {
-    job.note_unmeasured();
-    group.add(job.record().state.phase == Phase::ended ? unmeasured_jobs_ : running_jobs_, job.count());
+void Alert::count_as_unmeasured(const MeasuredJob& job, Unmeasured reason, Fold& fold) {
+    // The job has the measure, but not in the detail that this alert needs.
+    if (reason == Unmeasured::none) reason = Unmeasured::no_data;
+    job.note_unmeasured(reason);
+    fold.unmeasured.add(job.record().state.phase == Phase::ended ? reason : Unmeasured::running);
 }
 
-void Alert::account_for_left_out(const Groups& groups, std::string_view needs, Finding& finding) const {
-    finding.unmeasured_jobs = static_cast<std::int64_t>(total_of(groups, unmeasured_jobs_));
-    const auto running = static_cast<std::int64_t>(total_of(groups, running_jobs_));
+void Alert::account_for_left_out(const UnmeasuredCounts& counts, std::string_view needs, Finding& finding) const {
+    const std::int64_t running = counts[Unmeasured::running];
+    finding.unmeasured = counts;
+    finding.unmeasured.add(Unmeasured::running, -running);
     std::vector<std::string> parts;
-    if (finding.unmeasured_jobs > 0) parts.push_back(count_of(finding.unmeasured_jobs, "unmeasured job"));
+    if (const std::int64_t ended = finding.unmeasured.total(); ended > 0)
+        parts.push_back(fmt::format("{} ({})", count_of(ended, "unmeasured job"), finding.unmeasured.describe()));
     if (running > 0) parts.push_back(count_of(running, "running job"));
     if (finding.why_empty.empty()) finding.why_empty = fmt::format("no job{} meets its conditions", scope_.describe());
     if (parts.empty()) return;

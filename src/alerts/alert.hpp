@@ -17,6 +17,7 @@
 #include "model/gpu_state.hpp"
 #include "model/measured_job.hpp"
 #include "model/selection.hpp"
+#include "model/threads_per_core.hpp"
 
 namespace sluice {
 
@@ -30,6 +31,7 @@ struct Circumstances {
     std::optional<Window> window = {};
     bool needs_letters = true;  // they cost more than the tables, so a run without mail writes none
 
+    ThreadsPerCore threads = {};
     // Known only when rank 0 judges.
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
@@ -37,7 +39,7 @@ struct Circumstances {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters);
+        archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, threads);
     }
 };
 
@@ -65,12 +67,6 @@ public:
     virtual void add(const MeasuredJob& job, Fold& fold) const = 0;
     virtual void add_pending(const MeasuredJob& /*job*/, Fold& /*fold*/) const {}
 
-    // All but the first let a store give its digest in place of whole jobs: their names, phase, counted time, cores,
-    // GPUs, `is_interactive` and `is_still_open`, and perhaps one measure. Such an alert keeps no job, minds `count`,
-    // and tests no time but by min_run_time and no use but against 0.
-    enum class Reads : std::uint8_t { anything, allocation, cpu_use, gpu_use };
-    virtual Reads reads() const { return Reads::anything; }
-
     // The rest runs on rank 0. These are the groups whose samples and job lists `judge` will look at.
     virtual std::vector<const GroupEntry*> finalists(const Groups& /*groups*/) const { return {}; }
     // Fills in the table, notes and letters.
@@ -82,7 +78,7 @@ public:
     void trace_into(GroupTraces& traces) { traces_ = &traces; }
 
     // Adds to the finding how many jobs lacked their measure. `needs` says where that would come from.
-    void account_for_left_out(const Groups& groups, std::string_view needs, Finding& finding) const;
+    void account_for_left_out(const UnmeasuredCounts& counts, std::string_view needs, Finding& finding) const;
 
 protected:
     static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
@@ -103,9 +99,9 @@ protected:
     JobList declare_job_list() { return {shape_.lists++}; }
 
     // Counts a job that the alert would have judged, had it had the measure.
-    void leave_out(const MeasuredJob& job, GroupFeed group) const;
+    static void leave_out(const MeasuredJob& job, Unmeasured reason, Fold& fold);
     // The same for a job that it judges all the same.
-    void count_as_unmeasured(const MeasuredJob& job, GroupFeed group) const;
+    static void count_as_unmeasured(const MeasuredJob& job, Unmeasured reason, Fold& fold);
     // An alert makes its tests of a group through this.
     Checks checks_of(std::string_view key) const;
     std::vector<std::string> traced_keys() const;
@@ -131,8 +127,6 @@ private:
     Scope scope_;
     Shape shape_;
     GroupTraces* traces_ = nullptr;
-    Sum unmeasured_jobs_ = declare_sum();
-    Sum running_jobs_ = declare_sum();
 };
 
 }  // namespace sluice

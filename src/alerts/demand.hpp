@@ -10,11 +10,15 @@ struct Demand {
     std::int64_t measured_units = 0;
     std::int64_t used_ms = 0;  // in the counted part of the run
     bool is_bound = false;
+    Unmeasured reason = Unmeasured::none;
 
     static Demand of(const MeasuredJob& job, bool is_gpu) {
         const std::int64_t units = (is_gpu ? job.gpus() : job.record().cores).value_or(0);
-        const auto use = units == 0 || is_still_open(job.record()) ? std::nullopt : is_gpu ? job.gpu() : job.cpu();
-        if (!use || use->implausible) return {units};
+        if (units == 0) return {};
+        if (is_still_open(job.record())) return {.units = units, .reason = Unmeasured::running};
+        const Evidence<TimeUse>& evidence = is_gpu ? job.gpu_evidence() : job.cpu_evidence();
+        const TimeUse* use = evidence.usable();
+        if (!use) return {.units = units, .reason = evidence.reason};
         return {units, use->units, job.counted_ms(*use), is_gpu && use->source == Source::accounting};
     }
 };

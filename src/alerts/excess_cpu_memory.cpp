@@ -26,13 +26,13 @@ public:
             !checks.at_most("cores on each node", real_of(record.cores) / real_of(record.nodes.value_or(1)),
                             "cores_fraction x cores_per_node", *node_cores_ * *cores_fraction_))
             return;
-        const auto& memory = job.memory_share();
+        const MemoryShare* memory = job.memory_share();
         if (memory && node_cores_ && node_gb_ &&
             !checks.above("GB for each core", real_of(memory->allocated_gib) / real_of(record.cores),
                           "mem_per_node / cores_per_node", *node_gb_ / *node_cores_))
             return;
+        if (!memory) return leave_out(job, job.memory_share_evidence().reason, fold);
         const GroupFeed group = fold.of({record.user, combined_ ? "" : record.partition});
-        if (!memory) return leave_out(job, group);
 
         const Wide unused_gib_s = Wide{memory->allocated_gib - memory->used_gib} * job.counted_s();
         group.count(job);

@@ -88,12 +88,14 @@ public:
         const std::uint32_t id = by_seat_.empty() ? ids_.user : ids_.seat;
         if (!is_known(places, id)) return;
         const Wide* row = &cells_[places[id] * row_cells_];
-        __builtin_prefetch(row + 2);  // the first two count the few jobs that are left out
+        __builtin_prefetch(row);
         __builtin_prefetch(row + row_cells_ / 2);
         __builtin_prefetch(row + row_cells_ - 1);
     }
 
     Groups take();
+
+    UnmeasuredCounts unmeasured;  // the jobs that the alert could not judge
 
 private:
     friend class GroupFeed;
@@ -112,7 +114,7 @@ private:
     // Makes the group if it is new.
     std::uint32_t place_of(std::string_view key);
     std::uint32_t place_of(std::initializer_list<std::string_view> parts);
-    GroupFeed feed(std::uint32_t place) { return {*this, place, &cells_[place * row_cells_]}; }
+    GroupFeed feed(std::uint32_t place) { return {*this, place, cells_.data() + place * row_cells_}; }
     void deliver_samples();
 
     const NameIds& ids_;

@@ -20,8 +20,9 @@ public:
             !checks.at_most("cores for each GPU", real_of(job.record().cores) / gpus, "num_cores_per_gpu", most_cores_))
             return;
         const auto list = job.gpu_list();
-        const auto& memory = job.memory_share();
-        if (list.empty() || !memory) return leave_out(job, fold);
+        const MemoryShare* memory = job.memory_share();
+        if (list.empty() || !memory)
+            return leave_out(job, list.empty() ? job.gpu_evidence().reason : job.memory_share_evidence().reason, fold);
 
         std::int64_t sum_ppm = 0;
         double fullest_gb = 0;

@@ -41,7 +41,8 @@ public:
             !job.checks().that("its name is one of session_names", is_session(record)))
             return;
         const TelemetryReadings* telemetry = job.telemetry();
-        if (!telemetry || std::ssize(telemetry->watches) != record.gpus) return leave_out(job, fold);
+        if (!telemetry || std::ssize(telemetry->watches) != record.gpus)
+            return leave_out(job, job.gpu_evidence().reason, fold);
         Maybe since = record.start;
         Maybe until;
         for (const GpuWatch& gpu : telemetry->watches) {

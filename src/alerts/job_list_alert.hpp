@@ -50,8 +50,6 @@ protected:
         user.offer(first_, 0, job, figures);
     }
 
-    void leave_out(const MeasuredJob& job, Fold& fold) const { Alert::leave_out(job, fold.of_user(job)); }
-
     double waste_hours(const Group& user) const { return ratio(user[waste_ms_], 3'600'000); }
     const std::vector<KeptJob>& jobs_of(const GroupEntry* user) const {
         return keeps_all_ ? user->second[jobs_] : user->second[first_];

@@ -16,7 +16,7 @@ public:
         const GroupFeed user = fold.of_user(job);
         // Asked first, so that few summaries are decoded.
         if (!user.would_keep(best_, size, job)) return;
-        const auto gpu = is_gpu_ ? job.gpu() : std::nullopt;
+        const TimeUse* gpu = is_gpu_ ? job.gpu() : nullptr;
         user.offer(best_, size, job, gpu ? gpu_figures(job, *gpu) : Figures{is_gpu_ ? -1 : job.cpu_pct().value_or(-1)});
     }
 

@@ -15,6 +15,10 @@ public:
 
     void add_pending(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
+        // A job is known to have waited only for as long as its dump saw it.
+        const std::int64_t now = circumstances().now;
+        const std::int64_t until = record.reaches(now - fresh_dump_s) ? now : *record.seen_until;
+        const auto days_since = [&](std::int64_t time) { return round_even(ratio(until - time, day_s)); };
         if (!record.submit || contains(record.id_text, "_") || days_since(*record.submit) < 3) return;
         const double eligible_days = record.eligible ? real_of(days_since(*record.eligible)) : -1;
         fold.of_user(job).offer(best_, days_since(*record.submit), job, {eligible_days});
@@ -34,9 +38,6 @@ public:
              {{"days_since_eligible", "Eligible", integer, "(Days)"},
               [](const KeptJob& job) { return job.figures[0] < 0 ? Cell{} : whole_cell(job.figures[0]); }}});
     }
-
-private:
-    std::int64_t days_since(std::int64_t time) const { return round_even(ratio(circumstances().now - time, 86400)); }
 };
 
 }  // namespace
@@ -46,6 +47,7 @@ AlertKind longest_queued() {
             .help = "The jobs that have waited longest",
             .title = "Longest Queue Times (1 job per user, ignoring job arrays, 3+ days)",
             .columns = {{Field::submit}},
+            .minds_waits = true,
             .make = make_alert<LongestQueued>};
 }
 

@@ -42,10 +42,14 @@ public:
         if (!scope().is_long_enough(job) || (!report_excluded_ && !scope().admits_user(job))) return;
 
         // As in JDS, include_running_jobs does not apply here.
-        static constexpr std::optional<TimeUse> none;
-        const auto& use = is_still_open(record) ? none : is_gpu_ ? job.gpu() : job.cpu();
-        if (!use || use->implausible || (memory_limit_pct_ && job.gpu_list().empty())) {
-            if (job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", allocated_s > 0)) leave_out(job, user);
+        static constexpr Evidence<TimeUse> open{std::nullopt, Unmeasured::running};
+        const Evidence<TimeUse>& evidence = is_still_open(record) ? open
+                                            : is_gpu_             ? job.gpu_evidence()
+                                                                  : job.cpu_evidence();
+        const TimeUse* use = evidence.usable();
+        if (!use || (memory_limit_pct_ && job.gpu_list().empty())) {
+            if (job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", allocated_s > 0))
+                leave_out(job, evidence.reason, fold);
             return;
         }
         if (skip_idle_ && !job.checks().that("it was not wholly idle (skip_idle_jobs)", use->used_ms != 0)) return;
@@ -56,10 +60,6 @@ public:
         count(job, *use, measured_, user);
         // Before Slurm 24.05.1, the peak of a job with several GPUs is that of only one of them.
         if (is_gpu_ && (!is_bound(*use) || use->units == 1)) count(job, *use, certain_, user);
-    }
-
-    Reads reads() const override {
-        return needs_letters() || memory_limit_pct_ ? Reads::anything : is_gpu_ ? Reads::gpu_use : Reads::cpu_use;
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -108,10 +108,10 @@ private:
         const std::int64_t used_ms = job.counted_ms(use);
         user.add(tally.used_ms, used_ms);
         user.add(tally.total_s, Wide{use.units} * job.counted_s());
-        user.add(tally.jobs, job.count());
-        if (job.record().is_interactive()) user.add(tally.interactive, job.count());
-        user.add(tally.cores, job.record().cores.value_or(0) * job.count());
-        if (is_bound(use)) user.add(tally.bounded_jobs, job.count());
+        user.add(tally.jobs, 1);
+        if (job.record().is_interactive()) user.add(tally.interactive, 1);
+        user.add(tally.cores, job.record().cores.value_or(0));
+        if (is_bound(use)) user.add(tally.bounded_jobs, 1);
         user.add(tally.partitions, job);
         user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job);
     }

@@ -39,11 +39,11 @@ public:
                           is_simple_ ? "cores_per_node_thres" : "cores_fraction x cores_per_node", too_few_cores_) ||
             !checks.that("none of its nodes was idle", job.idle_nodes() <= 0))
             return;
-        const auto& memory = job.memory_share();
+        const MemoryShare* memory = job.memory_share();
         // Without a step that spans them, accounting has seen the first node only.
         const bool is_known = memory && (memory->source != Source::accounting ? job.idle_nodes().has_value()
                                                                               : record.accounted.numbered_steps > 0);
-        if (!is_known) return leave_out(job, fold);
+        if (!is_known) return leave_out(job, job.memory_share_evidence().reason, fold);
 
         const double used_gb = real_of(round_even(real_of(memory->used_gib) / nodes));
         if (is_simple_) return flag(job, fold, 0, {cores_per_node, used_gb});

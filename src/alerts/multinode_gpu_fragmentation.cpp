@@ -19,8 +19,8 @@ public:
                                   real_of(job.gpus()) / real_of(*job.record().nodes - 1), "gpus_per_node",
                                   gpus_per_node_))
             return;
-        const auto& use = job.gpu();
-        if (!use) return leave_out(job, fold);
+        const TimeUse* use = job.gpu();
+        if (!use) return leave_out(job, job.gpu_evidence().reason, fold);
         flag(job, fold, 0, gpu_figures(job, *use));
     }
 

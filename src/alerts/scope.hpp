@@ -23,6 +23,7 @@ inline constexpr auto common_options = [] {
         {"excluded_partitions", list},
         {"min_run_time", number, "0"},
         {"nodelist", list},
+        {"threads_per_core", count},
         {"include_running_jobs", flag, "false"},
         {"enabled", flag, "true"},
         {"email_file"},
@@ -55,7 +56,6 @@ public:
             trace_length(job);
         return static_cast<double>(job.counted_s()) >= min_run_s_;
     }
-    double min_run_s() const { return min_run_s_; }
     bool admits_user(const MeasuredJob& job) const {
         return job.checks().that("its user is not in excluded_users", !excludes(job.record().user));
     }

@@ -15,17 +15,18 @@ public:
         const Job& record = job.record();
         const Checks checks = job.checks();
         if (!scope().admits(job) || !checks.that("it ran on one node", record.nodes == 1) ||
-            !checks.above("cores", real_of(record.cores), "", 1))
+            !checks.above("cores", real_of(job.whole_cores()), "", 1))
             return;
         if (ignore_arrays_ && !checks.that("it is no array task (ignore_job_arrays)", !contains(record.id_text, "_")))
             return;
         const auto cpu_pct = job.cpu_pct();
-        if (!cpu_pct) return leave_out(job, fold);
-        const double one_core_pct = round_to(ratio(100, *record.cores), 1);
+        if (!cpu_pct) return leave_out(job, job.cpu_evidence().reason, fold);
+        const double one_core_pct = round_to(ratio(100, job.whole_cores()), 1);
         if (checks.above("CPU efficiency", *cpu_pct, "", 0) &&
             checks.at_most("busy cores", *cpu_pct / one_core_pct, "", 1) &&
             checks.above("busy cores", *cpu_pct / one_core_pct, "lower_ratio", lower_ratio_)) {
-            flag(job, fold, real_of((*record.cores - 1) * job.counted_s()), {*cpu_pct, one_core_pct});
+            flag(job, fold, real_of((*record.cores - *record.cores / job.whole_cores()) * job.counted_s()),
+                 {*cpu_pct, one_core_pct});
         }
     }
 

@@ -16,7 +16,8 @@ public:
         if (!scope().admits(job) || !checks.above("nodes", real_of(record.nodes), "", 1)) return;
         // A kernel's counters lack RDMA, so by them a busy MPI job would look silent.
         const TelemetryReadings* telemetry = job.telemetry();
-        if (!telemetry || !telemetry->sent_bytes || !telemetry->traffic_is_by_cards) return leave_out(job, fold);
+        if (!telemetry || !telemetry->sent_bytes || !telemetry->traffic_is_by_cards)
+            return leave_out(job, Unmeasured::no_data, fold);
         const double bytes = real_of(telemetry->sent_bytes) + real_of(telemetry->received_bytes);
         const double kib_per_s = bytes / 1024 / real_of(record.nodes) / real_of(record.elapsed_s);
         if (!checks.at_most("KiB/s for each node", kib_per_s, "max_kib_per_second", most_kib_per_s_)) return;

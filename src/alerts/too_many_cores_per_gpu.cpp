@@ -17,7 +17,7 @@ public:
                                 "cores_per_gpu_limit", limit_))
             return;
         const auto cpu_pct = job.cpu_pct();
-        if (!cpu_pct) return leave_out(job, fold);
+        if (!cpu_pct) return leave_out(job, job.cpu_evidence().reason, fold);
         if (job.checks().at_most("CPU efficiency", *cpu_pct, "cpu_eff_threshold", most_cpu_pct_))
             flag(job, fold, real_of(*job.gpus() * job.counted_s()), {*cpu_pct});
     }

@@ -13,8 +13,8 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         if (!scope().admits(job) || !has_gpus(job) || !had_enough_memory(job)) return;
-        const auto& memory = job.memory_share();
-        if (!memory) return leave_out(job, fold);
+        const MemoryShare* memory = job.memory_share();
+        if (!memory) return leave_out(job, job.memory_share_evidence().reason, fold);
         const double used_share = ratio(memory->used_gib, memory->allocated_gib);
         if (job.checks().above("GB for each GPU", ratio(memory->allocated_gib, *job.gpus()), "cpu_mem_per_gpu_limit",
                                limit_gb_) &&

@@ -31,8 +31,6 @@ public:
         group.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
     }
 
-    Reads reads() const final { return Reads::allocation; }
-
 protected:
     // By the first `depth` parts of the key. Within all but the last part, the most CPU time comes first.
     std::vector<Usage> roll_up(const Groups& groups, std::size_t depth) const {

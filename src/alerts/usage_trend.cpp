@@ -92,6 +92,8 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         const std::array demands{Demand::of(job, false), Demand::of(job, true)};
+        const Unmeasured reason = demands[1].reason != Unmeasured::none ? demands[1].reason : demands[0].reason;
+        if (reason != Unmeasured::none) count_as_unmeasured(job, reason, fold);
         const std::optional<Window> span = is_undivided_ ? std::nullopt : span_of(job);
         if (!span) return add_part(job, demands, 0, job.counted_s(), group_of(job, "", fold));
         std::int64_t done_s = 0;
@@ -167,9 +169,7 @@ private:
             group.add(tallies_[i].bounded_jobs, demand.is_bound ? 1 : 0);
             is_measured = is_measured && (demand.units == 0 || demand.measured_units > 0);
         }
-        if (is_measured || from_s > 0) return;
-        count_as_unmeasured(job, group);
-        group.add(jobs_left_out_, 1);
+        if (!is_measured && from_s == 0) group.add(jobs_left_out_, 1);
     }
 
     std::string period_header() const { return period_ == "day" ? "Day" : period_ == "week" ? "Week" : "Month"; }

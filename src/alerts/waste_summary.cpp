@@ -55,7 +55,7 @@ public:
             group.add(held_ms_[i], 1000 * held_s[i]);
             if (was_interrupted(record)) group.add(lost_ms_[i], 1000 * held_s[i]);
         }
-        if (!add_unused(job, group)) count_as_unmeasured(job, group);
+        if (!add_unused(job, group)) count_as_unmeasured(job, job.main_reason(), fold);
         if (job.telemetry() && job.telemetry()->gpu_energy_joules)
             group.add(joules_, job.counted_share(*job.telemetry()->gpu_energy_joules));
     }
@@ -122,7 +122,7 @@ private:
         if (gpu.is_bound && gpu.units > 1 && !circumstances().trust_multi_gpu_peaks) gpu = {gpu.units};
         add(0, cpu.measured_units, cpu.used_ms);
         add(1, gpu.measured_units, gpu.used_ms);
-        if (const auto& memory = job.memory_share(); memory && !ran_out_of_memory(job))
+        if (const MemoryShare* memory = job.memory_share(); memory && !ran_out_of_memory(job))
             add(2, Wide{memory->allocated_gib} * 1024, Wide{memory->used_gib} * 1024 * 1000 * job.counted_s());
         return (gpu.units > 0 ? gpu : cpu).measured_units > 0;
     }

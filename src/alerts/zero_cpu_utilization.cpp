@@ -14,7 +14,7 @@ public:
     void add(const MeasuredJob& job, Fold& fold) const override {
         if (!scope().admits(job)) return;
         const Maybe idle = job.idle_nodes();
-        if (!idle) return leave_out(job, fold);
+        if (!idle) return leave_out(job, job.cpu_evidence().reason, fold);
         const double cores_per_node = ratio(job.record().cores.value_or(0), job.record().nodes.value_or(1));
         if (job.checks().above("idle nodes", real_of(idle), "", 0))
             flag(job, fold, cores_per_node * real_of(*idle * job.counted_s()), {real_of(idle)});

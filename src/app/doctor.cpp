@@ -56,7 +56,8 @@ public:
         if (outcome) {
             check_jobs(*outcome, line_, setup_, checks_);
         } else {
-            for (const char* name : {"usage", "summaries"}) Checker{checks_, name}.skip("no job could be read");
+            for (const char* name : {"usage", "evidence", "summaries"})
+                Checker{checks_, name}.skip("no job could be read");
         }
         if (outcome && outcome->telemetry) return check_labels(*outcome, line_, setup_, checks_);
         Checker{checks_, "labels"}.skip("this needs jobs, and telemetry in files that can all be read");

@@ -15,9 +15,10 @@ bool has_summary(const JobRow& row) {
            row.gpu_source == Source::summary;
 }
 
-struct Tally {
+struct JobTally {
     std::int64_t ended = 0, with_cpu = 0, with_memory = 0, with_summary = 0;
     std::int64_t gpu_ended = 0, with_gpu = 0;
+    UnmeasuredCounts unmeasured;
     Maybe last_summary;
     std::map<std::string, std::set<std::string>> partitions_by_cluster;
 
@@ -25,6 +26,9 @@ struct Tally {
         partitions_by_cluster[std::string{row.cluster}].emplace(row.partition);
         if (!should_be_measured(row)) return;
         ++ended;
+        if (row.unmeasured_reason != Unmeasured::none) unmeasured.add(row.unmeasured_reason);
+        if (row.cpu_reason != Unmeasured::none && row.cpu_reason != row.unmeasured_reason)
+            unmeasured.add(row.cpu_reason);
         with_cpu += row.cpu_source ? 1 : 0;
         with_memory += row.memory_used_bytes > 0 ? 1 : 0;
         with_summary += has_summary(row) ? 1 : 0;
@@ -51,7 +55,7 @@ void check_warnings(const Outcome& outcome, const Setup& setup, const Checker& c
 }
 
 // A misspelt name gives an empty report every day, and no error.
-void check_places(const Tally& tally, const Setup& setup, const Checker& checker) {
+void check_places(const JobTally& tally, const Setup& setup, const Checker& checker) {
     const Selection& selection = setup.request.brief.selection;
     const std::string remedy = "check the name against sacct's, after partition-renamings; or raise --days";
     for (const AlertOrder& order : setup.request.brief.alerts) {
@@ -70,7 +74,7 @@ void check_places(const Tally& tally, const Setup& setup, const Checker& checker
     }
 }
 
-void check_usage(const Tally& tally, const Setup& setup, const Checker& checker) {
+void check_usage(const JobTally& tally, const Setup& setup, const Checker& checker) {
     const auto judge = [&](std::string_view measure, std::int64_t have, std::int64_t of, bool is_needed,
                            const std::string& remedy) {
         const std::string message = fmt::format("{} is known for {} of {}", measure, have, count_of(of, "ended job"));
@@ -93,7 +97,24 @@ void check_usage(const Tally& tally, const Setup& setup, const Checker& checker)
           "give --telemetry, install Jobstats, or let Slurm gather gres/gpuutil with AutoDetect in gres.conf");
 }
 
-void check_summaries(Outcome& outcome, const Tally& tally, const Setup& setup, const Checker& checker) {
+// The lack of any figure is the subject of `check_usage`.
+void check_evidence(const JobTally& tally, const Checker& checker) {
+    bool is_sound = true;
+    for (const Unmeasured reason : tally.unmeasured.reasons()) {
+        const UnmeasuredText& text = text_of(reason);
+        if (reason == Unmeasured::no_data || reason == Unmeasured::misplaced || text.remedy.empty()) continue;
+        // A failed node or a brief job makes a few of these on any site.
+        if (!text.is_site_fault && 10 * tally.unmeasured[reason] < tally.ended) continue;
+        is_sound = false;
+        checker.object(text.is_site_fault,
+                       fmt::format("{} of {} unmeasured ({}): {}", tally.unmeasured[reason],
+                                   count_of(tally.ended, "ended job"), text.word, text.cause),
+                       std::string{text.remedy});
+    }
+    if (is_sound) checker.ok("no fault of the site leaves jobs unmeasured");
+}
+
+void check_summaries(Outcome& outcome, const JobTally& tally, const Setup& setup, const Checker& checker) {
     constexpr std::int64_t telling_jobs = 10;
     const std::string remedy = "check Jobstats' slurmctld epilog and its log, and that sacct shows AdminComment";
     const Faults& damaged = outcome.jobs.damaged_summaries;
@@ -130,7 +151,7 @@ void check_rejected(const Faults& rejected, const CommandLine& line, const Check
 
 void check_jobs(Outcome& outcome, const CommandLine& line, const Setup& setup, std::vector<Check>& checks) {
     const Checker checker{checks, "accounting"};
-    Tally tally;
+    JobTally tally;
     outcome.job_rows.for_each([&](const JobRow& row) { tally.add(row); });
     if (const std::string why = why_no_jobs(outcome, setup.request); !why.empty()) {
         checker.warn("no jobs: " + why,
@@ -141,12 +162,19 @@ void check_jobs(Outcome& outcome, const CommandLine& line, const Setup& setup, s
     }
     check_rejected(outcome.read.rejected, line, checker);
     check_warnings(outcome, setup, checker);
+    if (const Faults& doubted = outcome.jobs.doubted; doubted.count() > 0) {
+        checker.fail(fmt::format("{} may not be real", count_of(doubted.count(), "record")),
+                     located(doubted.first().front()));
+    }
+    if (const std::string warning = zone_warning(outcome.read); !warning.empty())
+        checker.fail(warning, "read each dump in the zone in which it was written");
     if (tally.ended == 0) {
-        for (const char* name : {"usage", "summaries"})
+        for (const char* name : {"usage", "evidence", "summaries"})
             Checker{checks, name}.skip("no job of a minute or more has ended");
         return;
     }
     check_usage(tally, setup, {checks, "usage"});
+    check_evidence(tally, {checks, "evidence"});
     check_summaries(outcome, tally, setup, {checks, "summaries"});
 }
 

@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-const std::string mend = "correct the configuration there; docs/mail.md has the keys";
+const std::string mend_mail_keys = "correct the configuration there; docs/mail.md has the keys";
 
 struct Stationery {
     std::string key;
@@ -65,11 +65,11 @@ bool check_templates(const Section& site, const AlertOrder& order, const Checker
 
 void check_directory(const Section& site, std::vector<Check>& checks) {
     std::optional<Directory> directory;
-    if (!Checker{checks, "mail"}.attempt(mend, [&] { directory.emplace(site); })) return;
+    if (!Checker{checks, "mail"}.attempt(mend_mail_keys, [&] { directory.emplace(site); })) return;
     for (const auto& [user, address] : site.map("external-emails")) {
         if (!directory->address_of(user).empty()) continue;
         Checker{checks, "mail"}.fail(
-            fmt::format("{}: {} is not an address", site.place("external-emails"), excerpt(address)), mend);
+            fmt::format("{}: {} is not an address", site.place("external-emails"), excerpt(address)), mend_mail_keys);
     }
     const Checker checker{checks, "ldap"};
     if (site.text("email-method") != "ldap" && site.text("greeting-method") != "ldap") return;
@@ -112,19 +112,19 @@ void check_mail(const Setup& setup, std::vector<Check>& checks) {
     }
     for (const AlertOrder& order : setup.request.brief.alerts) {
         for (const char* key : {"admin_emails", "report_emails"})
-            checker.attempt(mend, [&] { addresses_in(order.section, key); });
+            checker.attempt(mend_mail_keys, [&] { addresses_in(order.section, key); });
     }
-    checker.attempt(mend, [&] { addresses_in(site, "report-emails"); });
+    checker.attempt(mend_mail_keys, [&] { addresses_in(site, "report-emails"); });
     if (mails_users) {
-        checker.attempt(mend, [&] { require_keys_to_mail_users(site); });
-        checker.attempt(mend, [&] { is_workday(site, setup.request.brief.zone(), setup.now); });
+        checker.attempt(mend_mail_keys, [&] { require_keys_to_mail_users(site); });
+        checker.attempt(mend_mail_keys, [&] { is_workday(site, setup.request.brief.zone(), setup.now); });
         check_directory(site, checks);
     } else if (mails_reports || site.has("smtp-server")) {
-        checker.attempt(mend, [&] { require_keys_to_mail_reports(site); });
+        checker.attempt(mend_mail_keys, [&] { require_keys_to_mail_reports(site); });
     } else if (!site.has("sender")) {
         return checker.skip("the configuration names no sender, template or reader of reports");
     }
-    checker.attempt(mend, [&] { check_server(setup, checker); });
+    checker.attempt(mend_mail_keys, [&] { check_server(setup, checker); });
 }
 
 }  // namespace sluice

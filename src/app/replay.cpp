@@ -141,7 +141,7 @@ Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
         Outcome week = lead_run(link, request, progress, ends.size() > 1 ? Purpose::one_of_several_runs : Purpose::run);
         tally.add(week, now);
         week.jobs.selected = std::min(week.jobs.jobs, week.jobs.selected + outcome.jobs.selected);
-        week.jobs.unmeasured += outcome.jobs.unmeasured;
+        week.jobs.unmeasured.merge(outcome.jobs.unmeasured);
         week.failures.insert(week.failures.end(), outcome.failures.begin(), outcome.failures.end());
         outcome = std::move(week);
     }

@@ -19,7 +19,8 @@ void log_faults(const Faults& faults, std::string_view prefix, bool verbose, Log
 std::string job_summary(const Outcome& outcome, bool is_live) {
     const JobTotals& jobs = outcome.jobs;
     std::string text = fmt::format("{} read, {} rejected, {} unmeasured", count_of(jobs.jobs, "job"),
-                                   outcome.read.rejected.count(), jobs.unmeasured);
+                                   outcome.read.rejected.count(), jobs.unmeasured.total());
+    if (jobs.unmeasured.total() > 0) text += fmt::format(" ({})", jobs.unmeasured.describe());
     const auto add = [&](std::int64_t count, std::string_view noun, std::string_view rest) {
         if (count > 0) text += fmt::format("; {} {}", count_of(count, noun), rest);
     };
@@ -52,6 +53,15 @@ std::string size_text(std::uint64_t bytes) {
     return fmt::format("{:.1f} {}", static_cast<double>(bytes) / (is_large ? 1e9 : 1e6), is_large ? "GB" : "MB");
 }
 
+std::string zone_warning(const ReadTotals& read) {
+    if (read.in_other_zones.count() == 0) return "";
+    const Fault& first = read.in_other_zones.first().front();
+    return fmt::format(
+        "the input holds {} in two time zones, each counted once: the times of {} are {}; name the zone of the dumps "
+        "with --timezone, or save them with SLURM_TIME_FORMAT=%s",
+        count_of(read.in_other_zones.count(), "job"), first.file, first.reason);
+}
+
 void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& setup, Log& log) {
     Faults rejected = outcome.read.rejected;
     if (outcome.telemetry) rejected.merge(outcome.telemetry->rejected);
@@ -63,6 +73,8 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     log_faults(rejected, "skipped ", verbose, log);
     log_faults(outcome.read.incomplete, "", verbose, log);
     log_faults(outcome.jobs.damaged_summaries, "", verbose, log);
+    log_faults(outcome.jobs.doubted, "", verbose, log);
+    if (const std::string warning = zone_warning(outcome.read); !warning.empty()) log.warning(warning);
     for (const std::string& warning : outcome.warnings) log.warning(warning);
     for (const std::string& failure : outcome.failures) log.error(failure);
     if (line.task != Task::telemetry && line.task != Task::ingest)
@@ -78,6 +90,7 @@ std::string why_no_jobs(const Outcome& outcome, const Request& request) {
     if (jobs.jobs == 0 && outcome.read.stray_steps > 0)
         return "the input holds only steps, whose ids have a point as in 101.0; save JobID as text";
     if (jobs.jobs == 0) return request.is_live() ? "sacct has none in the window" : "the input holds no job";
+    if (jobs.doubted.count() > 0) return "the only records in the window are runaways or misplaced";
     if (jobs.in_window > 0)
         return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");
 

@@ -17,6 +17,9 @@ std::string located(const Fault& fault);
 // "1.2 MB", in powers of 1000.
 std::string size_text(std::uint64_t bytes);
 
+// Empty unless some jobs stand in the input in two time zones.
+std::string zone_warning(const ReadTotals& read);
+
 // With --fail-on-bad-records, a bad record is an Error here.
 void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& setup, Log& log);
 

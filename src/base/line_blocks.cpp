@@ -26,6 +26,7 @@ std::string_view LineBlocks::next() {
     for (;;) {
         const std::size_t searched = filled_;
         if (fill() == 0) {
+            lacks_last_newline_ = filled_ > 0;
             if (filled_ > 0) buffer_[filled_++] = '\n';
             given_ = filled_;
             break;

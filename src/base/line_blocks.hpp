@@ -24,6 +24,9 @@ public:
     // A line of `max_line_bytes` or more is an Error.
     std::string_view next();
 
+    // True while the block is the last line of a file that does not end it.
+    bool lacks_last_newline() const { return lacks_last_newline_; }
+
     // Where a byte of the current block stands in the decompressed content.
     std::uint64_t offset_of(const char* byte) const {
         return offset_ + static_cast<std::uint64_t>(byte - buffer_.data());
@@ -40,6 +43,7 @@ private:
     std::uint64_t offset_;
     std::size_t filled_ = 0;
     std::size_t given_ = 0;
+    bool lacks_last_newline_ = false;
 };
 
 }  // namespace sluice

@@ -16,7 +16,10 @@ void JobTotals::merge(JobTotals&& other) {
     jobs += other.jobs;
     in_window += other.in_window;
     selected += other.selected;
-    unmeasured += other.unmeasured;
+    unmeasured.merge(other.unmeasured);
+    for (std::size_t i = 0; i < unmeasured_by_alert.size(); ++i)
+        unmeasured_by_alert[i].merge(other.unmeasured_by_alert.at(i));
+    doubted.merge(other.doubted);
     nameless += other.nameless;
     reduce(earliest, other.earliest);
     raise(latest, other.latest);
@@ -30,7 +33,7 @@ void JobTotals::add_span(const Segment& segment) {
     raise(latest, segment.reach.most);
 }
 
-Analysis::Analysis(const Brief& brief, const Supplements& supplements, const JobReader& reader, JobReadings* readings)
+Analysis::Analysis(const Brief& brief, const Supplements& supplements, JobReader& reader, JobReadings* readings)
     : brief_{brief}, supplements_{supplements}, reader_{reader}, readings_{readings} {
     for (const AlertOrder& order : brief.alerts) {
         auto alert = order.make(brief.circumstances);
@@ -40,18 +43,24 @@ Analysis::Analysis(const Brief& brief, const Supplements& supplements, const Job
     }
 }
 
-bool Analysis::select(const Job& job, Checks checks) {
+bool Analysis::select(const Job& job, Ticket ticket, Checks checks) {
     ++totals_.jobs;
     reduce(totals_.earliest, job.start ? job.start : job.submit);
     raise(totals_.latest, job.last_seen());
     if (!checks.that("it is in the window", brief_.selection.in_window(job))) return false;
     ++totals_.in_window;
-    if (checks.that("it is in the clusters and partitions of -M and -r", is_placed(job))) {
-        ++totals_.selected;
-        return true;
+    if (!checks.that("it is in the clusters and partitions of -M and -r", is_placed(job))) {
+        note_misplaced(job);
+        return false;
     }
-    note_misplaced(job);
-    return false;
+    if (const Unmeasured doubt = job.doubt(); doubt != Unmeasured::none) [[unlikely]] {
+        const UnmeasuredText& text = text_of(doubt);
+        totals_.doubted.add(reader_.file_of(ticket), job.offset,
+                            fmt::format("reports leave out job {}, as {}; {}", job.id_text, text.cause, text.remedy));
+        if (brief_.task != Task::jobs) return checks.that("its record is neither a runaway nor misplaced", false);
+    }
+    ++totals_.selected;
+    return true;
 }
 
 inline bool Analysis::is_placed(const Job& job) const {
@@ -79,7 +88,7 @@ inline bool Analysis::is_for_alerts(const MeasuredJob& job, Checks checks) {
     if (!checks.that("it ran in the window", record.state.phase == Phase::pending || job.counted_s() != 0))
         return false;
     if (!checks.that("it has a user", !record.user.empty())) {
-        totals_.nameless += job.count();
+        ++totals_.nameless;
         return false;
     }
     return true;
@@ -128,15 +137,15 @@ inline void Analysis::feed_alerts(const MeasuredJob& job) {
 }
 
 inline void Analysis::count_if_unmeasured(const MeasuredJob& job) {
-    if (job.unmeasured() && job.record().ran() && job.record().state.phase == Phase::ended)
-        totals_.unmeasured += job.count();
+    if (job.unmeasured() != Unmeasured::none && job.record().ran() && job.record().state.phase == Phase::ended)
+        totals_.unmeasured.add(job.unmeasured());
 }
 
 void Analysis::add(Job& job, Ticket ticket) {
     Trace selection;
     const bool is_explained =
         brief_.task == Task::explain && is_asked_for(job, brief_.explained_ids) && brief_.selection.in_clusters(job);
-    if (!select(job, Checks{is_explained ? &selection : nullptr}) && !is_explained) return;
+    if (!select(job, ticket, Checks{is_explained ? &selection : nullptr}) && !is_explained) return;
     brief_.selection.rename_partition(job);
     if (const StoredSummary* stored = supplements_.stored_for(job)) job.admin_comment = stored->text;
     ticket_ = ticket;
@@ -151,53 +160,6 @@ void Analysis::add(Job& job, Ticket ticket) {
         feed_alerts(measured);
     }
     count_if_unmeasured(measured);
-}
-
-std::optional<DigestReader::Needs> Analysis::digest_needs() const {
-    const bool is_plain = brief_.task == Task::alerts || brief_.task == Task::replay;
-    if (!is_plain || brief_.dumps_jobs || readings_ || !supplements_.stored.empty() || !supplements_.running.empty())
-        return std::nullopt;
-    DigestReader::Needs needs{brief_.selection.window};
-    for (const Running& running : alerts_) {
-        const Alert::Reads reads = running.alert->reads();
-        if (reads == Alert::Reads::anything || running.lists_nodes) return std::nullopt;
-        needs.cpu |= reads == Alert::Reads::cpu_use;
-        needs.gpu |= reads == Alert::Reads::gpu_use;
-    }
-    return needs;
-}
-
-// As the other `add`, but what follows from a job's names is done once for its seat.
-void Analysis::add(DigestReader& digest, const Segment& segment) {
-    totals_.add_span(segment);
-    const Selection& selection = brief_.selection;
-    Job job;
-    MeasuredJob measured{job, 0, *this, nullptr};
-    while (std::uint32_t jobs = digest.next_seat(job)) {
-        const bool is_selected = is_placed(job);
-        if (is_selected) selection.rename_partition(job);
-        identify(job);
-        const std::vector<Running*>& covering = alerts_covering(job);
-        double longest_min_run_s = 0;
-        for (const Running* running : covering) {
-            running->fold.prefetch();
-            longest_min_run_s = std::max(longest_min_run_s, running->alert->scope().min_run_s());
-        }
-        while (jobs > 0) {
-            const std::uint32_t count = digest.next_jobs(job, measured, jobs, longest_min_run_s);
-            jobs -= count;
-            if (digest.gives_dates() && !selection.in_window(job)) continue;
-            totals_.in_window += count;
-            if (!is_selected) {
-                note_misplaced(job);
-                continue;
-            }
-            totals_.selected += count;
-            measured.give(digest.gives_dates() ? selection.counted_s(job) : job.elapsed_s.value_or(0), count);
-            if (is_for_alerts(measured, Checks{})) feed(covering, measured);
-            count_if_unmeasured(measured);
-        }
-    }
 }
 
 const TelemetryReadings* Analysis::telemetry_of(const Job& job, Ticket ticket) {
@@ -222,7 +184,10 @@ const Summary* Analysis::summary_of(const Job& job) {
 std::vector<Groups> Analysis::take_groups() {
     std::vector<Groups> groups;
     groups.reserve(alerts_.size());
-    for (Running& running : alerts_) groups.push_back(running.fold.take());
+    for (Running& running : alerts_) {
+        groups.push_back(running.fold.take());
+        totals_.unmeasured_by_alert.push_back(running.fold.unmeasured);
+    }
     return groups;
 }
 

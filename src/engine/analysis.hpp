@@ -23,11 +23,13 @@ struct JobTotals {
     std::int64_t jobs = 0;  // each run once
     std::int64_t in_window = 0;
     std::int64_t selected = 0;
-    std::int64_t unmeasured = 0;  // finished, and lacking a measure that was needed
+    UnmeasuredCounts unmeasured;  // finished, and lacking a measure that was needed
     std::int64_t nameless = 0;    // without a user
     Maybe earliest;
     Maybe latest;
     Faults damaged_summaries;
+    Faults doubted;  // selected but for `Job::doubt`
+    std::vector<UnmeasuredCounts> unmeasured_by_alert;
     std::set<std::string> places;  // "cluster/partition" of some jobs in the window that were not selected
 
     void merge(JobTotals&& other);
@@ -36,24 +38,21 @@ struct JobTotals {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, places);
+        archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted,
+                unmeasured_by_alert, places);
     }
 };
 
-class Analysis final : private SummarySource {
+class Analysis final : private JobContext {
 public:
     // `readings` may be null.
-    Analysis(const Brief& brief, const Supplements& supplements, const JobReader& reader, JobReadings* readings);
+    Analysis(const Brief& brief, const Supplements& supplements, JobReader& reader, JobReadings* readings);
 
     void add(Job& job, Ticket ticket);
-    // Nothing if the run needs more of a job than a digest holds.
-    std::optional<DigestReader::Needs> digest_needs() const;
-    void add(DigestReader& digest, const Segment& segment);
-
     JobTotals& totals() { return totals_; }
     JobRows& rows() { return rows_; }
     std::vector<Explanation>& explanations() { return explanations_; }
-    // By alert.
+    // By alert. It also completes the totals.
     std::vector<Groups> take_groups();
 
 private:
@@ -63,7 +62,7 @@ private:
         Fold fold;
     };
 
-    bool select(const Job& job, Checks checks);
+    bool select(const Job& job, Ticket ticket, Checks checks);
     bool is_placed(const Job& job) const;
     void note_misplaced(const Job& job);
     const std::vector<Running*>& alerts_covering(const Job& job);
@@ -75,11 +74,13 @@ private:
     void explain(MeasuredJob& job, const Trace& selection);
     const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);
     const Summary* summary_of(const Job& job) override;
+    bool slurm_sees_gpus_of(const Job& job) override { return reader_.survey().gpu_nodes.could_show_work_of(job); }
+    Maybe threads_per_core(const Job& job) override { return brief_.circumstances.threads.of(job); }
 
     const Brief& brief_;
     const Supplements& supplements_;
     Summary lent_summary_;
-    const JobReader& reader_;
+    JobReader& reader_;
     JobReadings* readings_;
     TelemetryReadings both_readings_;  // from the logs and from a store
     Roster roster_;

@@ -9,6 +9,9 @@
 namespace sluice {
 namespace {
 
+// Of a period of 48 days.
+constexpr int period_bits = 22;
+
 struct Identity {
     std::uint64_t cluster_hash;
     JobId id;
@@ -34,29 +37,48 @@ JobId last_task_of(const Job& job) {
     } else if (id.kind == JobId::Kind::array_range) {
         id = last_task_of(job);
     }
-    return {XXH3_64bits(job.cluster.data(), job.cluster.size()), id,
-            (rule.by_submit ? job.submit : job.start).value_or(0)};
+    return {XXH3_64bits(job.cluster.data(), job.cluster.size()), id, rule.time_of(job)};
+}
+
+bool has_second_spot(const Job& job, const IdentityRule& rule) {
+    const std::int64_t time = rule.time_of(job);
+    return time >> period_bits != (time + most_zone_shift_s) >> period_bits;
+}
+
+RunKey key_of(const Identity& identity) {
+    const std::array<std::int64_t, 4> words{identity.id.number, identity.id.index,
+                                            static_cast<std::int64_t>(identity.id.kind), identity.time};
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(words.data(), sizeof words, identity.cluster_hash);
+    return {hash.high64, hash.low64};
 }
 
 }  // namespace
 
-CensusSpot CensusSpot::of(const Job& job, const IdentityRule& rule) {
+CensusSpot CensusSpot::of(const Job& job, const IdentityRule& rule, std::int64_t ahead_s) {
     const Identity identity = identity_of(job, rule);
     const bool is_plain = identity.id.kind == JobId::Kind::plain;
     const std::int64_t counter = is_plain ? identity.id.number : identity.id.index;
-    // Twelve days of the time go in, so that an id which comes round again years later is not contested.
+    // The period goes in, so that an id which comes round again years later is not contested.
     const std::array<std::int64_t, 4> words{is_plain ? 0 : identity.id.number, counter >> 6,
-                                            static_cast<std::int64_t>(identity.id.kind), identity.time >> 20};
+                                            static_cast<std::int64_t>(identity.id.kind),
+                                            (identity.time + ahead_s) >> period_bits};
     return {XXH3_64bits_withSeed(words.data(), sizeof words, identity.cluster_hash),
             std::uint64_t{1} << (counter & 63)};
 }
 
 RunKey RunKey::of(const Job& job, const IdentityRule& rule) {
-    const Identity identity = identity_of(job, rule);
-    const std::array<std::int64_t, 4> words{identity.id.number, identity.id.index,
-                                            static_cast<std::int64_t>(identity.id.kind), identity.time};
-    const XXH128_hash_t hash = XXH3_128bits_withSeed(words.data(), sizeof words, identity.cluster_hash);
-    return {hash.high64, hash.low64};
+    return key_of(identity_of(job, rule));
+}
+
+RunKey RunKey::of_id(const Job& job, const IdentityRule& rule) {
+    Identity identity = identity_of(job, rule);
+    identity.time = 0;
+    return key_of(identity);
+}
+
+void Census::add(const Job& job, const IdentityRule& rule) {
+    add(CensusSpot::of(job, rule));
+    if (has_second_spot(job, rule)) add(CensusSpot::of(job, rule, most_zone_shift_s));
 }
 
 void Census::retire(CensusBlock& recent, std::uint64_t successor) {
@@ -93,6 +115,12 @@ std::uint64_t contested_in(const std::vector<CensusBlock>& blocks, std::uint64_t
     const auto found =
         std::partition_point(blocks.begin(), blocks.end(), [&](const CensusBlock& each) { return each.block < block; });
     return found != blocks.end() && found->block == block ? found->again : 0;
+}
+
+bool is_contested(const std::vector<CensusBlock>& blocks, const Job& job, const IdentityRule& rule) {
+    const auto is_again = [&](CensusSpot spot) { return (contested_in(blocks, spot.block) & spot.bit) != 0; };
+    return is_again(CensusSpot::of(job, rule)) ||
+           (has_second_spot(job, rule) && is_again(CensusSpot::of(job, rule, most_zone_shift_s)));
 }
 
 }  // namespace sluice

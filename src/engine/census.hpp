@@ -11,12 +11,16 @@
 
 namespace sluice {
 
+// The most by which a dump's times can be off because it was read in the wrong zone.
+constexpr std::int64_t most_zone_shift_s = day_s - 1;
+
 // A job's bit.
 struct CensusSpot {
     std::uint64_t block;
     std::uint64_t bit;
 
-    static CensusSpot of(const Job& job, const IdentityRule& rule);
+    // `ahead_s` moves the job's time. A job has a second spot if a copy in another zone could have the next one.
+    static CensusSpot of(const Job& job, const IdentityRule& rule, std::int64_t ahead_s = 0);
 };
 
 // The whole of what tells one run from another, hashed.
@@ -25,6 +29,8 @@ struct RunKey {
     std::uint64_t low = 0;
 
     static RunKey of(const Job& job, const IdentityRule& rule);
+    // Without the time, and so the same for all runs under one id.
+    static RunKey of_id(const Job& job, const IdentityRule& rule);
 
     bool operator==(const RunKey&) const = default;
     std::strong_ordering operator<=>(const RunKey&) const = default;
@@ -60,6 +66,7 @@ public:
         recent.add(block);
     }
     void add(CensusSpot spot) { add({spot.block, spot.bit, 0}); }
+    void add(const Job& job, const IdentityRule& rule);
 
     // Empties the census into a list in order.
     std::vector<CensusBlock> take();
@@ -75,5 +82,6 @@ private:
 
 // Of a list in order: the bits of a block that were seen again.
 std::uint64_t contested_in(const std::vector<CensusBlock>& blocks, std::uint64_t block);
+bool is_contested(const std::vector<CensusBlock>& blocks, const Job& job, const IdentityRule& rule);
 
 }  // namespace sluice

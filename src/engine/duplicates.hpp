@@ -12,7 +12,13 @@
 
 namespace sluice {
 
-// All hosts call this together. Gives this host's records that lost to another.
-std::vector<Ticket> find_superseded(Team& team, Census& census, JobReader& reader, const IdentityRule& rule);
+// Of this host's records.
+struct Superseded {
+    std::vector<Ticket> losers;
+    Faults in_other_zones;  // those that lost to a copy whose times are hours off
+};
+
+// All hosts call this together.
+Superseded find_superseded(Team& team, Census& census, JobReader& reader, const IdentityRule& rule);
 
 }  // namespace sluice

@@ -203,6 +203,7 @@ private:
     }
 
     void commit(const Rewrites& rewrites) {
+        outcome_.run.read.in_other_zones.merge(rewrites.in_other_zones);
         if (rewrites.by_old_name.empty()) return;
         for (const auto& [name, segments] : rewrites.by_old_name) store_.replace({name}, segments);
         store_.commit();

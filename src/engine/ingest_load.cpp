@@ -96,6 +96,7 @@ private:
 
     void add(Job& job, Ticket ticket) {
         const Selection& selection = order_.brief.selection;
+        if (job.waits() && !job.seen_until) job.seen_until = reader_.find_horizon(order_.work.units[ticket >> 32].file);
         if (!selection.in_window(job) || !selection.in_clusters(job)) return;
         const Summary* summary = job.stored ? job.stored->summary() : nullptr;
         if (!summary) {

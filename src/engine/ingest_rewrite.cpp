@@ -50,8 +50,7 @@ bool has_any(const std::vector<Ticket>& sorted, std::uint32_t unit) {
 
 // Rewrites those of this host's segments that have a loser, or a job that gains from the offer.
 Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const std::vector<Ticket>& losers,
-                 const Offer& offer) {
-    Rewrites rewrites;
+                 const Offer& offer, Rewrites rewrites = {}) {
     TelemetryReadings kept;
     for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
         if (order.work.units[index].host_index != team.host_index()) continue;
@@ -77,6 +76,7 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
     team.reduce(rewrites, Topic::result, [](Rewrites& into, Rewrites&& other) {
         into.by_old_name.merge(other.by_old_name);
         into.amended_rows += other.amended_rows;
+        into.in_other_zones.merge(other.in_other_zones);
     });
     return rewrites;
 }
@@ -94,11 +94,9 @@ Bequests collect_bequests(Team& team, const WorkPlan& work, JobReader& reader, c
                 bequests[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
         });
     }
-    team.reduce(bequests, Topic::details, [](Bequests& into, Bequests&& other) {
+    team.reduce_to_all(bequests, Topic::details, [](Bequests& into, Bequests&& other) {
         for (const auto& [run, readings] : other) into[run].improve(readings);
     });
-    if (!team.leads()) return team.receive<Bequests>(0, Topic::finalists);
-    team.send_to_other_hosts(Topic::finalists, bequests);
     return bequests;
 }
 
@@ -129,7 +127,9 @@ std::vector<Segment> segments_to_settle(const Manifest& manifest) {
     const TimeSpan Segment::*const key_times = rule.by_submit ? &Segment::submits : &Segment::starts;
     std::vector<Segment> chosen = manifest.segments;
     std::erase_if(chosen, [&](const Segment& old) {
-        const auto meets = [&](const Segment& each) { return (each.*key_times).meets(old.*key_times); };
+        const auto meets = [&](const Segment& each) {
+            return (each.*key_times).meets(old.*key_times, most_zone_shift_s);
+        };
         return old.is_settled && std::none_of(fresh.begin(), fresh.end(), meets);
     });
     return chosen;
@@ -139,15 +139,17 @@ Rewrites settle_segments(Team& team, const IngestOrder& order) {
     const WorkPlan& work = order.work;
     JobReader reader{work, team.host_index(), order.brief.zone(), team.tick()};
     Census census;
-    reader.read([&](const Job& job, Ticket /*ticket*/) { census.add(CensusSpot::of(job, work.identity)); });
-    std::vector<Ticket> losers = find_superseded(team, census, reader, work.identity);
+    reader.read([&](const Job& job, Ticket /*ticket*/) { census.add(job, work.identity); });
+    Superseded superseded = find_superseded(team, census, reader, work.identity);
+    std::vector<Ticket>& losers = superseded.losers;
     std::sort(losers.begin(), losers.end());
     const Bequests bequests = collect_bequests(team, work, reader, losers);
     const Offer offer = [&](const Job& job, Ticket /*ticket*/) {
         const auto found = bequests.find({RunKey::of(job, work.identity), job.elapsed_s});
         return found == bequests.end() ? nullptr : &found->second;
     };
-    return rewrite(team, order, reader, losers, bequests.empty() ? Offer{} : offer);
+    return rewrite(team, order, reader, losers, bequests.empty() ? Offer{} : offer,
+                   {.in_other_zones = superseded.in_other_zones});
 }
 
 Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Traffic& traffic) {

@@ -14,12 +14,13 @@
 namespace sluice {
 
 struct Rewrites {
-    std::map<std::string, std::vector<Segment>> by_old_name;
+    std::map<std::string, std::vector<Segment>> by_old_name = {};
     std::int64_t amended_rows = 0;
+    Faults in_other_zones = {};
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(by_old_name, amended_rows);
+        archive(by_old_name, amended_rows, in_other_zones);
     }
 };
 

@@ -8,12 +8,21 @@
 
 namespace sluice {
 
+namespace {
+
+Maybe latest_moment_of(const Job& job) {
+    return std::max({job.last_seen(), job.submit, job.seen_until});
+}
+
+}  // namespace
+
 void ReadTotals::merge(ReadTotals&& other) {
     records += other.records;
     stray_steps += other.stray_steps;
     continued_lines += other.continued_lines;
     rejected.merge(other.rejected);
     incomplete.merge(other.incomplete);
+    in_other_zones.merge(other.in_other_zones);
     owned.merge(other.owned);
     for (const auto& [file, count] : other.records_by_file) records_by_file[file] += count;
     first_fault_by_file.merge(other.first_fault_by_file);
@@ -27,19 +36,34 @@ void JobReader::supersede(std::vector<Ticket> tickets) {
     std::sort(superseded_.begin(), superseded_.end());
 }
 
-void JobReader::prefer_digests(DigestReader::Needs needs, VisitDigest visit) {
-    digest_needs_ = needs;
-    visit_digest_ = std::move(visit);
+void JobReader::adopt_survey() {
+    survey_.gpu_nodes.stop_believing();
+    is_surveyed_ = true;
 }
 
-bool JobReader::read_digest(const AccountingFile& source) {
-    const Segment& segment = *source.segment;
-    const bool is_cluster_as_stored = plan_.unnamed_cluster.empty() || source.layout.fields().has(Field::cluster);
-    if (!visit_digest_ || segment.digest.empty() || !is_cluster_as_stored) return false;
-    if (!digests_.load(open_segment(source.input, segment), segment.digest, digest_needs_)) return false;
-    tick_(source.size);
-    visit_digest_(digests_, segment);
-    return true;
+void JobReader::survey_skipped_segments() {
+    std::vector<bool> has_unit(plan_.files.size());
+    for (const Unit& unit : plan_.units) has_unit[unit.file] = true;
+    for (std::size_t file = 0; file < plan_.files.size(); ++file) {
+        const AccountingFile& source = plan_.files[file];
+        if (has_unit[file] || !source.segment) continue;
+        const bool names_cluster = source.layout.fields().has(Field::cluster);
+        segments_.read(source.input, *source.segment, tick_, [&](Job& job) {
+            if (!names_cluster) job.cluster = plan_.unnamed_cluster;
+            survey_.gpu_nodes.learn_from(job);
+        });
+    }
+}
+
+Maybe JobReader::find_horizon(std::uint32_t file) {
+    const auto [entry, is_new] = horizons_.try_emplace(file);
+    if (!is_new) return entry->second;
+    const AccountingFile& source = plan_.files[file];
+    Maybe& horizon = entry->second;
+    scan_jobs(
+        {source.input.open(), source.layout, zone_}, {}, [&](std::uint64_t /*bytes*/) { tick_(0); },
+        [&](Job& job) { raise(horizon, latest_moment_of(job)); });
+    return horizon;
 }
 
 template <class Take>
@@ -48,15 +72,25 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     const AccountingFile& source = plan_.files[unit.file];
     const bool names_cluster = source.layout.fields().has(Field::cluster);
     Ticket next_ticket = Ticket{index} << 32;
+    InputSurvey::Dump& dump = survey_.dumps[unit.file];
     const auto take_job = [&](Job& job) {
         if (!names_cluster) job.cluster = plan_.unnamed_cluster;
-        if (!source.segment) drop_shared_time(job, zone_, plan_.identity.by_submit);
+        survey_.gpu_nodes.learn_from(job);
+        if (!source.segment) {
+            raise(dump.horizon, latest_moment_of(job));
+            drop_shared_time(job, zone_, plan_.identity.by_submit);
+            if (job.state.phase != Phase::ended) raise(job.seen_until, plan_.fetched_at);
+            if (job.waits() && !job.seen_until) {
+                dump.has_waiting_jobs = true;
+                if (is_surveyed_) job.seen_until = dump.horizon;
+            }
+        }
         take(job, next_ticket++);
     };
 
     ScanResult result;
     if (source.segment) {
-        if (!read_digest(source)) segments_.read(source.input, *source.segment, tick_, take_job);
+        segments_.read(source.input, *source.segment, tick_, take_job);
         result.jobs = source.segment->rows;
     } else {
         const File file = source.input.open();

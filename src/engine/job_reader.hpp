@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/input_survey.hpp"
 #include "engine/work_plan.hpp"
 #include "model/faults.hpp"
-#include "store/digest.hpp"
 #include "store/segment_reader.hpp"
 
 namespace sluice {
@@ -24,6 +24,7 @@ struct ReadTotals {
     std::int64_t continued_lines = 0;
     Faults rejected;
     Faults incomplete;
+    Faults in_other_zones;                     // repeated records whose times are hours off
     std::map<std::uint32_t, ByteRange> owned;  // by unit
     std::map<std::uint32_t, std::int64_t> records_by_file;
     std::map<std::uint32_t, Fault> first_fault_by_file;
@@ -32,7 +33,7 @@ struct ReadTotals {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(records, stray_steps, continued_lines, rejected, incomplete, owned, records_by_file,
+        archive(records, stray_steps, continued_lines, rejected, incomplete, in_other_zones, owned, records_by_file,
                 first_fault_by_file);
     }
 };
@@ -49,9 +50,15 @@ public:
     void read(const Visit& visit);
     // Visits all of one unit's jobs, and adds to the totals.
     void read_unit(std::uint32_t index, const Visit& visit);
-    // From now on, a segment that has a digest goes to `visit` as that. Nothing may be superseded.
-    using VisitDigest = std::function<void(DigestReader&, const Segment&)>;
-    void prefer_digests(DigestReader::Needs needs, VisitDigest visit);
+    // What the reads so far have shown of this host's share.
+    InputSurvey& survey() { return survey_; }
+    // Once it is that of the whole input. From now on, a waiting job has its `seen_until`.
+    void adopt_survey();
+    // Adds the segments that the window spares the reading of to the survey.
+    void survey_skipped_segments();
+    // The latest moment that any record of a file speaks of. It reads the file through, once.
+    Maybe find_horizon(std::uint32_t file);
+
     void supersede(std::vector<Ticket> tickets);
 
     std::int64_t superseded_count() const { return std::ssize(superseded_); }
@@ -59,7 +66,6 @@ public:
     const ReadTotals& totals() const { return totals_; }
 
 private:
-    bool read_digest(const AccountingFile& source);
     template <class Take>
     void scan_unit(std::uint32_t index, Take take);
 
@@ -69,10 +75,10 @@ private:
     Tick tick_;
     std::vector<Ticket> superseded_;  // sorted
     ReadTotals totals_;
+    InputSurvey survey_;
+    bool is_surveyed_ = false;
+    std::map<std::uint32_t, Maybe> horizons_;  // by file
     SegmentReader segments_;
-    DigestReader digests_;
-    DigestReader::Needs digest_needs_;
-    VisitDigest visit_digest_;
     // By file, as first read, so that one which is rewritten between two reads is noticed.
     std::map<std::uint32_t, std::int64_t> modified_ns_;
 };

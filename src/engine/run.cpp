@@ -54,18 +54,27 @@ public:
           join_{team, plan.brief, reader_} {}
 
     Share run() {
+        const auto start = [&] {
+            analysis_.emplace(plan_.brief, plan_.supplements, reader_, readings_ ? &*readings_ : nullptr);
+        };
+        const auto analyse = [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); };
         if (plan_.has_telemetry) {
             read_each_run_once([&] { join_.clear(); }, [&](Job& job, Ticket ticket) { join_.add(job, ticket); });
             readings_.emplace(join_.run(logs_));
-            analysis_.emplace(plan_.brief, plan_.supplements, reader_, &*readings_);
-            reader_.read([&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
+            start();
+            reader_.read(analyse);
+            if (!plan_.work.may_repeat_runs && share_survey()) {
+                start();
+                reader_.read(analyse);
+            }
         } else {
-            read_each_run_once([&] { start_analysis(); },
-                               [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); });
+            read_each_run_once(start, analyse);
         }
         if (plan_.brief.task == Task::jobs || plan_.brief.dumps_jobs) analysis_->rows().gather(team_);
-        Share share{reader_.totals(), std::move(analysis_->totals()), analysis_->take_groups(),
+        GroupsByAlert groups = analysis_->take_groups();
+        Share share{reader_.totals(), std::move(analysis_->totals()), std::move(groups),
                     std::move(analysis_->explanations())};
+        share.read.in_other_zones = std::move(in_other_zones_);
         GroupsByAlert details = take_details(share.groups);
         team_.reduce(share, Topic::result, Share::merge);
         gather_details(team_, plan_.brief, std::move(details), share.groups);
@@ -76,26 +85,51 @@ public:
     const Traffic& traffic() const { return join_.traffic(); }
 
 private:
-    void start_analysis() {
-        analysis_.emplace(plan_.brief, plan_.supplements, reader_, nullptr);
-        const auto needs = plan_.work.may_repeat_runs ? std::nullopt : analysis_->digest_needs();
-        if (needs)
-            reader_.prefer_digests(*needs,
-                                   [&](DigestReader& digest, const Segment& of) { analysis_->add(digest, of); });
+    // All hosts call this together. True if what the last read assumed of the rest of the input was wrong.
+    bool share_survey() {
+        const auto merge = [](InputSurvey& into, InputSurvey&& other) { into.merge(std::move(other)); };
+        InputSurvey& survey = reader_.survey();
+        team_.reduce_to_all(survey, Topic::survey, merge);
+        if (survey.gpu_nodes.has_believed_too_much() && plan_.work.units.size() < plan_.work.files.size()) {
+            if (team_.leads()) reader_.survey_skipped_segments();
+            team_.reduce_to_all(survey, Topic::survey, merge);
+        }
+        const bool was_wrong =
+            survey.gpu_nodes.has_believed_too_much() || survey.has_waiting_jobs_unseen_at(needed_horizon());
+        reader_.adopt_survey();
+        return was_wrong;
     }
 
-    // Reads on the assumption that no record is repeated, and starts over only if one of this host's was superseded.
+    // How far a dump must have seen for its waiting jobs to count as they did when that was not known.
+    std::int64_t needed_horizon() const {
+        const Brief& brief = plan_.brief;
+        const auto minds_waits = [](const AlertOrder& order) { return order.kind().minds_waits; };
+        const std::int64_t start = brief.selection.window ? brief.selection.window->start : 0;
+        const bool is_minded = std::any_of(brief.alerts.begin(), brief.alerts.end(), minds_waits);
+        return is_minded ? std::max(start, brief.circumstances.now - fresh_dump_s) : start;
+    }
+
+    // Reads on the assumption that no record is repeated and that the survey holds no surprise, and starts over only
+    // if that was wrong.
     template <class Start, class Visit>
     void read_each_run_once(Start start, Visit visit) {
         start();
-        if (!plan_.work.may_repeat_runs) return reader_.read(visit);
-        Census census;
-        reader_.read([&](Job& job, Ticket ticket) {
-            census.add(CensusSpot::of(job, plan_.work.identity));
-            visit(job, ticket);
-        });
-        reader_.supersede(find_superseded(team_, census, reader_, plan_.work.identity));
-        if (reader_.superseded_count() == 0) return;
+        if (!plan_.work.may_repeat_runs) {
+            reader_.read(visit);
+            // Only the measuring of jobs can show whether the skipped segments are needed.
+            if (plan_.has_telemetry || !share_survey()) return;
+        } else {
+            Census census;
+            reader_.read([&](Job& job, Ticket ticket) {
+                census.add(job, plan_.work.identity);
+                visit(job, ticket);
+            });
+            const bool was_wrong = share_survey();
+            Superseded superseded = find_superseded(team_, census, reader_, plan_.work.identity);
+            in_other_zones_ = std::move(superseded.in_other_zones);
+            reader_.supersede(std::move(superseded.losers));
+            if (!was_wrong && reader_.superseded_count() == 0) return;
+        }
         start();
         reader_.read(visit);
     }
@@ -105,6 +139,7 @@ private:
     LogPlan* logs_;
     JobReader reader_;
     TelemetryJoin join_;
+    Faults in_other_zones_;
     std::optional<JobReadings> readings_;
     std::optional<Analysis> analysis_;
 };
@@ -126,6 +161,20 @@ void count_skipped_segments(const WorkPlan& work, Share& share) {
     }
 }
 
+// A section's threads_per_core is a fact about its partitions, and so holds for every alert of the run.
+void add_threads_of_sections(Brief& brief) {
+    for (const AlertOrder& order : brief.alerts) {
+        const auto threads = order.section.number("threads_per_core");
+        if (!threads) continue;
+        if (*threads < 1 || *threads > 64)
+            fail_usage("{} must be from 1 to 64", order.section.place("threads_per_core"));
+        std::vector<std::string> partitions = order.section.list("partitions");
+        if (is_listed(partitions, "*")) partitions.clear();
+        brief.circumstances.threads.of_sections.push_back(
+            {order.section.text("cluster"), partitions, round_even(*threads)});
+    }
+}
+
 void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const WorkPlan& work, const JobTotals& jobs) {
     circumstances.gpus = logs.states(circumstances.max_gap_s);
     for (const GpuState& gpu : circumstances.gpus)
@@ -135,9 +184,8 @@ void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const Wor
         // These hold only jobs that have ended.
         if (file.layout.form == "jobcomp" || file.layout.form == "slurmdbd") continue;
         raise(circumstances.jobs_known_until, jobs.latest);
-        // A dump knows the jobs that had begun when it was written, also if the cluster was empty then.
-        if (!file.segment) raise(circumstances.jobs_known_until, file.input.open().modified_ns() / 1'000'000'000);
     }
+    raise(circumstances.jobs_known_until, work.fetched_at);
 }
 
 }  // namespace
@@ -165,6 +213,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     Plan plan{request.brief, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
     sources.fetch_running_summaries(plan.work);
     plan.supplements = std::move(sources.supplements);
+    add_threads_of_sections(plan.brief);
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =
@@ -191,7 +240,8 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     std::sort(outcome.explanations.begin(), outcome.explanations.end(), [](const Explanation& a, const Explanation& b) {
         return std::tie(a.order, a.start, a.id, a.elapsed_s) < std::tie(b.order, b.start, b.id, b.elapsed_s);
     });
-    outcome.findings = judge_all(plan.brief, share.groups, plan.work, outcome.warnings, outcome.explanations);
+    outcome.findings = judge_all(plan.brief, share.groups, outcome.jobs.unmeasured_by_alert, plan.work,
+                                 outcome.warnings, outcome.explanations);
     if (logs) {
         outcome.gpu_rows = logs->rows();
         outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry && !request.lacks_accounting);

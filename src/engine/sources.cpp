@@ -11,7 +11,7 @@ namespace sluice {
 namespace {
 
 // Tells whether anything in the run would look at a job's use, so that nothing is fetched in vain.
-class Interest final : private SummarySource {
+class Interest final : private JobContext {
 public:
     Interest(const Brief& brief, bool in_running_jobs) : brief_{brief} {
         for (const AlertOrder& order : brief.alerts) {

@@ -26,6 +26,7 @@ enum class Topic : std::uint8_t {
     telemetry_settings,
     plan,
     catalog,
+    survey,
     census,
     contested,
     candidates,
@@ -87,6 +88,14 @@ public:
             }
             if (index + step < hosts_.size()) merge(value, receive<T>(hosts_[index + step], topic));
         }
+    }
+
+    // As `reduce`, but every host is left with the whole.
+    template <class T, class Merge>
+    void reduce_to_all(T& value, Topic topic, Merge merge) {
+        reduce(value, topic, merge);
+        if (leads()) return send_to_other_hosts(topic, value);
+        value = receive<T>(0, topic);
     }
 
 private:

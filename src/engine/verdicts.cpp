@@ -62,7 +62,8 @@ void gather_details(Team& team, const Brief& brief, GroupsByAlert details, Group
     }
 }
 
-std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const WorkPlan& work,
+std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups,
+                               const std::vector<UnmeasuredCounts>& unmeasured, const WorkPlan& work,
                                std::vector<std::string>& warnings, std::vector<Explanation>& explanations) {
     std::vector<Finding> findings;
     const Groups none;
@@ -77,7 +78,7 @@ std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, 
         for (Letter& letter : finding.letters) alert->weigh(groups[i], letter);
         complete_verdicts(explanations, i, traces, finding, lack);
         if (lack.empty()) {
-            alert->account_for_left_out(groups[i], order.kind().needs, finding);
+            alert->account_for_left_out(unmeasured.at(i), order.kind().needs, finding);
         } else {
             finding.why_empty = lack;
             if (!order.is_for_page() && brief.task != Task::explain)

@@ -123,6 +123,7 @@ std::uint64_t WorkPlan::total_bytes() const {
 
 WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick) {
     WorkPlan plan;
+    if (request.is_live()) plan.fetched_at = request.brief.circumstances.now;
     plan.may_repeat_runs = !is_one_settled_store(inputs);
     // A record outside the window can supersede one inside it.
     const std::optional<Window> window =

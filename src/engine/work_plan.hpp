@@ -43,6 +43,8 @@ struct IdentityRule {
     bool by_raw_id = false;  // else JobID
     bool by_submit = false;  // else Start
 
+    std::int64_t time_of(const Job& job) const { return (by_submit ? job.submit : job.start).value_or(0); }
+
     bool operator==(const IdentityRule&) const = default;
 
     template <class Archive>
@@ -57,6 +59,7 @@ struct WorkPlan {
     IdentityRule identity;
     std::string unnamed_cluster;        // the cluster of files without that column
     bool may_repeat_runs = true;        // all but a settled store may
+    Maybe fetched_at;                   // when sacct gave these files, if it did in this run
     std::vector<std::string> warnings;  // these stay on rank 0
 
     // The first file that lacks the column, or null.
@@ -65,7 +68,7 @@ struct WorkPlan {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(files, units, identity, unnamed_cluster, may_repeat_runs);
+        archive(files, units, identity, unnamed_cluster, may_repeat_runs, fetched_at);
     }
 };
 

@@ -13,37 +13,59 @@ std::optional<double> percent(Maybe ppm) {
     return ppm ? std::optional{ratio(*ppm, percent_ppm)} : std::nullopt;
 }
 
+// `needs` is for a job of which there is simply no figure.
+std::string why_unmeasured(Unmeasured reason, std::string_view needs) {
+    if (reason == Unmeasured::no_data) return fmt::format("it needs {}", needs);
+    const UnmeasuredText& text = text_of(reason);
+    return fmt::format("unmeasured ({}): {}{}{}", text.word, text.cause, text.remedy.empty() ? "" : "; ", text.remedy);
+}
+
 Figure cpu_figure(const MeasuredJob& job, const JobRow& row) {
     Figure figure{"cpu_efficiency_pct", percent(row.cpu_efficiency_ppm)};
-    const auto& use = job.cpu();
-    figure.formula = "it needs a Jobstats summary, a cgroup's telemetry, or TotalCPU of ended steps";
-    if (!use) return figure;
+    const auto& [use, reason] = job.cpu_evidence();
+    if (!use) {
+        figure.formula = why_unmeasured(reason, "a Jobstats summary, a cgroup's telemetry, or TotalCPU of ended steps");
+        return figure;
+    }
     figure.source = name_of(use->source);
+    const std::int64_t cores = job.cpu() && job.whole_cores() < row.cores ? job.whole_cores() : use->units;
     figure.formula =
-        fmt::format("{:.1f} s of CPU time / ({} x {} s){}", ratio(use->used_ms, 1000), count_of(use->units, "core"),
-                    *row.elapsed_s, use->implausible ? "; it is incomplete or impossible, so no alert uses it" : "");
-    if (!use->implausible)
+        fmt::format("{:.1f} s of CPU time / ({} x {} s)", ratio(Wide{use->used_ms} * cores, 1000 * use->units),
+                    count_of(cores, "core"), *row.elapsed_s);
+    if (job.cpu()) {
         figure.coverage_pct = std::min(100.0, ratio(100 * use->units, row.cores.value_or(use->units)));
+    } else {
+        figure.formula += "; no alert uses it, as it is " + why_unmeasured(reason, "");
+    }
     return figure;
 }
 
 Figure memory_figure(const MeasuredJob& job) {
-    const auto use = job.memory();
-    if (!use)
-        return {
-            "memory_used_bytes", {}, "", "it needs a Jobstats summary, a cgroup's telemetry, or MaxRSS of ended steps"};
-    return {"memory_used_bytes", static_cast<double>(use->used_bytes), std::string{name_of(use->source)},
+    const auto [use, reason] = job.memory_evidence();
+    if (reason != Unmeasured::none) {
+        return {"memory_used_bytes", use ? std::optional{static_cast<double>(use->used_bytes)} : std::nullopt,
+                std::string{use ? name_of(use->source) : ""},
+                why_unmeasured(reason, "a Jobstats summary, a cgroup's telemetry, or MaxRSS of ended steps")};
+    }
+    return {"memory_used_bytes",
+            static_cast<double>(use->used_bytes),
+            std::string{name_of(use->source)},
             use->source == Source::accounting ? "the peak of the largest step, over its tasks"
                                               : "the sum of the nodes' peaks",
-            100};
+            100,
+            use->is_upper_bound};
 }
 
 Figure gpu_figure(const MeasuredJob& job, const JobRow& row) {
     Figure figure{"gpu_utilization_pct", percent(row.gpu_utilization_ppm)};
     figure.coverage_pct = percent(row.gpu_coverage_ppm);
-    const auto& use = job.gpu();
-    figure.formula = "it needs a Jobstats summary, telemetry that covers enough of it, or gres/gpuutil of ended steps";
-    if (!use) return figure;
+    const TimeUse* use = job.gpu();
+    if (!use) {
+        figure.formula =
+            why_unmeasured(job.gpu_evidence().reason,
+                           "a Jobstats summary, telemetry that covers enough of it, or gres/gpuutil of ended steps");
+        return figure;
+    }
     figure.source = name_of(use->source);
     figure.formula = fmt::format("the mean over {} s of {}", *row.elapsed_s, count_of(use->units, "GPU"));
     if (use->source != Source::accounting) return figure;

@@ -34,7 +34,7 @@ struct Finding {
     Table table;
     std::vector<std::string> notes;
     std::string why_empty;
-    std::int64_t unmeasured_jobs = 0;
+    UnmeasuredCounts unmeasured;
 
     std::string subject;
     std::string log_folder;

@@ -15,11 +15,14 @@ std::int64_t with_margin(Wide amount, Wide unit) {
 }
 
 Maybe cores_for(const MeasuredJob& job) {
-    const auto& cpu = job.cpu();
-    if (!cpu || cpu->implausible) return std::nullopt;
+    const TimeUse* cpu = job.cpu();
+    if (!cpu) return std::nullopt;
     // A serial program gets one core, not one and a margin.
     const std::int64_t run_ms = *job.record().elapsed_s * 1000;
-    return cpu->used_ms <= run_ms + run_ms / 20 ? 1 : std::min(cpu->units, with_margin(cpu->used_ms, run_ms));
+    const std::int64_t threads =
+        std::max<std::int64_t>(1, job.record().cores.value_or(0) / std::max<std::int64_t>(1, job.whole_cores()));
+    if (cpu->used_ms / threads <= run_ms + run_ms / 20 && (threads == 1 || job.whole_cores() > 1)) return 1;
+    return std::min(cpu->units, with_margin(cpu->used_ms, run_ms));
 }
 
 }  // namespace
@@ -37,7 +40,8 @@ Fit Fit::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
         if (fit.cores) fit.cores = std::max(fit.cores, fit.nodes);
         if (fit.gpus > 0) fit.nodes = std::min(fit.nodes, fit.gpus);
     }
-    const auto memory = job.memory();
+    const Evidence<MemoryUse> evidence = job.memory_evidence();
+    const MemoryUse* memory = evidence.usable();
     if (memory && memory->used_bytes > 0 && fit.nodes && record.state.name != "OUT_OF_MEMORY") {
         const Wide unit = Wide{gibibyte} * *fit.nodes;
         fit.node_memory_gib = with_margin(memory->used_bytes, unit);

@@ -9,12 +9,16 @@
 #include <string_view>
 
 #include "base/numbers.hpp"
+#include "model/unmeasured.hpp"
 
 namespace sluice {
 
 // Bounds on a record's figures, far above real ones, under which cores x milliseconds fits 64 bits.
 constexpr std::int64_t max_elapsed_s = 400'000'000;
 constexpr std::int64_t max_count = 20'000'000;
+
+// A dump that saw something this lately counts as one of the present, since a cluster may be quiet for hours.
+constexpr std::int64_t fresh_dump_s = 86'400;
 
 // Utilization is kept in parts per million.
 constexpr std::int64_t full_ppm = 1'000'000;
@@ -64,11 +68,19 @@ struct Accounted {
     // The sum over steps with only some of the job's GPUs, which may have run side by side.
     std::int64_t partial_steps_gpu_peak_ppm = 0;
     std::int64_t steps = 0;
+    std::int64_t unsampled_s = 0;  // the time in steps that ended before Slurm's first look at them
+    Maybe steps_total_cpu_ms = 0;  // the sum of their TotalCPU; unknown if one lacks it
     // Steps are numbered from 0, so a gap shows that the dump's window cut some off.
     std::int64_t numbered_steps = 0;
     Maybe last_step_number;
+    bool has_bare_step = false;  // a step has not even a 0 for its use
     bool has_open_step = false;
     bool step_lost = false;  // a step's line was bad, so the step figures are short
+
+    void add_unsampled(std::int64_t elapsed_s, bool has_figure) {
+        unsampled_s += elapsed_s;
+        has_bare_step |= elapsed_s > 0 && !has_figure;
+    }
 };
 
 struct Summary;
@@ -106,14 +118,17 @@ struct Job {
     Maybe eligible;
     Maybe start;
     Maybe end;
+    Maybe seen_until;             // of a record that has not ended: when its dump last saw it, if that is known
     bool never_eligible = false;  // Eligible is recorded, and is Unknown
 
     Maybe elapsed_s;
     Maybe time_limit_s;  // unknown for UNLIMITED and Partition_Limit
     Maybe cores;
+    Maybe requested_cores;
     Maybe nodes;
     Maybe gpus;
     Maybe memory_bytes;
+    bool is_misplaced = false;  // it stands between another job and that job's steps
     bool has_mig_slice = false;
     bool has_gpu_share = false;  // gres/shard or gres/mps
     Accounted accounted;
@@ -127,6 +142,26 @@ struct Job {
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
     // The last moment that the record speaks of: its end, or else how far it had run.
     Maybe last_seen() const { return end ? end : start ? Maybe{*start + elapsed_s.value_or(0)} : submit; }
+    // Whether the record says anything of `time` or later. One that has not ended reaches as far as its dump saw.
+    bool reaches(std::int64_t time) const {
+        return (waits() && !seen_until) || std::max(last_seen(), seen_until) >= time;
+    }
+
+    // Pending or suspended, so that nothing in the record itself says when it was written.
+    bool waits() const {
+        return state.phase == Phase::pending || (state.phase == Phase::running && state.name == "SUSPENDED");
+    }
+
+    // Why the job may not exist, if so. Reports leave such a record out.
+    Unmeasured doubt() const {
+        if (is_misplaced) return Unmeasured::misplaced;
+        // slurmdbd shows a job whose end it never heard of as running for ever. OverTimeLimit lets real ones go on too.
+        constexpr std::int64_t least_grace_s = 86'400;
+        const bool is_runaway = state.phase == Phase::running && time_limit_s &&
+                                elapsed_s > *time_limit_s + std::max(*time_limit_s, least_grace_s);
+        return is_runaway ? Unmeasured::runaway : Unmeasured::none;
+    }
+
     // Of a job that ran; for a running one, as far as its record reaches. End falls short of Start + Elapsed when both
     // were written in local time across a clock change.
     std::int64_t run_end() const { return std::max(end.value_or(0), *start + *elapsed_s); }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "model/accounting_evidence.hpp"
 #include "model/host_list.hpp"
 #include "model/quantities.hpp"
 #include "model/rounding.hpp"
+#include "model/tres.hpp"
 
 namespace sluice {
 namespace {
@@ -27,9 +29,10 @@ bool is_complete(std::span<const GpuReading> gpus) {
     });
 }
 
-// Up to twice the allocation is real: both threads of each core, and Elapsed is in whole seconds.
-bool is_too_much(std::int64_t cpu_ms, const Job& job) {
-    return cpu_ms / 2 > *job.cores * (*job.elapsed_s + 1) * 1000;
+// Sources sample at different moments, so they never agree exactly.
+bool is_far_more(std::int64_t other_ms, const TimeUse& use, std::int64_t elapsed_s) {
+    const std::int64_t allocated_ms = use.units * elapsed_s * 1000;
+    return other_ms - use.used_ms > std::min(use.used_ms + allocated_ms / 200 + 1000, allocated_ms / 10 + 1000);
 }
 
 std::int64_t busy_ms(std::int64_t elapsed_s, std::int64_t ppm) {
@@ -40,6 +43,24 @@ std::int64_t busy_ms(std::int64_t elapsed_s, std::int64_t ppm) {
 
 std::string_view name_of(Source source) {
     return source == Source::summary ? "jobstats" : source == Source::telemetry ? "telemetry" : "accounting";
+}
+
+MeasuredJob::OwnSummary MeasuredJob::find_summary() const {
+    const Summary* summary = context_.summary_of(job_);
+    if (!summary) return {};
+    // Jobstats writes a resized job's last summary to its earlier records too.
+    if (!summary->span_s) return job_.state.name == "RESIZING" ? OwnSummary{nullptr, true} : OwnSummary{summary};
+    const std::int64_t elapsed_s = job_.elapsed_s.value_or(0);
+    const auto fits = [&](std::int64_t span_s) { return std::abs(*summary->span_s - span_s) <= 60 + span_s / 50; };
+    if (fits(elapsed_s)) return {summary};
+    if (job_.start && job_.end && fits(*job_.end - *job_.start)) return {summary, false, true};
+    return {nullptr, true};
+}
+
+Unmeasured MeasuredJob::first_reason(Unmeasured of_telemetry, Unmeasured of_accounting) const {
+    if (summary_evidence().is_of_other_span) return Unmeasured::other_span;
+    const bool tells = of_telemetry != Unmeasured::none && of_telemetry != Unmeasured::no_data;
+    return tells ? of_telemetry : of_accounting;
 }
 
 MeasuredJob::NodeTotals MeasuredJob::find_totals() const {
@@ -70,133 +91,202 @@ bool MeasuredJob::ran_only_on(const std::function<bool(std::string_view)>& is_li
     return for_each_host(job_.node_list, [&](std::string_view name) { all = all && is_listed(name); }) && all;
 }
 
-std::optional<TimeUse> MeasuredJob::summary_cpu() const {
+Evidence<TimeUse> MeasuredJob::summary_cpu() const {
     const Maybe used_ms = totals().cpu_ms;
     const Maybe cores = totals().cores;
-    if (!used_ms || !cores || *cores == 0 || *cores > max_count) return std::nullopt;
-    return TimeUse{Source::summary, *used_ms, *cores, *used_ms > *cores * *job_.elapsed_s * 1000};
+    if (!used_ms || !cores || *cores == 0 || *cores > max_count) return {};
+    const bool is_possible = *used_ms <= *cores * *job_.elapsed_s * 1000;
+    return {TimeUse{Source::summary, *used_ms, *cores}, is_possible ? Unmeasured::none : Unmeasured::implausible};
 }
 
-std::optional<TimeUse> MeasuredJob::telemetry_cpu() const {
-    if (!telemetry_ || !telemetry_->cpu || job_.cores.value_or(0) == 0) return std::nullopt;
+Evidence<TimeUse> MeasuredJob::telemetry_cpu() const {
+    if (!telemetry_ || job_.cores.value_or(0) == 0) return {};
+    if (!telemetry_->cpu) {
+        const bool has_reason = telemetry_->cpu_unmeasured != Unmeasured::none;
+        return Evidence<TimeUse>::none(has_reason ? telemetry_->cpu_unmeasured : Unmeasured::no_data);
+    }
     const CpuReading& cpu = *telemetry_->cpu;
-    return TimeUse{Source::telemetry, cpu.used_ms, *job_.cores, cpu.is_partial || is_too_much(cpu.used_ms, job_)};
+    const TimeUse use{Source::telemetry, cpu.used_ms, *job_.cores};
+    if (cpu.is_partial) return {use, Unmeasured::low_coverage};
+    return {use, is_too_much(cpu.used_ms, job_) ? Unmeasured::implausible : Unmeasured::none};
 }
 
-// A step reports its use when it ends, which it cannot do from a failed node.
-bool MeasuredJob::steps_are_complete() const {
-    const Accounted& steps = job_.accounted;
-    return job_.state.phase == Phase::ended && !steps.step_lost && !steps.has_open_step &&
-           steps.last_step_number < steps.numbered_steps && job_.state.name != "NODE_FAIL";
-}
-
-std::optional<TimeUse> MeasuredJob::accounted_cpu() const {
-    const Accounted& accounted = job_.accounted;
-    // A step's CPU time is recorded only when it ends.
-    if (job_.state.phase != Phase::ended || job_.cores.value_or(0) == 0) return std::nullopt;
-    Maybe used_ms = accounted.cpu_ms;
-    if (used_ms.value_or(0) == 0) {
-        // sacct adds TotalCPU up from the steps, so without them its zero says nothing.
-        if (accounted.steps == 0 || accounted.step_lost) return std::nullopt;
-        raise(used_ms, accounted.step_cpu_ms);
+Evidence<TimeUse> MeasuredJob::best_cpu() const {
+    const Evidence<TimeUse> summarized = summary_cpu();
+    if (summarized.usable() && !telemetry_ && job_.accounted.cpu_ms <= 0 && !job_.accounted.step_cpu_ms)
+        return summarized;
+    const Evidence<TimeUse> watched = telemetry_cpu();
+    const Evidence<TimeUse> plain = accounted_cpu(job_);
+    Evidence<TimeUse> best = summarized.usable() ? summarized : watched.usable() ? watched : plain;
+    if (!best.usable()) {
+        for (const Evidence<TimeUse>* each : {&watched, &plain, &summarized}) {
+            if (each->recorded) return *each;
+        }
+        return Evidence<TimeUse>::none(first_reason(watched.reason, plain.reason));
     }
-    if (!used_ms) return std::nullopt;
-    return TimeUse{Source::accounting, *used_ms, *job_.cores, is_too_much(*used_ms, job_) || !steps_are_complete()};
-}
-
-std::optional<TimeUse> MeasuredJob::find_cpu() const {
-    if (!job_.ran()) return std::nullopt;
-    const auto best = summary_cpu();
-    if (best && !best->implausible) return best;
-    const auto plain = accounted_cpu();
-    const auto watched = telemetry_cpu();
-    if (!watched) return plain ? plain : best;
-    if (!plain || plain->implausible) return watched;
-    // Samples can only miss CPU time, so accounting that saw more is right.
-    return watched->implausible || (telemetry_->cpu->is_sampled && plain->used_ms > watched->used_ms) ? plain : watched;
-}
-
-std::optional<MemoryUse> MeasuredJob::memory() const {
-    if (const Maybe used = totals().used_bytes) {
-        return MemoryUse{Source::summary, *used};
+    // A source can only miss CPU time, so one that saw more is right, even if it saw only part of the run.
+    const bool is_sampled = best.recorded->source == Source::telemetry && telemetry_->cpu->is_sampled;
+    if (is_sampled && plain.usable() && plain.recorded->used_ms > best.recorded->used_ms) return plain;
+    for (const Evidence<TimeUse>* other : {&watched, &plain}) {
+        if (!other->recorded || other->reason == Unmeasured::implausible ||
+            !is_far_more(other->recorded->used_ms, *best.recorded, *job_.elapsed_s))
+            continue;
+        best = other->usable() ? *other : Evidence<TimeUse>{other->recorded, Unmeasured::contradicted};
     }
-    if (telemetry_ && telemetry_->memory_bytes) return MemoryUse{Source::telemetry, *telemetry_->memory_bytes};
-    if (!job_.accounted.memory_bytes || !steps_are_complete()) return std::nullopt;
-    return MemoryUse{Source::accounting, *job_.accounted.memory_bytes};
+    return best;
 }
 
-std::optional<MemoryShare> MeasuredJob::find_memory_share() const {
+std::int64_t MeasuredJob::whole_cores() const {
+    const std::int64_t threads = context_.threads_per_core(job_).value_or(1);
+    return (job_.cores.value_or(0) + threads - 1) / threads;
+}
+
+Evidence<TimeUse> MeasuredJob::find_cpu() const {
+    constexpr std::int64_t most_threads = 4;
+    if (!job_.ran()) return {};
+    Evidence<TimeUse> evidence = best_cpu();
+    if (!evidence.usable()) return evidence;
+    TimeUse& use = *evidence.recorded;
+    const Maybe threads = context_.threads_per_core(job_);
+    if (threads > 1) {
+        const std::int64_t cores = (use.units + *threads - 1) / *threads;
+        use.used_ms = std::min(saturated(Wide{use.used_ms} * use.units / cores), use.units * *job_.elapsed_s * 1000);
+    } else if (!threads && job_.requested_cores == 1 && job_.cores > 1 && job_.cores <= most_threads) {
+        evidence.reason = Unmeasured::unknown_threads;
+    }
+    return evidence;
+}
+
+Evidence<MemoryUse> MeasuredJob::memory_evidence() const {
+    if (const Maybe used = totals().used_bytes) return Evidence<MemoryUse>::sound({Source::summary, *used});
+    if (telemetry_ && telemetry_->memory_bytes) {
+        return Evidence<MemoryUse>::sound(
+            {Source::telemetry, *telemetry_->memory_bytes, telemetry_->memory_includes_cache});
+    }
+    const Evidence<MemoryUse> plain = accounted_memory(job_);
+    return plain.recorded ? plain : Evidence<MemoryUse>::none(first_reason(telemetry_cpu().reason, plain.reason));
+}
+
+Evidence<MemoryShare> MeasuredJob::find_memory_share() const {
     const auto share = [](Source source, std::int64_t used, std::int64_t allocated) {
-        return MemoryShare{source, round_even(ratio(used, gibibyte)), round_even(ratio(allocated, gibibyte))};
+        // Accounting adds up peaks that need not coincide, so it can pass the allocation.
+        return Evidence<MemoryShare>::sound(
+            {source, round_even(ratio(std::min(used, allocated), gibibyte)), round_even(ratio(allocated, gibibyte))});
     };
-    if (const NodeTotals& all = totals(); all.used_bytes && all.used_bytes <= all.total_bytes)
+    const NodeTotals& all = totals();
+    if (all.used_bytes && all.used_bytes <= all.total_bytes)
         return share(Source::summary, *all.used_bytes, *all.total_bytes);
     if (telemetry_ && telemetry_->memory_bytes > 0 && job_.memory_bytes)
-        return share(Source::telemetry, *std::min(telemetry_->memory_bytes, job_.memory_bytes), *job_.memory_bytes);
-    // No process uses 0 bytes, so that is a job which was never sampled.
-    if (job_.accounted.memory_bytes <= 0 || !job_.memory_bytes || !steps_are_complete()) return std::nullopt;
-    // Accounting adds up peaks that need not coincide, so it can pass the allocation.
-    return share(Source::accounting, *std::min(job_.accounted.memory_bytes, job_.memory_bytes), *job_.memory_bytes);
+        return share(Source::telemetry, *telemetry_->memory_bytes, *job_.memory_bytes);
+    const Evidence<MemoryUse> plain = accounted_memory(job_);
+    if (plain.usable() && job_.memory_bytes)
+        return share(Source::accounting, plain.recorded->used_bytes, *job_.memory_bytes);
+    if (all.used_bytes && all.total_bytes) return Evidence<MemoryShare>::none(Unmeasured::implausible);
+    return Evidence<MemoryShare>::none(
+        first_reason(telemetry_cpu().reason, plain.usable() ? Unmeasured::no_data : plain.reason));
 }
 
 std::optional<double> MeasuredJob::cpu_pct() const {
-    const auto& use = cpu();
-    if (!use || use->implausible) return std::nullopt;
+    const TimeUse* use = cpu();
+    if (!use) return std::nullopt;
     return std::min(100.0, round_to(ratio(use->used_ms, Wide{10} * use->units * *job_.elapsed_s), 1));
 }
 
 Maybe MeasuredJob::idle_nodes() const {
-    if (totals().cpu_ms) return totals().idle_nodes;
-    if (telemetry_ && telemetry_->cpu && telemetry_->cpu->idle_nodes) return telemetry_->cpu->idle_nodes;
-    const auto use = job_.ran() ? accounted_cpu() : std::nullopt;
-    if (!use || use->implausible) return std::nullopt;
-    if (use->used_ms < idle_cpu_ms) return job_.nodes;
+    const Evidence<TimeUse>& evidence = cpu_evidence();
+    // Too much CPU time on one node takes nothing from the 0 of another.
+    const bool is_usable = evidence.usable() || evidence.reason == Unmeasured::implausible;
+    const Source source = evidence.recorded ? evidence.recorded->source : Source::summary;
+    if (source == Source::summary && totals().cpu_ms && (is_usable || !evidence.recorded)) return totals().idle_nodes;
+    if (source == Source::telemetry && is_usable && telemetry_->cpu->idle_nodes) return telemetry_->cpu->idle_nodes;
+    if (!evidence.usable()) return std::nullopt;
+    const Evidence<TimeUse> plain = accounted_cpu(job_);
+    if (!plain.usable()) return std::nullopt;
+    if (std::max(plain.recorded->used_ms, evidence.recorded->used_ms) < idle_cpu_ms) return job_.nodes;
     return job_.nodes == 1 ? Maybe{0} : std::nullopt;
 }
 
 Maybe MeasuredJob::idle_gpus(bool trust_multi_gpu_peaks) const {
-    const auto count_in = [](std::span<const GpuReading> gpus) {
+    const TimeUse* use = gpu();
+    if (!use) return std::nullopt;
+    if (use->source != Source::accounting) {
+        const std::vector<GpuReading>& gpus = use->source == Source::summary ? summary()->gpus : telemetry_->gpus;
         return std::count_if(gpus.begin(), gpus.end(), [](const GpuReading& gpu) {
             return gpu.utilization_ppm && gpu.utilization_ppm < percent_ppm / 20;
         });
-    };
-    if (totals().has_gpu_utilization) return count_in(summary()->gpus);
-    const auto& use = gpu();
-    if (!use) return std::nullopt;
-    if (use->source == Source::telemetry) return count_in(telemetry_->gpus);
+    }
     if (use->units == 1) return use->used_ms == 0 ? 1 : 0;
     return use->used_ms == 0 && trust_multi_gpu_peaks ? Maybe{use->units} : std::nullopt;
 }
 
-std::optional<TimeUse> MeasuredJob::mean_of(std::span<const GpuReading> gpus, Source source) const {
+Evidence<TimeUse> MeasuredJob::mean_of(std::span<const GpuReading> gpus, Source source) const {
     std::int64_t sum_ppm = 0;
     std::int64_t measured = 0;
     for (const GpuReading& gpu : gpus) {
         sum_ppm += gpu.utilization_ppm.value_or(0);
         measured += gpu.utilization_ppm ? 1 : 0;
     }
-    if (measured == 0 || sum_ppm > measured * full_ppm) return std::nullopt;
-    return TimeUse{source, busy_ms(*job_.elapsed_s, sum_ppm), measured};
+    if (measured == 0) return {};
+    if (sum_ppm > measured * full_ppm) return Evidence<TimeUse>::none(Unmeasured::implausible);
+    return Evidence<TimeUse>::sound({source, busy_ms(*job_.elapsed_s, sum_ppm), measured});
 }
 
-std::optional<TimeUse> MeasuredJob::find_gpu() const {
-    if (!job_.ran() || (job_.gpus == 0 && !job_.has_gpu_share)) return std::nullopt;
-    if (totals().has_gpu_utilization) {
-        if (const auto use = mean_of(summary()->gpus, Source::summary)) return use;
+Evidence<TimeUse> MeasuredJob::summary_gpu() const {
+    if (!totals().has_gpu_utilization) return {};
+    // Its means take in the time for which the job was stopped.
+    if (summary_evidence().spans_suspension) return Evidence<TimeUse>::none(Unmeasured::suspended);
+    const Evidence<TimeUse> mean = mean_of(summary()->gpus, Source::summary);
+    if (mean.usable() && mean.recorded->units < job_.gpus) return Evidence<TimeUse>::none(Unmeasured::unknown_gpu);
+    return mean;
+}
+
+Evidence<TimeUse> MeasuredJob::accounted_gpu() const {
+    const Accounted& steps = job_.accounted;
+    if (const Unmeasured doubt = doubt_about_peaks(job_); doubt != Unmeasured::none)
+        return Evidence<TimeUse>::none(doubt);
+    if (!steps.gpu_peak_ppm || gpus().value_or(0) == 0) return {};
+    // Slurm reports 0 for a MIG slice whatever it did, and for AMD a snapshot that bounds nothing.
+    if (job_.has_mig_slice || has_amd_gpus(job_.alloc_tres) ||
+        (steps.gpu_peak_ppm == 0 && !context_.slurm_sees_gpus_of(job_)))
+        return Evidence<TimeUse>::none(Unmeasured::gpu_not_seen);
+    const std::int64_t bound_ppm = std::max(*steps.gpu_peak_ppm, steps.partial_steps_gpu_peak_ppm);
+    return Evidence<TimeUse>::sound(
+        {Source::accounting, busy_ms(*job_.elapsed_s, std::min(bound_ppm, *gpus() * full_ppm)), *gpus()});
+}
+
+Evidence<TimeUse> MeasuredJob::best_gpu() const {
+    const Evidence<TimeUse> summarized = summary_gpu();
+    if (summarized.usable() && !telemetry_) return summarized;
+    const Evidence<TimeUse> watched = telemetry_ ? mean_of(telemetry_->gpus, Source::telemetry) : Evidence<TimeUse>{};
+    if (summarized.usable()) {
+        const bool saw_more =
+            watched.usable() && is_far_more(watched.recorded->used_ms, *summarized.recorded, *job_.elapsed_s);
+        return saw_more ? watched : summarized;
     }
-    if (telemetry_) {
-        if (const auto use = mean_of(telemetry_->gpus, Source::telemetry)) return use;
-    }
-    if (!gpu_peak_ppm()) return std::nullopt;
-    const std::int64_t bound_ppm = std::max(*job_.accounted.gpu_peak_ppm, job_.accounted.partial_steps_gpu_peak_ppm);
-    return TimeUse{Source::accounting, busy_ms(*job_.elapsed_s, std::min(bound_ppm, *gpus() * full_ppm)), *gpus()};
+    if (watched.usable()) return watched;
+    const Evidence<TimeUse> plain = accounted_gpu();
+    if (plain.usable()) return plain;
+    if (summarized.reason != Unmeasured::no_data) return summarized;
+    return Evidence<TimeUse>::none(
+        first_reason(telemetry_ ? telemetry_->gpu_unmeasured : watched.reason, plain.reason));
+}
+
+Evidence<TimeUse> MeasuredJob::find_gpu() const {
+    if (!job_.ran() || (job_.gpus == 0 && !job_.has_gpu_share)) return {};
+    const Evidence<TimeUse> best = best_gpu();
+    const TimeUse* use = best.usable();
+    if (!use) return best;
+    // Any work under a peak gives a mean above 0. Telemetry's own mean has been held against its other signals.
+    const bool is_contradicted =
+        (use->used_ms == 0 && job_.accounted.gpu_peak_ppm > 0) ||
+        (telemetry_ && use->source != Source::telemetry && is_far_more(telemetry_->gpu_work_ms, *use, *job_.elapsed_s));
+    return is_contradicted ? Evidence<TimeUse>::none(Unmeasured::contradicted) : best;
 }
 
 Maybe MeasuredJob::gpu_peak_ppm() const {
-    // Slurm reports 0 for a MIG slice, whatever it did.
-    if (!job_.accounted.gpu_peak_ppm || !steps_are_complete() || job_.has_mig_slice || gpus().value_or(0) == 0) {
+    if (!job_.accounted.gpu_peak_ppm || doubt_about_steps(job_) != Unmeasured::none || job_.has_mig_slice ||
+        gpus().value_or(0) == 0)
         return std::nullopt;
-    }
     return std::min(full_ppm, *job_.accounted.gpu_peak_ppm / *gpus());
 }
 
@@ -207,15 +297,19 @@ std::optional<MemoryUse> MeasuredJob::gpu_memory() const {
         return MemoryUse{Source::telemetry, *peak};
     }
     // Accounting adds the GPUs up, so it tells the fullest only when there is one.
-    if (!job_.accounted.gpu_memory_bytes || !gpu_peak_ppm() || gpus() != 1) return std::nullopt;
-    return MemoryUse{Source::accounting, *job_.accounted.gpu_memory_bytes};
+    const Maybe peak = job_.accounted.gpu_memory_bytes;
+    if (!peak || !gpu_peak_ppm() || gpus() != 1 || doubt_about_peaks(job_) != Unmeasured::none) return std::nullopt;
+    return MemoryUse{Source::accounting, *peak};
 }
 
 std::span<const GpuReading> MeasuredJob::gpu_list() const {
-    if (totals().has_gpu_utilization && totals().has_gpu_used_memory && is_complete(summary()->gpus)) {
+    const TimeUse* use = gpu();
+    if (!use) return {};
+    if (use->source == Source::summary && totals().has_gpu_used_memory && is_complete(summary()->gpus))
         return summary()->gpus;
-    }
-    if (telemetry_ && is_complete(telemetry_->gpus)) return telemetry_->gpus;
+    if (telemetry_ && is_complete(telemetry_->gpus) &&
+        !is_far_more(use->used_ms, *mean_of(telemetry_->gpus, Source::telemetry).recorded, *job_.elapsed_s))
+        return telemetry_->gpus;
     return {};
 }
 

@@ -1,6 +1,10 @@
-// A job with its use of CPU, memory and GPU. Each measure comes from the best source that holds it: the Jobstats
-// summary, then telemetry, then plain accounting. The summary is decoded, and each measure that several alerts share is
-// worked out, at most once and only if asked for.
+// A job with its use of CPU, memory and GPU, and the one place that decides whether a figure can bear an accusation.
+//
+// Each measure comes from the best source that holds it: the Jobstats summary, then telemetry, then plain accounting.
+// A figure is given to alerts only if its source could have shown work, it is about this job, no other source shows
+// more work, and the user could have asked for less. Otherwise the job is unmeasured, with a reason.
+//
+// The summary is decoded, and each measure is worked out, at most once and only if asked for.
 #pragma once
 
 #include <cstdint>
@@ -25,13 +29,12 @@ struct TimeUse {
     Source source;
     std::int64_t used_ms;
     std::int64_t units;  // the cores or GPUs that were measured
-    // It is more than the allocation can supply, or lacks some of the job's steps. No alert may use it.
-    bool implausible = false;
 };
 
 struct MemoryUse {
     Source source;
     std::int64_t used_bytes;
+    bool is_upper_bound = false;  // it may include page cache, or add up peaks that did not coincide
 };
 
 // In whole GiB, which is how JDS tests them.
@@ -41,17 +44,33 @@ struct MemoryShare {
     std::int64_t allocated_gib;
 };
 
-class SummarySource {
+// What a source recorded, and why it must not be held against the job, if so.
+template <class Figure>
+struct Evidence {
+    std::optional<Figure> recorded = {};
+    Unmeasured reason = Unmeasured::no_data;
+
+    static Evidence sound(const Figure& figure) { return {figure, Unmeasured::none}; }
+    static Evidence none(Unmeasured why) { return {std::nullopt, why}; }
+
+    const Figure* usable() const { return reason == Unmeasured::none ? &*recorded : nullptr; }
+};
+
+// What a job's measures depend on besides its own record.
+class JobContext {
 public:
-    virtual ~SummarySource() = default;
+    virtual ~JobContext() = default;
     // Null if the job has no usable summary. The result lasts until the next call.
     virtual const Summary* summary_of(const Job& job) = 0;
+    // Whether gres/gpuutil has shown work on each of its nodes.
+    virtual bool slurm_sees_gpus_of(const Job& /*job*/) { return false; }
+    virtual Maybe threads_per_core(const Job& /*job*/) { return std::nullopt; }
 };
 
 class MeasuredJob {
 public:
-    MeasuredJob(const Job& job, std::int64_t counted_s, SummarySource& summaries, const TelemetryReadings* telemetry)
-        : job_{job}, counted_s_{counted_s}, summaries_{summaries}, telemetry_{telemetry} {}
+    MeasuredJob(const Job& job, std::int64_t counted_s, JobContext& context, const TelemetryReadings* telemetry)
+        : job_{job}, counted_s_{counted_s}, context_{context}, telemetry_{telemetry} {}
 
     const Job& record() const { return job_; }
     // The seconds of the run that this window counts.
@@ -71,15 +90,22 @@ public:
     // False if its nodes are unknown.
     bool ran_only_on(const std::function<bool(std::string_view)>& is_listed) const;
 
-    const std::optional<TimeUse>& cpu() const {
+    // Null if unmeasured. One busy thread on each core counts as full use.
+    const TimeUse* cpu() const { return cpu_evidence().usable(); }
+    const Evidence<TimeUse>& cpu_evidence() const {
         return cpu_.get([&] { return find_cpu(); });
     }
-    std::optional<MemoryUse> memory() const;
-    // Nothing if more was used than allocated, by a summary's own figures.
-    const std::optional<MemoryShare>& memory_share() const {
+    // Its CPUs, counted in whole cores where they are known to be threads.
+    std::int64_t whole_cores() const;
+
+    Evidence<MemoryUse> memory_evidence() const;
+    // Null also if more was used than allocated, by a summary's own figures.
+    const MemoryShare* memory_share() const { return memory_share_evidence().usable(); }
+    const Evidence<MemoryShare>& memory_share_evidence() const {
         return memory_share_.get([&] { return find_memory_share(); });
     }
-    // To one decimal; nothing if it is implausible.
+
+    // To one decimal; nothing if unmeasured.
     std::optional<double> cpu_pct() const;
     // The nodes on which it used no CPU time.
     Maybe idle_nodes() const;
@@ -87,10 +113,12 @@ public:
     Maybe idle_gpus(bool trust_multi_gpu_peaks) const;
     const TelemetryReadings* telemetry() const { return telemetry_; }
     // From accounting this is only an upper bound, because Slurm keeps peaks.
-    const std::optional<TimeUse>& gpu() const {
+    const TimeUse* gpu() const { return gpu_evidence().usable(); }
+    const Evidence<TimeUse>& gpu_evidence() const {
         return gpu_.get([&] { return find_gpu(); });
     }
-    // sacct's gres/gpuutil of the largest step, per GPU of the job.
+
+    // sacct's gres/gpuutil of the largest step, per GPU of the job, whether or not it can be believed.
     Maybe gpu_peak_ppm() const;
     // The peak of the fullest GPU.
     std::optional<MemoryUse> gpu_memory() const;
@@ -98,28 +126,23 @@ public:
     std::span<const GpuReading> gpu_list() const;
     Maybe gpu_coverage_ppm() const;
 
-    const Summary* summary() const {
-        return summary_.get([&] { return summaries_.summary_of(job_); });
-    }
-
-    // How many jobs this is. From a store's digest it can be several, alike in all but their times, which are added up.
-    std::int64_t count() const { return count_; }
-    // For one object that stands for job after job of a digest, which holds these ready.
-    void give(std::int64_t counted_s, std::int64_t count) {
-        counted_s_ = counted_s;
-        count_ = count;
-        unmeasured_ = false;
-    }
-    std::optional<TimeUse>& given_cpu() { return cpu_.given(); }
-    std::optional<TimeUse>& given_gpu() { return gpu_.given(); }
+    // Null also if it is about another span of time.
+    const Summary* summary() const { return summary_evidence().figure; }
 
     // An alert makes its tests of the job through this.
     Checks checks() const { return Checks{trace_}; }
     void trace_into(Trace* trace) { trace_ = trace; }
 
     // An alert or a row needed a measure that this job lacks.
-    void note_unmeasured() const { unmeasured_ = true; }
-    bool unmeasured() const { return unmeasured_; }
+    void note_unmeasured(Unmeasured reason) const {
+        if (unmeasured_ == Unmeasured::none) unmeasured_ = reason;
+    }
+    Unmeasured unmeasured() const { return unmeasured_; }
+    // Why it lacks its main measure, if it does: GPU use for a GPU job, else CPU use.
+    Unmeasured main_reason() const {
+        if (job_.doubt() != Unmeasured::none) return job_.doubt();
+        return gpus() > 0 ? gpu_evidence().reason : cpu_evidence().reason;
+    }
 
 private:
     template <class T>
@@ -133,14 +156,15 @@ private:
             return value_;
         }
 
-        T& given() {
-            is_found_ = true;
-            return value_;
-        }
-
     private:
         mutable T value_{};
         mutable bool is_found_ = false;
+    };
+
+    struct OwnSummary {
+        const Summary* figure = nullptr;
+        bool is_of_other_span = false;
+        bool spans_suspension = false;
     };
 
     // Over the summary's nodes. A sum is unknown without a summary, or if a node lacks the figure.
@@ -154,27 +178,37 @@ private:
     const NodeTotals& totals() const {
         return totals_.get([&] { return find_totals(); });
     }
+    const OwnSummary& summary_evidence() const {
+        return summary_.get([&] { return find_summary(); });
+    }
+
+    OwnSummary find_summary() const;
     NodeTotals find_totals() const;
-    std::optional<TimeUse> find_cpu() const;
-    std::optional<TimeUse> find_gpu() const;
-    std::optional<MemoryShare> find_memory_share() const;
-    std::optional<TimeUse> summary_cpu() const;
-    std::optional<TimeUse> telemetry_cpu() const;
-    std::optional<TimeUse> accounted_cpu() const;
-    std::optional<TimeUse> mean_of(std::span<const GpuReading> gpus, Source source) const;
-    bool steps_are_complete() const;
+    // For a job of which no source has a figure. The better source's reason comes first.
+    Unmeasured first_reason(Unmeasured of_telemetry, Unmeasured of_accounting) const;
+
+    Evidence<TimeUse> find_cpu() const;
+    Evidence<TimeUse> best_cpu() const;
+    Evidence<TimeUse> summary_cpu() const;
+    Evidence<TimeUse> telemetry_cpu() const;
+    Evidence<MemoryShare> find_memory_share() const;
+
+    Evidence<TimeUse> find_gpu() const;
+    Evidence<TimeUse> best_gpu() const;
+    Evidence<TimeUse> summary_gpu() const;
+    Evidence<TimeUse> mean_of(std::span<const GpuReading> gpus, Source source) const;
+    Evidence<TimeUse> accounted_gpu() const;
 
     const Job& job_;
     std::int64_t counted_s_;
-    std::int64_t count_ = 1;
-    SummarySource& summaries_;
+    JobContext& context_;
     const TelemetryReadings* telemetry_;
-    Once<const Summary*> summary_;
+    Once<OwnSummary> summary_;
     Once<NodeTotals> totals_;
-    Once<std::optional<TimeUse>> cpu_, gpu_;
-    Once<std::optional<MemoryShare>> memory_share_;
+    Once<Evidence<TimeUse>> cpu_, gpu_;
+    Once<Evidence<MemoryShare>> memory_share_;
     Trace* trace_ = nullptr;
-    mutable bool unmeasured_ = false;
+    mutable Unmeasured unmeasured_ = Unmeasured::none;
 };
 
 }  // namespace sluice

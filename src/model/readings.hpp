@@ -46,6 +46,7 @@ struct SummaryNode {
 struct Summary {
     std::vector<SummaryNode> nodes;
     std::vector<GpuReading> gpus;  // of all nodes
+    Maybe span_s;                  // the time that it is about
 };
 
 // A summary that did not come from the input, and holds its own names.

@@ -9,16 +9,17 @@ std::int64_t share_ppm(const TimeUse& use, std::int64_t elapsed_s) {
 }
 
 void add_measures(JobRow& row, const MeasuredJob& job) {
-    if (const auto cpu = job.cpu()) {
+    if (const auto& cpu = job.cpu_evidence().recorded) {
         row.cpu_efficiency_ppm = share_ppm(*cpu, *row.elapsed_s);
         row.cpu_source = cpu->source;
-        row.cpu_implausible = cpu->implausible;
+        row.cpu_implausible = !job.cpu() && job.cpu_evidence().reason != Unmeasured::unknown_threads;
     }
-    if (const auto memory = job.memory()) {
+    if (const auto memory = job.memory_evidence().recorded) {
         row.memory_used_bytes = memory->used_bytes;
         row.memory_source = memory->source;
+        row.memory_is_upper_bound = memory->is_upper_bound;
     }
-    if (const auto gpu = job.gpu()) {
+    if (const TimeUse* gpu = job.gpu()) {
         if (gpu->source != Source::accounting) row.gpu_utilization_ppm = share_ppm(*gpu, *row.elapsed_s);
         row.gpu_source = gpu->source;
     }
@@ -54,6 +55,7 @@ JobRow facts_of(const MeasuredJob& job) {
     row.time_limit_s = record.time_limit_s;
     row.nodes = record.nodes;
     row.cores = record.cores;
+    row.requested_cores = record.requested_cores;
     row.gpus = job.gpus();
     row.memory_requested_bytes = job.memory_bytes();
     return row;
@@ -73,7 +75,10 @@ JobRow JobRow::raw(const MeasuredJob& job) {
 JobRow JobRow::of(const MeasuredJob& job) {
     JobRow row = facts_of(job);
     add_measures(row, job);
-    if (row.gpus > 0 ? !row.gpu_source : !row.cpu_source || row.cpu_implausible) job.note_unmeasured();
+    if (!job.record().ran()) return row;
+    row.unmeasured_reason = job.main_reason();
+    row.cpu_reason = job.cpu_evidence().reason;
+    job.note_unmeasured(row.unmeasured_reason);
     return row;
 }
 

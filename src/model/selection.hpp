@@ -16,7 +16,7 @@ struct Window {
     std::int64_t start = 0;
     std::int64_t end = 0;
 
-    // Eligible before the end, and not finished before the start.
+    // Eligible before the end, and still seen at the start.
     bool selects(const Job& job) const;
 
     template <class Archive>

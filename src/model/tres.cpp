@@ -154,6 +154,21 @@ std::optional<StepUse> parse_step_use(std::string_view tres) {
     return well_formed ? std::optional{result} : std::nullopt;
 }
 
+bool has_amd_gpus(std::string_view tres) {
+    constexpr std::string_view typed = "gres/gpu:";
+    for (std::size_t at = tres.find(typed); at != std::string_view::npos; at = tres.find(typed, at + 1)) {
+        std::string_view rest = tres.substr(at + typed.size());
+        for (std::string_view type = take_before(rest, '='); !type.empty();) {
+            const std::string_view word = take_until(type, '_');
+            if (is_under(word, "mi") && word.size() > 2 && is_digit(word[2])) return true;
+            for (const std::string_view name : {"amd", "instinct", "radeon", "gfx"}) {
+                if (is_under(word, name)) return true;
+            }
+        }
+    }
+    return false;
+}
+
 std::int64_t gpus_in_gres(std::string_view gres) {
     std::int64_t gpus = 0;
     while (!gres.empty()) {

@@ -24,6 +24,9 @@ struct StepUse {
     Maybe memory_bytes;
     Maybe gpu_memory_bytes;
     Maybe gpu_peak_ppm;
+
+    // A step that ends before its first sample has nothing but energy=0, or a memory of 0.
+    bool is_sampled() const { return memory_bytes ? memory_bytes > 0 || gpu_peak_ppm > 0 : cpu_ms || gpu_peak_ppm; }
 };
 
 std::optional<Allocation> parse_allocation(std::string_view tres);
@@ -31,6 +34,9 @@ std::optional<Allocation> parse_allocation(std::string_view tres);
 // the line in which `tres` stands. `allocation` must be new.
 bool read_usual_allocation(std::string_view tres, Allocation& allocation);
 std::optional<StepUse> parse_step_use(std::string_view tres);
+
+// By a GPU type such as mi250 or amd_instinct_mi300x.
+bool has_amd_gpus(std::string_view tres);
 
 // The GPUs in AllocGRES, which Slurm had before 20.11: "gpu:2" or "gpu:v100:2".
 std::int64_t gpus_in_gres(std::string_view gres);

@@ -1,4 +1,8 @@
 #include "model/unmeasured.hpp"
+#include <fmt/format.h>
+#include <algorithm>
+#include <numeric>
+#include "base/text.hpp"
 
 namespace sluice {
 namespace {
@@ -32,12 +36,42 @@ constexpr std::array<UnmeasuredText, unmeasured_reasons> texts{{
     {"clock", "the clock of a node's log disagrees with Slurm's", "name the log's zone in telemetry-zones", true},
     {"bad_log", "a node's log cannot be used", "mend or remove the file that the warning names", true},
     {"contradicted", "another signal shows work", "", false},
+    {"unknown_threads", "it asked for one CPU, and what it got may be the threads of one core",
+     "set threads-per-core in the configuration", false},
+    {"runaway", "it is a runaway, shown as running far past its time limit",
+     "run sacctmgr show runawayjobs, and let it fix them", true},
+    {"misplaced", "it stands between another job and that job's steps, so it may be part of a name",
+     "save the jobs as docs/accounting.md shows, and do not sort the lines", true},
 }};
 
 }  // namespace
 
 const UnmeasuredText& text_of(Unmeasured reason) {
     return texts.at(static_cast<std::size_t>(reason));
+}
+
+void UnmeasuredCounts::merge(const UnmeasuredCounts& other) {
+    for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i] += other.jobs[i];
+}
+
+std::vector<Unmeasured> UnmeasuredCounts::reasons() const {
+    std::vector<Unmeasured> found;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        if (jobs[i] > 0) found.push_back(static_cast<Unmeasured>(i));
+    }
+    std::stable_sort(found.begin(), found.end(), [&](Unmeasured a, Unmeasured b) { return (*this)[a] > (*this)[b]; });
+    return found;
+}
+
+std::int64_t UnmeasuredCounts::total() const {
+    return std::accumulate(jobs.begin(), jobs.end(), std::int64_t{0});
+}
+
+std::string UnmeasuredCounts::describe() const {
+    std::vector<std::string> parts;
+    for (const Unmeasured reason : reasons())
+        parts.push_back(fmt::format("{} {}", (*this)[reason], text_of(reason).word));
+    return join(parts, ", ");
 }
 
 }  // namespace sluice

@@ -5,7 +5,9 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace sluice {
 
@@ -31,9 +33,13 @@ enum class Unmeasured : std::uint8_t {
     clock,
     bad_log,
     contradicted,
+    unknown_threads,
+    // The record itself
+    runaway,
+    misplaced,
 };
 
-constexpr std::size_t unmeasured_reasons = static_cast<std::size_t>(Unmeasured::contradicted) + 1;
+constexpr std::size_t unmeasured_reasons = static_cast<std::size_t>(Unmeasured::misplaced) + 1;
 
 struct UnmeasuredText {
     std::string_view word;
@@ -45,6 +51,23 @@ struct UnmeasuredText {
 const UnmeasuredText& text_of(Unmeasured reason);
 
 // Jobs by reason.
-using UnmeasuredCounts = std::array<std::int64_t, unmeasured_reasons>;
+struct UnmeasuredCounts {
+    std::array<std::int64_t, unmeasured_reasons> jobs{};
+
+    std::int64_t operator[](Unmeasured reason) const { return jobs[static_cast<std::size_t>(reason)]; }
+    void add(Unmeasured reason, std::int64_t count = 1) { jobs[static_cast<std::size_t>(reason)] += count; }
+    void merge(const UnmeasuredCounts& other);
+
+    // The reasons that have jobs, the commonest first.
+    std::vector<Unmeasured> reasons() const;
+    std::int64_t total() const;
+    // "3 no_gatherer, 1 short_steps".
+    std::string describe() const;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        for (std::int64_t& count : jobs) archive(count);
+    }
+};
 
 }  // namespace sluice

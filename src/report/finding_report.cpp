@@ -21,7 +21,11 @@ void write_json_report(const Finding& finding, Output& output) {
     output.write(",\"title\":" + json_of(finding.title));
     output.write(",\"cluster\":" + json_of(text_or_null(finding.cluster)));
     output.write(",\"partitions\":" + json_list(finding.partitions));
-    output.write(",\"unmeasured_jobs\":" + json_of(finding.unmeasured_jobs));
+    output.write(",\"unmeasured_jobs\":" + json_of(finding.unmeasured.total()));
+    std::vector<std::string> counts;
+    for (const Unmeasured reason : finding.unmeasured.reasons())
+        counts.push_back(json_of(text_of(reason).word) + ":" + json_of(finding.unmeasured[reason]));
+    output.write(",\"unmeasured_by_reason\":{" + join(counts, ",") + "}");
     output.write(",\"notes\":" + json_list(finding.notes));
     output.write(",\"why_empty\":" + json_of(finding.table.rows.empty() ? text_or_null(finding.why_empty) : Datum{}));
     output.write(",\"rows\":");

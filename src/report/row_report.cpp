@@ -59,6 +59,9 @@ void describe(const JobRow& row, Put put) {
     put("gpu_energy_joules", number(row.gpu_energy_joules));
     put("network_sent_bytes", number(row.network_sent_bytes));
     put("network_received_bytes", number(row.network_received_bytes));
+    put("requested_cores", number(row.requested_cores));
+    put("memory_is_upper_bound", row.memory_is_upper_bound);
+    put("unmeasured_reason", text_or_null(text_of(row.unmeasured_reason).word));
 }
 
 template <class Put>
@@ -107,7 +110,9 @@ Line line_of(const JobRow& row) {
     for (const auto& each : {row.cpu_source, row.memory_source, row.gpu_source}) {
         if (each && !is_listed(sources, name_of(*each))) sources.emplace_back(name_of(*each));
     }
+    // A peak that cannot be believed bounds nothing.
     const bool is_bound = !row.gpu_utilization_ppm && row.gpu_peak_ppm;
+    const std::string peak = shown(row.gpu_peak_ppm, percent_ppm, 0);
     return {shown(row.job_id),
             shown(row.cluster),
             shown(row.user),
@@ -119,8 +124,11 @@ Line line_of(const JobRow& row) {
             shown(row.memory_requested_bytes, gibibyte),
             shown(row.memory_used_bytes, gibibyte),
             shown(row.gpus),
-            is_bound ? "<=" + shown(row.gpu_peak_ppm, percent_ppm, 0) : shown(row.gpu_utilization_ppm, percent_ppm),
+            !is_bound        ? shown(row.gpu_utilization_ppm, percent_ppm)
+            : row.gpu_source ? "<=" + peak
+                             : peak + "?",
             shown(join(sources, "+")),
+            shown(text_of(row.unmeasured_reason).word),
             shown(row.job_name)};
 }
 
@@ -148,10 +156,10 @@ void write_aligned(const Line& header, std::string_view figures, const Rows<Line
 
 void write_job_rows(const Rows<JobRow>& rows, Format format, Output& output) {
     if (format != Format::text) return write_records(rows, format, output);
-    const Line header{"JobID",  "Cluster",  "User",      "Partition", "State",  "Hours",  "Cores",
-                      "CPU(%)", "Mem(GiB)", "Used(GiB)", "GPUs",      "GPU(%)", "Source", "Name"};
+    const Line header{"JobID",    "Cluster",   "User", "Partition", "State",  "Hours",      "Cores", "CPU(%)",
+                      "Mem(GiB)", "Used(GiB)", "GPUs", "GPU(%)",    "Source", "Unmeasured", "Name"};
     const auto lines = [&](const auto& visit) { rows([&](const JobRow& row) { visit(line_of(row)); }); };
-    write_aligned(header, "LLLLLRRRRRRRLL", lines, output);
+    write_aligned(header, "LLLLLRRRRRRRLLL", lines, output);
 }
 
 void write_gpu_rows(const std::vector<GpuRow>& rows, Format format, const Zone& zone, Output& output) {

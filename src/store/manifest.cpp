@@ -31,7 +31,6 @@ void segment_keys(Seg& segment, Visit visit) {
     visit("start_max", segment.starts.most);
     visit("deflated", segment.is_deflated);
     visit("settled", segment.is_settled);
-    visit("digest", segment.digest);
     visit("fields", segment.fields);
 }
 

@@ -25,7 +25,9 @@ struct TimeSpan {
         reduce(least, time);
         raise(most, time);
     }
-    bool meets(const TimeSpan& other) const { return least <= other.most && other.least <= most; }
+    bool meets(const TimeSpan& other, std::int64_t slack_s) const {
+        return least && other.least && *least <= *other.most + slack_s && *other.least <= *most + slack_s;
+    }
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -46,7 +48,6 @@ struct Segment {
     std::int64_t open_rows = 0;       // running or pending
     bool is_deflated = false;
     bool is_settled = false;  // no run is in it twice, or also in another settled segment
-    std::string digest;       // where its parts lie, and their checksums; empty without one
 
     bool may_hold(const Window& window) const {
         return reach.least < window.end && (open_rows > 0 || reach.most >= window.start);
@@ -55,7 +56,7 @@ struct Segment {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(name, rows, bytes, checksum, fields, submits, starts, reach, first_start, open_rows, is_deflated,
-                is_settled, digest);
+                is_settled);
     }
 };
 

@@ -19,11 +19,15 @@ constexpr std::string_view decoded_comment = "JS1:";
 struct RowExtras {
     Maybe summary_nodes;  // unknown without a decoded summary
     Maybe summary_gpus;
+    Maybe summary_span_s;
     Maybe telemetry_gpus;  // unknown without telemetry
     Maybe coverage_ppm, gpu_energy_joules, cpu_ms, idle_nodes, memory_bytes, sent_bytes, received_bytes;
     bool cpu_is_sampled = false;
     bool cpu_is_partial = false;
     bool traffic_is_by_cards = false;
+    bool memory_includes_cache = false;
+    Maybe gpu_work_ms;
+    Maybe gpu_unmeasured, cpu_unmeasured;
 };
 
 // `column` gets each name with its value: a number, a bool, an enum, a Maybe, or text.
@@ -83,6 +87,16 @@ template <class JobType, class Extras, class Column>
     column("network_sent_bytes", extras.sent_bytes);
     column("network_received_bytes", extras.received_bytes);
     column("network_by_cards", extras.traffic_is_by_cards);
+    column("requested_cores", job.requested_cores);
+    column("seen_until_epoch", job.seen_until);
+    column("steps_unsampled_seconds", job.accounted.unsampled_s);
+    column("steps_bare", job.accounted.has_bare_step);
+    column("misplaced", job.is_misplaced);
+    column("summary_seconds", extras.summary_span_s);
+    column("telemetry_memory_includes_cache", extras.memory_includes_cache);
+    column("telemetry_gpu_work_ms", extras.gpu_work_ms);
+    column("telemetry_gpu_unmeasured", extras.gpu_unmeasured);
+    column("telemetry_cpu_unmeasured", extras.cpu_unmeasured);
 }
 
 template <class Node, class Column>

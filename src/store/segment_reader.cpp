@@ -153,6 +153,11 @@ private:
     std::vector<Lane> varying_;
 };
 
+Unmeasured reason_numbered(Maybe number) {
+    if (number <= 0) return Unmeasured::none;
+    return std::cmp_less(*number, unmeasured_reasons) ? static_cast<Unmeasured>(*number) : Unmeasured::no_data;
+}
+
 // The tables beside the jobs. Each is opened only if some job's figures are asked for.
 class Details final : public StoredUse {
 public:
@@ -171,6 +176,7 @@ public:
         read_rows(nodes_, "summary_nodes", node_row_, extras.summary_nodes, summary_.nodes,
                   [](auto& node, auto& column) { node_columns(node, column); });
         read_rows(summary_gpus_, "summary_gpus", summary_gpu_row_, extras.summary_gpus, summary_.gpus, gpu_schema);
+        summary_.span_s = extras.summary_span_s;
         return &summary_;
     }
 
@@ -183,6 +189,10 @@ public:
         readings_.gpu_energy_joules = extras.gpu_energy_joules;
         readings_.memory_bytes = extras.memory_bytes;
         readings_.traffic_is_by_cards = extras.traffic_is_by_cards;
+        readings_.memory_includes_cache = extras.memory_includes_cache;
+        readings_.gpu_work_ms = extras.gpu_work_ms.value_or(0);
+        readings_.gpu_unmeasured = reason_numbered(extras.gpu_unmeasured);
+        readings_.cpu_unmeasured = reason_numbered(extras.cpu_unmeasured);
         readings_.sent_bytes = extras.sent_bytes;
         readings_.received_bytes = extras.received_bytes;
         if (extras.cpu_ms)
@@ -254,6 +264,8 @@ void SegmentReader::read(const InputPath& input, const Segment& segment, const T
     for (std::size_t row = 0; row < jobs.rows(); ++row) {
         TableReader::Cursor cursor = jobs.at(row);
         job_columns(job, details.extras, cursor);
+        // Format 1 does not say how far a record's dump saw, and its segment is the nearest to that.
+        if (job.waits() && !job.seen_until) job.seen_until = segment.reach.most;
         job.offset = row;
         job.stored = &details;
         take(job);

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "store/digest.hpp"
 #include "store/hdf5.hpp"
 #include "store/schema.hpp"
 #include "store/store.hpp"
@@ -137,6 +136,7 @@ RowExtras extras_of(const Summary* summary, const TelemetryReadings* telemetry) 
     if (summary) {
         extras.summary_nodes = std::ssize(summary->nodes);
         extras.summary_gpus = std::ssize(summary->gpus);
+        extras.summary_span_s = summary->span_s;
     }
     if (!telemetry) return extras;
     extras.telemetry_gpus = std::ssize(telemetry->gpus);
@@ -144,6 +144,10 @@ RowExtras extras_of(const Summary* summary, const TelemetryReadings* telemetry) 
     extras.gpu_energy_joules = telemetry->gpu_energy_joules;
     extras.memory_bytes = telemetry->memory_bytes;
     extras.traffic_is_by_cards = telemetry->traffic_is_by_cards;
+    extras.memory_includes_cache = telemetry->memory_includes_cache;
+    extras.gpu_work_ms = telemetry->gpu_work_ms;
+    extras.gpu_unmeasured = static_cast<std::int64_t>(telemetry->gpu_unmeasured);
+    extras.cpu_unmeasured = static_cast<std::int64_t>(telemetry->cpu_unmeasured);
     extras.sent_bytes = telemetry->sent_bytes;
     extras.received_bytes = telemetry->received_bytes;
     if (const auto& cpu = telemetry->cpu) {
@@ -153,18 +157,6 @@ RowExtras extras_of(const Summary* summary, const TelemetryReadings* telemetry) 
         extras.cpu_is_partial = cpu->is_partial;
     }
     return extras;
-}
-
-// Gives the words for the manifest.
-std::string write_digest(const Hdf5Handle& file, const DigestWriter::Digest& digest) {
-    const auto& parts = digest.parts;
-    const Hdf5Handle group = file.hold(H5Gcreate2(file.id(), "digest", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    std::array<std::uint64_t, digest::parts> offsets{};
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-        write_dataset(group, digest::part_names[part], H5T_STD_U8LE, parts[part].data(), parts[part].size(), false);
-        if (!parts[part].empty()) offsets[part] = H5Dget_offset(group.child(digest::part_names[part]).id());
-    }
-    return digest.describe(offsets);
 }
 
 constexpr auto blank_gpu = [](auto& column) {
@@ -186,7 +178,6 @@ struct SegmentWriter::Tables {
                               }};
     TableWriter summary_gpus{"summary_gpus", blank_gpu};
     TableWriter telemetry_gpus{"telemetry_gpus", blank_gpu};
-    DigestWriter digest;
 
     std::array<TableWriter*, 4> all() { return {&jobs, &summary_nodes, &summary_gpus, &telemetry_gpus}; }
 };
@@ -208,7 +199,6 @@ void SegmentWriter::add(const Job& job, const Summary* summary, const TelemetryR
     }
     const RowExtras extras = extras_of(summary, telemetry);
     job_columns(row, extras, tables_->jobs);
-    if (!deflates_) tables_->digest.add(row, summary, telemetry);
 
     ++segment_.rows;
     segment_.open_rows += job.state.phase == Phase::ended ? 0 : 1;
@@ -231,7 +221,6 @@ Segment SegmentWriter::write(std::vector<std::string> fields, bool is_settled) {
     const Hdf5Handle file = Hdf5Handle::in_memory(name);
     for (TableWriter* table : tables_->all()) table->move_to(file, deflates_);
     Segment segment = std::exchange(segment_, {});
-    if (const auto digest = tables_->digest.take()) segment.digest = write_digest(file, *digest);
     segment.fields = std::move(fields);
     segment.is_deflated = deflates_;
     segment.is_settled = is_settled;

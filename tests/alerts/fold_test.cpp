@@ -42,7 +42,7 @@ TEST(Roster, GivesASeatToEachSetOfNamesAndAQueueToEachPlace) {
     }
 }
 
-struct NoSummaries : SummarySource {
+struct NoSummaries : JobContext {
     const Summary* summary_of(const Job& /*job*/) override { return nullptr; }
 };
 

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-class Judge final : public SummarySource {
+class Judge final : public JobContext {
 public:
     const Summary* summary_of(const Job& job) override {
         return given ? given : decoder_.decode(job.admin_comment).summary;
