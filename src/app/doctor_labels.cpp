@@ -61,8 +61,13 @@ private:
 void check_labels(Outcome& outcome, const CommandLine& line, const Setup& setup, std::vector<Check>& checks) {
     const Checker checker{checks, "labels"};
     check_rejected(outcome.telemetry->rejected, line, {checks, "telemetry"});
-    for (const std::string& warning : outcome.telemetry->warnings)
-        checker.warn(warning, "see docs/telemetry.md for how a sample finds its job");
+    for (const std::string& warning : outcome.telemetry->warnings) {
+        if (outcome.telemetry->clock_warnings.contains(warning)) {
+            Checker{checks, "clocks"}.fail(warning, std::string{text_of(Unmeasured::clock).remedy});
+        } else {
+            checker.warn(warning, "see docs/telemetry.md for how a sample finds its job");
+        }
+    }
     const std::int64_t max_gap_s = setup.request.brief.telemetry_settings.max_gap_s;
     Matches matches{outcome.gpu_rows, max_gap_s};
     outcome.job_rows.for_each([&](const JobRow& row) { matches.add(row); });

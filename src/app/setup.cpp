@@ -91,15 +91,34 @@ void find_live_sources(Setup& setup, Log& log) {
     if (request.cancels() || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
 }
 
+std::map<std::string, Zone> log_zones(const Section& site) {
+    std::map<std::string, Zone> zones;
+    for (const auto& [pattern, name] : site.map("telemetry-zones")) {
+        try {
+            zones.emplace(pattern, Zone::named(name));
+        } catch (const Error&) {
+            fail_usage("{} must name zones of tzdata, such as Europe/Berlin or UTC, not {}",
+                       site.place("telemetry-zones"), excerpt(name));
+        }
+    }
+    return zones;
+}
+
 TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
-    const double coverage_pct = *site.number("telemetry-min-coverage-pct");
-    if (coverage_pct > 100) fail_usage("{} must be at most 100", site.place("telemetry-min-coverage-pct"));
-    return {zone,
-            site.list("telemetry-fields"),
-            site.map("telemetry-nodes"),
-            round_even(*site.number("telemetry-max-gap-seconds")),
-            round_even(coverage_pct * percent_ppm),
-            site.map("telemetry-metrics")};
+    const auto share_ppm = [&](std::string_view key) {
+        if (*site.number(key) > 100) fail_usage("{} must be at most 100", site.place(key));
+        return round_even(*site.number(key) * percent_ppm);
+    };
+    TelemetrySettings settings{zone,
+                               site.list("telemetry-fields"),
+                               site.map("telemetry-nodes"),
+                               round_even(*site.number("telemetry-max-gap-seconds")),
+                               share_ppm("telemetry-min-coverage-pct"),
+                               site.map("telemetry-metrics")};
+    settings.zones_by_pattern = log_zones(site);
+    settings.working_power_ppm = share_ppm("telemetry-working-power-pct");
+    settings.working_power_mw = round_even(std::min(1e6, *site.number("telemetry-working-power-watts")) * 1000);
+    return settings;
 }
 
 void set_trend_options(const CommandLine& line, std::vector<AlertOrder>& orders) {
@@ -124,10 +143,12 @@ bool watches_only_gpus(const CommandLine& line) {
     return !line.alerts.empty() && std::all_of(line.alerts.begin(), line.alerts.end(), watches);
 }
 
-// Each costs time for every sample.
 void ask_of_telemetry(const CommandLine& line, Brief& brief) {
     TelemetrySettings& settings = brief.telemetry_settings;
     const auto& window = brief.selection.window;
+    if (window) settings.jobs_known = {window->start * 1000, window->end * 1000};
+    // Each week of a replay has its own window, so no work is sure to lack a job.
+    if (line.task == Task::replay) settings.jobs_known = {};
     settings.sums_power = line.task != Task::alerts;
     for (const AlertKind* kind : line.alerts) {
         if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
@@ -141,6 +162,9 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.timeout_s = line.timeout_s.value_or(request.timeout_s);
     request.brief.task = line.task;
     request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
+    request.brief.telemetry_settings.now_s = setup.now;
+    request.brief.telemetry_settings.is_now_given = !line.now.empty();
+    request.brief.telemetry_settings.fails_on_bad_logs = line.fail_on_bad_records;
     request.brief.circumstances = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
                                    request.brief.telemetry_settings.max_gap_s, zone};
     request.brief.circumstances.needs_letters = line.email || line.task == Task::explain || line.task == Task::replay;

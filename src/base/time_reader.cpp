@@ -1,7 +1,6 @@
 #include "base/time_reader.hpp"
 
 #include <chrono>
-#include <cstdlib>
 
 namespace sluice {
 namespace {
@@ -75,7 +74,7 @@ const TimeReader::Day* TimeReader::take_day(std::string_view& text) {
     return &day;
 }
 
-Maybe TimeReader::milliseconds(std::string_view text, std::int64_t near_ms) {
+Maybe TimeReader::milliseconds(std::string_view text, std::int64_t last_ms) {
     if (const Maybe ms = usual_milliseconds(text)) return ms;
     if (text.size() < 8 || (text[4] != '-' && text[4] != '/' && text[4] != '.')) return parse_epoch_ms(text);
     const std::string_view stamp = text;
@@ -97,7 +96,8 @@ Maybe TimeReader::milliseconds(std::string_view text, std::int64_t near_ms) {
     }
 
     const Zone::Readings readings = zone_.to_epochs(wall_ms / 1000);
-    const bool later = std::abs(readings.last - near_ms / 1000) < std::abs(readings.first - near_ms / 1000);
+    // Rows of one poll may be a little out of order.
+    const bool later = readings.first < last_ms / 1000 - 60;
     return (later ? readings.last : readings.first) * 1000 + wall_ms % 1000;
 }
 

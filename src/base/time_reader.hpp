@@ -17,8 +17,8 @@ public:
     // `zone` applies to stamps without an offset, and must outlive the reader.
     explicit TimeReader(const Zone& zone) : zone_{zone} {}
 
-    // In the hour that repeats when clocks go back, takes the reading nearer to `near_ms`.
-    Maybe milliseconds(std::string_view text, std::int64_t near_ms = 0);
+    // In the hour that repeats when clocks go back, takes the first reading that is not before `last_ms`.
+    Maybe milliseconds(std::string_view text, std::int64_t last_ms = 0);
 
     static Maybe epoch_seconds(std::string_view text) { return text.size() == 10 ? ten_digits(text.data()) : Maybe{}; }
 

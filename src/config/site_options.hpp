@@ -14,12 +14,16 @@ inline constexpr auto site_options = [] {
         {"show-empty-reports", flag, "false"},
         {"verbose", flag, "false"},
         {"trust-multi-gpu-peaks", flag, "false"},
+        {"threads-per-core", count},
 
         {"telemetry-fields", list},
         {"telemetry-nodes", map},
+        {"telemetry-zones", map},
         {"telemetry-metrics", map},
         {"telemetry-max-gap-seconds", count, "330"},
         {"telemetry-min-coverage-pct", number, "75"},
+        {"telemetry-working-power-pct", number, "50"},
+        {"telemetry-working-power-watts", number, "300"},
 
         {"sacct-timeout-seconds", count, "3600"},
         {"max-cancellations-per-run", count, "10"},

@@ -97,7 +97,7 @@ void check_freshness(const std::map<std::string, std::int64_t>& newest_ms_by_nod
     }
     if (!early.empty()) {
         checker.fail("the last sample lies in the future on " + some_of(early),
-                     "check the node's clock; times without an offset must be in rank 0's zone");
+                     "check the node's clock; if it logs in another zone than rank 0's, name that in telemetry-zones");
     }
     if (untimed.empty() && stale.empty() && early.empty())
         checker.ok(fmt::format("every node's samples reach to within {} s of now", settings.max_gap_s));

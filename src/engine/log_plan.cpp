@@ -4,27 +4,37 @@
 #include <filesystem>
 #include <numeric>
 
-#include "base/text.hpp"
-#include "telemetry/state_tracker.hpp"
-
 namespace sluice {
 namespace {
 
-// "2" before "10".
-bool is_before(const GpuRow& a, const GpuRow& b) {
-    const auto key = [](const GpuRow& row) {
-        std::string_view gpu = row.gpu;
-        const Maybe index = parse_digits(take_until(gpu, '.'));
-        return std::tuple{std::string_view{row.node}, index, parse_digits(gpu), std::string_view{row.gpu}};
-    };
-    return key(a) < key(b);
-}
+// One series in one file.
+struct FileSpan {
+    std::int64_t first_ms = 0;
+    std::int64_t sure_last_ms = 0;
+    std::int64_t last_ms = 0;
+    std::size_t file = 0;
+    const SeriesKey* key = nullptr;
 
-// One warning for all the files or nodes that it is true of.
-void warn_of(const std::set<std::string>& names, std::string_view problem, std::vector<std::string>& warnings) {
-    if (names.empty()) return;
-    const std::string more = names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
-    warnings.push_back(fmt::format("{}{}: {}", *names.begin(), more, problem));
+    // By first time, and of equals the longer first.
+    bool operator<(const FileSpan& other) const {
+        return std::tie(first_ms, other.sure_last_ms, other.last_ms, file) <
+               std::tie(other.first_ms, sure_last_ms, last_ms, other.file);
+    }
+};
+
+// A last sample that stands apart may have a wrong time, so it hides only its own copy.
+void add_floors(std::vector<FileSpan>& spans, std::size_t channel, std::vector<Floors>& floors) {
+    std::sort(spans.begin(), spans.end());
+    std::int64_t reached_ms = no_time;
+    std::set<std::int64_t> ends_ms;
+    for (const FileSpan& span : spans) {
+        const std::int64_t floor_ms = ends_ms.insert(span.last_ms).second || span.first_ms > reached_ms
+                                          ? reached_ms
+                                          : std::max(reached_ms, span.last_ms);
+        if (span.first_ms <= floor_ms)
+            floors[span.file].try_emplace(*span.key, no_times).first->second[channel] = floor_ms;
+        reached_ms = std::max(reached_ms, span.sure_last_ms);
+    }
 }
 
 }  // namespace
@@ -73,24 +83,26 @@ void LogPlan::assign() {
 // A sample not later than the last one of its GPU is dropped, across files as within one.
 std::vector<Floors> LogPlan::find_floors() const {
     std::vector<Floors> floors(files_.size());
+    // A file that gives no UUID is of the same GPU as those that agree on one.
+    const auto without_uuid = [](const SeriesKey& key) { return SeriesKey{key.node, key.gpu, key.format}; };
+    std::map<SeriesKey, std::set<std::string>> uuids;
+    for (const Entry& file : files_) {
+        for (const SeriesReport& series : file.report.series) {
+            if (!series.key.uuid.empty()) uuids[without_uuid(series.key)].insert(series.key.uuid);
+        }
+    }
     for (std::size_t channel = 0; channel < ByChannel<int>{}.size(); ++channel) {
-        // By first time, and of equals the longer first.
-        std::map<SeriesKey, std::set<std::tuple<std::int64_t, std::int64_t, std::size_t>>> spans;
+        std::map<SeriesKey, std::vector<FileSpan>> spans;
         for (std::size_t file = 0; file < files_.size(); ++file) {
             for (const SeriesReport& series : files_[file].report.series) {
                 if (series.first_ms[channel] == no_time) continue;
-                spans[series.key].emplace(series.first_ms[channel], -series.last_ms[channel], file);
+                const SeriesKey place = without_uuid(series.key);
+                spans[uuids[place].size() > 1 ? series.key : place].push_back(
+                    {series.sure_first_ms[channel], series.sure_last_ms[channel], series.last_ms[channel], file,
+                     &series.key});
             }
         }
-        for (const auto& [key, files] : spans) {
-            std::int64_t reached_ms = no_time;
-            for (const auto& [first_ms, minus_last_ms, file] : files) {
-                if (first_ms <= reached_ms) {
-                    floors[file].try_emplace(key, no_times).first->second[channel] = reached_ms;
-                }
-                reached_ms = std::max(reached_ms, -minus_last_ms);
-            }
-        }
+        for (auto& [key, files] : spans) add_floors(files, channel, floors);
     }
     return floors;
 }
@@ -146,115 +158,6 @@ std::vector<int> LogPlan::workers() const {
     std::set<int> ranks;
     for (const Entry& file : files_) ranks.insert(file.rank);
     return {ranks.begin(), ranks.end()};
-}
-
-// A log can lack some of its node's GPUs, so a higher index or a larger job also counts as proof of more.
-std::map<std::string, std::int64_t, std::less<>> LogPlan::gpus_by_node() const {
-    std::map<std::pair<std::string, LogFormat>, std::set<std::string>> gpus;
-    std::map<std::string, std::int64_t, std::less<>> counts;
-    for (const Entry& file : files_) {
-        for (const SeriesReport& series : file.report.series) {
-            auto& names = gpus[{series.key.node, series.key.format}];
-            names.insert(series.key.gpu);
-            std::int64_t& count = counts[series.key.node];
-            count = std::max(
-                {count, std::ssize(names), parse_digits(series.key.gpu).value_or(0) + 1, series.node_gpus_at_least});
-        }
-    }
-    return counts;
-}
-
-GpuNames LogPlan::gpu_names() const {
-    GpuNames names;
-    for (const Entry& file : files_) {
-        for (const SeriesReport& series : file.report.series) names.learn(series.key, series.uuid);
-    }
-    return names;
-}
-
-std::vector<GpuState> LogPlan::states(std::int64_t max_gap_s) const {
-    const GpuNames names = gpu_names();
-    std::vector<std::pair<LogFormat, GpuState>> states;
-    for (const Entry& file : files_) {
-        for (const SeriesReport& series : file.report.series) {
-            if (!series.state) continue;
-            GpuState& state = states.emplace_back(series.key.format, *series.state).second;
-            state.node = series.key.node;
-            state.gpu = names.of(series.key);
-        }
-    }
-    return join_states(std::move(states), max_gap_s);
-}
-
-std::vector<GpuRow> LogPlan::rows() const {
-    struct Tally {
-        GpuRow row;
-        std::int64_t values = 0;
-        Wide sum_ppm = 0;
-    };
-    std::map<std::pair<std::string, std::string>, Tally> tallies;
-    const GpuNames names = gpu_names();
-    for (const Entry& file : files_) {
-        for (const SeriesReport& series : file.report.series) {
-            Tally& tally = tallies[{series.key.node, names.of(series.key)}];
-            tally.row.samples += series.samples;
-            tally.row.dropped_samples += series.dropped;
-            tally.values += series.utilization_samples;
-            tally.sum_ppm += series.sum_ppm;
-            raise(tally.row.max_memory_bytes, series.max_used_bytes);
-            for (std::size_t channel = 0; channel < series.first_ms.size(); ++channel) {
-                if (series.first_ms[channel] == no_time) continue;
-                reduce(tally.row.first_epoch, series.first_ms[channel] / 1000);
-                raise(tally.row.last_epoch, series.last_ms[channel] / 1000);
-            }
-        }
-    }
-    std::vector<GpuRow> rows;
-    for (auto& [key, tally] : tallies) {
-        std::tie(tally.row.node, tally.row.gpu) = key;
-        if (tally.values > 0) {
-            tally.row.mean_utilization_ppm =
-                static_cast<std::int64_t>((tally.sum_ppm + tally.values / 2) / tally.values);
-        }
-        rows.push_back(std::move(tally.row));
-    }
-    std::sort(rows.begin(), rows.end(), is_before);
-    return rows;
-}
-
-TelemetryTotals LogPlan::totals(bool has_jobs) const {
-    TelemetryTotals totals;
-    totals.files = std::ssize(files_);
-    std::set<std::string> mixed, untimed, jobless, ambiguous, disordered;
-    for (const Entry& file : files_) {
-        const FileReport& report = file.report;
-        report.check_readable();
-        totals.samples += report.node_samples;
-        totals.rejected.merge(report.rejected);
-        if (report.mixes_gpus) mixed.insert(file.log.input.name);
-        if (report.untimed_samples > 0 && has_jobs) untimed.insert(file.log.input.name);
-        for (const SeriesReport& series : report.series) {
-            totals.samples += series.samples;
-            totals.dropped_samples += series.dropped;
-            if (series.dropped > series.samples) disordered.insert(file.log.input.name);
-            if (has_jobs && !series.node_has_jobs && !report.serves_jobs) jobless.insert("node " + series.key.node);
-            if (series.node_has_clusters) ambiguous.insert("node " + series.key.node);
-        }
-    }
-    warn_of(mixed, "the rows name no GPU but seem to be of several, so they belong to no job; add index to the query",
-            totals.warnings);
-    warn_of(disordered,
-            "most samples of a GPU were dropped, since another log of the same node name has their time, or an earlier "
-            "line a later one",
-            totals.warnings);
-    warn_of(untimed, "samples without a time stamp belong to no job", totals.warnings);
-    warn_of(jobless,
-            "telemetry, but no GPU job; if there were some, the input needs NodeList, and each log its "
-            "node's name (see telemetry-nodes)",
-            totals.warnings);
-    warn_of(ambiguous, "jobs of two clusters ran on a node of this name; choose the telemetry's cluster with -M",
-            totals.warnings);
-    return totals;
 }
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -21,6 +22,7 @@ struct TelemetryTotals {
     Traffic traffic;
     Faults rejected;
     std::vector<std::string> warnings;
+    std::set<std::string> clock_warnings;  // those of them that leave a node unmeasured for its clock
 };
 
 class LogPlan {
@@ -46,10 +48,11 @@ public:
     std::vector<int> workers() const;
     std::uint64_t total_bytes() const;
 
-    std::map<std::string, std::int64_t, std::less<>> gpus_by_node() const;
+    // After the last round, and before the rest. `clock_s` is the time of day.
+    LoggedNodes judge_nodes(const TelemetrySettings& settings, std::int64_t clock_s);
     std::vector<GpuRow> rows() const;
     std::vector<GpuState> states(std::int64_t max_gap_s) const;
-    // An Error if a file has lines and none of them could be read.
+    // An Error if no file can be used, or if one cannot and the run is to fail on bad records.
     TelemetryTotals totals(bool has_jobs) const;
 
 private:
@@ -65,12 +68,15 @@ private:
     using Identity = std::tuple<std::string, std::string, std::uint64_t, std::uint64_t>;
 
     GpuNames gpu_names() const;
+    void warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const;
     void assign();
     std::vector<Floors> find_floors() const;
 
     std::map<Identity, std::map<int, LogFile>> sightings_;
     std::vector<Entry> files_;
     Grants grants_;
+    std::map<std::string, std::string> clock_faults_;  // by node
+    bool fails_on_bad_logs_ = false;
     bool finds_span_ = false;
     int rounds_ = 0;
 };

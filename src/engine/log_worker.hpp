@@ -35,13 +35,13 @@ struct Round {
     Grants grants;  // on the tasks' nodes
     // For hosts only. The keys of the last round's are all the ranks that had a task.
     std::map<int, std::set<std::string>> nodes_by_worker;
-    bool needs_all_jobs = false;                                    // not only those with GPUs
-    std::optional<Window> span;                                     // if given, only the jobs that ran in it are needed
-    std::map<std::string, std::int64_t, std::less<>> gpus_by_node;  // in the last round
+    bool needs_all_jobs = false;  // not only those with GPUs
+    std::optional<Window> span;   // if given, only the jobs that ran in it are needed
+    LoggedNodes nodes;            // in the last round
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(is_last, tasks, grants, nodes_by_worker, needs_all_jobs, span, gpus_by_node);
+        archive(is_last, tasks, grants, nodes_by_worker, needs_all_jobs, span, nodes);
     }
 };
 

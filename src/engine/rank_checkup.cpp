@@ -23,39 +23,32 @@ public:
         survey_.paths = source.paths;
         for (const std::string& path : source.paths) {
             survey_.used_up_a_pipe = survey_.used_up_a_pipe || is_stream(path);
-            if (add_path(source, path) || is_stream(path)) continue;
-            attempt([&] {
-                for (const std::string& file : list_files({path})) add_path(source, file);
-            });
+            add_path(source, path);
         }
         return std::move(survey_);
     }
 
 private:
-    bool attempt(const std::function<void()>& work) {
+    void attempt(const std::function<void()>& work) {
         try {
             work();
-            return true;
         } catch (const Error& error) {
             survey_.problems.emplace_back(error.what());
-            return false;
         }
     }
 
-    // False, with nothing added but the problem, if one of the files is not telemetry.
-    bool add_path(TelemetrySource source, const std::string& path) {
+    void add_path(TelemetrySource source, const std::string& path) {
         source.paths = {path};
         const Tick tick = is_stream(path) ? impatient(tick_, patience_, path + " is a pipe that gives nothing") : tick_;
         InputResolver resolver;
         std::vector<LogFile> logs;
-        const bool is_found = attempt([&] { logs = find_logs(source, settings_, resolver, tick); });
+        attempt([&] { logs = find_logs(source, settings_, resolver, tick); });
         for (const LogFile& log : logs) attempt([&] { add_log(log); });
-        return is_found;
     }
 
     void add_log(const LogFile& log) {
         FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_profile_).report;
-        report.check_readable();
+        if (!report.problem.empty()) fail("{}", report.problem);
         using enum LogFormat;
         if (log.format == prolog_log || log.format == smi_processes || log.format == profile) {
             ++survey_.files_of_jobs;
@@ -70,7 +63,7 @@ private:
         survey_.nodes_with_other_figures.merge(report.nodes_of_all_jobs);
         for (const SeriesReport& series : report.series) {
             std::int64_t& newest = survey_.newest_ms_by_node.try_emplace(series.key.node, no_time).first->second;
-            newest = std::max(newest, *std::max_element(series.last_ms.begin(), series.last_ms.end()));
+            newest = std::max(newest, *std::max_element(series.sure_last_ms.begin(), series.sure_last_ms.end()));
         }
     }
 

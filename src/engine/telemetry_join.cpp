@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/profiles.hpp"
+#include "engine/rank_checkup.hpp"
 #include "model/host_list.hpp"
 
 namespace sluice {
@@ -91,7 +92,7 @@ std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
     }
     if (for_hosts.is_last) {
         for (const int worker : plan.workers()) for_hosts.nodes_by_worker.try_emplace(worker);
-        for_hosts.gpus_by_node = plan.gpus_by_node();
+        for_hosts.nodes = plan.judge_nodes(brief_.telemetry_settings, system_time_us() / 1'000'000);
     }
     const auto send = [&](int rank, Round round) {
         if (const auto own = tasks.find(rank); own != tasks.end()) {
@@ -128,7 +129,7 @@ JobReadings TelemetryJoin::run(LogPlan* plan) {
         traffic_.bytes_read += traffic.bytes_read;
         traffic_.bytes_sent += traffic.bytes_sent;
     }
-    return {std::move(sums), std::move(round.gpus_by_node), brief_.telemetry_settings};
+    return {std::move(sums), std::move(round.nodes), brief_.telemetry_settings, brief_.dump_zone()};
 }
 
 }  // namespace sluice

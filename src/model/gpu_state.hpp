@@ -17,7 +17,8 @@ struct GpuState {
     std::int64_t first_seen = 0;
     std::int64_t last_seen = 0;
 
-    Maybe idle_since;
+    Maybe idle_since;  // in every signal
+    Maybe worked_until;
     Maybe held_since;    // idle, and its memory has not grown
     Maybe filled_since;  // its memory has been about this full or fuller, idle or not
     Maybe used_bytes;
@@ -43,9 +44,9 @@ struct GpuState {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(node, gpu, minor_number, first_seen, last_seen, idle_since, held_since, filled_since, job_start,
-                used_bytes, least_bytes, drives_display, pod, pod_since, labelled_until, process_until, jobs_until,
-                job_is_running, job_had_it, job, user);
+        archive(node, gpu, minor_number, first_seen, last_seen, idle_since, worked_until, held_since, filled_since,
+                job_start, used_bytes, least_bytes, drives_display, pod, pod_since, labelled_until, process_until,
+                jobs_until, job_is_running, job_had_it, job, user);
     }
 };
 

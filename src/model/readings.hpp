@@ -71,7 +71,7 @@ struct OwnedSummary {
 struct GpuWatch {
     std::int64_t unbroken_since = 0;  // no gap in the samples after this
     std::int64_t last_seen = 0;
-    Maybe last_busy;
+    Maybe last_busy;  // in any signal
 };
 
 // Jobstats keeps tenths of a second, so less than this is what it would record as no CPU time.

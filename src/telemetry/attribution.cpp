@@ -104,14 +104,13 @@ Attribution::Attribution(const JobsByNode& jobs, const Grants& grants) {
     for (const auto& [node, intervals] : jobs) nodes_.try_emplace(node, intervals);
     for (const auto& [node, gpus] : grants) {
         for (const auto& [gpu, list] : gpus) {
-            std::vector<const JobInterval*> runs;
+            auto& runs = granted_[{node, gpu}];
             for (const Grant& grant : list) {
                 const JobInterval* run = run_of(node, grant);
-                if (run) runs.push_back(run);
+                if (run) runs.emplace_back(run, grant.has_uuids);
                 Maybe& end_s = grant_ends_[{node, gpu}][{grant.time_s, grant.job}];
                 if (!run) end_s = grant.ended_s.value_or(std::numeric_limits<std::int64_t>::max());
             }
-            granted_.try_emplace({node, gpu}, std::move(runs));
         }
     }
 }
@@ -136,9 +135,20 @@ Maybe Attribution::unknown_job_until(const std::string& node, std::string_view g
     return next == ends->second.begin() ? Maybe{} : std::min(std::prev(next)->second, Maybe{time_s});
 }
 
-const Timeline& Attribution::granted(const std::string& node, std::string_view gpu) const {
-    const auto found = granted_.find({node, gpu_key(gpu)});
-    return found == granted_.end() ? none_.sole_gpu_jobs() : found->second;
+const Timeline& Attribution::granted(const std::string& node, std::string_view gpu, std::string_view uuid) const {
+    const auto [known, is_new] = timelines_.try_emplace({node, std::string{gpu}, std::string{uuid}});
+    if (!is_new) return known->second;
+    std::vector<const JobInterval*> runs;
+    const auto add = [&](std::string_view name, bool takes_all) {
+        const auto found = granted_.find({node, gpu_key(name)});
+        if (found == granted_.end()) return;
+        for (const auto& [run, has_uuids] : found->second) {
+            if (takes_all || !has_uuids) runs.push_back(run);
+        }
+    };
+    add(gpu, uuid.empty());
+    if (!uuid.empty()) add(uuid, true);
+    return known->second = Timeline{std::move(runs)};
 }
 
 const NodeJobs& Attribution::on(std::string_view node) const {
@@ -155,6 +165,7 @@ Claim Attribution::claim(std::string_view node, std::string_view label) const {
     Claim claim;
     if (label.empty()) return claim;
     claim.label_hash = std::hash<std::string_view>{}(label) | 1;
+    claim.is_number = parse_digits(label).has_value();
     on(node).add_claimed(label, claim);
     anywhere().add_claimed(label, claim);
     return claim;

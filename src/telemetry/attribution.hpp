@@ -1,8 +1,11 @@
-// Whose a sample is. It belongs to a job if it lies in [Start, End) and carries the job's id, if a prolog log gives the
-// job its GPU, or if the job held all of the node's GPUs. A reader of one file can only see that no other GPU job was
-// on the node; the job's host rank, which learns how many GPUs each of its nodes has, settles the rest.
+// Whose a sample is. It belongs to a job if it lies in [Start, End) and carries the job's id, or carries no other's
+// while a prolog log gives the job its GPU or the job held all of the node's GPUs. A reader of one file can only see
+// that no other GPU job was on the node; the job's host rank, which learns how many GPUs each of its nodes has, settles
+// the rest.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -26,7 +29,13 @@ struct Owners {
 struct Claim {
     std::uint64_t label_hash = 0;  // 0 without a label
     std::vector<const JobInterval*> jobs;
+    bool is_number = false;
 
+    // False if the label is another job's, known or not. An array's task without JobIDRaw may have any number.
+    bool admits(const JobInterval& job) const {
+        if (jobs.empty()) return label_hash == 0 || (is_number && job.raw_id < 0);
+        return std::find(jobs.begin(), jobs.end(), &job) != jobs.end();
+    }
     // The job whose run holds the time, if there is just one. `owners` is narrowed to where that stays so.
     const JobInterval* holder_at(std::int64_t time_ms, Owners& owners) const;
 };
@@ -75,8 +84,9 @@ public:
     // Those whose nodes are unknown.
     const NodeJobs& anywhere() const;
     Claim claim(std::string_view node, std::string_view label) const;
-    // The jobs that a prolog log gives this GPU to.
-    const Timeline& granted(const std::string& node, std::string_view gpu) const;
+    // The jobs that a prolog log gives this GPU to. Where both have a UUID that decides, since an exporter's number may
+    // be the minor number and not the index.
+    const Timeline& granted(const std::string& node, std::string_view gpu, std::string_view uuid) const;
     // If the last job that got this GPU before `time_s` is not in accounting: its end, or else that time.
     Maybe unknown_job_until(const std::string& node, std::string_view gpu, std::int64_t time_s) const;
 
@@ -84,9 +94,11 @@ private:
     const JobInterval* run_of(std::string_view node, const Grant& grant) const;
 
     std::map<std::string_view, NodeJobs> nodes_;
-    std::map<std::pair<std::string, std::string>, Timeline> granted_;
+    // Each run with whether its grant has UUIDs.
+    std::map<std::pair<std::string, std::string>, std::vector<std::pair<const JobInterval*, bool>>> granted_;
     // By time and job: when each grant ended, unless accounting knows its run.
     std::map<std::pair<std::string, std::string>, std::map<std::pair<std::int64_t, std::int64_t>, Maybe>> grant_ends_;
+    mutable std::map<std::array<std::string, 3>, Timeline> timelines_;  // by node, GPU and UUID, once asked for
     NodeJobs none_;
 };
 

@@ -25,10 +25,18 @@ bool is_of_use(Measure measure) {
 }
 
 bool is_reduced(Measure measure, const Reducer& reducer) {
-    if (measure == Measure::power) return reducer.wants_power();
-    if (measure == Measure::processes || measure == Measure::process_memory) return reducer.wants_moments();
-    return is_of_use(measure) || measure == Measure::cgroup_cpu_time || measure == Measure::cgroup_rss ||
-           measure == Measure::cgroup_shmem;
+    using enum Measure;
+    if (measure == processes || measure == process_memory) return reducer.wants_moments();
+    return measure != energy && measure != gpu_index && measure != cgroup_cpus && measure != cgroup_limit;
+}
+
+// Under Kubernetes or Docker, an exporter's host name is that of its pod or container.
+bool is_pod_name(std::string_view host) {
+    return contains(host, "dcgm-exporter") || contains(host, "metrics-exporter");
+}
+
+bool is_container_id(std::string_view host) {
+    return host.size() == 12 && host.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 using Sample = GpuJoin::Sample;
@@ -59,7 +67,18 @@ public:
         }
     }
 
+    // Only a time stamp of the usual length shows that the value before it is whole.
+    bool may_be_cut(std::string_view line) const override {
+        const auto exposed = parse_sample(trim(line));
+        return exposed && exposed->time.size() < time_bytes_;
+    }
+
     void finish() override {
+        if (!first_name_.empty() && !has_known_name_) {
+            setup_.reducer.note_unknown_measures(
+                fmt::format("no metric in it is known (the first is {}); say what they measure in telemetry-metrics",
+                            excerpt(first_name_)));
+        }
         std::size_t count = 0;
         dumped_.for_each([&](std::string_view bytes) {
             if (++count % 65'536 == 0) tick_(0);
@@ -80,6 +99,7 @@ private:
         std::size_t number = 0;
         std::unique_ptr<GpuJoin> gpu;
         Reducer::Cgroup* cgroup = nullptr;
+        bool has_cache_in_rss = false;
     };
 
     // What one set of labels speaks of: no subject if they name no GPU, or no whole job.
@@ -87,22 +107,29 @@ private:
         Subject* subject = nullptr;
         std::string job;
         std::string pod = {};
+        std::string failed_node = {};  // of an error that is about a whole node
     };
 
     // No metric if it is not one that is reduced.
     struct Series {
         const Metric* metric = nullptr;
         Target target = {};
+        bool needs_zeros = true;
     };
 
     std::string node_of(const Labels& labels) const {
-        // Under Kubernetes the host name is the exporter's pod, and a scrape from the node itself says localhost.
-        for (const std::string_view host : {labels.host, labels.target}) {
-            std::string node = node_key(host);
-            if (contains(node, "dcgm-exporter")) break;
-            if (!node.empty() && node != "localhost" && node != "127.0.0.1") return node;
-        }
-        return setup_.node;
+        if (setup_.is_node_given) return setup_.node;
+        // A scrape from the node itself says localhost.
+        const auto is_name = [](const std::string& node) {
+            return !node.empty() && node != "localhost" && node != "127.0.0.1" && !is_pod_name(node);
+        };
+        std::string host = node_key(labels.host);
+        std::string target = node_key(labels.target);
+        // A pod's address names no node either.
+        const bool is_address = target.find_first_not_of("0123456789.") == std::string::npos;
+        if (is_name(target) && !is_address && (is_pod_name(host) || is_container_id(host))) return target;
+        if (is_name(host)) return host;
+        return is_name(target) && !is_pod_name(host) ? target : setup_.node;
     }
 
     Subject* subject_for(const void* identity) {
@@ -114,8 +141,8 @@ private:
     Target gpu_target(const Labels& labels) {
         const std::string key = labels.gpu_key();
         if (key.empty()) return {};
-        Reducer::Series& series = setup_.reducer.series(node_of(labels), key);
-        if (!labels.uuid.empty()) series.uuid = labels.uuid;
+        Reducer::Series& series = setup_.reducer.series(node_of(labels), key, labels.uuid);
+        series.shows_owners |= !labels.pod.empty();
         Subject* const subject = subject_for(&series);
         if (!subject->gpu) subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series);
         if (labels.gpu_minor()) series.minor_number = labels.gpu_minor();
@@ -129,16 +156,28 @@ private:
         Reducer::Cgroup& cgroup = setup_.reducer.cgroup(node_of(labels), labels.cgroup_job());
         Subject* const subject = subject_for(&cgroup);
         subject->cgroup = &cgroup;
+        subject->has_cache_in_rss = labels.has_cache_in_rss();
         return {subject, {}};
     }
 
     // Nothing if the labels of a metric that is reduced are malformed.
     std::optional<Series> series_of(const Exposed& exposed) {
         const Metric* metric = table_.find(exposed.name);
+        if (first_name_.empty()) first_name_ = exposed.name;
+        // A cgroup exporter on a node without jobs has nothing to tell.
+        has_known_name_ |= metric || exposed.name.starts_with("cgroup_");
         if (!metric || !is_reduced(metric->measure, setup_.reducer)) return Series{};
         const auto labels = parse_labels(exposed.labels);
         if (!labels) return std::nullopt;
-        return Series{metric, is_of_cgroup(metric->measure) ? cgroup_target(*labels) : gpu_target(*labels)};
+        const Measure measure = metric->measure;
+        if (measure == Measure::gpu_error || (measure == Measure::cgroup_error && labels->is_of_all_cgroups()))
+            return Series{metric, {nullptr, {}, {}, node_of(*labels)}, false};
+        if (is_of_cgroup(measure)) return Series{metric, cgroup_target(*labels)};
+        if (labels->is_amd_partition() && (measure == Measure::utilization || measure == Measure::power)) {
+            gpu_target(*labels);
+            return Series{};
+        }
+        return Series{metric, gpu_target(*labels), !is_unit_activity(measure)};
     }
 
     // The quick way, for a comment, or a line of a known series that ends as exporters end theirs.
@@ -149,7 +188,7 @@ private:
         const UsualEnd end{lines.data() + known->start.size()};
         if (!end.next_line()) return false;
         const Series& series = known->meaning;
-        if (series.metric) {
+        if (series.metric && (series.needs_zeros || end.number() > 0)) {
             const Maybe time_ms = end.time().empty() ? no_time : times_.usual_milliseconds(end.time());
             if (!time_ms || !series.target.subject) return false;
             deliver(*series.target.subject, sample_of(series, *time_ms, end.number()));
@@ -159,8 +198,20 @@ private:
         return true;
     }
 
-    static Sample sample_of(const Series& series, std::int64_t time_ms, double number) {
-        return {series.metric->measure, time_ms, series.metric->value_of(number), series.target.job, series.target.pod};
+    Sample sample_of(const Series& series, std::int64_t time_ms, double number) const {
+        const Metric& metric = *series.metric;
+        if (metric.may_be_percent && series.target.subject->gpu) [[unlikely]] {
+            Reducer::Series& gpu = series.target.subject->gpu->series();
+            if (!gpu.is_in_percent() && metric.shows_percent(number)) setup_.reducer.note_percent(gpu);
+            if (gpu.is_in_percent()) number /= 100;
+        }
+        return {metric.measure, time_ms, metric.value_of(number), series.target.job, series.target.pod};
+    }
+
+    void note_error(const Series& series, std::int64_t time_ms) const {
+        if (series.metric->measure == Measure::gpu_error)
+            return setup_.reducer.note_gpu_exporter_error(series.target.failed_node, time_ms);
+        setup_.reducer.note_cgroup_exporter_error(series.target.failed_node, time_ms);
     }
 
     bool read_sample(std::string_view line) {
@@ -173,6 +224,9 @@ private:
         const Maybe time_ms = needs_time ? times_.milliseconds(exposed->time) : no_time;
         const Series* series = time_ms ? known_.find_or_add(start, [&] { return series_of(*exposed); }) : nullptr;
         if (!series || !series->metric) return series != nullptr;
+        time_bytes_ = exposed->time.size();
+        if (!series->needs_zeros && !(exposed->number > 0)) return true;
+        if (!series->target.failed_node.empty() && *time_ms != no_time) note_error(*series, *time_ms);
         if (!series->target.subject) return !is_of_use(series->metric->measure);
 
         const Sample sample = sample_of(*series, *time_ms, exposed->number);
@@ -198,10 +252,18 @@ private:
     void deliver(Subject& subject, const Sample& sample) {
         if (subject.gpu) return subject.gpu->add(sample);
         if (!sample.value || sample.time_ms == no_time) return;
-        const CgroupMeasure measure = sample.measure == Measure::cgroup_cpu_time ? CgroupMeasure::cpu_ms
-                                      : sample.measure == Measure::cgroup_rss    ? CgroupMeasure::rss_bytes
-                                                                                 : CgroupMeasure::shmem_bytes;
-        setup_.reducer.add(*subject.cgroup, measure, sample.time_ms, *sample.value);
+        setup_.reducer.add(*subject.cgroup, cgroup_measure(subject, sample.measure), sample.time_ms, *sample.value);
+    }
+
+    static CgroupMeasure cgroup_measure(const Subject& subject, Measure measure) {
+        switch (measure) {
+            case Measure::cgroup_cpu_time: return CgroupMeasure::cpu_ms;
+            case Measure::cgroup_rss:
+                return subject.has_cache_in_rss ? CgroupMeasure::rss_and_cache_bytes : CgroupMeasure::rss_bytes;
+            case Measure::cgroup_cache: return CgroupMeasure::cache_bytes;
+            case Measure::cgroup_error: return CgroupMeasure::error;
+            default: return CgroupMeasure::shmem_bytes;
+        }
     }
 
     ReaderSetup setup_;
@@ -213,6 +275,9 @@ private:
     KnownSeries<Series> known_;
     SortedSpool dumped_{sort_run_bytes};
     std::string sort_key_;
+    std::string first_name_;
+    bool has_known_name_ = false;
+    std::size_t time_bytes_ = 0;  // of a recent line
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ constexpr auto spellings = std::to_array<std::pair<std::string_view, std::string
     {"device", &Labels::device},
     {"gpu_i_id", &Labels::instance},
     {"gpu_partition_id", &Labels::partition},
+    {"gpu_compute_partition_type", &Labels::partition_type},
     {"uuid", &Labels::uuid},
     {"gpu_uuid", &Labels::uuid},
     {"hostname", &Labels::host},
@@ -133,6 +134,19 @@ std::string Labels::gpu_key() const {
 
 Maybe Labels::gpu_minor() const {
     return parse_digits(minor_number.empty() && device.starts_with("nvidia") ? device.substr(6) : minor_number);
+}
+
+bool Labels::is_of_all_cgroups() const {
+    return job.empty() && (cgroup.size() <= 1 || cgroup.ends_with("slurm") || cgroup.ends_with("slurmstepd.scope"));
+}
+
+bool Labels::has_cache_in_rss() const {
+    return job.empty() && contains(cgroup, ".scope/");
+}
+
+bool Labels::is_amd_partition() const {
+    return partition_type.size() == 3 && equal_ignoring_case(partition_type.substr(1), "px") &&
+           !equal_ignoring_case(partition_type, "spx");
 }
 
 std::string_view Labels::cgroup_job() const {

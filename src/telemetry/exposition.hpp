@@ -61,7 +61,7 @@ private:
 
 // Each exporter's spelling of a label under one name. Escapes are left in: no value that matters has any.
 struct Labels {
-    std::string_view index, minor_number, device, instance, partition, uuid;
+    std::string_view index, minor_number, device, instance, partition, partition_type, uuid;
     std::string_view host, target;
     std::string_view job, step, task, cgroup;
     std::string_view pod, pod_namespace, exported_pod, exported_namespace;
@@ -72,6 +72,12 @@ struct Labels {
     Maybe gpu_minor() const;
     // The job of which a cgroup series is the total. Empty for a step, a task, or a cgroup that is no job's.
     std::string_view cgroup_job() const;
+    // It names no job or user, and so an error that it carries is about them all.
+    bool is_of_all_cgroups() const;
+    // treydock's exporter counts the page cache as RSS under cgroup v2, where Slurm's jobs live in a systemd scope.
+    bool has_cache_in_rss() const;
+    // An AMD partition's utilization and power are its whole card's on partition 0, and 0 or absent on the others.
+    bool is_amd_partition() const;
 };
 
 std::optional<Labels> parse_labels(std::string_view text);

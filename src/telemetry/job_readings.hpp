@@ -2,47 +2,43 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "model/job.hpp"
 #include "model/readings.hpp"
+#include "telemetry/gpu_readings.hpp"
 #include "telemetry/records.hpp"
 
 namespace sluice {
 
-using GpusByNode = std::map<std::string, std::int64_t, std::less<>>;
-
 class JobReadings {
 public:
-    JobReadings(Sums sums, GpusByNode gpus_by_node, const TelemetrySettings& settings);
+    // `job_zone` is that in which the jobs' times were read.
+    JobReadings(Sums sums, LoggedNodes nodes, const TelemetrySettings& settings, Zone job_zone = {});
 
-    // Null if no sample is the job's. The result lasts until the next call.
+    // Null if the telemetry says nothing of the job. The result lasts until the next call.
     const TelemetryReadings* of(const Job& job, std::uint64_t ticket);
 
 private:
-    struct Entry {
-        const SeriesSums* series;
-        const JobSums* sums;
+    // What the logs show of a job's nodes.
+    struct Placement {
+        bool holds_all_gpus = false;
+        bool is_logged = false;  // one of them, during the run
+        bool has_wrong_clock = false;
+        bool has_bad_log = false;
     };
 
-    struct Merged {
-        GpuReading reading;
-        GpuWatch watch;
-        std::int64_t covered_ms = 0;
-        Maybe power_mw;  // the mean
-    };
-
-    void add_gpus(const Job& job, std::span<const Entry> entries);
-    bool holds_all_gpus(const Job& job) const;
-    Merged merge(const Job& job, std::span<const Entry> entries, bool by_node) const;
+    Placement place(const Job& job) const;
+    bool has_ambiguous_start(const Job& job) const;
+    void add_gpus(const Job& job, std::span<const GpuSums> entries, const Placement& placement);
 
     Sums sums_;
-    GpusByNode gpus_by_node_;
+    LoggedNodes nodes_;
     const TelemetrySettings& settings_;
-    std::vector<Entry> entries_;  // by job, series and time
+    Zone job_zone_;
+    std::vector<GpuSums> entries_;  // by job, series and time
+    std::vector<GpuSums> job_entries_;
     TelemetryReadings readings_;
 };
 

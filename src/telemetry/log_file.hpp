@@ -29,6 +29,8 @@ struct LogFile {
     InputPath input;
     LogFormat format = LogFormat::smi_csv;
     std::string node;
+    bool is_node_given = false;
+    std::string problem;  // why it cannot be used, with its name
     std::vector<std::string> fields;
     std::uint64_t size = 0;
     std::uint64_t head_hash = 0;
@@ -38,17 +40,22 @@ struct LogFile {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, format, node, fields, size, head_hash, first_nodes, needs_all_jobs, grants);
+        archive(input, format, node, is_node_given, problem, fields, size, head_hash, first_nodes, needs_all_jobs,
+                grants);
     }
 };
 
-// Leaves out empty files. Any other file that is not telemetry is an Error.
+// The zone of a node's time stamps.
+const Zone& zone_of(const std::string& node, const TelemetrySettings& settings);
+
+// Leaves out empty files. Any other file that is not telemetry has a `problem`.
 std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
                                InputResolver& resolver, const Tick& tick);
 
 // Slurm's profiles need HDF5, which only host ranks link.
 using ProfileReader = void (*)(const LogFile&, Reducer&);
 
+// A file that cannot be used gives nothing but its `problem`.
 Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
                      const Floors& floors, const Tick& tick, ProfileReader read_profile = nullptr);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ public:
     virtual ~LogReader() = default;
     // Whole lines, the first of which is at `offset`, with the padding of LineBlocks after them.
     virtual void read(std::string_view lines, std::uint64_t offset) = 0;
+    // For a last line without a line end: whether it would give a wrong figure, had it been cut off.
+    virtual bool may_be_cut(std::string_view /*line*/) const { return false; }
     virtual void finish() {}
 };
 
@@ -26,7 +29,9 @@ struct ReaderSetup {
     Reducer& reducer;
     const std::string& node;  // of samples that do not name theirs
     const std::vector<std::string>& fields;
-    const Zone& zone;
+    const Zone& zone;            // of that node
+    bool is_node_given = false;  // by --node or telemetry-nodes, which win over what a sample says
+    std::function<const Zone&(const std::string& node)> zone_of = {};  // empty if all nodes have the same
 };
 
 // `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it.

@@ -16,11 +16,13 @@ struct Unit {
     std::string_view name;
     Dimension dimension;
     double scale;
+    bool may_be_percent = false;
 };
 
 constexpr auto units = std::to_array<Unit>({
     {"percent", Dimension::share, 1e4},
     {"ratio", Dimension::share, 1e6},
+    {"ratio-or-percent", Dimension::share, 1e6, true},
     {"bytes", Dimension::bytes, 1},
     {"KiB", Dimension::bytes, 1 << 10},
     {"MiB", Dimension::bytes, 1 << 20},
@@ -57,13 +59,22 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"process-memory", Dimension::bytes, max_gpu_bytes},
     {"gpu-index", Dimension::number, 1'000},
     {"gpu-job", Dimension::number, std::int64_t{1} << 32},
+    {"power-limit", Dimension::power, 100'000'000},
+    {"sm-activity", Dimension::share, 1'000'000},
+    {"tensor-activity", Dimension::share, 1'000'000},
+    {"encoder-activity", Dimension::share, 1'000'000},
+    {"decoder-activity", Dimension::share, 1'000'000},
+    {"partition-activity", Dimension::share, 1'000'000},
+    {"gpu-error", Dimension::number, std::int64_t{1} << 32},
     {"cgroup-cpu-time", Dimension::time, std::int64_t{1} << 50},
     {"cgroup-cpus", Dimension::number, 1'000'000},
     {"cgroup-rss", Dimension::bytes, node_bytes},
     {"cgroup-shmem", Dimension::bytes, node_bytes},
     {"cgroup-limit", Dimension::bytes, node_bytes},
+    {"cgroup-cache", Dimension::bytes, node_bytes},
+    {"cgroup-error", Dimension::number, std::int64_t{1} << 32},
 });
-static_assert(meanings.size() == static_cast<std::size_t>(Measure::cgroup_limit) + 1);
+static_assert(meanings.size() == static_cast<std::size_t>(Measure::cgroup_error) + 1);
 
 constexpr auto built_in = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"DCGM_FI_DEV_GPU_UTIL", "utilization:percent"},
@@ -74,6 +85,24 @@ constexpr auto built_in = std::to_array<std::pair<std::string_view, std::string_
     {"DCGM_FI_DEV_FB_TOTAL", "memory-total:MiB"},
     {"DCGM_FI_DEV_POWER_USAGE", "power:W"},
     {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", "energy:mJ"},
+    {"DCGM_FI_DEV_ENFORCED_POWER_LIMIT", "power-limit:W"},
+    {"DCGM_FI_DEV_POWER_MGMT_LIMIT", "power-limit:W"},
+    {"DCGM_FI_PROF_SM_ACTIVE", "sm-activity:ratio"},
+    {"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", "tensor-activity:ratio"},
+    {"DCGM_FI_DEV_ENC_UTIL", "encoder-activity:percent"},
+    {"DCGM_FI_DEV_DEC_UTIL", "decoder-activity:percent"},
+
+    // From dcgm-exporter 4.9. In DCGM 4.6, the first is another name for the figure in percent.
+    {"DCGM_FI_DEV_GPU_UTIL_RATIO", "utilization:ratio-or-percent"},
+    {"DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", "engine-activity:ratio"},
+    {"DCGM_FI_PROF_SM_UTIL_RATIO", "sm-activity:ratio"},
+    {"DCGM_FI_PROF_TENSOR_UTIL_RATIO", "tensor-activity:ratio"},
+    {"DCGM_FI_DEV_FB_USED_BYTES", "memory-used:bytes"},
+    {"DCGM_FI_DEV_FB_FREE_BYTES", "memory-free:bytes"},
+    {"DCGM_FI_DEV_FB_RESERVED_BYTES", "memory-reserved:bytes"},
+    {"DCGM_FI_DEV_FB_CAPACITY_BYTES", "memory-total:bytes"},
+    {"DCGM_FI_DEV_BOARD_POWER_WATTS", "power:W"},
+    {"DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL", "energy:J"},
 
     {"nvidia_gpu_duty_cycle", "utilization:percent"},
     {"nvidia_gpu_graphics_util_percent", "engine-activity:ratio"},  // whatever its name says
@@ -81,6 +110,8 @@ constexpr auto built_in = std::to_array<std::pair<std::string_view, std::string_
     {"nvidia_gpu_memory_total_bytes", "memory-total:bytes"},
     {"nvidia_gpu_power_usage_milliwatts", "power:mW"},
     {"nvidia_gpu_jobId", "gpu-job:number"},
+    {"nvidia_gpu_sm_util_percent", "sm-activity:ratio"},
+    {"nvidia_gpu_any_tensor_util_percent", "tensor-activity:ratio"},
 
     {"nvidia_smi_utilization_gpu_ratio", "utilization:ratio"},
     {"nvidia_smi_memory_used_bytes", "memory-used:bytes"},
@@ -91,21 +122,34 @@ constexpr auto built_in = std::to_array<std::pair<std::string_view, std::string_
     {"nvidia_smi_compute_apps", "processes:number"},
     {"nvidia_smi_compute_app_used_memory_bytes", "process-memory:bytes"},
     {"nvidia_smi_index", "gpu-index:number"},
+    {"nvidia_smi_enforced_power_limit_watts", "power-limit:W"},
+    {"nvidia_smi_power_limit_watts", "power-limit:W"},
+    {"nvidia_smi_utilization_encoder_ratio", "encoder-activity:ratio"},
+    {"nvidia_smi_utilization_decoder_ratio", "decoder-activity:ratio"},
+    {"nvidia_smi_command_exit_code", "gpu-error:number"},
 
     {"gpu_gfx_activity", "utilization:percent"},
     {"gpu_used_vram", "memory-used:MiB"},
     {"gpu_total_vram", "memory-total:MiB"},
     {"gpu_power_usage", "power:W"},
+    {"gpu_gfx_busy_instantaneous", "partition-activity:percent"},
+    {"gpu_prof_sm_active", "sm-activity:percent"},
+    {"gpu_prof_tensor_active_percent", "tensor-activity:percent"},
     {"amd_gpu_gfx_activity", "utilization:percent"},
     {"amd_gpu_used_vram", "memory-used:MiB"},
     {"amd_gpu_total_vram", "memory-total:MiB"},
     {"amd_gpu_power_usage", "power:W"},
+    {"amd_gpu_gfx_busy_instantaneous", "partition-activity:percent"},
+    {"amd_gpu_prof_sm_active", "sm-activity:percent"},
+    {"amd_gpu_prof_tensor_active_percent", "tensor-activity:percent"},
 
     {"cgroup_cpu_total_seconds", "cgroup-cpu-time:s"},
     {"cgroup_cpus", "cgroup-cpus:number"},
     {"cgroup_memory_rss_bytes", "cgroup-rss:bytes"},
     {"cgroup_memory_shmem_bytes", "cgroup-shmem:bytes"},
     {"cgroup_memory_total_bytes", "cgroup-limit:bytes"},
+    {"cgroup_memory_cache_bytes", "cgroup-cache:bytes"},
+    {"cgroup_exporter_collect_error", "cgroup-error:number"},
 });
 
 Metric parse_metric(std::string_view name, std::string_view text, std::string_view origin) {
@@ -121,7 +165,8 @@ Metric parse_metric(std::string_view name, std::string_view text, std::string_vi
     for (const Unit& unit : units) {
         if (unit.dimension != meaning->dimension) continue;
         if (equal_ignoring_case(unit.name, trim(text))) {
-            return {static_cast<Measure>(meaning - meanings.begin()), unit.scale, static_cast<double>(meaning->most)};
+            return {static_cast<Measure>(meaning - meanings.begin()), unit.scale, static_cast<double>(meaning->most),
+                    unit.may_be_percent};
         }
         choices.push_back(unit.name);
     }

@@ -28,12 +28,26 @@ enum class Measure : std::uint8_t {
     process_memory,  // one series for each process
     gpu_index,
     gpu_job,  // the job's id as a value
+    power_limit,
+    sm_activity,
+    tensor_activity,
+    encoder_activity,
+    decoder_activity,
+    partition_activity,  // one series for each of its compute dies
+    gpu_error,           // above 0 if the exporter could not read the node's GPUs
     cgroup_cpu_time,
     cgroup_cpus,
     cgroup_rss,
     cgroup_shmem,
     cgroup_limit,
+    cgroup_cache,
+    cgroup_error,
 };
+
+// These can show that a GPU works, but not that it is idle.
+constexpr bool is_unit_activity(Measure measure) {
+    return measure >= Measure::sm_activity && measure <= Measure::decoder_activity;
+}
 
 constexpr bool is_of_cgroup(Measure measure) {
     return measure >= Measure::cgroup_cpu_time;
@@ -46,6 +60,9 @@ struct Metric {
     Measure measure = Measure::utilization;
     double scale = 1;
     double most = 0;
+    bool may_be_percent = false;  // a ratio, unless its series ever passes 1
+
+    bool shows_percent(double number) const { return may_be_percent && number > 1 && number <= 100; }
 
     // Unknown for NaN and whatever else is out of range.
     Maybe value_of(double number) const {

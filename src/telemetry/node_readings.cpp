@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/host_list.hpp"
+#include "telemetry/node_reducer.hpp"
 
 namespace sluice {
 namespace {
@@ -33,6 +34,16 @@ auto part_of(const NodeSums& sums) {
     return std::tie(sums.node, sums.part);
 }
 
+// `files` are of one cgroup, whose counter may also have started again between two of them.
+bool has_restarted(Span files) {
+    return std::any_of(files.begin(), files.end(), [&](const NodeSums& file) {
+        const auto read_more_before = [&](const NodeSums& other) {
+            return other.cpu_until_ms < file.cpu_from_ms && other.cpu_ms > file.first_cpu_ms + counter_jitter_ms;
+        };
+        return file.has_restarted || std::any_of(files.begin(), files.end(), read_more_before);
+    });
+}
+
 class Joiner {
 public:
     Joiner(const Job& job, const TelemetrySettings& settings, TelemetryReadings& readings)
@@ -49,6 +60,8 @@ public:
         std::int64_t cpu_nodes = 0;
         std::int64_t memory_nodes = 0;
         std::int64_t idle_nodes = 0;
+        const bool has_errors = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::has_errors));
+        Unmeasured reason = has_errors ? Unmeasured::exporter_error : Unmeasured::low_coverage;
         for_each_alike(sums, node_of, [&](Span node) {
             Maybe used_ms;
             Maybe peak_bytes;
@@ -59,7 +72,9 @@ public:
                 counted_ms = std::max(counted_ms, file.cpu_until_ms - start_ms_);
             }
             // The counter loses nothing in a gap. It misses only the time after its last sample.
-            if (used_ms && counted_ms > 0 && is_enough(counted_ms + bridged(run_ms_ - counted_ms))) {
+            if (has_restarted(node)) {
+                reason = Unmeasured::counter_reset;
+            } else if (used_ms && counted_ms > 0 && is_enough(counted_ms + bridged(run_ms_ - counted_ms))) {
                 ++cpu_nodes;
                 idle_nodes += *used_ms < idle_cpu_ms ? 1 : 0;
                 cpu_ms += Wide{*used_ms} * run_ms_ / counted_ms;
@@ -70,7 +85,10 @@ public:
             }
         });
         if (cpu_nodes == nodes_) readings_.cpu = CpuReading{saturated(cpu_ms), idle_nodes, false, false};
-        if (memory_nodes == nodes_) readings_.memory_bytes = saturated(memory_bytes);
+        if (!readings_.cpu) readings_.cpu_unmeasured = reason;
+        if (memory_nodes != nodes_) return;
+        readings_.memory_bytes = saturated(memory_bytes);
+        readings_.memory_includes_cache = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::includes_cache));
     }
 
     // A step's file and sh5util's merged one hold the same samples, so each step and node counts once.
@@ -99,6 +117,7 @@ public:
         const bool is_sure =
             is_whole && has_all_steps && is_enough(watched_ms - period_ms * std::ssize(steps) / std::ssize(nodes));
         if (!readings_.cpu) readings_.cpu = CpuReading{saturated(cpu_ms), {}, true, !is_sure};
+        readings_.cpu_unmeasured = Unmeasured::none;
         if (!readings_.memory_bytes && is_whole) readings_.memory_bytes = peak_of(steps, &NodeSums::peak_bytes);
         if (is_sure) add_profiled_gpu(steps);
     }
@@ -171,10 +190,14 @@ private:
     void add_profiled_gpu(const std::vector<NodeSums>& steps) {
         const Maybe used_bytes = peak_of(steps, &NodeSums::gpu_peak_bytes);
         if (!readings_.gpus.empty() || job_.gpus != 1 || job_.has_mig_slice || used_bytes <= 0) return;
+        const Unmeasured reason = readings_.gpu_unmeasured;
+        if (reason == Unmeasured::contradicted || reason == Unmeasured::suspended) return;
         Wide busy_ms = 0;
         for (const NodeSums& step : steps) busy_ms += step.gpu_busy_ms;
         readings_.gpus.push_back({std::min(full_ppm, saturated(busy_ms * full_ppm / run_ms_)), used_bytes, {}});
         readings_.coverage_ppm = full_ppm;
+        readings_.gpu_unmeasured = Unmeasured::none;
+        readings_.gpu_work_ms = std::max(readings_.gpu_work_ms, saturated(busy_ms));
     }
 
     const Job& job_;

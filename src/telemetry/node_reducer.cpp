@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace sluice {
+namespace {
+
+void add_counter(NodeSums& sums, std::int64_t time_ms, std::int64_t cpu_ms) {
+    if (!sums.cpu_ms) {
+        sums.cpu_from_ms = time_ms;
+        sums.first_cpu_ms = cpu_ms;
+    }
+    sums.has_restarted |= time_ms > sums.cpu_until_ms && cpu_ms + counter_jitter_ms < sums.cpu_ms;
+    raise(sums.cpu_ms, cpu_ms);
+    sums.cpu_until_ms = std::max(sums.cpu_until_ms, time_ms);
+}
+
+}  // namespace
 
 void NodeReducer::note_time(std::int64_t time_ms) {
     if (time_ms == no_time) return;
@@ -18,6 +31,7 @@ NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view
     if (claim.jobs.empty()) return unwanted_;
     Cgroup& cgroup = cgroups_[std::move(place)];
     cgroup.claim_ = std::move(claim);
+    cgroup.node_errors_ = &errors_[std::string{node}];
     return cgroup;
 }
 
@@ -29,14 +43,31 @@ void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_m
     if (!job || !job->is_wanted || value < 0) return;
     Run& run = cgroup.runs_[job->ticket];
     run.job = job;
+    if (time_ms != run.poll.time_ms) end_poll(cgroup, run);
+    run.poll.time_ms = time_ms;
+    raise(run.poll[measure], value);
+}
+
+void NodeReducer::end_poll(const Cgroup& cgroup, Run& run) const {
+    using enum CgroupMeasure;
+    Poll poll = std::exchange(run.poll, {});
+    const std::int64_t time_ms = poll.time_ms;
     NodeSums& sums = run.sums;
-    if (measure == CgroupMeasure::shmem_bytes) return raise(run.shmem_bytes, value);
-    if (measure == CgroupMeasure::cpu_ms) {
-        raise(sums.cpu_ms, value);
-        sums.cpu_until_ms = std::max(sums.cpu_until_ms, time_ms);
+    // No process runs in no memory, so those zeros too are a failure to read.
+    const bool is_blank = poll[cpu_ms] == 0 && std::max(poll[rss_bytes], poll[rss_and_cache_bytes]) == 0;
+    if (poll[error] > 0 || is_blank || cgroup.node_errors_->contains(time_ms)) {
+        sums.has_errors = true;
         return;
     }
-    raise(sums.peak_bytes, value);
+    if (poll[cpu_ms]) add_counter(sums, time_ms, *poll[cpu_ms]);
+    raise(run.shmem_bytes, poll[shmem_bytes]);
+    Maybe bytes = poll[rss_bytes];
+    if (const Maybe both = poll[rss_and_cache_bytes]; both && !bytes) {
+        bytes = poll[cache_bytes] && poll[cache_bytes] <= both ? *both - *poll[cache_bytes] : *both;
+        sums.includes_cache |= !poll[cache_bytes];
+    }
+    if (!bytes) return;
+    raise(sums.peak_bytes, bytes);
     if (time_ms <= sums.last_ms) return;
     if (sums.first_ms == no_time) sums.first_ms = time_ms;
     if (time_ms - sums.last_ms <= max_gap_ms_) sums.covered_ms += time_ms - sums.last_ms;
@@ -85,7 +116,8 @@ void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_r
     };
     for (auto& [place, cgroup] : cgroups_) {
         for (auto& [ticket, run] : cgroup.runs_) {
-            // The two peaks need not coincide, but a dump by series does not pair the samples. The sum errs upwards.
+            end_poll(cgroup, run);
+            // The two peaks need not coincide, so the sum errs upwards.
             if (run.sums.peak_bytes)
                 run.sums.peak_bytes = saturated(Wide{*run.sums.peak_bytes} + run.shmem_bytes.value_or(0));
             send(run, NodeSums::Kind::cgroup, place.first);

@@ -1,6 +1,7 @@
 // Reduces what a file says of a node apart from its GPUs: its jobs' cgroups and profiles, and its network traffic.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -13,13 +14,25 @@
 
 namespace sluice {
 
-enum class CgroupMeasure : std::uint8_t { cpu_ms, rss_bytes, shmem_bytes };
+enum class CgroupMeasure : std::uint8_t { cpu_ms, rss_bytes, rss_and_cache_bytes, cache_bytes, shmem_bytes, error };
+
+// A counter that falls by less has not started again: its parts are not read at one moment.
+constexpr std::int64_t counter_jitter_ms = 1000;
 
 class NodeReducer {
+    // The lines of one scrape come in any order, and one may say that the others are void.
+    struct Poll {
+        std::int64_t time_ms = no_time;
+        std::array<Maybe, static_cast<std::size_t>(CgroupMeasure::error) + 1> values = {};
+
+        Maybe& operator[](CgroupMeasure measure) { return values[static_cast<std::size_t>(measure)]; }
+    };
+
     struct Run {
         const JobInterval* job = nullptr;
         NodeSums sums;
         Maybe shmem_bytes;
+        Poll poll = {};
     };
 
 public:
@@ -27,6 +40,7 @@ public:
     class Cgroup {
         friend class NodeReducer;
         Claim claim_;
+        const std::set<std::int64_t>* node_errors_ = nullptr;
         std::map<std::uint64_t, Run> runs_;  // by ticket, since a requeued job keeps its id
     };
 
@@ -36,6 +50,8 @@ public:
     Cgroup& cgroup(std::string_view node, std::string_view job_label);
     // CPU time counts from the cgroup's start.
     void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value);
+    // An error that is about all of the node's cgroups.
+    void note_error(std::string_view node, std::int64_t time_ms) { errors_[std::string{node}].insert(time_ms); }
     // It is a job's only if it lies within the run of one that had the node to itself.
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                      std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card);
@@ -46,6 +62,7 @@ public:
 
 private:
     void note_time(std::int64_t time_ms);
+    void end_poll(const Cgroup& cgroup, Run& run) const;
 
     using Place = std::pair<std::string, std::string>;  // the node, and a job's label or a port
 
@@ -53,6 +70,7 @@ private:
     std::int64_t max_gap_ms_;
     std::set<std::string> nodes_;
     std::map<Place, Cgroup> cgroups_;
+    std::map<std::string, std::set<std::int64_t>> errors_;  // their times, by node
     std::int64_t samples_ = 0;
     Maybe first_ms_;
     Maybe last_ms_;

@@ -72,7 +72,7 @@ private:
                 if (is_epilog && !grants.empty() && grants.back().job == *job && !grants.back().is_epilog) {
                     grants.back().ended_s = time_s;
                 } else {
-                    grants.push_back({*time_s, *job, is_epilog, is_epilog ? time_s : Maybe{}});
+                    grants.push_back({*time_s, *job, is_epilog, is_epilog ? time_s : Maybe{}, !line.uuids.empty()});
                 }
             }
         }

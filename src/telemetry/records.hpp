@@ -12,9 +12,12 @@
 #include <vector>
 
 #include "base/numbers.hpp"
+#include "base/text.hpp"
 #include "base/zone.hpp"
 #include "model/faults.hpp"
 #include "model/gpu_state.hpp"
+#include "model/unmeasured.hpp"
+#include "telemetry/clock_fit.hpp"
 
 namespace sluice {
 
@@ -27,10 +30,20 @@ struct TelemetrySettings {
     std::map<std::string, std::string, std::less<>> metrics = {};  // changes to the metric table
     Maybe states_until_s = {};  // if set, each GPU is followed to its state at this time
     bool sums_power = false;
+    std::map<std::string, Zone> zones_by_pattern = {};  // of nodes, in place of `zone`
+    // A card works if it draws more than this share of its power limit, or than this power where that is unknown.
+    std::int64_t working_power_ppm = 500'000;
+    std::int64_t working_power_mw = 300'000;
+    Interval jobs_known = all_time;  // the jobs outside it are not offered
+    Maybe now_s = {};
+    bool is_now_given = false;  // by --now, so that logs may go on past it
+    bool fails_on_bad_logs = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(states_until_s, sums_power, zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics);
+        archive(states_until_s, sums_power, zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics,
+                zones_by_pattern, working_power_ppm, working_power_mw, jobs_known, now_s, is_now_given,
+                fails_on_bad_logs);
     }
 };
 
@@ -60,13 +73,17 @@ struct SeriesKey {
     std::string node;
     std::string gpu;
     LogFormat format = LogFormat::smi_csv;
+    std::string uuid = {};  // as gpu_key gives it, if the first sample had one: two UUIDs are never one GPU
+
+    // A MIG instance or an AMD partition, which repeats its whole card's power.
+    bool is_part_of_card() const { return contains(gpu, ".") ? !contains(gpu, ":") : gpu.starts_with("MIG-"); }
 
     bool operator==(const SeriesKey&) const = default;
     std::strong_ordering operator<=>(const SeriesKey&) const = default;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(node, gpu, format);
+        archive(node, gpu, format, uuid);
     }
 };
 
@@ -112,10 +129,11 @@ struct Grant {
     std::int64_t job = 0;
     bool is_epilog = false;
     Maybe ended_s = {};  // by the epilog that followed
+    bool has_uuids = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(time_s, job, is_epilog, ended_s);
+        archive(time_s, job, is_epilog, ended_s, has_uuids);
     }
 };
 
@@ -133,15 +151,20 @@ struct JobSums {
     std::int64_t last_ms = no_time;
     std::int64_t covered_ms = 0;               // between the first and the last
     std::int64_t unbroken_since_ms = no_time;  // the first sample after the last gap
-    std::int64_t last_busy_ms = no_time;
+    std::int64_t last_busy_ms = no_time;       // in any signal
     Maybe max_used_bytes;
     std::int64_t power_samples = 0;
     std::int64_t sum_mw = 0;
+    // What the signals other than utilization show: the most work of any one, and the samples in which it did.
+    std::int64_t other_work_ms = 0;
+    std::int64_t other_work_samples = 0;
+    std::int64_t exporter_errors = 0;
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(ticket, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, unbroken_since_ms,
-                last_busy_ms, max_used_bytes, power_samples, sum_mw);
+                last_busy_ms, max_used_bytes, power_samples, sum_mw, other_work_ms, other_work_samples,
+                exporter_errors);
     }
 };
 
@@ -176,12 +199,18 @@ struct NodeSums {
     Maybe gpu_peak_bytes;
     std::int64_t sent_bytes = 0;
     std::int64_t received_bytes = 0;
-    bool is_by_card = false;  // the port is a card's representor of its host
+    bool is_by_card = false;             // the port is a card's representor of its host
+    std::int64_t cpu_from_ms = no_time;  // a cgroup's first reading of its counter, and what it read
+    std::int64_t first_cpu_ms = 0;
+    bool has_restarted = false;  // its counter
+    bool has_errors = false;
+    bool includes_cache = false;  // its peak
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(ticket, kind, node, part, first_ms, last_ms, covered_ms, cpu_ms, peak_bytes, cpu_until_ms, period_ms,
-                gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes, is_by_card);
+                gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes, is_by_card, cpu_from_ms, first_cpu_ms,
+                has_restarted, has_errors, includes_cache);
     }
 };
 
@@ -208,6 +237,9 @@ struct SeriesReport {
     // Of the file itself, whatever the floors.
     ByChannel<std::int64_t> first_ms = no_times;
     ByChannel<std::int64_t> last_ms = no_times;
+    // The same without a few samples that stand apart at either end, whose time stamps may be wrong.
+    ByChannel<std::int64_t> sure_first_ms = no_times;
+    ByChannel<std::int64_t> sure_last_ms = no_times;
     std::int64_t samples = 0;
     std::int64_t dropped = 0;
     std::int64_t utilization_samples = 0;
@@ -219,10 +251,19 @@ struct SeriesReport {
     std::int64_t node_gpus_at_least = 0;
     std::optional<GpuState> state;
 
+    // Empty if no sample has a time.
+    Interval sure_span() const {
+        Interval span{all_time.until_ms, all_time.from_ms};
+        for (std::size_t channel = 0; channel < sure_first_ms.size(); ++channel) {
+            if (sure_first_ms[channel] != no_time) span.widen({sure_first_ms[channel], sure_last_ms[channel]});
+        }
+        return span;
+    }
+
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key, uuid, first_ms, last_ms, samples, dropped, utilization_samples, sum_ppm, max_used_bytes,
-                node_has_jobs, node_has_clusters, node_gpus_at_least, state);
+        archive(key, uuid, first_ms, last_ms, sure_first_ms, sure_last_ms, samples, dropped, utilization_samples,
+                sum_ppm, max_used_bytes, node_has_jobs, node_has_clusters, node_gpus_at_least, state);
     }
 };
 
@@ -237,19 +278,29 @@ struct FileReport {
     Maybe node_first_ms;            // of those
     Maybe node_last_ms;
     std::int64_t grant_lines = 0;
-
-    // An Error if the file has lines and none of them could be read.
-    void check_readable() const {
-        if (!series.empty() || !nodes_of_all_jobs.empty() || grant_lines != 0 || rejected.count() <= 1) return;
-        const Fault& fault = rejected.first().front();
-        fail("{}: no line can be read; at byte {}, {}", fault.file, fault.offset, fault.reason);
-    }
+    std::map<std::string, ClockFit> clock_fits;  // by node
+    std::string problem;                         // why the file cannot be used, with its name; the rest is then empty
+    bool lacks_measures = false;                 // the problem is only that it holds no figure that is known
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(series, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, node_samples,
-                node_first_ms, node_last_ms, grant_lines);
+                node_first_ms, node_last_ms, grant_lines, clock_fits, problem, lacks_measures);
     }
 };
+
+// What all the files together show of one node.
+struct LoggedNode {
+    std::int64_t gpus = 0;
+    Interval span{all_time.until_ms, all_time.from_ms};  // of its GPUs' samples
+    Unmeasured fault = Unmeasured::none;                 // `clock` or `bad_log`
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(gpus, span, fault);
+    }
+};
+
+using LoggedNodes = std::map<std::string, LoggedNode, std::less<>>;
 
 }  // namespace sluice

@@ -14,7 +14,7 @@ namespace sluice {
 
 class RowPattern {
 public:
-    using Figures = std::array<std::int64_t, 3>;  // each in the unit that its cell was given
+    using Figures = std::array<std::int64_t, 4>;  // each in the unit that its cell was given
 
     // A pattern is made by giving it a row's parts in turn, its line end included.
     void clear();

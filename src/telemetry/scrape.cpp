@@ -44,7 +44,9 @@ void merge(GpuEntry& into, GpuEntry&& from) {
     for (const auto member :
          {&GpuEntry::minor_number, &GpuEntry::utilization_ppm, &GpuEntry::engine_ppm, &GpuEntry::used_bytes,
           &GpuEntry::used_and_reserved_bytes, &GpuEntry::reserved_bytes, &GpuEntry::total_bytes, &GpuEntry::power_mw,
-          &GpuEntry::energy_mj, &GpuEntry::processes, &GpuEntry::process_bytes}) {
+          &GpuEntry::energy_mj, &GpuEntry::processes, &GpuEntry::process_bytes, &GpuEntry::sm_ppm,
+          &GpuEntry::tensor_ppm, &GpuEntry::encoder_ppm, &GpuEntry::decoder_ppm, &GpuEntry::power_limit_mw,
+          &GpuEntry::partition_ppm}) {
         fill(into.*member, from.*member);
     }
 }
@@ -73,6 +75,15 @@ void Scrape::Gpu::set(Measure measure, Maybe value) {
         case Measure::processes: return fill(entry.processes, value);
         case Measure::gpu_index: return fill(index, value);
         case Measure::gpu_job: return fill(gauge_job, value);
+        case Measure::power_limit: return fill(entry.power_limit_mw, value);
+        case Measure::sm_activity: return fill(entry.sm_ppm, value);
+        case Measure::tensor_activity: return fill(entry.tensor_ppm, value);
+        case Measure::encoder_activity: return fill(entry.encoder_ppm, value);
+        case Measure::decoder_activity: return fill(entry.decoder_ppm, value);
+        case Measure::partition_activity:
+            dies += value ? 1 : 0;
+            dies_ppm += value.value_or(0);
+            return;
         case Measure::process_memory:
             ++listed_processes;
             listed_bytes += value.value_or(0);
@@ -88,6 +99,7 @@ GpuEntry Scrape::Gpu::completed() {
     if (entry.used_bytes && free_bytes) {
         fill(entry.total_bytes, *entry.used_bytes + *free_bytes + entry.reserved_bytes.value_or(0));
     }
+    if (dies > 0) entry.partition_ppm = dies_ppm / dies;
     if (listed_processes > 0) fill(entry.processes, listed_processes);
     // A sum that lacks a process would make its memory look orphaned.
     if (entry.processes == listed_processes && !lacks_process_bytes) entry.process_bytes = listed_bytes;
@@ -133,10 +145,26 @@ void Scrape::take_whole_line(std::string_view line) {
     if (!sample->time.empty() && sample->time.find_first_not_of("0123456789.e+") != std::string_view::npos) {
         return reject("goes on after its value");
     }
-    const Maybe value = metric->value_of(sample->number);
-    if (is_of_cgroup(metric->measure)) return take_cgroup(labels->cgroup_job(), metric->measure, value);
+    const Maybe value = metric->value_of(metric->shows_percent(sample->number) ? sample->number / 100 : sample->number);
+    if (metric->measure == Measure::gpu_error ||
+        (metric->measure == Measure::cgroup_error && labels->is_of_all_cgroups())) {
+        if (value > 0) give_up(GapCause::exporter_error, fmt::format("it reports {} {}", sample->name, *value));
+        return;
+    }
+    if (is_of_cgroup(metric->measure)) return take_cgroup(*labels, metric->measure, value);
     if (labels->gpu_key().empty()) return reject("names no GPU");
     take_gpu(*labels, metric->measure, value);
+}
+
+// Two UUIDs are never one GPU, so one whose number is taken goes by its UUID.
+const std::string& Scrape::place_of(GpuEntry& gpu) const {
+    if (gpu.uuid.empty() || contains(gpu.key, ".")) return gpu.key;
+    for (const auto& [place, known] : gpus_) {
+        if (known.entry.uuid == gpu.uuid && !contains(place, ".")) return place;
+    }
+    const auto holder = gpus_.find(gpu.key);
+    if (holder != gpus_.end() && !holder->second.entry.uuid.empty()) gpu.key = gpu.uuid;
+    return gpu.key;
 }
 
 void Scrape::take_gpu(const Labels& labels, Measure measure, Maybe value) {
@@ -144,27 +172,36 @@ void Scrape::take_gpu(const Labels& labels, Measure measure, Maybe value) {
     check_limit(
         std::max({key.size(), labels.uuid.size(), labels.job.size(), labels.pod.size(), labels.pod_namespace.size()}),
         max_label_bytes, "bytes in a label");
-    Gpu& gpu = gpus_[key];
+    // One metric's index can be another's minor number, so the UUID tells first which GPU is meant.
+    GpuEntry named;
+    named.key = key;
+    named.uuid = labels.uuid;
+    Gpu& gpu = gpus_[place_of(named)];
     GpuEntry& entry = gpu.entry;
-    entry.key = key;
+    if (entry.key.empty()) entry.key = named.key;
     if (entry.uuid.empty()) entry.uuid = labels.uuid;
     fill(entry.minor_number, labels.gpu_minor());
     // Each job or pod that shares a GPU repeats all of its series.
     if (!labels.job.empty()) add_once(entry.jobs, std::string{labels.job});
     if (!labels.pod.empty()) add_once(entry.pods, {std::string{labels.pod_namespace}, std::string{labels.pod}});
-    gpu.set(measure, value);
+    if (!labels.is_amd_partition() || (measure != Measure::utilization && measure != Measure::power))
+        gpu.set(measure, value);
     check_limit(gpus_.size(), max_scrape_gpus, "GPUs");
     check_limit(entry.jobs.size() + entry.pods.size(), max_gpu_owners, "jobs and pods on a GPU");
 }
 
-void Scrape::take_cgroup(std::string_view job, Measure measure, Maybe value) {
+void Scrape::take_cgroup(const Labels& labels, Measure measure, Maybe value) {
+    const std::string_view job = labels.cgroup_job();
     if (job.empty()) return;
     check_limit(job.size(), max_label_bytes, "bytes in a label");
     CgroupEntry& entry = cgroups_[std::string{job}];
     entry.job = job;
     if (measure == Measure::cgroup_cpu_time) fill(entry.cpu_ms, value);
     if (measure == Measure::cgroup_cpus) fill(entry.cpus, value);
-    if (measure == Measure::cgroup_rss) fill(entry.rss_bytes, value);
+    if (measure == Measure::cgroup_rss)
+        fill(labels.has_cache_in_rss() ? entry.rss_and_cache_bytes : entry.rss_bytes, value);
+    if (measure == Measure::cgroup_cache) fill(entry.cache_bytes, value);
+    if (measure == Measure::cgroup_error && value > 0) entry.error = value;
     if (measure == Measure::cgroup_shmem) fill(entry.shmem_bytes, value);
     if (measure == Measure::cgroup_limit) fill(entry.limit_bytes, value);
     check_limit(cgroups_.size(), max_scrape_cgroups, "jobs");
@@ -183,13 +220,19 @@ void Scrape::finish(bool is_known_whole, SpoolRecord& record) {
 
     const std::size_t earlier = record.gpus.size();
     for (auto& [key, gpu] : gpus_) add_gpu(gpu.completed(), earlier, record.gpus);
+    // An exporter prints zeros beside its error.
+    for (auto& [job, cgroup] : cgroups_) {
+        if (cgroup.error) cgroup = {job, {}, {}, {}, {}, {}, {}, {}, cgroup.error};
+    }
     for (CgroupEntry& known : record.cgroups) {
         const auto found = cgroups_.find(known.job);
         if (found == cgroups_.end()) continue;
-        for (const auto member : {&CgroupEntry::cpu_ms, &CgroupEntry::cpus, &CgroupEntry::rss_bytes,
-                                  &CgroupEntry::shmem_bytes, &CgroupEntry::limit_bytes}) {
+        for (const auto member :
+             {&CgroupEntry::cpu_ms, &CgroupEntry::cpus, &CgroupEntry::rss_bytes, &CgroupEntry::shmem_bytes,
+              &CgroupEntry::limit_bytes, &CgroupEntry::cache_bytes, &CgroupEntry::rss_and_cache_bytes}) {
             fill(known.*member, found->second.*member);
         }
+        if (!found->second.error) known.error.reset();
         cgroups_.erase(found);
     }
     for (auto& [job, cgroup] : cgroups_) record.cgroups.push_back(std::move(cgroup));

@@ -44,6 +44,8 @@ private:
         Maybe gauge_job;
         std::int64_t listed_processes = 0;
         std::int64_t listed_bytes = 0;
+        std::int64_t dies = 0;
+        std::int64_t dies_ppm = 0;  // their sum
         bool lacks_process_bytes = false;
 
         void set(Measure measure, Maybe value);
@@ -51,8 +53,9 @@ private:
     };
 
     void take_whole_line(std::string_view line);
+    const std::string& place_of(GpuEntry& gpu) const;
     void take_gpu(const Labels& labels, Measure measure, Maybe value);
-    void take_cgroup(std::string_view job, Measure measure, Maybe value);
+    void take_cgroup(const Labels& labels, Measure measure, Maybe value);
     void check_limit(std::size_t count, std::size_t limit, std::string_view what);
 
     const MetricTable& table_;

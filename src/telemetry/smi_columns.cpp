@@ -19,6 +19,9 @@ constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>
     {"memoryused", memory_used}, {"memoryusedmib", memory_used}, {"memoryusedmb", memory_used},
     {"memorytotal", memory_total}, {"memorytotalmib", memory_total}, {"memorytotalmb", memory_total},
     {"powerdraw", power}, {"powerdraww", power}, {"powerdrawaveragew", power}, {"powerdrawinstantw", power},
+    {"powerlimit", power_limit}, {"powerlimitw", power_limit},
+    {"enforcedpowerlimit", power_limit}, {"enforcedpowerlimitw", power_limit},
+    {"utilizationencoder", encoder}, {"utilizationdecoder", decoder},
     {"displayactive", display}, {"minornumber", minor_number},
     {"pid", pid}, {"processname", process_name},
     {"usedgpumemory", process_memory}, {"usedgpumemorymib", process_memory},
@@ -29,10 +32,23 @@ constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>
 }  // namespace
 
 std::string_view label_of(Meaning meaning) {
-    constexpr std::array<std::string_view, meanings> labels{
-        "timestamp (year first)", "index",       "uuid",         "pci.bus_id",     "hostname",
-        "utilization.gpu",        "memory.used", "memory.total", "power.draw",     "display_active",
-        "minor_number",           "pid",         "process_name", "used_gpu_memory"};
+    constexpr std::array<std::string_view, meanings> labels{"timestamp (year first)",
+                                                            "index",
+                                                            "uuid",
+                                                            "pci.bus_id",
+                                                            "hostname",
+                                                            "utilization.gpu",
+                                                            "memory.used",
+                                                            "memory.total",
+                                                            "power.draw",
+                                                            "display_active",
+                                                            "minor_number",
+                                                            "pid",
+                                                            "process_name",
+                                                            "used_gpu_memory",
+                                                            "power.limit",
+                                                            "utilization.encoder",
+                                                            "utilization.decoder"};
     return labels[meaning];
 }
 

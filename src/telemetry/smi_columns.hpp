@@ -28,6 +28,9 @@ enum Meaning : std::uint8_t {
     pid,
     process_name,
     process_memory,
+    power_limit,
+    encoder,
+    decoder,
     meanings
 };
 
@@ -43,6 +46,9 @@ public:
     // `meanings` for a column that has none.
     Meaning meaning_at(std::size_t place) const {
         return static_cast<Meaning>(std::find(places_.begin(), places_.end(), place) - places_.begin());
+    }
+    bool has_figures() const {
+        return has(utilization) || has(memory_used) || has(memory_total) || has(power) || has(encoder) || has(decoder);
     }
     // A row is a process, not a GPU.
     bool lists_processes() const { return has(process_memory) || (has(pid) && !has(utilization) && !has(memory_used)); }

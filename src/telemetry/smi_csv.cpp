@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "base/grouped_number.hpp"
@@ -38,7 +39,19 @@ public:
         }
     }
 
+    // A figure with its unit after it is whole. One in a later column than any that counts does no harm.
+    bool may_be_cut(std::string_view line) const override {
+        const Meaning last = columns_.count() > 0 ? columns_.meaning_at(columns_.count() - 1) : meanings;
+        const bool is_amount = last == utilization || last == memory_used || last == process_memory;
+        return has_rows_ && (is_amount ? is_digit(line.back()) : last < utilization);
+    }
+
     void finish() override {
+        if (has_unknown_rows_) {
+            setup_.reducer.note_unknown_measures(
+                "no column of it is a known measure; name them in its header as nvidia-smi does, such as "
+                "utilization.gpu");
+        }
         processes_.close_all();
         // nvidia-smi stamps the GPUs of one poll within a few milliseconds.
         if (burst_rows_ > 0 && 4 * burst_rows_ >= unnamed_rows_) setup_.reducer.note_mixed_gpus();
@@ -48,7 +61,7 @@ private:
     // What a row says of its GPU.
     struct Sample {
         std::int64_t time_ms = 0;
-        Maybe busy_ppm, used_bytes, milliwatts, minor_number;
+        Maybe busy_ppm, used_bytes, milliwatts, activity_ppm, minor_number;
         bool drives_display = false;
     };
 
@@ -56,12 +69,14 @@ private:
         std::string host;
         std::string name;
         Reducer::Series* series;
+        TimeReader* times;
+        std::string uuid;
         RowPattern pattern = {};
         Sample sample = {};  // of its last row
         std::int64_t slow_rows = 0;
     };
 
-    enum Figure : std::uint8_t { busy_figure, memory_figure, power_figure };
+    enum Figure : std::uint8_t { busy_figure, memory_figure, power_figure, activity_figure };
 
     // Takes rows for as long as each is like the last of the GPU whose turn it is, and gives the rest.
     std::string_view read_as_before(std::string_view lines) {
@@ -73,9 +88,9 @@ private:
             Sample& sample = gpu.sample;
             RowPattern::Figures figures{};
             const char* next =
-                gpu.pattern.is_usable() ? gpu.pattern.match(at, times_, sample.time_ms, figures) : nullptr;
+                gpu.pattern.is_usable() ? gpu.pattern.match(at, *gpu.times, sample.time_ms, figures) : nullptr;
             if (!next || figures[busy_figure] > full_ppm || figures[memory_figure] > max_gpu_bytes ||
-                figures[power_figure] > most_milliwatts_)
+                figures[power_figure] > most_milliwatts_ || figures[activity_figure] > 0)
                 break;
             if (sample.busy_ppm) sample.busy_ppm = figures[busy_figure];
             if (sample.used_bytes) sample.used_bytes = figures[memory_figure];
@@ -94,9 +109,9 @@ private:
         if (++gpu.slow_rows > 64 && gpu.slow_rows % 64 != 0) return;
         gpu.pattern.clear();
         gpu.sample = sample_;
-        if (!line_end.ends_with('\n') ||
-            (columns_.has(power) && wants_power_ && !sample_.milliwatts && is_figure(cell(power))))
-            return;
+        // A row in which the encoder or decoder works matches no pattern.
+        gpu.sample.activity_ppm.reset();
+        if (!line_end.ends_with('\n') || (columns_.has(power) && !sample_.milliwatts && is_figure(cell(power)))) return;
         for (std::size_t place = 0; place < cells_.size(); ++place) {
             const std::string_view whole = cells_[place];
             const std::string_view text = bare(whole);
@@ -119,7 +134,9 @@ private:
             case stamp: return pattern.add_stamp(text);
             case utilization: return pattern.add_number(text, busy_figure, percent_ppm);
             case memory_used: return pattern.add_number(text, memory_figure, mebibyte);
-            case power: return pattern.add_number(text, power_figure, wants_power_ ? 1000 : 0);
+            case power: return pattern.add_number(text, power_figure, 1000);
+            case encoder:
+            case decoder: return pattern.add_number(text, activity_figure, percent_ppm);
             case meanings: return pattern.add_any_number(text);
             default: return pattern.add_text(text);
         }
@@ -164,10 +181,11 @@ private:
         std::string_view name = columns_.has(identity) ? cell(identity) : "0";
         if (name.ends_with(".0") && identity == number) name.remove_suffix(2);
         const std::string_view node = cell(host);
+        const std::string_view id = is_known(cell(uuid)) ? cell(uuid) : "";
         // Rows cycle through the GPUs, so the search starts after the last one found.
         for (std::size_t tried = 0; tried < std::min<std::size_t>(known_.size(), 64); ++tried) {
             turn_ = turn_ + 1 < known_.size() ? turn_ + 1 : 0;
-            if (known_[turn_].name != name || known_[turn_].host != node) continue;
+            if (known_[turn_].name != name || known_[turn_].host != node || known_[turn_].uuid != id) continue;
             known_gpu_ = &known_[turn_];
             return known_gpu_->series;
         }
@@ -175,11 +193,22 @@ private:
             bad_cell_ = identity;
             return nullptr;
         }
-        const bool has_node = !node.empty() && !node.starts_with('[') && node != "N/A";
-        Reducer::Series& series = setup_.reducer.series(has_node ? node_key(node) : setup_.node, name);
-        if (const std::string_view id = cell(uuid); !id.starts_with('[') && id != "N/A") series.uuid = id;
-        if (known_.size() < 64) known_.push_back({std::string{node}, std::string{name}, &series});
+        Reducer::Series& series = setup_.reducer.series(node_of_row(), name, id);
+        if (known_.size() < 64)
+            known_.push_back({std::string{node}, std::string{name}, &series, &times_of_row(), std::string{id}});
         return &series;
+    }
+
+    static bool is_known(std::string_view cell) { return !cell.empty() && !cell.starts_with('[') && cell != "N/A"; }
+
+    std::string node_of_row() const {
+        return is_known(cell(host)) && !setup_.is_node_given ? node_key(cell(host)) : setup_.node;
+    }
+
+    TimeReader& times_of_row() {
+        if (!setup_.zone_of || !columns_.has(host)) return times_;
+        const Zone& zone = setup_.zone_of(node_of_row());
+        return times_by_zone_.try_emplace(&zone, zone).first->second;
     }
 
     bool read_row(std::string_view line) {
@@ -192,28 +221,38 @@ private:
             cells_.erase(name, name + static_cast<std::ptrdiff_t>(cells_.size() - columns_.count()));
         }
         if (cells_.size() != columns_.count()) return false;
-        const Maybe time_ms = columns_.has(stamp) ? times_.milliseconds(cell(stamp), last_ms_) : no_time;
+        const Maybe time_ms = columns_.has(stamp) ? times_of_row().milliseconds(cell(stamp), last_ms_) : no_time;
         if (!time_ms) bad_cell_ = stamp;
         // Without a time, nothing else tells a row from a header or a message.
         if (!time_ms || (!columns_.has(stamp) && (!has_value(line) || parse_header(line)))) return false;
         if (columns_.lists_processes()) return read_process(*time_ms);
+        if (!columns_.has_figures()) return has_unknown_rows_ = true;
         sample_ = {.time_ms = *time_ms,
                    .busy_ppm = {},
                    .used_bytes = {},
-                   .milliwatts = wants_power_ ? read_power() : Maybe{},
+                   .milliwatts = read_power(power),
+                   .activity_ppm = std::max(read_activity(encoder), read_activity(decoder)),
                    .minor_number = parse_digits(cell(minor_number)),
                    .drives_display = equal_ignoring_case(cell(display), "Enabled")};
         if (!read_number(utilization, sample_.busy_ppm) || !read_number(memory_used, sample_.used_bytes)) return false;
         Reducer::Series* series = find_series();
         if (!series || (!series->total_bytes && !read_number(memory_total, series->total_bytes))) return false;
         has_rows_ = true;
+        setup_.reducer.set_power_limit(*series, read_power(power_limit));
         deliver(*series, sample_);
+        setup_.reducer.add_activity(*series, sample_.time_ms, sample_.activity_ppm, no_claim_);
         return true;
     }
 
-    // A row is good without it, so that a run which does not ask for power reads the same rows.
-    Maybe read_power() const {
-        std::string_view text = cell(power);
+    Maybe read_activity(Meaning meaning) const {
+        std::string_view text = cell(meaning);
+        const Maybe ppm = take_scaled(text, percent_ppm);
+        return ppm <= full_ppm ? ppm : std::nullopt;
+    }
+
+    // A row is good without it.
+    Maybe read_power(Meaning meaning) const {
+        std::string_view text = cell(meaning);
         const Maybe milliwatts = take_scaled(text, 1000);
         const bool is_watts = text.empty() || equal_ignoring_case(trim(text), "W");
         return is_watts && milliwatts <= most_milliwatts_ ? milliwatts : std::nullopt;
@@ -237,7 +276,9 @@ private:
         reducer.observe(series, {.time_ms = time_ms,
                                  .utilization_ppm = sample.busy_ppm,
                                  .used_bytes = sample.used_bytes,
-                                 .drives_display = sample.drives_display});
+                                 .drives_display = sample.drives_display,
+                                 .activity_ppm = sample.activity_ppm,
+                                 .power_mw = sample.milliwatts});
     }
 
     bool read_process(std::int64_t time_ms) {
@@ -281,6 +322,7 @@ private:
 
     ReaderSetup setup_;
     TimeReader times_;
+    std::map<const Zone*, TimeReader> times_by_zone_;
     Columns columns_;
     ProcessPolls processes_;
     char delimiter_ = ',';
@@ -292,7 +334,7 @@ private:
     KnownGpu* known_gpu_ = nullptr;  // that of the last row, unless it was new
     Sample sample_;
     std::string header_line_;
-    bool wants_power_ = setup_.reducer.wants_power();
+    bool has_unknown_rows_ = false;
     std::int64_t most_milliwatts_ = most_of(Measure::power);
     Claim no_claim_;
     std::int64_t last_ms_ = 0;

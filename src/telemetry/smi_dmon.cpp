@@ -15,10 +15,10 @@
 namespace sluice {
 namespace {
 
-enum Meaning : std::uint8_t { date, clock, number, utilization, memory_used, power, meanings };
+enum Meaning : std::uint8_t { date, clock, number, utilization, memory_used, power, encoder, decoder, meanings };
 
 // `mem` is the activity of the memory bus, not its fill.
-constexpr std::array<std::string_view, meanings> names{"date", "time", "gpu", "sm", "fb", "pwr"};
+constexpr std::array<std::string_view, meanings> names{"date", "time", "gpu", "sm", "fb", "pwr", "enc", "dec"};
 
 // Blanks, or the commas of `--format csv`, or what a spreadsheet made of either.
 void cut(std::string_view line, std::vector<std::string_view>& cells) {
@@ -76,6 +76,11 @@ public:
         }
     }
 
+    bool may_be_cut(std::string_view line) const override {
+        const auto is_last = [&](Meaning meaning) { return columns_.places[meaning] == columns_.count - 1; };
+        return is_digit(line.back()) && (is_last(utilization) || is_last(memory_used));
+    }
+
 private:
     std::string_view cell(Meaning meaning) const {
         const auto& place = columns_.places[meaning];
@@ -88,6 +93,12 @@ private:
         if (text == "-") return true;
         value = take_scaled(text, unit);
         return value && *value <= most && text.empty();
+    }
+
+    // A row is good without it.
+    Maybe read_extra(Meaning meaning, std::int64_t unit, std::int64_t most) const {
+        Maybe value;
+        return read_number(meaning, unit, most, value) ? value : std::nullopt;
     }
 
     // A time of day without its date places nothing.
@@ -113,10 +124,16 @@ private:
         if (*at_ms != no_time) last_ms_ = *at_ms;
         setup_.reducer.add(*series, Channel::utilization, *at_ms, busy_ppm, {});
         if (used_bytes) setup_.reducer.add(*series, Channel::memory, *at_ms, used_bytes, {});
-        Maybe milliwatts;
-        if (setup_.reducer.wants_power() && read_number(power, 1000, most_of(Measure::power), milliwatts) && milliwatts)
-            setup_.reducer.add(*series, Channel::power, *at_ms, milliwatts, {});
-        setup_.reducer.observe(*series, {*at_ms, busy_ppm, used_bytes});
+        const Maybe milliwatts = read_extra(power, 1000, most_of(Measure::power));
+        if (milliwatts) setup_.reducer.add(*series, Channel::power, *at_ms, milliwatts, {});
+        const Maybe activity_ppm =
+            std::max(read_extra(encoder, percent_ppm, full_ppm), read_extra(decoder, percent_ppm, full_ppm));
+        setup_.reducer.add_activity(*series, *at_ms, activity_ppm, {});
+        setup_.reducer.observe(*series, {.time_ms = *at_ms,
+                                         .utilization_ppm = busy_ppm,
+                                         .used_bytes = used_bytes,
+                                         .activity_ppm = activity_ppm,
+                                         .power_mw = milliwatts});
         return true;
     }
 

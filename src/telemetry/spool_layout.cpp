@@ -11,7 +11,6 @@ namespace {
 
 // The NUL keeps any text from passing for a spool.
 constexpr std::string_view magic{"SLUICESPOOL\0", 12};
-constexpr std::uint64_t version = 1;
 
 std::string little_endian(std::uint64_t number, std::size_t size) {
     std::string bytes;
@@ -47,9 +46,10 @@ SpoolLayout::SpoolLayout(const File& file) {
     read_into(head, file, 0, header_bytes);
     if (!head.starts_with(magic)) fail("{} is not a spool; is this the right file?", file.name());
     if (head.size() == header_bytes) {
-        if (const std::uint64_t found = number_at(head, 12, 4); found != version) {
-            fail("{} is a spool of version {}, and this sluice knows only version {}; upgrade it", file.name(), found,
-                 version);
+        version_ = number_at(head, 12, 4);
+        if (version_ == 0 || version_ > newest_version) {
+            fail("{} is a spool of version {}, and this sluice knows only versions up to {}; upgrade it", file.name(),
+                 version_, newest_version);
         }
         segment_bytes_ = number_at(head, 16, 8);
         id_ = number_at(head, 24, 8);
@@ -61,7 +61,7 @@ SpoolLayout::SpoolLayout(const File& file) {
 
 std::string SpoolLayout::header() const {
     const std::string bytes =
-        std::string{magic} + little_endian(version, 4) + little_endian(segment_bytes_, 8) + little_endian(id_, 8);
+        std::string{magic} + little_endian(version_, 4) + little_endian(segment_bytes_, 8) + little_endian(id_, 8);
     return bytes + little_endian(checksum(bytes, 0), 8);
 }
 

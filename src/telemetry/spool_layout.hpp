@@ -15,6 +15,7 @@ bool is_spool(const File& file);
 
 class SpoolLayout {
 public:
+    static constexpr std::uint64_t newest_version = 2;
     static constexpr std::uint64_t header_bytes = 40;
     static constexpr std::uint64_t segment_header_bytes = 16;
     static constexpr std::uint64_t frame_header_bytes = 16;
@@ -36,10 +37,11 @@ public:
     };
 
     SpoolLayout(std::uint64_t segment_bytes, std::uint64_t id) : segment_bytes_{segment_bytes}, id_{id} {}
-    // Anything but a sound header of this version is an Error.
+    // Anything but a sound header of a known version is an Error.
     explicit SpoolLayout(const File& file);
 
     std::uint64_t segment_bytes() const { return segment_bytes_; }
+    std::uint64_t version() const { return version_; }
     std::uint64_t id() const { return id_; }
 
     std::string header() const;
@@ -55,6 +57,7 @@ public:
 private:
     std::uint64_t segment_bytes_ = 0;
     std::uint64_t id_ = 0;
+    std::uint64_t version_ = newest_version;
 };
 
 }  // namespace sluice

@@ -14,6 +14,7 @@ concept Is = std::same_as<std::remove_const_t<T>, Entry>;
 constexpr std::int64_t any_share = 1'000'000;
 constexpr std::int64_t any_time = 10'000'000'000'000;
 constexpr std::int64_t any_gpu_bytes = std::int64_t{1} << 44;
+constexpr std::int64_t any_power_limit = 100'000'000;
 constexpr std::int64_t any_amount = std::int64_t{1} << 50;
 
 // The numbers of the fields are stored: never change or reuse one.
@@ -38,6 +39,12 @@ void fields(Is<GpuEntry> auto& gpu, auto& visit) {
     visit(13, gpu.energy_mj, any_amount);
     visit(14, gpu.processes, any_amount);
     visit(15, gpu.process_bytes, any_gpu_bytes);
+    visit(16, gpu.sm_ppm, any_share);
+    visit(17, gpu.tensor_ppm, any_share);
+    visit(18, gpu.encoder_ppm, any_share);
+    visit(19, gpu.decoder_ppm, any_share);
+    visit(20, gpu.power_limit_mw, any_power_limit);
+    visit(21, gpu.partition_ppm, any_share);
 }
 
 void fields(Is<CgroupEntry> auto& cgroup, auto& visit) {
@@ -47,6 +54,9 @@ void fields(Is<CgroupEntry> auto& cgroup, auto& visit) {
     visit(4, cgroup.rss_bytes, any_amount);
     visit(5, cgroup.shmem_bytes, any_amount);
     visit(6, cgroup.limit_bytes, any_amount);
+    visit(7, cgroup.cache_bytes, any_amount);
+    visit(8, cgroup.rss_and_cache_bytes, any_amount);
+    visit(9, cgroup.error, any_amount);
 }
 
 void fields(Is<PortEntry> auto& port, auto& visit) {

@@ -34,6 +34,12 @@ struct GpuEntry {
     Maybe energy_mj;  // likewise; since the driver was loaded
     Maybe processes;
     Maybe process_bytes;
+    Maybe sm_ppm;
+    Maybe tensor_ppm;
+    Maybe encoder_ppm;
+    Maybe decoder_ppm;
+    Maybe power_limit_mw;
+    Maybe partition_ppm;  // the mean over the compute dies of an AMD card or partition
 
     bool operator==(const GpuEntry&) const = default;
 };
@@ -45,6 +51,9 @@ struct CgroupEntry {
     Maybe rss_bytes;
     Maybe shmem_bytes;
     Maybe limit_bytes;
+    Maybe cache_bytes;
+    Maybe rss_and_cache_bytes;  // from an exporter that counts both as RSS
+    Maybe error;                // above 0 if the exporter could not read the cgroup, and then nothing else is known
 
     bool operator==(const CgroupEntry&) const = default;
 };
@@ -78,6 +87,7 @@ enum class GapCause : std::uint8_t {
     empty = 5,
     counter_reset = 6,
     counter_stuck = 7,
+    exporter_error = 8,
 };
 
 struct GapEntry {

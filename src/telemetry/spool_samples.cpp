@@ -1,5 +1,6 @@
 #include "telemetry/spool_samples.hpp"
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -28,15 +29,18 @@ private:
     // A GPU keeps its jobs for many records, so their claims are looked up only when they change.
     struct Gpu {
         Reducer::Series* series = nullptr;
+        std::string uuid;
         std::vector<std::string> jobs;
         std::vector<Claim> claims{Claim{}};
     };
 
     void add_gpu(const GpuEntry& entry, std::int64_t time_ms) {
         Gpu& gpu = gpus_[entry.key];
-        if (!gpu.series) gpu.series = &reducer_.series(node_, entry.key);
+        if (!gpu.series || entry.uuid != gpu.uuid)
+            gpu.series = &reducer_.series(node_, entry.key, gpu.uuid = entry.uuid);
         Reducer::Series& series = *gpu.series;
-        if (!entry.uuid.empty()) series.uuid = entry.uuid;
+        series.shows_owners |= !entry.pods.empty();
+        reducer_.set_power_limit(series, entry.power_limit_mw);
         if (!series.total_bytes) series.total_bytes = entry.total_bytes;
         if (entry.jobs != gpu.jobs) {
             gpu.jobs = entry.jobs;
@@ -45,26 +49,35 @@ private:
             if (gpu.jobs.empty()) gpu.claims.emplace_back();
         }
         const Maybe used_bytes = entry.used_bytes ? entry.used_bytes : entry.used_and_reserved_bytes;
+        const Maybe engine_ppm = entry.engine_ppm ? entry.engine_ppm : entry.partition_ppm;
+        const Maybe activity_ppm =
+            std::max({engine_ppm, entry.sm_ppm, entry.tensor_ppm, entry.encoder_ppm, entry.decoder_ppm});
         for (const Claim& claim : gpu.claims) {
             reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, claim);
-            if (entry.engine_ppm) reducer_.add(series, Channel::engine, time_ms, entry.engine_ppm, claim);
+            if (engine_ppm) reducer_.add(series, Channel::engine, time_ms, engine_ppm, claim);
             if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, claim);
-            if (entry.power_mw && reducer_.wants_power())
-                reducer_.add(series, Channel::power, time_ms, entry.power_mw, claim);
+            if (entry.power_mw) reducer_.add(series, Channel::power, time_ms, entry.power_mw, claim);
+            reducer_.add_activity(series, time_ms, activity_ppm, claim);
         }
         if (!reducer_.wants_moments()) return;
         series.minor_number = entry.minor_number;
         pod_.clear();
         if (!entry.pods.empty()) pod_.append(entry.pods.front().name_space).append("/").append(entry.pods.front().name);
-        reducer_.observe(series, {time_ms, entry.utilization_ppm ? entry.utilization_ppm : entry.engine_ppm, used_bytes,
-                                  !entry.jobs.empty(), entry.processes > 0, false, pod_});
+        reducer_.observe(series, {time_ms, entry.utilization_ppm, used_bytes, !entry.jobs.empty(), entry.processes > 0,
+                                  false, pod_, engine_ppm, activity_ppm, entry.power_mw});
     }
 
     void add_cgroup(const CgroupEntry& entry, std::int64_t time_ms) {
         Reducer::Cgroup& cgroup = reducer_.cgroup(node_, entry.job);
-        if (entry.cpu_ms) reducer_.add(cgroup, CgroupMeasure::cpu_ms, time_ms, *entry.cpu_ms);
-        if (entry.rss_bytes) reducer_.add(cgroup, CgroupMeasure::rss_bytes, time_ms, *entry.rss_bytes);
-        if (entry.shmem_bytes) reducer_.add(cgroup, CgroupMeasure::shmem_bytes, time_ms, *entry.shmem_bytes);
+        const auto add = [&](CgroupMeasure measure, Maybe value) {
+            if (value) reducer_.add(cgroup, measure, time_ms, *value);
+        };
+        add(CgroupMeasure::cpu_ms, entry.cpu_ms);
+        add(CgroupMeasure::rss_bytes, entry.rss_bytes);
+        add(CgroupMeasure::rss_and_cache_bytes, entry.rss_and_cache_bytes);
+        add(CgroupMeasure::cache_bytes, entry.cache_bytes);
+        add(CgroupMeasure::shmem_bytes, entry.shmem_bytes);
+        add(CgroupMeasure::error, entry.error);
     }
 
     Reducer& reducer_;

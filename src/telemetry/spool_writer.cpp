@@ -50,6 +50,12 @@ SpoolWriter::SpoolWriter(const std::string& path, std::uint64_t cap_bytes)
                    (SpoolLayout::header_bytes + needed * layout_.segment_bytes()) / 1024 + 1);
     }
     segments_.assign(found.begin(), found.end());
+    // The records of version 1 are sound in version 2. An older reader must refuse the file from now on, since it would
+    // pass over signs of work.
+    if (layout_.version() != SpoolLayout::newest_version) {
+        write_at(0, SpoolLayout{layout_.segment_bytes(), layout_.id()}.header());
+        file_.sync();
+    }
     resume();
 }
 

@@ -6,6 +6,7 @@
 
 #include "model/job.hpp"
 #include "model/quantities.hpp"
+#include "telemetry/signals.hpp"
 
 namespace sluice {
 namespace {
@@ -38,6 +39,15 @@ void add_owners(GpuState& state, GpuState& other) {
     if (other.last_job() > state.last_job()) state.last_job() = other.last_job();
 }
 
+// A format can lack the signal in which another shows work.
+void add_work(GpuState& state, const GpuState& other, std::int64_t max_gap_s) {
+    raise(state.worked_until, other.worked_until);
+    for (Maybe* since : {&state.idle_since, &state.held_since}) {
+        if (!*since || other.worked_until < *since) continue;
+        *since = other.worked_until >= state.last_seen - max_gap_s ? Maybe{} : other.worked_until;
+    }
+}
+
 // `files` are one GPU's, the latest first.
 GpuState join_files(std::span<Filed> files, std::int64_t max_gap_s) {
     const Filed* lead = &files.front();
@@ -62,6 +72,9 @@ GpuState join_files(std::span<Filed> files, std::int64_t max_gap_s) {
         reduce(state.least_bytes, other.least_bytes);
         reach_back(state, other, max_gap_s);
     }
+    for (const auto& [format, other] : files) {
+        if (format != lead->first) add_work(state, other, max_gap_s);
+    }
     return state;
 }
 
@@ -72,6 +85,7 @@ void StateTracker::add_utilization(std::int64_t time, Maybe ppm) {
     is_busy_ = ppm >= percent_ppm;
     if (!ppm || (is_busy_ && last_busy_ >= time - hour_s)) state_.idle_since.reset();
     if (ppm && !is_busy_ && !state_.idle_since) state_.idle_since = time;
+    if (is_busy_ && !state_.idle_since) state_.worked_until = time;
     if (is_busy_) last_busy_ = time;
 }
 
@@ -98,7 +112,10 @@ void StateTracker::add(const Moment& moment, std::int64_t max_gap_s) {
     if (!std::exchange(has_samples_, true)) state_.first_seen = time;
     if (time - state_.last_seen > max_gap_s) state_.idle_since = state_.held_since = state_.pod_since = std::nullopt;
     state_.last_seen = time;
-    add_utilization(time, moment.utilization_ppm);
+    const Maybe activity_ppm = std::max(moment.engine_ppm, moment.activity_ppm);
+    add_utilization(time, activity_ppm >= least_activity_ppm ? activity_ppm
+                          : moment.utilization_ppm           ? moment.utilization_ppm
+                                                             : moment.engine_ppm);
     add_memory(time, moment.used_bytes);
 
     state_.drives_display = moment.drives_display;

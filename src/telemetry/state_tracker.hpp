@@ -19,12 +19,16 @@ struct Moment {
     bool has_process = false;
     bool drives_display = false;
     std::string_view pod = {};  // "namespace/name"
+    Maybe engine_ppm = {};      // stands in for a utilization that is unknown
+    Maybe activity_ppm = {};    // of the busiest of its other units
+    Maybe power_mw = {};
 };
 
 class StateTracker {
 public:
     void add(const Moment& moment, std::int64_t max_gap_s);
     bool is_empty() const { return !has_samples_; }
+    std::int64_t last_ms() const { return has_samples_ ? state_.last_seen * 1000 : no_time; }
     GpuState state() const;
 
 private:

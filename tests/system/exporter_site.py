@@ -77,8 +77,10 @@ def collecting(*options):
 
 # A name in a list repeats, and a pair is an entry with its fields.
 GPU = ["key", "uuid", "minor", ["jobs"], [("pods", ["namespace", "name"])], "utilization", "engine", "used",
-       "used_and_reserved", "reserved", "total", "power", "energy", "processes", "process_memory"]
-RECORD = ["time", "interval", "node", [("gpus", GPU)], [("cgroups", "job cpu cpus rss shmem limit".split())],
+       "used_and_reserved", "reserved", "total", "power", "energy", "processes", "process_memory", "sm",
+       "tensor", "encoder", "decoder", "power_limit", "partition"]
+CGROUP = "job cpu cpus rss shmem limit cache rss_and_cache error".split()
+RECORD = ["time", "interval", "node", [("gpus", GPU)], [("cgroups", CGROUP)],
           [("ports", "name kind from until sent received".split())], [("gaps", "source cause detail".split())]]
 
 
@@ -109,7 +111,7 @@ def records(path="n1.spool"):
     """Of a spool that no collector is writing. Checksums are not checked."""
     data = pathlib.Path(path).read_bytes()
     magic, version, size = struct.unpack_from("<12sIQ", data)
-    assert (magic, version) == (b"SLUICESPOOL\0", 1)
+    assert (magic, version) == (b"SLUICESPOOL\0", 2)
     segments = [data[at:at + size] + bytes(16) for at in range(40, len(data), size)]
     found = []
     for sequence, segment in sorted((struct.unpack_from("<Q", each)[0], each) for each in segments):

@@ -207,8 +207,8 @@ def test_damage_is_located_and_a_later_version_is_refused():
     done = sluice("telemetry", "hurt", "--format", "jsonl")
     assert "hurt, byte 56: a spool record does not match" in done.stderr
     assert json.loads(done.stdout.splitlines()[0])["samples"] == 2
-    pathlib.Path("later").write_bytes(data[:12] + b"\2" + data[13:])
-    assert "a spool of version 2" in sluice("telemetry", "later", status=1).stderr
+    pathlib.Path("later").write_bytes(data[:12] + b"\3" + data[13:])
+    assert "a spool of version 3" in sluice("telemetry", "later", status=1).stderr
 
 
 def test_the_whole_chain_flags_the_idle_user_while_the_collector_runs(history):
