@@ -145,6 +145,7 @@ bool ArchiveDecoder::read_job(const ArchiveFile& record, Job& job) {
     if (!asked || !held || job.elapsed_s > max_elapsed_s) return false;
     job.alloc_tres = tres_text_;
     job.cores = held->cores ? held->cores : asked->cores;
+    job.requested_cores = asked->cores;
     job.nodes = held->nodes ? held->nodes : asked->nodes;
     job.memory_bytes = held->memory_bytes > 0 ? held->memory_bytes : asked->memory_bytes;
     if (job.memory_bytes == 0) job.memory_bytes.reset();

@@ -186,6 +186,7 @@ std::string JsonRecords::read_job(std::string& text, Wide steps_cpu_us, Cells& c
                     spelled(Field::total_cpu));
     spell_tres(job["tres"]["allocated"], Tres::allocation, spelled(Field::alloc_tres));
     spell_number(count_of_type(job["tres"]["requested"], "mem"), spelled(Field::req_mem));
+    spell_number(job["required"]["CPUs"], spelled(Field::req_cpus));
     if (spelled(Field::alloc_tres).empty()) {
         spell_number(count_of_type(job["tres"]["requested"], "cpu"), spelled(Field::ncpus));
         spell_number(count_of_type(job["tres"]["requested"], "node"), spelled(Field::nnodes));

@@ -50,15 +50,15 @@ Connection connect(const DatabaseSettings& settings) {
 
 // When a job runs again under its id, Jobstats rewrites the row and moves only updated_at.
 void select_summaries(const Connection& connection, const std::string& since) {
-    const auto select = [&](const std::string& condition) {
+    const auto query_where = [&](const std::string& condition) {
         const std::string query =
             "SELECT jobid, cluster, admin_comment, ROUND(total_time) FROM job_summary WHERE admin_comment IS NOT NULL" +
             (since.empty() ? "" : " AND (" + condition + ")");
         return mysql_query(connection.get(), query.c_str()) == 0;
     };
-    if (select(fmt::format("created_at >= '{0}' OR updated_at >= '{0}'", since))) return;
+    if (query_where(fmt::format("created_at >= '{0}' OR updated_at >= '{0}'", since))) return;
     const bool lacks_column = mysql_errno(connection.get()) == ER_BAD_FIELD_ERROR;
-    if (!lacks_column || !select(fmt::format("created_at >= '{}'", since))) fail_with(connection);
+    if (!lacks_column || !query_where(fmt::format("created_at >= '{}'", since))) fail_with(connection);
 }
 
 }  // namespace

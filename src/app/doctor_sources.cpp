@@ -1,7 +1,9 @@
 // The programs and servers that a live run asks.
 #include "accounting/sacct.hpp"
+#include "accounting/sinfo.hpp"
 #include "accounting/slurm_command.hpp"
 #include "app/doctor_checks.hpp"
+#include "base/error.hpp"
 
 namespace sluice {
 namespace {
@@ -17,6 +19,18 @@ bool sees_peaks_of_one_gpu_only(std::string_view version) {
     std::array<Maybe, 3> parts;
     for (Maybe& part : parts) part = parse_digits(take_until(version, '.'));
     return parts[0] && parts < std::array<Maybe, 3>{24, 5, 1};
+}
+
+void check_sinfo(const Setup& setup, const Tick& tick, const Checker& checker) {
+    try {
+        std::int64_t nodes = 0;
+        for (const auto& [cluster, threads] : ask_sinfo_for_threads(setup.request.brief.selection.clusters, tick))
+            nodes += std::ssize(threads);
+        checker.ok("sinfo gives the threads per core of " + count_of(nodes, "node"));
+    } catch (const Error& error) {
+        checker.warn(fmt::format("hardware threads are unknown: {}", error.what()),
+                     "make sinfo work for this user, or set threads-per-core");
+    }
 }
 
 }  // namespace
@@ -44,6 +58,7 @@ bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& check
                          "remove that key until Slurm is 24.05.1 or later");
         });
     }
+    if (works) check_sinfo(setup, tick, checker);
     if (!setup.request.cancels()) return works;
     for (const std::string program : {"scancel", "scontrol"})
         checker.attempt(install, [&] { checker.ok(program + " is that of " + version_of(program, tick)); });

@@ -105,6 +105,17 @@ AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
     return open_inputs(request_.inputs, resolver_, tick_);
 }
 
+ThreadsByCluster Sources::fetch_threads() const {
+    const Brief& brief = request_.brief;
+    if (!request_.is_live() || brief.task == Task::telemetry || request_.cancels()) return {};
+    try {
+        return ask_sinfo_for_threads(brief.selection.clusters, tick_);
+    } catch (const Error&) {
+        // The analysis can do without, and `sluice doctor` gives the reason.
+        return {};
+    }
+}
+
 void Sources::fetch_running_summaries(const WorkPlan& plan) {
     if (!request_.prometheus || !request_.wants_running_summaries()) return;
     const PrometheusSettings& settings = *request_.prometheus;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "accounting/sinfo.hpp"
 #include "base/input_path.hpp"
 #include "engine/request.hpp"
 #include "engine/supplements.hpp"
@@ -26,6 +27,8 @@ public:
     // With `has_telemetry`, jobs of all partitions are fetched, since they show which nodes were shared.
     AccountingInputs fetch_accounting(bool has_telemetry);
     void fetch_running_summaries(const WorkPlan& plan);
+    // Empty unless the run is live and gets an answer from sinfo.
+    ThreadsByCluster fetch_threads() const;
 
     Supplements supplements;
     std::vector<std::string> warnings;

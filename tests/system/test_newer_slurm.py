@@ -40,6 +40,13 @@ def test_every_form_gives_the_same_finished_jobs(version, form):
     assert finished(form) == finished("sacct.txt")
 
 
+@each_version
+@pytest.mark.parametrize("form", FORMS)
+def test_a_job_that_asked_for_one_cpu_and_got_two_threads_shows_both(version, form):
+    [row] = [row for row in jobs(version, form) if row["job_name"] == "smt"]
+    assert (row["requested_cores"], row["cores"]) == (1, 2)
+
+
 # The JSON of 24.11 has no SLUID.
 @pytest.mark.parametrize("version, form", [("24.11", "sacct.txt"), ("24.11", "archive"),
                                            *(("26.05", form) for form in FORMS)])

@@ -211,6 +211,49 @@ def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
                              if row["job_id"] == running}
 
 
+def finish_as_if_long(cluster, busy_threads_by_job):
+    """Waits for these jobs, and makes each last ten hours. None leaves its CPU time as Slurm recorded it."""
+    def recorded_states():
+        return run("sacct", "-Pn", "-M", cluster, "-j", ",".join(busy_threads_by_job), "-o", "State").stdout.split()
+
+    wait_for(lambda: recorded_states() == ["COMPLETED"] * 2 * len(busy_threads_by_job))
+    for job, threads in busy_threads_by_job.items():
+        cpu_time = "" if threads is None else f", user_sec = {threads * 35800}"
+        run("in-cluster", "mariadb", "slurm_acct_db", "-e", f"""
+            update {cluster}_job_table set time_submit = time_end - 36000, time_eligible = time_end - 36000,
+                time_start = time_end - 36000 where id_job = {job};
+            update {cluster}_step_table set time_start = time_end - 36000{cpu_time}
+                where job_db_inx = (select job_db_inx from {cluster}_job_table where id_job = {job})""")
+
+
+def mail_about_cpus(smtp, cluster, partition):
+    """Who is mailed by the two alerts on CPU use."""
+    write("cpu.txt", "<TABLE>")
+    common = f"cluster: {cluster}, partitions: {partition}, email_file: cpu.txt"
+    configure(smtp, f"zero-cpu-utilization-1: {{{common}}}\nlow-cpu-efficiency-1: {{{common}, eff_thres_pct: 60,\n"
+              "  absolute_thres_hours: 1, eff_target_pct: 90}")
+    sluice("--zero-cpu-utilization", "--low-cpu-efficiency", "--email", "-M", cluster, "-r", partition)
+    return smtp.take()
+
+
+def test_without_a_gatherer_nobody_is_mailed_and_the_doctor_names_the_cause(smtp):
+    work = "awk 'BEGIN { for (i = 0; i < 1e7; i++); }'; sleep 2"
+    finish_as_if_long("beta", {submit(user, "-M", "beta", "-c4", script=work): None for user in ("alice", "dave")})
+    assert mail_about_cpus(smtp, "beta", "cpu") == []
+    assert {row["unmeasured_reason"] for row in rows("jobs", "-M", "beta") if row["cores"] == 4} == {"no_gatherer"}
+    failed = [check for check in doctor("-M", "beta", status=1).checks if check["status"] == "failed"]
+    assert "JobAcctGatherType" in "".join(check["remedy"] for check in failed)
+
+
+def test_one_busy_thread_a_core_is_not_mailed_about_but_real_waste_is(smtp):
+    one, wasteful = (submit(user, "-p", "smt", *options.split(), script="sleep 3") for user, options in (
+        ("alice", "-n1 -c1"), ("carol", "-n1 -c8")))
+    finish_as_if_long("alpha", {one: 1, wasteful: 1})
+    assert {row["job_id"]: (row["requested_cores"], row["cores"]) for row in rows("jobs", "-r", "smt")} == {
+        one: (1, 2), wasteful: (8, 8)}
+    assert mail_about_cpus(smtp, "alpha", "smt") == ["carol@example.org"]
+
+
 def test_an_unknown_cluster_or_partition_is_pointed_out():
     assert "for cluster nosuch" in sluice("--usage-overview", "-M", "alpha,nosuch").stderr
     assert "for partition nosuch" in sluice("--usage-overview", "-r", "nosuch").stderr
@@ -224,5 +267,6 @@ def test_the_doctor_sees_that_usage_is_gathered_and_that_peaks_cannot_be_trusted
     is_old = tuple(map(int, run("sacct", "--version").stdout.split()[1].split("."))) < (24, 5, 1)
     report = doctor("-M", "alpha", "-r", "cpu", status=int(is_old))
     assert "all the fields" in report.said("slurm", "ok") and ("only one of" in report.said("slurm")) == is_old
+    assert "threads per core of 5 nodes" in report.said("slurm", "ok")
     assert "CPU use" in report.said("usage", "ok") and "memory use" in report.said("usage", "ok")
     assert "summaries" in report.names("skipped")

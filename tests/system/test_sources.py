@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+import stand_in_sacct
 from doctor_report import doctor
 from harness import GIB, HOUR, NOW, NOW_TEXT, rows, run, sluice, summary, write
 from mail_site import configure, mail, text_of
@@ -162,6 +163,13 @@ def test_summaries_come_from_the_database_and_else_from_admin_comment(history):
         assert "Access denied" in sluice("jobs", *INPUT, status=1).stderr
     write("config.py", "EXTERNAL_DB_CONFIG = {'enabled': False}\n")
     assert "using AdminComment" in sluice("jobs", *INPUT).stderr
+
+
+def test_the_doctor_warns_if_sinfo_fails(history):
+    history.add("ann")
+    write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+    report = doctor("--now", NOW_TEXT, env=stand_in_sacct.install())
+    assert "hardware threads are unknown: sinfo failed" in report.said("slurm", "warning")
 
 
 def test_addresses_and_names_from_ldap(history, smtp):

@@ -1,0 +1,18 @@
+// What the controllers know of their nodes, which accounting does not record.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "model/threads_per_core.hpp"
+
+namespace sluice {
+
+using ThreadsByCluster = std::map<std::string, ThreadsPerCore::ByNode, std::less<>>;
+
+// One call for these clusters, or for all if none is named. An Error if it fails, or names no node.
+ThreadsByCluster ask_sinfo_for_threads(const std::vector<std::string>& clusters, const Tick& tick);
+
+}  // namespace sluice
