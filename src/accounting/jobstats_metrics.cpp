@@ -30,9 +30,8 @@ constexpr std::array<WorkSignal, 4> work_signals{{{"nvidia_gpu_sm_util_percent",
 // The profiling counters of an idle GPU read a little above 0.
 constexpr std::int64_t least_work_ppm = percent_ppm;
 
-// No idle card draws more. The exporter does not give a card's limit, of which a share could be taken instead.
+// The exporter does not give a card's power limit, so one figure in watts serves for all cards.
 constexpr std::string_view power_metric = "nvidia_gpu_power_usage_milliwatts";
-constexpr std::int64_t most_idle_mw = 300'000;
 
 // Coverage is counted in slots of two scrapes, so that it does not depend on how often the server really scrapes.
 std::int64_t slot_s(const PrometheusSettings& settings) {
@@ -155,7 +154,8 @@ Maybe utilization_ppm(const Values& values, std::size_t metric) {
 
 }  // namespace
 
-std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings& settings) {
+std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings& settings,
+                                std::int64_t working_power_mw) {
     const Queries ask{job, settings};
     const std::string rss = ask.cgroup("cgroup_memory_rss_bytes");
     const std::string cpu = ask.cgroup("cgroup_cpu_total_seconds");
@@ -179,7 +179,7 @@ std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings&
     for (const WorkSignal& signal : work_signals)
         terms.push_back({std::string{signal.metric}, ask.gpu_over("avg", signal.metric) + " > 0"});
     terms.push_back(
-        {std::string{power_metric}, fmt::format("{} > {}", ask.gpu_over("avg", power_metric), most_idle_mw)});
+        {std::string{power_metric}, fmt::format("{} > {}", ask.gpu_over("avg", power_metric), working_power_mw)});
     return terms;
 }
 
@@ -214,7 +214,8 @@ std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vecto
     return summary.node_names.empty() ? std::nullopt : std::optional{summary};
 }
 
-std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings& settings, std::int64_t max_age_s) {
+std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings& settings, std::int64_t max_age_s,
+                                 std::int64_t working_power_mw) {
     const Queries ask{job, settings};
     std::vector<Term> terms;
     for (std::size_t i = 0; i < busy_metrics.size(); ++i) {
@@ -226,7 +227,7 @@ std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings
     for (const WorkSignal& signal : work_signals)
         terms.push_back({std::string{signal.metric},
                          fmt::format("{} >= {}", ask.peak(signal.metric), ratio(least_work_ppm, signal.unit_ppm))});
-    terms.push_back({std::string{power_metric}, fmt::format("{} > {}", ask.peak(power_metric), most_idle_mw)});
+    terms.push_back({std::string{power_metric}, fmt::format("{} > {}", ask.peak(power_metric), working_power_mw)});
     return terms;
 }
 

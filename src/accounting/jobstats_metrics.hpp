@@ -20,8 +20,11 @@ struct WatchedJob {
     std::int64_t ago_s = 0;   // how long before the query's time that span ends
 };
 
+// In both kinds of terms, a card that draws more than `working_power_mw` is taken to be working.
+
 // The summary that Jobstats would write if the job ended now. Nothing if there is no series at all.
-std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings& settings);
+std::vector<Term> summary_terms(const WatchedJob& job, const PrometheusSettings& settings,
+                                std::int64_t working_power_mw);
 std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vector<Point>& points,
                                          const PrometheusSettings& settings, std::int64_t min_coverage_ppm);
 
@@ -31,7 +34,8 @@ struct Idleness {
     bool is_complete = false;
 };
 
-std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings& settings, std::int64_t max_age_s);
+std::vector<Term> idleness_terms(const WatchedJob& job, const PrometheusSettings& settings, std::int64_t max_age_s,
+                                 std::int64_t working_power_mw);
 Idleness idleness_from(const WatchedJob& job, const std::vector<Point>& points, const PrometheusSettings& settings,
                        std::int64_t min_coverage_ppm);
 

@@ -31,7 +31,9 @@ std::vector<Idleness> ask_about(const std::vector<WatchedJob>& watched, const Ca
     const PrometheusSettings& server = *context.prometheus;
     std::vector<std::vector<Term>> questions;
     questions.reserve(watched.size());
-    for (const WatchedJob& job : watched) questions.push_back(idleness_terms(job, server, context.telemetry.max_gap_s));
+    for (const WatchedJob& job : watched)
+        questions.push_back(
+            idleness_terms(job, server, context.telemetry.max_gap_s, context.telemetry.working_power_mw));
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{rules.asking_s};
     const std::vector<Answer> answers = ask_prometheus(server, questions, context.now, deadline, [](std::uint64_t) {});
     for (std::size_t i = 0; i < watched.size(); ++i) {

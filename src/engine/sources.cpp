@@ -138,7 +138,8 @@ void Sources::fetch_running_summaries(const WorkPlan& plan) {
 
     std::vector<std::vector<Term>> questions;
     questions.reserve(jobs.size());
-    for (const auto& [key, job] : jobs) questions.push_back(summary_terms(job, settings));
+    for (const auto& [key, job] : jobs)
+        questions.push_back(summary_terms(job, settings, request_.brief.telemetry_settings.working_power_mw));
     const std::vector<Answer> answers =
         ask_prometheus(settings, questions, now, std::chrono::steady_clock::time_point::max(), tick_);
     auto answer = answers.begin();

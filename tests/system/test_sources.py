@@ -84,6 +84,8 @@ def test_another_signal_keeps_a_running_job_from_being_called_idle(history, by_l
     with prometheus(lines) as url:
         running_config(url, by_label)
         assert [row["user"] for row in rows("--zero-util-gpu-hours", *INPUT)] == ["idle"]
+        write("config.yaml", "telemetry-working-power-watts: 500\n" + pathlib.Path("config.yaml").read_text())
+        assert {row["user"] for row in rows("--zero-util-gpu-hours", *INPUT)} == {"hot", "idle"}
 
 
 @pytest.mark.parametrize("mark", [{"warnings": ["remote read failed"]}, {"isPartial": True}])
