@@ -260,12 +260,13 @@ def test_an_unknown_cluster_or_partition_is_pointed_out():
 
 
 def test_the_doctor_sees_that_usage_is_gathered_and_that_peaks_cannot_be_trusted():
-    job = submit("carol", "-M", "alpha", script="srun sleep 3")
-    wait_for(lambda: states().get(("alpha", job)) == "COMPLETED")
+    # In a partition of its own, since the steps of other tests' jobs may have been too short to sample.
+    job = submit("carol", "-M", "alpha", "-p", "long", script="srun sleep 5")
+    wait_for(lambda: run("sacct", "-Pn", "-j", job, "-o", "State").stdout.split() == ["COMPLETED"] * 3)
     make_older(600, where=f"id_job = {job}")
     write("config.yaml", "trust-multi-gpu-peaks: true")
     is_old = tuple(map(int, run("sacct", "--version").stdout.split()[1].split("."))) < (24, 5, 1)
-    report = doctor("-M", "alpha", "-r", "cpu", status=int(is_old))
+    report = doctor("-M", "alpha", "-r", "long", status=int(is_old))
     assert "all the fields" in report.said("slurm", "ok") and ("only one of" in report.said("slurm")) == is_old
     assert "threads per core of 5 nodes" in report.said("slurm", "ok")
     assert "CPU use" in report.said("usage", "ok") and "memory use" in report.said("usage", "ok")
