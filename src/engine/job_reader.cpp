@@ -5,10 +5,15 @@
 #include "accounting/forms.hpp"
 #include "base/error.hpp"
 #include "engine/reconcile.hpp"
+#include <xxhash.h>
 
 namespace sluice {
 
 namespace {
+
+std::int64_t id_of(const AccountingFile& file, const Zone& zone) {
+    return XXH32(file.input.path.data(), file.input.path.size(), static_cast<std::uint32_t>(file.size) + static_cast<std::uint32_t>(zone.to_wall(2'000'000'000))) >> 1;
+}
 
 Maybe latest_moment_of(const Job& job) {
     return std::max({job.last_seen(), job.submit, job.seen_until});
@@ -72,11 +77,13 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     const AccountingFile& source = plan_.files[unit.file];
     const bool names_cluster = source.layout.fields().has(Field::cluster);
     Ticket next_ticket = Ticket{index} << 32;
+    const std::int64_t dump_id = id_of(source, zone_);
     InputSurvey::Dump& dump = survey_.dumps[unit.file];
     const auto take_job = [&](Job& job) {
         if (!names_cluster) job.cluster = plan_.unnamed_cluster;
         survey_.gpu_nodes.learn_from(job);
         if (!source.segment) {
+            job.dump_id = dump_id;
             raise(dump.horizon, latest_moment_of(job));
             drop_shared_time(job, zone_, plan_.identity.by_submit);
             if (job.state.phase != Phase::ended) raise(job.seen_until, plan_.fetched_at);

@@ -20,6 +20,10 @@ bool follows(const RunTimes& later, const RunTimes& earlier) {
 bool is_copy(const RunTimes& later, const RunTimes& earlier) {
     const std::int64_t apart_s = later.time - earlier.time;
     if (earlier.time == 0 || apart_s > most_zone_shift_s) return false;
+    // Without seconds, two runs in one dump can be alike by chance.
+    if (later.dump == earlier.dump && later.lacks_seconds() && earlier.lacks_seconds()) return false;
+    // A run that was cut short may be followed by another, which need not have ended yet.
+    if (later.ending != earlier.ending && earlier.ending != 0 && (later.ending != 0 || earlier.may_rerun)) return false;
     const std::int64_t shift_s = (apart_s + zone_step_s / 2) / zone_step_s * zone_step_s;
     const std::int64_t slack_s = later.lacks_seconds() != earlier.lacks_seconds() ? 59 : 0;
     const auto agree = [&](std::int64_t a, std::int64_t b) {
@@ -36,8 +40,13 @@ RunTimes RunTimes::of(const Job& job, const IdentityRule& rule) {
         return other && std::abs(*other - time) <= max_elapsed_s ? static_cast<std::int32_t>(*other - time) : none;
     };
     // A pending job's Start is a forecast.
-    return {time, job.state.phase == Phase::pending ? none : since(job.start),
-            job.state.phase == Phase::ended ? since(job.end) : none};
+    RunTimes times{time, job.state.phase == Phase::pending ? none : since(job.start)};
+    times.dump = static_cast<std::uint32_t>(job.dump_id.value_or(0));
+    if (job.state.phase != Phase::ended) return times;
+    times.end_s = since(job.end);
+    times.ending = static_cast<std::uint8_t>(1 + std::accumulate(job.state.name.begin(), job.state.name.end(), 0U) % 255);
+    times.may_rerun = job.may_have_rerun();
+    return times;
 }
 
 bool RunTimes::lacks_seconds() const {

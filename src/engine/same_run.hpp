@@ -17,6 +17,9 @@ struct RunTimes {
     // From `time`.
     std::int32_t start_s = none;
     std::int32_t end_s = none;
+    std::uint8_t ending = 0;  // stands for the state of one that has ended
+    bool may_rerun = false;
+    std::uint32_t dump = 0;
 
     static RunTimes of(const Job& job, const IdentityRule& rule);
 
@@ -24,7 +27,7 @@ struct RunTimes {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(time, start_s, end_s);
+        archive(time, start_s, end_s, ending, may_rerun, dump);
     }
 };
 

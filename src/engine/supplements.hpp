@@ -19,11 +19,8 @@ struct Supplements {
         const StoredSummary* summary = job.state.phase == Phase::ended ? find(stored, job) : nullptr;
         if (!summary || !is_summary_text(summary->text)) return nullptr;
         // The table has one row for each id. A run that may have been followed by another must show that it is the one.
-        const std::string_view state = job.state.name;
-        const bool may_have_rerun =
-            state == "REQUEUED" || state == "RESIZING" || state == "PREEMPTED" || state == "NODE_FAIL";
         const bool fits = summary->elapsed_s && std::abs(*summary->elapsed_s - job.elapsed_s.value_or(0)) <= 60;
-        return !may_have_rerun || fits ? summary : nullptr;
+        return !job.may_have_rerun() || fits ? summary : nullptr;
     }
 
     const OwnedSummary* running_for(const Job& job) const {

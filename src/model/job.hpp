@@ -134,11 +134,16 @@ struct Job {
     Accounted accounted;
 
     StoredUse* stored = nullptr;
+    Maybe dump_id;  // the same for the records of one file, read in one zone
     std::uint64_t offset = 0;  // of its line in the input
 
     // The number by which the controller, Jobstats and exporters know the job.
     Maybe slurm_number() const { return raw_id || id.kind != JobId::Kind::plain ? raw_id : id.number; }
     bool ran() const { return state.phase != Phase::pending && elapsed_s.value_or(0) > 0; }
+    bool may_have_rerun() const {
+        const std::string_view ending = state.name;
+        return ending == "REQUEUED" || ending == "RESIZING" || ending == "PREEMPTED" || ending == "NODE_FAIL";
+    }
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
     // The last moment that the record speaks of: its end, or else how far it had run.
     Maybe last_seen() const { return end ? end : start ? Maybe{*start + elapsed_s.value_or(0)} : submit; }

@@ -29,10 +29,14 @@ bool is_complete(std::span<const GpuReading> gpus) {
     });
 }
 
-// Sources sample at different moments, so they never agree exactly.
+// So much more that the source of `use` must have been blind for most of the run.
 bool is_far_more(std::int64_t other_ms, const TimeUse& use, std::int64_t elapsed_s) {
-    const std::int64_t allocated_ms = use.units * elapsed_s * 1000;
-    return other_ms - use.used_ms > std::min(use.used_ms + allocated_ms / 200 + 1000, allocated_ms / 10 + 1000);
+    return other_ms - use.used_ms > use.used_ms + use.units * elapsed_s * 5 + 1000;
+}
+
+// Sources sample at different moments, so they may differ by a tenth of the allocation.
+bool contradicts(std::int64_t other_ms, const TimeUse& use, std::int64_t elapsed_s) {
+    return is_far_more(other_ms, use, elapsed_s) || other_ms - use.used_ms > use.units * elapsed_s * 100 + 1000;
 }
 
 std::int64_t busy_ms(std::int64_t elapsed_s, std::int64_t ppm) {
@@ -128,10 +132,9 @@ Evidence<TimeUse> MeasuredJob::best_cpu() const {
     const bool is_sampled = best.recorded->source == Source::telemetry && telemetry_->cpu->is_sampled;
     if (is_sampled && plain.usable() && plain.recorded->used_ms > best.recorded->used_ms) return plain;
     for (const Evidence<TimeUse>* other : {&watched, &plain}) {
-        if (!other->recorded || other->reason == Unmeasured::implausible ||
-            !is_far_more(other->recorded->used_ms, *best.recorded, *job_.elapsed_s))
-            continue;
-        best = other->usable() ? *other : Evidence<TimeUse>{other->recorded, Unmeasured::contradicted};
+        if (!other->recorded || other->reason == Unmeasured::implausible) continue;
+        if (other->usable() && is_far_more(other->recorded->used_ms, *best.recorded, *job_.elapsed_s)) best = *other;
+        if (contradicts(other->recorded->used_ms, *best.recorded, *job_.elapsed_s)) best.reason = Unmeasured::contradicted;
     }
     return best;
 }
@@ -279,7 +282,7 @@ Evidence<TimeUse> MeasuredJob::find_gpu() const {
     // Any work under a peak gives a mean above 0. Telemetry's own mean has been held against its other signals.
     const bool is_contradicted =
         (use->used_ms == 0 && job_.accounted.gpu_peak_ppm > 0) ||
-        (telemetry_ && use->source != Source::telemetry && is_far_more(telemetry_->gpu_work_ms, *use, *job_.elapsed_s));
+        (telemetry_ && use->source != Source::telemetry && contradicts(telemetry_->gpu_work_ms, *use, *job_.elapsed_s));
     return is_contradicted ? Evidence<TimeUse>::none(Unmeasured::contradicted) : best;
 }
 
@@ -308,7 +311,7 @@ std::span<const GpuReading> MeasuredJob::gpu_list() const {
     if (use->source == Source::summary && totals().has_gpu_used_memory && is_complete(summary()->gpus))
         return summary()->gpus;
     if (telemetry_ && is_complete(telemetry_->gpus) &&
-        !is_far_more(use->used_ms, *mean_of(telemetry_->gpus, Source::telemetry).recorded, *job_.elapsed_s))
+        !contradicts(use->used_ms, *mean_of(telemetry_->gpus, Source::telemetry).recorded, *job_.elapsed_s))
         return telemetry_->gpus;
     return {};
 }

@@ -91,6 +91,7 @@ template <class JobType, class Extras, class Column>
     column("seen_until_epoch", job.seen_until);
     column("steps_unsampled_seconds", job.accounted.unsampled_s);
     column("steps_bare", job.accounted.has_bare_step);
+    column("dump_id", job.dump_id);
     column("misplaced", job.is_misplaced);
     column("summary_seconds", extras.summary_span_s);
     column("telemetry_memory_includes_cache", extras.memory_includes_cache);

@@ -52,7 +52,7 @@ std::string render(Outcome outcome) {
     write_job_rows([&](const auto& visit) { outcome.job_rows.for_each(visit); }, Format::csv, output);
     write_gpu_rows(outcome.gpu_rows, Format::csv, utc, output);
     output.write(fmt::format("records {} jobs {} unmeasured {} rejected {} stray {} continued {}\n",
-                             outcome.read.records, outcome.jobs.jobs, outcome.jobs.unmeasured.describe(),
+                             outcome.read.records, outcome.jobs.jobs, outcome.jobs.unmeasured.total(),
                              outcome.read.rejected.count(), outcome.read.stray_steps, outcome.read.continued_lines));
     for (const Fault& fault : outcome.read.rejected.first())
         output.write(fmt::format("{} {}\n", fault.offset, fault.reason));

@@ -50,8 +50,8 @@ def write(name, text):
     return path
 
 
-def summary(nodes):
-    return "JS1:" + base64.b64encode(gzip.compress(json.dumps({"nodes": nodes}).encode())).decode()
+def summary(nodes, **top):
+    return "JS1:" + base64.b64encode(gzip.compress(json.dumps({"nodes": nodes, **top}).encode())).decode()
 
 
 class History:

@@ -169,6 +169,7 @@ def test_held_jobs_and_jobs_in_several_partitions_are_among_the_longest_queued(h
     waiting = {"hours": 0, "ended": NOW - 5 * DAY, "State": "PENDING", "Start": "Unknown", "End": "Unknown"}
     history.add("held", Eligible="Unknown", **waiting)
     history.add("several", Partition="cpu,gpu", **waiting)
+    history.add("running")
     found = rows("--longest-queued", "--input", "history.psv")
     assert [(row["user"], row["days_since_eligible"] is None) for row in found] == [("held", True), ("several", False)]
 

@@ -14,7 +14,8 @@ from harness import DATA, SLUICE, rows, run, sluice, write
 
 CAPTURES = DATA / "captures"
 USAGE = {"cpu_efficiency_pct", "cpu_implausible", "cpu_source", "memory_used_bytes", "memory_source", "gpu_source",
-         "gpu_utilization_pct", "gpu_coverage_pct", "gpu_memory_used_bytes", "gpu_memory_source"}
+         "gpu_utilization_pct", "gpu_coverage_pct", "gpu_memory_used_bytes", "gpu_memory_source",
+         "memory_is_upper_bound", "unmeasured_reason"}
 
 
 def jobs(*paths, strict=True):
@@ -78,7 +79,7 @@ def test_the_completion_log_gives_the_same_finished_jobs_as_far_as_it_holds_them
     got = finished(jobs(CAPTURES / "jobcomp-alpha.txt", CAPTURES / "jobcomp-beta.txt"))
     # sacct never shows job 29, which was cancelled while held. The log does not say that 31 was an array.
     assert {key[1] for key in got.keys() ^ history.keys()} == {"29", "31", "31_[0-9]"}
-    assert differences(got, history, USAGE) == {
+    assert differences(got, history, USAGE | {"requested_cores"}) == {
         ("14", "start_epoch"),  # it never started
         ("20", "job_name"), ("22", "job_name"),  # slurmdbd replaces a quote and a byte that is not UTF-8
         ("34", "elapsed_seconds"),  # suspended
@@ -125,7 +126,8 @@ def test_sacct_s_own_tables_agree_wherever_they_have_a_value(name, same, cut):
                      and job["state"] != "PENDING" and job["job_id"] != "35"] for each in (same, name))
     assert len(table) > 40
     for got, want in zip(*(sorted(each, key=lambda job: job["job_id"]) for each in (table, whole)), strict=True):
-        held = {key for key, value in got.items() if value not in (None, "") and key not in cut | {"cpu_implausible"}}
+        held = {key for key, value in got.items() if value not in (None, "") and key not in cut}
+        held -= {"cpu_implausible", "memory_is_upper_bound", "unmeasured_reason"}
         held -= {"elapsed_seconds"} if got["state"] == "RUNNING" else set()
         assert {key: got[key] for key in held} == {key: want[key] for key in held}
 

@@ -48,9 +48,16 @@ def in_every_layout(flag):
     return json.loads(alone)["reports"][0]
 
 
+def reach_now(history):
+    """A dump shows that a GPU has had no job only up to its latest record."""
+    history.add("other", hours=1, gpus=0, ended=NOW, NodeList="cpu1")
+
+
 @pytest.fixture
 def ended(history):
-    return history.add("ana", hours=1, ended=NOW - HOUR, AdminComment="")
+    number = history.add("ana", hours=1, ended=NOW - HOUR, AdminComment="")
+    reach_now(history)
+    return number
 
 
 def test_memory_that_outlives_its_job_is_found_across_rotated_logs_and_its_user_mailed(ended, smtp):
@@ -74,6 +81,7 @@ def test_memory_that_came_after_the_job_is_listed_but_blamed_on_nobody(ended, sm
 def test_a_job_that_found_the_memory_there_is_not_blamed(history, smtp):
     history.add("ana", hours=1, ended=NOW - 2 * HOUR)
     victim = history.add("ben", hours=0.05, ended=NOW - HOUR)
+    reach_now(history)
     smi((10, "0, 3"), (59, "90, 70000"), (58, "0, 70000"), (2, "0, 70900"), (61, "0, 70000"))
     configure(smtp, "orphaned-gpu-memory-1: {email_file: email/low.txt}")
     assert f"{victim}?" in mail("--telemetry", "gpu", flag=ORPHANS).stdout and smtp.take() == []
@@ -88,7 +96,7 @@ def test_a_job_that_accounting_cannot_know_of_may_own_the_memory(ended):
     write("gpu/n1.gpus", line.format(NOW - 3000, "start") + line.format(NOW - 1200, "end"))
     assert [row["since_epoch"] for row in rows(ORPHANS, *INPUT)] == [NOW - 1200]
     sluice("ingest", "--store", "store", "--input", "history.psv")
-    assert rows(ORPHANS, "--input", "store", *INPUT[2:]) == []
+    assert rows(ORPHANS, "--input", "store", *INPUT[2:]) == rows(ORPHANS, *INPUT)
 
 
 def test_a_session_in_a_stale_dump_is_pointed_out(history):

@@ -31,7 +31,7 @@ def test_the_report_is_framed_as_in_jds(history):
         " Rank User  GPU-Hours  Proportion(%)  Eff(%)  Jobs  Interactive  Cores  Coverage Emails", "-" * 87,
         "  2   idle     80           25          12     2        1        4.5      0.8      0", "-" * 87,
         "   Cluster: lab", "Partitions: gpu", "     Start: Tue Mar 03, 2026 at 12:00 PM",
-        "       End: Tue Mar 10, 2026 at 12:00 PM", "      Note: Left out: 1 unmeasured job."]
+        "       End: Tue Mar 10, 2026 at 12:00 PM", "      Note: Left out: 1 unmeasured job (1 no_data)."]
     assert "4 jobs read, 0 rejected, 1 unmeasured" in done.stderr
 
 

@@ -40,9 +40,14 @@ def test_a_store_built_from_overlapping_pieces_gives_the_same_bytes():
 
 
 @pytest.mark.parametrize("folder, pattern", [
-    ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "*")])
+    ("reported", "0[1-3]-*"), ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "*")])
 def test_samples(folder, pattern):
     assert run(CHECK_SAMPLES, "--only", pattern, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
+
+
+def test_cases():
+    cases = (REFERENCE / "cases").glob("evidence-*")
+    assert run(REFERENCE / "checks" / "check_cases.py", *cases, "--", SLUICE).stdout.endswith(" 0 failed\n")
 
 
 def test_json_samples():

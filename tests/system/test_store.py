@@ -147,6 +147,8 @@ def test_version_1_opens_and_takes_more(history):
     expected = [json.loads(line) for line in (fixture / "jobs.jsonl").read_text().splitlines()]
     for name in ("plain", "deflated"):
         assert [{key: row[key] for key in expected[0]} for row in rows("jobs", "--input", fixture / name)] == expected
+    run("tar", "xf", fixture / "digest.tar.xz", "--one-top-level=large", "--strip-components=1")
+    assert len(rows("jobs", "--input", "large")) == 2101
     run("cp", "-r", fixture / "plain", "store")
     history.add("ana")
     ingest("--input", "history.psv")

@@ -61,7 +61,7 @@ def test_running_and_unmeasured_jobs_add_hours_but_no_idleness(history):
     history.add("pending", hours=0, State="PENDING", Start="Unknown", End="Unknown", AdminComment="")
     assert trend("period jobs gpu_hours gpu_efficiency_pct gpu_coverage cpu_efficiency_pct") == [
         ("2026-02", 3, 40, 80, 0.25, 50), ("2026-03", 1, 5, None, 0, None)]
-    assert "Left out: 1 unmeasured job and 1 running job." in sluice(*TREND).stdout
+    assert "Left out: 1 unmeasured job (1 no_data) and 1 running job." in sluice(*TREND).stdout
 
 
 def test_a_peak_makes_only_its_own_periods_a_bound(history):
