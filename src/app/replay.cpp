@@ -137,6 +137,7 @@ Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
         const std::int64_t now = brief.circumstances.now = ends.back();
         brief.circumstances.window = brief.selection.window =
             Window{zone.add_days(now, -brief.circumstances.days), now};
+        brief.telemetry_settings.jobs_known = {brief.selection.window->start * 1000, now * 1000};
         if (brief.telemetry_settings.states_until_s) brief.telemetry_settings.states_until_s = now;
         Outcome week = lead_run(link, request, progress, ends.size() > 1 ? Purpose::one_of_several_runs : Purpose::run);
         tally.add(week, now);

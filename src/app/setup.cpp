@@ -129,6 +129,26 @@ void set_trend_options(const CommandLine& line, std::vector<AlertOrder>& orders)
     }
 }
 
+Maybe threads_in(const Section& section, std::string_view key) {
+    const auto threads = section.number(key);
+    if (threads && (*threads < 1 || *threads > 64)) fail_usage("{} must be from 1 to 64", section.place(key));
+    return threads ? Maybe{round_even(*threads)} : std::nullopt;
+}
+
+// A section's threads_per_core is a fact about its partitions, and so holds for every alert of the run.
+ThreadsPerCore configured_threads(const Section& site, const std::vector<AlertOrder>& orders) {
+    ThreadsPerCore all;
+    all.of_site = threads_in(site, "threads-per-core");
+    for (const AlertOrder& order : orders) {
+        const Maybe threads = threads_in(order.section, "threads_per_core");
+        if (!threads) continue;
+        std::vector<std::string> partitions = order.section.list("partitions");
+        if (is_listed(partitions, "*")) partitions.clear();
+        all.of_sections.push_back({order.section.text("cluster"), partitions, *threads});
+    }
+    return all;
+}
+
 Zone dump_zone(const std::string& name) {
     try {
         return Zone::named(name);
@@ -168,6 +188,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.brief.circumstances = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
                                    request.brief.telemetry_settings.max_gap_s, zone};
     request.brief.circumstances.needs_letters = line.email || line.task == Task::explain || line.task == Task::replay;
+    request.brief.circumstances.threads = configured_threads(setup.site, request.brief.alerts);
     request.brief.explained_ids = line.job_ids;
     std::sort(request.brief.explained_ids.begin(), request.brief.explained_ids.end());
     set_trend_options(line, request.brief.alerts);

@@ -14,7 +14,7 @@ inline constexpr auto site_options = [] {
         {"show-empty-reports", flag, "false"},
         {"verbose", flag, "false"},
         {"trust-multi-gpu-peaks", flag, "false"},
-        {"threads-per-core", count},
+        {"threads-per-core", count, "", "threads_per_core"},
 
         {"telemetry-fields", list},
         {"telemetry-nodes", map},

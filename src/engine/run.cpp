@@ -161,20 +161,6 @@ void count_skipped_segments(const WorkPlan& work, Share& share) {
     }
 }
 
-// A section's threads_per_core is a fact about its partitions, and so holds for every alert of the run.
-void add_threads_of_sections(Brief& brief) {
-    for (const AlertOrder& order : brief.alerts) {
-        const auto threads = order.section.number("threads_per_core");
-        if (!threads) continue;
-        if (*threads < 1 || *threads > 64)
-            fail_usage("{} must be from 1 to 64", order.section.place("threads_per_core"));
-        std::vector<std::string> partitions = order.section.list("partitions");
-        if (is_listed(partitions, "*")) partitions.clear();
-        brief.circumstances.threads.of_sections.push_back(
-            {order.section.text("cluster"), partitions, round_even(*threads)});
-    }
-}
-
 void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const WorkPlan& work, const JobTotals& jobs) {
     circumstances.gpus = logs.states(circumstances.max_gap_s);
     for (const GpuState& gpu : circumstances.gpus)
@@ -213,7 +199,6 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     Plan plan{request.brief, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
     sources.fetch_running_summaries(plan.work);
     plan.supplements = std::move(sources.supplements);
-    add_threads_of_sections(plan.brief);
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =

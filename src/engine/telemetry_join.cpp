@@ -21,6 +21,7 @@ std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, Ticket tic
     const Selection& selection = brief_.selection;
     // Jobs of other partitions are sent too, since they show that a node was shared.
     if (!job.ran() || !job.start || !selection.in_window(job) || !selection.in_clusters(job)) return std::nullopt;
+    if (job.doubt() != Unmeasured::none) return std::nullopt;
     const bool is_task = job.id.kind == JobId::Kind::array_task;
     JobInterval interval;
     interval.ticket = ticket;

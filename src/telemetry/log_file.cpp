@@ -79,16 +79,11 @@ std::unique_ptr<LogReader> reader_for(const LogFile& log, const TelemetrySetting
 }
 
 void read_lines(const File& file, LogReader& reader, Reducer& reducer, const Tick& tick) {
-    // LineBlocks gives a last line without a line end as a block of its own, after a read that found nothing more.
-    bool found_more = true;
-    LineBlocks blocks{file, 0, [&](std::uint64_t bytes) {
-                          found_more = bytes > 0;
-                          tick(bytes);
-                      }};
+    LineBlocks blocks{file, 0, tick};
     for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
         const std::uint64_t offset = blocks.offset_of(block.data());
         const std::string_view line = block.substr(0, block.size() - 1);
-        if (!found_more && !line.empty() && !contains(line, "\n") && reader.may_be_cut(line)) {
+        if (blocks.lacks_last_newline() && reader.may_be_cut(line)) {
             reducer.reject(offset, fmt::format("{} has no line end, and may have been cut off", excerpt(line)));
         } else {
             reader.read(block, offset);
