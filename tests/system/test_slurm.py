@@ -211,12 +211,16 @@ def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
                              if row["job_id"] == running}
 
 
+def wait_until_recorded(cluster, job, *steps):
+    """Slurm 22.05 can record a short job's end before its start. Until both are there, its name is "allocation"."""
+    whole = [f"{name}|COMPLETED" for name in ("wrap", *steps)]
+    wait_for(lambda: run("sacct", "-Pn", "-M", cluster, "-j", job, "-o", "JobName,State").stdout.split() == whole)
+
+
 def finish_as_if_long(cluster, busy_threads_by_job):
     """Waits for these jobs, and makes each last ten hours. None leaves its CPU time as Slurm recorded it."""
-    def recorded_states():
-        return run("sacct", "-Pn", "-M", cluster, "-j", ",".join(busy_threads_by_job), "-o", "State").stdout.split()
-
-    wait_for(lambda: recorded_states() == ["COMPLETED"] * 2 * len(busy_threads_by_job))
+    for job in busy_threads_by_job:
+        wait_until_recorded(cluster, job, "batch")
     for job, threads in busy_threads_by_job.items():
         cpu_time = "" if threads is None else f", user_sec = {threads * 35800}"
         run("in-cluster", "mariadb", "slurm_acct_db", "-e", f"""
@@ -262,7 +266,7 @@ def test_an_unknown_cluster_or_partition_is_pointed_out():
 def test_the_doctor_sees_that_usage_is_gathered_and_that_peaks_cannot_be_trusted():
     # In a partition of its own, since the steps of other tests' jobs may have been too short to sample.
     job = submit("carol", "-M", "alpha", "-p", "long", script="srun sleep 5")
-    wait_for(lambda: run("sacct", "-Pn", "-j", job, "-o", "State").stdout.split() == ["COMPLETED"] * 3)
+    wait_until_recorded("alpha", job, "batch", "sleep")
     make_older(600, where=f"id_job = {job}")
     write("config.yaml", "trust-multi-gpu-peaks: true")
     is_old = tuple(map(int, run("sacct", "--version").stdout.split()[1].split("."))) < (24, 5, 1)
