@@ -35,6 +35,7 @@ struct Finding {
     std::vector<std::string> notes;
     std::string why_empty;
     UnmeasuredCounts unmeasured;
+    std::int64_t users = 0;  // who have jobs in the section's cluster, partitions and nodes
 
     std::string subject;
     std::string log_folder;
