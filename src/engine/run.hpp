@@ -26,6 +26,7 @@ struct Outcome {
     std::vector<std::string> warnings;
     std::vector<std::string> failures;  // of sources that the run could do without
     std::vector<Explanation> explanations = {};
+    bool sees_only_own_jobs = false;  // Slurm hid the jobs of other users from the caller
 };
 
 // Told the bytes read so far by all ranks, and the bytes that one reading of everything takes.
