@@ -12,13 +12,13 @@ namespace sluice {
 
 namespace fs = std::filesystem;
 
-Canceller::Canceller(const Section& site, const Section& section, Postman* postman)
-    : section_{section}, rules_{section}, postman_{postman}, folder_{section.text("jobid_cache_path")} {
+Canceller::Canceller(const Section& site, const Section& section, UserMailer* mailer)
+    : section_{section}, rules_{section}, mailer_{mailer}, folder_{section.text("jobid_cache_path")} {
     std::error_code ignored;
     if (!folder_.empty() && !fs::is_directory(folder_, ignored))
         fail_usage("{}: {} is not a folder", section.place("jobid_cache_path"), folder_);
     if (folder_.empty()) folder_ = site.text("violation-logs-path");
-    if (!postman) return;
+    if (!mailer) return;
     admins_ = addresses_in(section, "admin_emails");
     for (const Stage stage : stages_in(rules_))
         templates_.try_emplace(stage, site, section, template_key(section, stage));
@@ -34,6 +34,7 @@ std::string_view Canceller::text_of(Action action) {
         case Action::suspended: return "spared: it was suspended, or its record is old";
         case Action::warning_in_doubt: return "spared: its warning may not have arrived";
         case Action::over_limit: return "spared for now: max-cancellations-per-run";
+        case Action::mass_mail: return "spared: too many users look idle at once";
         case Action::no_longer_running: return "spared: no longer running";
         case Action::would_warn: return "would warn";
         case Action::warned: return "warned";
@@ -117,7 +118,22 @@ Canceller::Action Canceller::reason_to_spare(const Case& each, const CancelState
     return spare_by_origin(each.job, context);
 }
 
-Canceller::Action Canceller::cancel(const Case& each, CancelState& state, CancelContext& context) const {
+// The notice is on disk before scancel runs, so a later run can send it if this one never sees the job end.
+void Canceller::cancel_with_notice(const Case& each, const Finding& finding) const {
+    QueuedMail notice = compose({&each}, finding);
+    notice.state = QueuedMail::State::unconfirmed;
+    mailer_->queue_notice(notice);
+    try {
+        request_cancellation(each);
+    } catch (const Error&) {
+        // If the user ends the job later, that is no cancellation of ours.
+        if (is_still_running(each)) mailer_->withdraw_notices(notice.cluster, notice.jobs);
+        throw;
+    }
+    await_cancellation(each);
+}
+
+Canceller::Action Canceller::cancel(const Case& each, const Finding& finding, CancelState& state, CancelContext& context) const {
     const KeptJob& job = each.job;
     const bool is_pretence = section_.flag("do_not_cancel");
     if (!is_pretence && context.cancellations_left-- <= 0) {
@@ -126,7 +142,7 @@ Canceller::Action Canceller::cancel(const Case& each, CancelState& state, Cancel
     }
     if (!is_live()) return is_pretence ? Action::kept_by_config : Action::would_cancel;
     const auto record = [&](std::string_view event, std::string_view detail) {
-        audit(context.site.text("violation-logs-path"), job, event, detail, context.telemetry.zone);
+        audit(context.site.text("violation-logs-path"), {job.cluster(), job.id, job.user}, event, detail, context.telemetry.zone);
     };
     try {
         if (!is_still_running(each)) return Action::no_longer_running;
@@ -134,7 +150,7 @@ Canceller::Action Canceller::cancel(const Case& each, CancelState& state, Cancel
         state.save();
         record(is_pretence ? "do_not_cancel" : "cancelling",
                fmt::format("{}: {} of {} GPUs idle, {}", section_.name(), job.score, job.gpus, name_of(each.stage)));
-        if (!is_pretence) cancel_and_confirm(each);
+        if (!is_pretence) cancel_with_notice(each, finding);
     } catch (const Error& error) {
         context.failures.push_back(
             fmt::format("job {} on {} may not be cancelled: {}", job.id, job.cluster(), error.what()));
@@ -149,7 +165,7 @@ Canceller::Action Canceller::cancel(const Case& each, CancelState& state, Cancel
 
 // Without state, as under --no-emails-to-users, only the job's age keeps a copy from going on every run.
 bool Canceller::would_repeat_a_copy(const Case& each) const {
-    if (!postman_ || postman_->rules().to_users) return false;
+    if (!mailer_ || mailer_->rules().to_users) return false;
     const Maybe from_s = each.stage == Stage::first_warning ? rules_.first_warning_s : rules_.second_warning_s;
     return is_sliding(each.stage) || each.job.elapsed_s >= from_s.value_or(0) + rules_.period_s;
 }
@@ -157,34 +173,56 @@ bool Canceller::would_repeat_a_copy(const Case& each) const {
 bool Canceller::is_news(const Case& each) const {
     if (!is_cancel(each.stage)) return each.action == Action::undecided;
     return each.action == Action::cancelled || each.action == Action::kept_by_config ||
-           (each.action == Action::would_cancel && postman_ && postman_->post().is_dry_run());
+           (each.action == Action::would_cancel && mailer_ && mailer_->is_dry_run());
 }
 
-// One letter, about one user's cases of one stage.
-void Canceller::write_to_user(const std::vector<Case*>& own, const Finding& finding, CancelState& state,
-                              std::int64_t now) {
+// One message, about one user's cases of one stage.
+QueuedMail Canceller::compose(const std::vector<const Case*>& own, const Finding& finding) const {
     const Stage stage = own.front()->stage;
     std::vector<KeptJob> jobs;
     jobs.reserve(own.size());
     for (const Case* each : own) jobs.push_back(each->job);
+    const bool is_copied = is_cancel(stage) || section_.flag("warnings_to_admin");
+    QueuedMail mail = mailer_->compose(QueuedMail::Kind::notice, finding, cancel_letter(stage, jobs, section_),
+                                        templates_.at(stage), is_copied ? admins_ : std::vector<std::string>{});
+    for (std::size_t i = 0; is_cancel(stage) && i < own.size(); ++i) {
+        for (const KeptJob& part : own[i]->parts) mail.jobs.push_back({part.id, part.number.value_or(0), part.start});
+    }
+    // The site's templates speak of cancelling whatever the section says.
+    if (section_.flag("do_not_cancel")) {
+        mail.body = mail.body.after_note(
+            is_cancel(stage) ? "Nothing was cancelled, since the section has do_not_cancel. The user did not get this message."
+                             : "Automatic cancelling is switched off at present. What this message says about\n"
+                               "cancelling applies only if it is switched on while these jobs run.");
+    }
+    return mail;
+}
+
+void Canceller::tell_of_cancellation(const std::vector<Case*>& own, const Finding& finding) const {
+    if (!mailer_) return;
+    QueuedMail notice = compose({own.begin(), own.end()}, finding);
+    if (!section_.flag("do_not_cancel")) return mailer_->queue_notice(std::move(notice));
+    notice.jobs.clear();
+    mailer_->queue_copy(std::move(notice));
+}
+
+void Canceller::warn(const std::vector<Case*>& own, const Finding& finding, CancelState& state, std::int64_t now) {
+    const Stage stage = own.front()->stage;
     std::optional<CancelState> before;
-    const LastCall note_begun = [&] {
-        if (!is_live() || is_cancel(stage)) return;
+    const BeforeSend note_begun = [&] {
+        if (!is_live()) return;
         before = state;
-        for (const KeptJob& job : jobs) state.note_begun(job, stage, now);
+        for (const Case* each : own) state.note_begun(each->job, stage, now);
         state.save();
     };
-    using enum Postman::Result;
-    const auto result = !postman_ ? not_sent
-                                  : postman_->deliver(finding, cancel_letter(stage, jobs, section_),
-                                                      templates_.at(stage), Postman::Limit::none, note_begun);
-    if (is_cancel(stage)) return;
+    using enum MailSender::Result;
+    const auto result = mailer_ ? mailer_->send_warning(compose({own.begin(), own.end()}, finding), note_begun) : not_sent;
     for (Case* each : own)
         each->action = !is_live() ? Action::would_warn : result == delivered ? Action::warned : Action::warning_failed;
     if (!before) return;
     if (result == not_sent) state = *before;
-    for (std::size_t i = 0; result == delivered && i < jobs.size(); ++i)
-        state.note_done(jobs[i], stage, now, jobs[i].score);
+    for (std::size_t i = 0; result == delivered && i < own.size(); ++i)
+        state.note_done(own[i]->job, stage, now, own[i]->job.score);
     state.save();
 }
 
@@ -194,10 +232,19 @@ void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Find
     for (Case& each : cases) {
         if (each.stage == stage && is_news(each)) by_user[each.job.user].push_back(&each);
     }
-    for (const auto& [user, own] : by_user) write_to_user(own, finding, state, now);
-    if (postman_)
-        postman_->send_copies(
-            finding, is_cancel(stage) || section_.flag("warnings_to_admin") ? admins_ : std::vector<std::string>{});
+    for (const auto& [user, own] : by_user)
+        is_cancel(stage) ? tell_of_cancellation(own, finding) : warn(own, finding, state, now);
+}
+
+void Canceller::brake(std::vector<Case>& cases, const Finding& finding) const {
+    std::set<std::string_view> users;
+    for (const Case& each : cases) {
+        if (each.action == Action::undecided) users.insert(each.job.user);
+    }
+    if (!mailer_ || !mailer_->brakes(finding, section_, std::ssize(users))) return;
+    for (Case& each : cases) {
+        if (each.action == Action::undecided) each.action = Action::mass_mail;
+    }
 }
 
 void Canceller::run(Finding& finding, CancelContext& context) {
@@ -206,9 +253,12 @@ void Canceller::run(Finding& finding, CancelContext& context) {
     spare_incomplete(cases, context);
     for (Case& each : cases) {
         if (each.action == Action::undecided) each.action = reason_to_spare(each, state, context);
+    }
+    brake(cases, finding);
+    for (Case& each : cases) {
         if (each.action != Action::undecided) continue;
         if (is_cancel(each.stage)) {
-            each.action = cancel(each, state, context);
+            each.action = cancel(each, finding, state, context);
         } else if (would_repeat_a_copy(each)) {
             each.action = Action::would_warn;
         }

@@ -11,14 +11,14 @@
 #include <vector>
 
 #include "actions/cancel_evidence.hpp"
-#include "actions/postman.hpp"
+#include "actions/user_mailer.hpp"
 
 namespace sluice {
 
 class Canceller {
 public:
-    // Without a postman it only looks. With one, it loads the section's templates now.
-    Canceller(const Section& site, const Section& section, Postman* postman);
+    // Without a mailer it only looks. With one, it loads the section's templates now.
+    Canceller(const Section& site, const Section& section, UserMailer* mailer);
 
     // Turns the finding's suspects into a table of what was done. The caller holds the lock.
     void run(Finding& finding, CancelContext& context);
@@ -37,6 +37,7 @@ private:
         origin_unknown,
         warning_in_doubt,
         over_limit,
+        mass_mail,
         no_longer_running,
         would_warn,
         warned,
@@ -53,15 +54,19 @@ private:
 
     static std::string_view text_of(Action action);
 
-    bool is_live() const { return postman_ && !postman_->post().is_dry_run() && postman_->rules().to_users; }
+    bool is_live() const { return mailer_ && !mailer_->is_dry_run() && mailer_->rules().to_users; }
     std::vector<Case> idle_cases(const Finding& finding, CancelState& state, CancelContext& context) const;
     static void spare_incomplete(std::vector<Case>& cases, CancelContext& context);
     Action reason_to_spare(const Case& each, const CancelState& state, CancelContext& context) const;
     static Action spare_by_origin(const KeptJob& job, CancelContext& context);
-    Action cancel(const Case& each, CancelState& state, CancelContext& context) const;
+    void brake(std::vector<Case>& cases, const Finding& finding) const;
+    Action cancel(const Case& each, const Finding& finding, CancelState& state, CancelContext& context) const;
+    void cancel_with_notice(const Case& each, const Finding& finding) const;
+    QueuedMail compose(const std::vector<const Case*>& own, const Finding& finding) const;
+    void tell_of_cancellation(const std::vector<Case*>& own, const Finding& finding) const;
     bool would_repeat_a_copy(const Case& each) const;
     bool is_news(const Case& each) const;
-    void write_to_user(const std::vector<Case*>& own, const Finding& finding, CancelState& state, std::int64_t now);
+    void warn(const std::vector<Case*>& own, const Finding& finding, CancelState& state, std::int64_t now);
     void write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
                         std::int64_t now);
 
@@ -69,7 +74,7 @@ private:
 
     const Section& section_;
     CancelRules rules_;
-    Postman* postman_;
+    UserMailer* mailer_;
     std::string folder_;  // of the state
     std::vector<std::string> admins_;
     std::map<Stage, Template> templates_;

@@ -25,11 +25,18 @@ std::string first_name_in(std::string_view display_name) {
 
 }  // namespace
 
-Directory::Directory(const Section& site) : site_{site} {
+Directory::Directory(const Section& site, bool is_dry_run) : site_{site} {
     if (site.text("greeting-method") == "custom") {
         fail_usage("{} is custom, which was code in JDS; use basic, getent or ldap", site.place("greeting-method"));
     }
     if (site.text("email-method") == "ldap" || site.text("greeting-method") == "ldap") ldap_.emplace(site);
+    try {
+        if (ldap_) ldap_->read_password();
+    } catch (const Error& error) {
+        if (!is_dry_run) throw;
+        problem_ = error.what();
+        ldap_.reset();
+    }
     if (site.text("email-method") == "simple" && !site.has("email-domain-name")) {
         fail_usage("{}: --email needs the key email-domain-name, such as \"@example.org\"", site.place());
     }
@@ -42,7 +49,7 @@ std::string Directory::address_of(const std::string& user) {
     if (external.contains(user)) {
         address = external.at(user);
     } else if (site_.text("email-method") == "ldap") {
-        address = ldap_->look_up(user, "ldap-mail");
+        address = ldap_ ? ldap_->look_up(user, "ldap-mail") : user + "@address-from-ldap.invalid";
     }
     return bare_address(address).empty() ? "" : address;
 }
@@ -51,7 +58,7 @@ std::string Directory::greeting_for(const std::string& user, std::string& proble
     const std::string method = site_.text("greeting-method");
     std::string name = method == "getent" ? first_name_in_passwd(user) : "";
     try {
-        if (method == "ldap") name = first_name_in(ldap_->look_up(user, "ldap-displayname"));
+        if (method == "ldap" && ldap_) name = first_name_in(ldap_->look_up(user, "ldap-displayname"));
     } catch (const Error& error) {
         problem = error.what();
     }

@@ -12,7 +12,9 @@ namespace sluice {
 class Directory {
 public:
     // Checks the keys that the site's `email-method` and `greeting-method` need.
-    explicit Directory(const Section& site);
+    // A dry run does without LDAP if it may not read the password; `problem` then says so.
+    explicit Directory(const Section& site, bool is_dry_run = false);
+    const std::string& problem() const { return problem_; }
 
     // Empty if the user has none. An Error if LDAP cannot be asked.
     std::string address_of(const std::string& user);
@@ -22,6 +24,7 @@ public:
 private:
     const Section& site_;
     std::optional<Ldap> ldap_;
+    std::string problem_;
 };
 
 }  // namespace sluice

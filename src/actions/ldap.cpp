@@ -1,5 +1,6 @@
 #include "actions/ldap.hpp"
 
+#include "actions/password.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -35,6 +36,11 @@ struct Ldap::Connection {
         ldap_set_option(handle, LDAP_OPT_TIMEOUT, &patience);
         // Without this, a server that stalls in the TLS handshake is waited for without end.
         ldap_set_option(handle, LDAP_OPT_CONNECT_ASYNC, LDAP_OPT_ON);
+        if (!password.empty() && contains(lower(server), "ldap://")) {
+            status = ldap_start_tls_s(handle, nullptr, nullptr);
+            lacks_tls = status != LDAP_SUCCESS;
+            if (lacks_tls) return;
+        }
         berval secret{password.size(), password.data()};
         status = ldap_sasl_bind_s(handle, site.text("ldap-dn").c_str(), LDAP_SASL_SIMPLE, &secret, nullptr, nullptr,
                                   nullptr);
@@ -48,18 +54,15 @@ struct Ldap::Connection {
     }
 
     LDAP* handle = nullptr;
+    bool lacks_tls = false;
     int status;  // once it is a failure, no more is tried
 };
 
-Ldap::Ldap(const Section& site) : site_{site}, password_{site.text("ldap-password")} {
+Ldap::Ldap(const Section& site) : site_{site} {
     for (const std::string_view key : {"ldap-server", "ldap-dn", "ldap-base-dn"}) {
         if (!site.has(key)) fail_usage("{}: the method ldap needs the key {}", site.place(), key);
     }
-    if (site.has("ldap-password-file")) {
-        const std::string content = read_setting_file(site, "ldap-password-file", site.text("ldap-password-file"));
-        std::string_view rest = without_bom(content);
-        password_ = take_line(rest);
-    } else if (!site.has("ldap-password")) {
+    if (!site.has("ldap-password-file") && !site.has("ldap-password")) {
         fail_usage("{}: the method ldap needs the key ldap-password or ldap-password-file", site.place());
     }
 }
@@ -78,7 +81,8 @@ std::string Ldap::look_up(const std::string& user, std::string_view attribute_ke
     }
     const std::unique_ptr<LDAPMessage, decltype(&ldap_msgfree)> owner{reply, ldap_msgfree};
     if (connection_->status != LDAP_SUCCESS)
-        fail("LDAP at {}: {}", site_.text("ldap-server"), ldap_err2string(connection_->status));
+        fail("LDAP at {}: {}{}", site_.text("ldap-server"), ldap_err2string(connection_->status),
+             connection_->lacks_tls ? "; StartTLS failed, and the password is not sent without it" : "");
     if (ldap_count_entries(connection_->handle, reply) != 1) return "";
     berval** values =
         ldap_get_values_len(connection_->handle, ldap_first_entry(connection_->handle, reply), attribute.c_str());
@@ -102,5 +106,9 @@ std::string Ldap::look_up(const std::string& /*user*/, std::string_view /*attrib
 #endif
 
 Ldap::~Ldap() = default;
+
+void Ldap::read_password() {
+    password_ = password_in(site_, "ldap-password");
+}
 
 }  // namespace sluice

@@ -14,6 +14,9 @@ public:
     explicit Ldap(const Section& site);
     ~Ldap();
 
+    // Before `look_up`. An Error if the password's file cannot be read.
+    void read_password();
+
     // The first value of the attribute that the site's `attribute_key` names; empty unless exactly one entry is the
     // user's. An Error if the directory cannot be asked.
     std::string look_up(const std::string& user, std::string_view attribute_key);

@@ -55,6 +55,11 @@ Body Body::of_text(std::string_view text) {
     return body;
 }
 
+Body Body::after_note(std::string_view note) const {
+    const Body top = of_text(fmt::format("{}\n\n", note));
+    return {top.text + text, top.html + html};
+}
+
 Template::Template(const Section& site, const Section& section, std::string_view key)
     : path_{find_template(site, section.text(key))}, text_{without_bom(read_setting_file(section, key, path_))} {
     std::erase(text_, '\r');

@@ -16,6 +16,8 @@ struct Body {
     std::string html;
 
     static Body of_text(std::string_view text);
+    // With a paragraph of plain text above it.
+    Body after_note(std::string_view note) const;
 };
 
 struct Message {

@@ -21,31 +21,34 @@ constexpr std::int64_t timeout_s = 30;
 
 void no_tick(std::uint64_t /*bytes*/) {}
 
-// Empty if accounting no longer has this run.
 std::string state_of(const KeptJob& job) {
+    return state_in_accounting(job.cluster(), job.user, {job.id, *job.number, job.start});
+}
+
+}  // namespace
+
+std::string state_in_accounting(const std::string& cluster, const std::string& user, const JobRun& run) {
     std::string state;
-    for_each_job(Sacct{timeout_s, no_tick}.jobs_numbered({{job.cluster(), {*job.number}}}, true), no_tick,
+    for_each_job(Sacct{timeout_s, no_tick}.jobs_numbered({{cluster, {run.number}}}, true), no_tick,
                  [&](const Job& found) {
-                     if (found.id_text == job.id && found.cluster == job.cluster() && found.user == job.user &&
-                         found.start == job.start)
+                     if (found.id_text == run.id && found.cluster == cluster && found.user == user &&
+                         found.start == run.start)
                          state = found.state.name;
                  });
     return state;
 }
 
-}  // namespace
-
 std::string audit_path(const std::string& root) {
     return std::filesystem::path{root} / "cancel-audit.csv";
 }
 
-void audit(const std::string& root, const KeptJob& job, std::string_view event, std::string_view detail,
+void audit(const std::string& root, const AuditedJob& job, std::string_view event, std::string_view detail,
            const Zone& zone) {
     const File file = File::open(audit_path(root), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
     // The header is that of version 1 of the format.
     std::string text = file.size() == 0 ? "time,cluster,jobid,user,event,detail\n" : "";
     text += zone.format(std::time(nullptr), "%Y-%m-%dT%H:%M:%S%z");
-    for (const std::string_view cell : {std::string_view{job.cluster()}, {job.id}, {job.user}, event, detail})
+    for (const std::string_view cell : {std::string_view{job.cluster}, {job.id}, {job.user}, event, detail})
         append_csv_cell(text += ',', printable(cell));
     file.write(text + "\n");
     file.sync();
@@ -74,14 +77,16 @@ bool is_still_running(const CancelTarget& target) {
                        [](const KeptJob& part) { return state_of(part) == "RUNNING"; });
 }
 
-void cancel_and_confirm(const CancelTarget& target) {
+void request_cancellation(const CancelTarget& target) {
     // By the id that sacct shows: an array's last task has the array's own number, which would cancel every task.
     // The controller applies the two filters itself, and it knows more than accounting does.
     const KeptJob& job = target.job;
     std::vector<std::string> arguments{"scancel", "-M", job.cluster(), "--state=RUNNING", "--user=" + job.user};
     for (const KeptJob& part : target.parts) arguments.push_back(part.id);
     run_command(slurm_command(arguments, timeout_s), no_tick);
-    // scancel exits with 0 even if it did nothing.
+}
+
+void await_cancellation(const CancelTarget& target) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{timeout_s};
     for (const KeptJob& part : target.parts) {
         std::string state = state_of(part);

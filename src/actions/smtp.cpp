@@ -1,4 +1,3 @@
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <curl/curl.h>
 
@@ -7,6 +6,8 @@
 #include <cstdlib>
 #include <random>
 
+#include "actions/mail_header.hpp"
+#include "actions/password.hpp"
 #include "actions/transport.hpp"
 #include "base/error.hpp"
 #include "base/numbers.hpp"
@@ -29,32 +30,10 @@ List list_of(const std::vector<std::string>& lines) {
     return List{list};
 }
 
-bool is_ascii(std::string_view text) {
-    return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
-}
-
-// RFC 2047, in words short enough for a line, and never cut inside a character.
-std::string header_text(std::string_view text) {
-    if (is_ascii(text) && text.size() < 900) return std::string{text};
-    std::vector<std::string> words;
-    while (!text.empty()) {
-        std::size_t size = std::min<std::size_t>(text.size(), 42);
-        while (size > 38 && size < text.size() && (static_cast<std::uint8_t>(text[size]) & 0xC0) == 0x80) --size;
-        words.push_back("=?utf-8?B?" + absl::Base64Escape({text.data(), size}) + "?=");
-        text.remove_prefix(size);
-    }
-    return join(words, "\r\n ");
-}
-
-std::string header_mailbox(std::string_view mailbox) {
-    if (is_ascii(mailbox) || !contains(mailbox, "<")) return std::string{mailbox};
-    return fmt::format("{} <{}>", header_text(bare(mailbox.substr(0, mailbox.rfind('<')))), bare_address(mailbox));
-}
-
 // One part of the message, which libcurl reads only when it is sending.
 class Part {
 public:
-    Part(curl_mime* mime, std::string_view content, const char* type, LastCall before_reading)
+    Part(curl_mime* mime, std::string_view content, const char* type, BeforeSend before_reading)
         : before_reading_{std::move(before_reading)} {
         while (!content.empty()) lines_.append(take_line(content)).append("\r\n");
         curl_mimepart* part = curl_mime_addpart(mime);
@@ -79,7 +58,7 @@ private:
         return copied;
     }
 
-    LastCall before_reading_;
+    BeforeSend before_reading_;
     std::string lines_;
     std::size_t done_ = 0;
 };
@@ -107,31 +86,25 @@ public:
         }
     }
 
-    Delivery send(const Message& message, const LastCall& last_call) override {
-        const Curl curl{curl_easy_init()};
-        if (!curl) fail("cannot start libcurl");
-        const Mime mime{curl_mime_init(curl.get())};
-        const std::string html = "<html><body><font face=\"Courier New, Courier, monospace\"><pre>\n" +
-                                 message.body.html + "</pre></font></body></html>";
-        Part text_part{mime.get(), message.body.text, "text/plain; charset=utf-8", {}};
-        Part html_part{mime.get(), html, "text/html; charset=utf-8", last_call};
-        const List headers = list_of(headers_of(message));
-        const List recipients = list_of({fmt::format("<{}>", bare_address(message.to))});
-        Dialogue dialogue;
+    void read_password() override {
+        if (!logs_in()) return;
+        const char* secret = std::getenv("JOBSTATS_SMTP_PASSWORD");
+        password_ = secret && *secret ? secret : password_in(site_, "smtp-password");
+    }
 
-        connect(curl.get());
-        curl_easy_setopt(curl.get(), CURLOPT_MAIL_FROM,
-                         fmt::format("<{}>", bare_address(site_.text("sender"))).c_str());
-        curl_easy_setopt(curl.get(), CURLOPT_MAIL_RCPT, recipients.get());
-        curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
-        curl_easy_setopt(curl.get(), CURLOPT_MIMEPOST, mime.get());
-        const std::string problem = converse(curl.get(), dialogue);
-        if (html_part.failure) std::rethrow_exception(html_part.failure);
-        return problem.empty() ? Delivery{} : Delivery{dialogue.result(), fmt::format("{}: {}", url_, problem)};
+    Delivery send(const Message& message, const BeforeSend& before_send) override {
+        const bool is_reused = static_cast<bool>(connection_);
+        Dialogue dialogue;
+        Delivery delivery = attempt(message, before_send, dialogue);
+        // A server may close an idle connection, or limit the messages in each. No text has gone yet.
+        if (!is_reused || dialogue.began_data || delivery.result != Delivery::Result::unavailable) return delivery;
+        dialogue = {};
+        return attempt(message, before_send, dialogue);
     }
 
     // A server that wants TLS or a login says so only when it is told the sender.
     Probe probe() override {
+        read_password();
         const Curl curl{curl_easy_init()};
         if (!curl) fail("cannot start libcurl");
         Dialogue dialogue;
@@ -175,9 +148,41 @@ private:
 
         Delivery::Result result() const {
             if (began_data && refusal.empty()) return Delivery::Result::unknown;
-            return named_recipient && !refusal.empty() ? Delivery::Result::refused : Delivery::Result::unreachable;
+            if (!named_recipient || refusal.empty()) return Delivery::Result::unavailable;
+            // 4xx means "not now". RFC 3463's 4.1.x and 4.2.x say that only this address or mailbox is the cause.
+            const std::string_view status = std::string_view{refusal}.substr(std::min<std::size_t>(4, refusal.size()));
+            const bool is_about_recipient = status.starts_with("4.1.") || status.starts_with("4.2.");
+            return refusal.starts_with('4') && !is_about_recipient ? Delivery::Result::unavailable
+                                                                   : Delivery::Result::refused;
         }
     };
+
+    // Only a connection whose last message was accepted is kept.
+    Delivery attempt(const Message& message, const BeforeSend& before_send, Dialogue& dialogue) {
+        Curl curl = connection_ ? std::move(connection_) : Curl{curl_easy_init()};
+        if (!curl) fail("cannot start libcurl");
+        const Mime mime{curl_mime_init(curl.get())};
+        const std::string html = "<html><body><font face=\"Courier New, Courier, monospace\"><pre>\n" +
+                                 message.body.html + "</pre></font></body></html>";
+        Part text_part{mime.get(), message.body.text, "text/plain; charset=utf-8", {}};
+        Part html_part{mime.get(), html, "text/html; charset=utf-8", before_send};
+        const List headers = list_of(headers_of(message));
+        const List recipients = list_of({fmt::format("<{}>", bare_address(message.to))});
+
+        connect(curl.get());
+        curl_easy_setopt(curl.get(), CURLOPT_MAIL_FROM,
+                         fmt::format("<{}>", bare_address(site_.text("sender"))).c_str());
+        curl_easy_setopt(curl.get(), CURLOPT_MAIL_RCPT, recipients.get());
+        curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
+        curl_easy_setopt(curl.get(), CURLOPT_MIMEPOST, mime.get());
+        const std::string problem = converse(curl.get(), dialogue);
+        // This keeps the connection, and forgets the options that point into this function.
+        curl_easy_reset(curl.get());
+        if (html_part.failure) std::rethrow_exception(html_part.failure);
+        if (!problem.empty()) return {dialogue.result(), fmt::format("{}: {}", url_, problem)};
+        connection_ = std::move(curl);
+        return {};
+    }
 
     // Empty if all went well, else why not.
     static std::string converse(CURL* curl, Dialogue& dialogue) {
@@ -200,15 +205,17 @@ private:
         const std::string_view domain = contains(address, "@") ? address.substr(address.find('@') + 1) : "localhost";
         std::vector<std::string> headers{
             "Date: " + date_,
-            "From: " + header_mailbox(sender),
-            "To: " + header_mailbox(message.to),
-            "Subject: " + header_text(printable(trim(message.subject))),
+            mailbox_header("From", sender),
+            mailbox_header("To", message.to),
+            subject_header(message.subject),
             fmt::format("Message-ID: <{:08x}{:08x}{:08x}@{}>", random_(), random_(), random_(), domain),
             "Auto-Submitted: auto-generated",
             "Content-Type: multipart/alternative"};
-        if (site_.has("reply-to")) headers.push_back("Reply-To: " + header_mailbox(site_.text("reply-to")));
+        if (site_.has("reply-to")) headers.push_back(mailbox_header("Reply-To", site_.text("reply-to")));
         return headers;
     }
+
+    bool logs_in() const { return !site_.text("smtp-server").empty() && !site_.text("smtp-user").empty(); }
 
     void connect(CURL* curl) const {
         curl_easy_setopt(curl, CURLOPT_URL, url_.c_str());
@@ -217,25 +224,25 @@ private:
         curl_easy_setopt(curl, CURLOPT_TIMEOUT,
                          static_cast<long>(std::max(1.0, *site_.number("smtp-timeout-seconds"))));
         const bool is_relay = !site_.text("smtp-server").empty();
-        const bool logs_in = is_relay && !site_.text("smtp-user").empty();
         const std::string tls = site_.text("smtp-tls");
         // A password never travels in the clear unless the site says so. A local server's certificate is rarely valid.
         const long use = tls == "off"                   ? CURLUSESSL_NONE
-                         : tls == "required" || logs_in ? CURLUSESSL_ALL
+                         : tls == "required" || logs_in() ? CURLUSESSL_ALL
                          : is_relay                     ? CURLUSESSL_TRY
                                                         : CURLUSESSL_NONE;
         curl_easy_setopt(curl, CURLOPT_USE_SSL, use);
         if (site_.has("smtp-ca-file")) curl_easy_setopt(curl, CURLOPT_CAINFO, site_.text("smtp-ca-file").c_str());
-        if (!logs_in) return;
-        const char* secret = std::getenv("JOBSTATS_SMTP_PASSWORD");
+        if (!logs_in()) return;
         curl_easy_setopt(curl, CURLOPT_USERNAME, site_.text("smtp-user").c_str());
-        curl_easy_setopt(curl, CURLOPT_PASSWORD, secret && *secret ? secret : site_.text("smtp-password").c_str());
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, password_.c_str());
     }
 
     const Section& site_;
     std::string url_;
     std::string date_;
+    std::string password_;
     std::random_device random_;
+    Curl connection_;
 };
 
 }  // namespace

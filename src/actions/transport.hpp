@@ -15,7 +15,7 @@ struct Delivery {
     enum class Result {
         accepted,
         refused,      // certainly not sent
-        unreachable,  // not sent, and the next message would fare no better
+        unavailable,  // not sent, and the next message would fare no better: the server is down, or limits the rate
         unknown,      // the line went dead after the message was written to it
     };
 
@@ -25,7 +25,7 @@ struct Delivery {
 
 // Called when the server is ready for the text, which is the last moment at which a message is certainly not sent.
 // If it throws, nothing is sent.
-using LastCall = std::function<void()>;
+using BeforeSend = std::function<void()>;
 
 struct Probe {
     std::string server;
@@ -38,12 +38,15 @@ struct Probe {
 class Transport {
 public:
     virtual ~Transport() = default;
-    virtual Delivery send(const Message& message, const LastCall& last_call) = 0;
+    // Before `send`. An Error if the password's file cannot be read.
+    virtual void read_password() = 0;
+    virtual Delivery send(const Message& message, const BeforeSend& before_send) = 0;
     // Goes as far as `send` does before it names a recipient, and hangs up.
     virtual Probe probe() = 0;
 };
 
-// By the site's smtp-* keys, `sender` and `reply-to`, which are checked here. It connects only when it sends.
+// By the site's smtp-* keys, `sender` and `reply-to`, which are checked here. It connects only when it sends,
+// and keeps the connection for the next message.
 std::unique_ptr<Transport> smtp_transport(const Section& site, const Zone& zone, std::int64_t now);
 
 }  // namespace sluice

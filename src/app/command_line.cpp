@@ -61,6 +61,7 @@ void add_mail_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_flag("--dump-files", line.dump_files, "Also write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv");
     parser.set_from_jds(false);
     parser.add_flag("--dry-run", line.dry_run, "Print the messages instead, and change nothing");
+    parser.add_flag("--allow-mass-mail", line.allow_mass_mail, "Let a section mail over 50 and over half of its users");
 }
 
 void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& format) {
@@ -120,6 +121,7 @@ void check(const CommandLine& line) {
     if (line.email && (!line.start.empty() || !line.end.empty())) {
         fail_usage("--email cannot go with -S or -E, since users are told about the last days; use --days");
     }
+    if (!line.email && line.allow_mass_mail) fail_usage("--allow-mass-mail needs --email");
     if (!line.email && (line.no_emails_to_users || line.no_emails_to_admins)) {
         fail_usage("--no-emails-to-users and --no-emails-to-admins need --email");
     }

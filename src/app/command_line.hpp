@@ -45,6 +45,7 @@ struct CommandLine {
     bool email = false;
     bool no_emails_to_users = false;
     bool no_emails_to_admins = false;
+    bool allow_mass_mail = false;
     bool report = false;
     bool dry_run = false;
     bool check = false;

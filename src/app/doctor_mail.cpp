@@ -10,33 +10,33 @@ namespace {
 
 const std::string mend_mail_keys = "correct the configuration there; docs/mail.md has the keys";
 
-struct Stationery {
+struct TemplateTags {
     std::string key;
     std::map<std::string, std::string> tags;
 };
 
-std::vector<Stationery> stationery_of(const AlertOrder& order) {
+std::vector<TemplateTags> templates_of(const AlertOrder& order) {
     if (!order.kind().cancels()) {
-        Stationery only{"email_file", {}};
+        TemplateTags only{"email_file", {}};
         for (const std::string& tag : tags_of(order)) only.tags[tag] = tag;
         return {only};
     }
-    std::vector<Stationery> all;
+    std::vector<TemplateTags> all;
     for (const Stage stage : stages_in(CancelRules{order.section}))
         all.push_back({template_key(order.section, stage), cancel_letter(stage, {KeptJob{}}, order.section).tags});
     return all;
 }
 
-void check_template(const Section& site, const Section& section, Stationery stationery, const Checker& checker) {
-    const Template text{site, section, stationery.key};
-    stationery.tags["GREETING"] = "Hello";
+void check_template(const Section& site, const Section& section, TemplateTags named, const Checker& checker) {
+    const Template text{site, section, named.key};
+    named.tags["GREETING"] = "Hello";
     std::set<std::string> unfilled;
-    if (text.fill(stationery.tags, unfilled).text.find_first_not_of(" \t\n") == std::string::npos)
+    if (text.fill(named.tags, unfilled).text.find_first_not_of(" \t\n") == std::string::npos)
         return checker.fail(text.path() + " is empty", "write the email's text into it");
     if (unfilled.empty()) return checker.ok(fmt::format("{}: {}", section.name(), text.path()));
     std::vector<std::string> known;
-    known.reserve(stationery.tags.size());
-    for (const auto& [tag, value] : stationery.tags) known.push_back(tag);
+    known.reserve(named.tags.size());
+    for (const auto& [tag, value] : named.tags) known.push_back(tag);
     for (const std::string& tag : unfilled) {
         checker.fail(fmt::format("{}: {} has no value for <{}>, so users would see it{}", text.path(), section.name(),
                                  tag, suggestion(tag, known)),
@@ -46,8 +46,8 @@ void check_template(const Section& site, const Section& section, Stationery stat
 
 // False for a section that names no template, and so is meant for reports alone.
 bool check_templates(const Section& site, const AlertOrder& order, const Checker& checker) {
-    std::vector<Stationery> named = stationery_of(order);
-    std::erase_if(named, [&](const Stationery& each) { return !order.section.has(each.key); });
+    std::vector<TemplateTags> named = templates_of(order);
+    std::erase_if(named, [&](const TemplateTags& each) { return !order.section.has(each.key); });
     if (named.empty()) {
         checker.skip(order.section.name() + " names no template, so it only reports");
         return false;
@@ -56,7 +56,7 @@ bool check_templates(const Section& site, const AlertOrder& order, const Checker
         checker.fail(order.section.place() + ": --email would be refused for this section",
                      "add " + join(lacking, ", "));
     }
-    for (const Stationery& each : named) {
+    for (const TemplateTags& each : named) {
         checker.attempt("create that file, or correct the key or email-files-path",
                         [&] { check_template(site, order.section, each, checker); });
     }
@@ -74,7 +74,9 @@ void check_directory(const Section& site, std::vector<Check>& checks) {
     const Checker checker{checks, "ldap"};
     if (site.text("email-method") != "ldap" && site.text("greeting-method") != "ldap") return;
     checker.attempt("check ldap-server, ldap-dn, ldap-base-dn, the password and the server's certificate", [&] {
-        Ldap{site}.look_up("sluice", "ldap-mail");
+        Ldap ldap{site};
+        ldap.read_password();
+        ldap.look_up("sluice", "ldap-mail");
         checker.ok(site.text("ldap-server") + " accepts the login and a search");
     });
 }
@@ -86,7 +88,7 @@ void check_server(const Setup& setup, const Checker& checker) {
         return checker.fail(probe.server + ": " + probe.problem,
                             !probe.has_answered
                                 ? "check smtp-server and smtp-port, that the server runs, and on port 465 smtp-ca-file"
-                                : "check smtp-tls and smtp-ca-file; smtp-user with smtp-password or "
+                                : "check smtp-tls and smtp-ca-file; smtp-user with smtp-password, smtp-password-file or "
                                   "JOBSTATS_SMTP_PASSWORD; and that the server takes mail from sender");
     }
     const std::string how =

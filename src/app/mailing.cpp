@@ -2,12 +2,14 @@
 
 #include <cstdio>
 #include <ctime>
+#include <filesystem>
 
 #include "actions/cancel_letter.hpp"
 #include "actions/workdays.hpp"
 #include "base/forwarding.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "config/config_file.hpp"
 #include "engine/components.hpp"
 
 namespace sluice {
@@ -53,14 +55,15 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
             fail_usage("{} needs a configuration; name one with --config-file", line.email ? "--email" : "--report");
         std::function<void(const Message&)> show;
         if (line.dry_run) show = [this](const Message& message) { preview_ += preview_of(message, setup_.site); };
-        post_.emplace(smtp_transport(setup.site, setup.request.brief.zone(), setup.now), show);
+        sender_.emplace(smtp_transport(setup.site, setup.request.brief.zone(), setup.now), show);
     } else if (line.dry_run) {
         log.warning("--dry-run has no messages to show without --email or --report");
     }
     for (const AlertOrder& order : setup.request.brief.alerts) prepare_section(order);
     if (line.report) prepare_report();
-    if (stationery_.empty()) return;
-    is_workday_ = is_workday(setup.site, setup.request.brief.zone(), setup.now);
+    if (line.email && has_outbox()) prepare_mailer();
+    if (templates_.empty()) return;
+    is_workday_today();
     if (setup.site.has("holidays-file") && setup.site.text("workday-method") != "file") {
         log.warning(setup.site.place("holidays-file") + " is not used, since workday-method is not file");
     }
@@ -77,21 +80,35 @@ bool Mailing::can_mail(const AlertOrder& order) {
     return false;
 }
 
+bool Mailing::has_outbox() const {
+    std::error_code ignored;
+    return setup_.site.has("violation-logs-path") &&
+           std::filesystem::exists(Outbox::folder_in(setup_.site.text("violation-logs-path")), ignored);
+}
+
+bool Mailing::is_workday_today() {
+    if (!is_workday_) is_workday_ = is_workday(setup_.site, setup_.request.brief.zone(), setup_.now);
+    return *is_workday_;
+}
+
+void Mailing::prepare_mailer() {
+    if (mailer_) return;
+    require_keys_to_mail_users(setup_.site);
+    const MailRules rules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
+                          !line_.no_emails_to_admins, line_.allow_mass_mail};
+    mailer_.emplace(setup_.site, setup_.request.brief.zone(), rules, *sender_);
+}
+
 void Mailing::prepare_section(const AlertOrder& order) {
     const Section& section = order.section;
     const bool mails = can_mail(order);
-    if (mails && !postman_) {
-        require_keys_to_mail_users(setup_.site);
-        const MailRules rules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
-                              !line_.no_emails_to_admins};
-        postman_.emplace(setup_.site, setup_.request.brief.zone(), rules, *post_);
-    }
+    if (mails) prepare_mailer();
     if (order.kind().cancels()) {
         for (const std::string& warning : CancelRules{section}.warnings) log_.warning(warning);
-        cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*postman_ : nullptr);
+        cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*mailer_ : nullptr);
     } else if (mails) {
-        stationery_.try_emplace(
-            section.name(), Stationery{{setup_.site, section, "email_file"}, addresses_in(section, "admin_emails")});
+        addresses_in(section, "admin_emails");
+        templates_.try_emplace(section.name(), SectionTemplate{{setup_.site, section, "email_file"}, &section});
     }
 }
 
@@ -113,15 +130,50 @@ Canceller* Mailing::canceller_of(const Finding& finding) {
     return found != cancellers_.end() && kind_of(finding.alert).cancels() ? &found->second : nullptr;
 }
 
-void Mailing::mail_users(const Finding& finding) {
-    const auto stationery = stationery_.find(finding.section);
-    if (!is_workday_ || stationery == stationery_.end()) return;
-    for (const Letter& letter : finding.letters)
-        postman_->deliver(finding, letter, stationery->second.text, Postman::Limit::once_a_window);
-    postman_->send_copies(finding, stationery->second.admins);
+// The run has read only the sections of the alerts that it names, and of those only the enabled ones.
+std::optional<Section> Mailing::section_of(const QueuedMail& mail) {
+    for (const AlertOrder& order : setup_.request.brief.alerts) {
+        if (order.section.name() == mail.section) return order.section;
+    }
+    if (const auto known = sections_of_old_mail_.find(mail.section); known != sections_of_old_mail_.end())
+        return known->second;
+    std::optional<Section> section;
+    ConfigFile config{setup_.site.file()};
+    for (const AlertKind& kind : alert_kinds()) {
+        if (kind.flag == mail.alert && is_listed(config.section_names(kind.stems), mail.section))
+            section = config.section(mail.section, kind.all_options());
+    }
+    return sections_of_old_mail_[mail.section] = section;
 }
 
+// Every new letter is in the outbox, in place of an older one, before the first is sent.
 void Mailing::act_on(std::vector<Finding>& findings) {
+    try {
+        if (mailer_) mailer_->open();
+    } catch (const Error& error) {
+        failures_.emplace_back(error.what());
+        for (Finding& finding : findings) {
+            if (canceller_of(finding)) finding.why_empty = "it failed";
+        }
+        return;
+    }
+    act_on_each(findings);
+    if (!mailer_) return;
+    mailer_->send_all({[this](const QueuedMail& mail) { return section_of(mail); }, [this] { return is_workday_today(); }});
+    mailer_->close();
+}
+
+void Mailing::refuse_private_view(std::vector<Finding>& findings) {
+    if (!mailer_) return act_on(findings);
+    failures_.emplace_back(
+        "no user is mailed and no job is cancelled, since sacct shows this user only their own jobs; run sluice as a "
+        "Slurm operator");
+    for (Finding& finding : findings) {
+        if (canceller_of(finding)) finding.why_empty = "it was refused";
+    }
+}
+
+void Mailing::act_on_each(std::vector<Finding>& findings) {
     const Request& request = setup_.request;
     CancelContext context{setup_.site, request.brief.telemetry_settings, request.prometheus, setup_.now};
     context.has_live_accounting = request.is_live();
@@ -129,25 +181,37 @@ void Mailing::act_on(std::vector<Finding>& findings) {
         scan_for_components(request, leaders, visit);
     };
     context.cancellations_left = round_even(*setup_.site.number("max-cancellations-per-run"));
-    std::optional<File> lock;
     for (Finding& finding : findings) {
         try {
-            if (postman_ && !line_.dry_run && !lock)
-                lock = lock_violation_logs(setup_.site.text("violation-logs-path"));
             // The lock, and earlier sections, may have taken a while.
             context.now = line_.now.empty() ? std::time(nullptr) : setup_.now;
             if (Canceller* canceller = canceller_of(finding)) canceller->run(finding, context);
-            mail_users(finding);
+            if (const auto found = templates_.find(finding.section); found != templates_.end())
+                mailer_->queue_letters(finding, found->second.text, *found->second.section);
         } catch (const Error& error) {
             context.failures.emplace_back(error.what());
             finding.why_empty = "it failed";
-            if (postman_ && !line_.dry_run && !lock) break;
         }
     }
     failures_ = std::move(context.failures);
 }
 
+// A report needs neither a history nor its lock, unless one has to wait.
+void Mailing::keep_reports(std::vector<QueuedMail> unsent) {
+    const bool sends_older = !mailer_ && has_outbox();
+    if (!setup_.site.has("violation-logs-path") || (unsent.empty() && !sends_older)) return;
+    try {
+        OutboxDelivery delivery{setup_.site, setup_.request.brief.zone(), {setup_.now}, *sender_};
+        if (sends_older) delivery.send_reports();
+        for (QueuedMail& report : unsent) delivery.outbox().add(std::move(report));
+    } catch (const Error& error) {
+        sender_->note_warning(fmt::format("reports cannot wait in the outbox: {}", error.what()));
+    }
+}
+
 void Mailing::mail_report(const std::vector<Finding>& findings, const ReportContext& context) {
+    if (readers_.empty()) return;
+    std::vector<QueuedMail> unsent;
     for (const auto& [reader, sections] : readers_) {
         std::vector<const Finding*> theirs;
         for (const Finding& finding : findings) {
@@ -156,14 +220,22 @@ void Mailing::mail_report(const std::vector<Finding>& findings, const ReportCont
         const std::string tables = framed_text(theirs, context);
         const std::string text = fmt::format("sluice, {}\nConfiguration: {}{}", context.zone.iso(setup_.now),
                                              setup_.site.file(), tables.empty() ? "\n\nNothing to report.\n" : tables);
-        post_->send({reader, "Cluster Utilization Report", Body::of_text(text)});
+        QueuedMail report;
+        report.kind = QueuedMail::Kind::report;
+        report.written = setup_.now;
+        report.subject = "Cluster Utilization Report";
+        report.body = Body::of_text(text);
+        report.admins = {reader};
+        if (sender_->send({reader, report.subject, report.body}) == MailSender::Result::not_sent)
+            unsent.push_back(std::move(report));
     }
+    keep_reports(std::move(unsent));
 }
 
 ExitStatus Mailing::finish() {
     for (const std::string& failure : failures_) log_.error(failure);
     if (!failures_.empty()) status_ = ExitStatus::failed;
-    if (!post_) return status_;
+    if (!sender_) return status_;
     // Standard output must stay valid JSON or CSV.
     const bool is_taken = line_.format != Format::text && (line_.output.empty() || line_.output == "-");
     if (!is_taken && !preview_.empty()) {
@@ -174,14 +246,15 @@ ExitStatus Mailing::finish() {
     }
 
     std::string summary =
-        fmt::format("mail: {} {}", count_of(post_->sent(), "message"), line_.dry_run ? "would be sent" : "sent");
-    if (postman_) {
-        for (const std::string& warning : postman_->warnings()) log_.warning(warning);
-        if (!is_workday_) summary += "; none to users, since today is not a workday";
-        if (postman_->held_back() > 0)
-            summary += fmt::format("; {} held back, since the user was mailed lately", postman_->held_back());
+        fmt::format("mail: {} {}", count_of(sender_->sent(), "message"), line_.dry_run ? "would be sent" : "sent");
+    for (const std::string& warning : sender_->warnings()) log_.warning(warning);
+    if (mailer_) {
+        if (mailer_->waiting() > 0) summary += fmt::format("; {} left in the outbox", mailer_->waiting());
+        if (!is_workday_.value_or(true)) summary += "; none to users, since today is not a workday";
+        if (mailer_->held_back() > 0)
+            summary += fmt::format("; {} held back, since the user was mailed lately", mailer_->held_back());
     }
-    const std::vector<std::string> failures = post_->failures();
+    const std::vector<std::string> failures = sender_->failures();
     for (const std::string& failure : failures) log_.error(failure);
     log_.info(summary);
     return failures.empty() ? status_ : ExitStatus::failed;

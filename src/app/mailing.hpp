@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "actions/canceller.hpp"
-#include "actions/postman.hpp"
+#include "actions/user_mailer.hpp"
 #include "app/command_line.hpp"
 #include "app/setup.hpp"
 #include "base/error.hpp"
@@ -29,30 +29,38 @@ public:
 
     // Also fills in the tables of --cancel-zero-gpu-jobs.
     void act_on(std::vector<Finding>& findings);
+    // In place of `act_on`, when accounting showed only the caller's own jobs.
+    void refuse_private_view(std::vector<Finding>& findings);
     void mail_report(const std::vector<Finding>& findings, const ReportContext& context);
     // Logs how it went, and in a dry run prints the messages.
     ExitStatus finish();
 
 private:
-    struct Stationery {
+    struct SectionTemplate {
         Template text;
-        std::vector<std::string> admins;
+        const Section* section;
     };
 
     bool can_mail(const AlertOrder& order);
     void prepare_section(const AlertOrder& order);
     Canceller* canceller_of(const Finding& finding);
-    void mail_users(const Finding& finding);
+    void prepare_mailer();
+    bool has_outbox() const;
+    bool is_workday_today();
+    std::optional<Section> section_of(const QueuedMail& mail);
+    void act_on_each(std::vector<Finding>& findings);
+    void keep_reports(std::vector<QueuedMail> unsent);
     void prepare_report();
 
     const CommandLine& line_;
     const Setup& setup_;
     Log& log_;
-    std::optional<PostOffice> post_;
-    std::optional<Postman> postman_;
-    bool is_workday_ = true;
+    std::optional<MailSender> sender_;
+    std::optional<UserMailer> mailer_;
+    std::optional<bool> is_workday_;  // once it has mattered
+    std::map<std::string, std::optional<Section>> sections_of_old_mail_;
     // Both by section.
-    std::map<std::string, Stationery> stationery_;
+    std::map<std::string, SectionTemplate> templates_;
     std::map<std::string, Canceller> cancellers_;
     std::vector<std::string> failures_;
     // By recipient, the sections whose tables they get; none: all.

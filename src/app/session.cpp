@@ -48,7 +48,11 @@ ExitStatus Session::report_findings() {
         context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};
         outcome_.findings.resize(outcome_.findings.size() - 2);
     }
-    mailing_->act_on(outcome_.findings);
+    if (outcome_.sees_only_own_jobs) {
+        mailing_->refuse_private_view(outcome_.findings);
+    } else {
+        mailing_->act_on(outcome_.findings);
+    }
     const std::string no_jobs = why_no_jobs(outcome_, request);
     for (Finding& finding : outcome_.findings) {
         const bool lacks_jobs = !no_jobs.empty() && !kind_of(finding.alert).watches_gpus;

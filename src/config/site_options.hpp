@@ -60,6 +60,7 @@ inline constexpr auto site_options = [] {
         {"smtp-port"},
         {"smtp-user"},
         {"smtp-password"},
+        {"smtp-password-file"},
         {"smtp-tls", choice, "auto,required,off"},
         {"smtp-ca-file"},
         {"smtp-timeout-seconds", count, "60"},

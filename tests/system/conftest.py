@@ -30,17 +30,22 @@ class Mailbox:
 
     def __init__(self, port):
         self.messages, self.refused, self.on_data = [], set(), lambda server: None
-        self.port = port
+        self.port, self.raw, self.peers = port, [], set()
+        self.on_recipient = lambda session, address: None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refused:
             return "550 no such user"
+        if reply := self.on_recipient(session, address):
+            return reply
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         reply = self.on_data(server)
         if not reply:
+            self.raw.append(envelope.content)
+            self.peers.add(session.peer)
             self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             assert [self.messages[-1]["To"]] == envelope.rcpt_tos
         return reply or "250 OK"

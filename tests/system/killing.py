@@ -12,8 +12,8 @@ from servers import program
 STEPS = ["flock", "fsync", "/^rename", "/^unlink", "connect", "sendto", "recvfrom"]
 
 
-def killed_at_each_step(command, scratch):
-    """Yields after each killed run. The folders in `scratch` are emptied before it."""
+def killed_at_each_step(command, scratch, prepare=lambda: None):
+    """Yields after each killed run. The folders in `scratch` are emptied before it, and then `prepare` is called."""
     strace = [program("strace"), "-qq", "-o", os.devnull]
     if subprocess.run([*strace, "true"], stderr=subprocess.DEVNULL).returncode:
         pytest.skip("tracing a process is not permitted here")
@@ -23,6 +23,7 @@ def killed_at_each_step(command, scratch):
             for folder in scratch:
                 shutil.rmtree(folder, ignore_errors=True)
                 os.mkdir(folder)
+            prepare()
             done = subprocess.run([*strace, f"-einject={call}:signal=KILL:when={count}", *map(str, command)],
                                   capture_output=True, env={**os.environ, "TZ": "UTC"}, timeout=60)
             yield call, count

@@ -195,11 +195,89 @@ def test_a_job_that_ended_meanwhile_is_left_alone(cluster):
     assert cluster.run() == ["spared: no longer running"] and not cluster.cancelled() and not cluster.mailed()
 
 
-def test_do_not_cancel_mails_once_and_never_calls_scancel(cluster):
-    cluster.configure("cancel_minutes: 120\n  do_not_cancel: true")
+def test_do_not_cancel_tells_no_user_of_a_cancellation_and_never_calls_scancel(cluster):
+    cluster.configure("cancel_minutes: 120\n  do_not_cancel: true\n  admin_emails: [a@example.org]")
     cluster.running(121)
     assert cluster.run() + cluster.run() == ["not cancelled: do_not_cancel"]
-    assert cluster.mailed() == [("u0@example.org", "cancel")] and not cluster.cancelled()
+    assert text_of(cluster.smtp.messages[0]).startswith("Nothing was cancelled")
+    assert cluster.smtp.take() == ["a@example.org"]
+    assert not cluster.cancelled()
+    assert not os.path.exists("logs/cancel_zero_gpu_jobs")
+
+
+def test_a_warning_under_do_not_cancel_says_that_cancelling_is_off(cluster):
+    cluster.configure(FIXED + "\n  do_not_cancel: true")
+    cluster.running(61)
+    assert cluster.run() == ["warned"]
+    assert text_of(cluster.smtp.messages[0]).startswith("Automatic cancelling is switched off at present.")
+
+
+def test_a_refused_notice_of_cancellation_goes_in_the_next_run(cluster):
+    cluster.configure("cancel_minutes: 120\n  admin_emails: [a@example.org]")
+    cluster.running((121, {"user": "u"}), (122, {"user": "u"}))
+    cluster.smtp.on_data = lambda server: "451 try later"
+    assert cluster.run(status=1) == ["cancelled"] * 2
+    cluster.smtp.on_data = lambda server: None
+    assert cluster.run() + cluster.run() == []
+    assert cluster.smtp.take() == ["u@example.org", "a@example.org"]
+    assert pathlib.Path("logs/cancel_zero_gpu_jobs/u.csv").read_text().count("\nu,lab,") == 2
+
+
+@pytest.mark.parametrize("state, recipients", [("CANCELLED", ["u0@example.org"]), ("COMPLETED", [])])
+def test_a_notice_waits_until_sacct_confirms_the_cancellation(cluster, state, recipients):
+    cluster.configure("cancel_minutes: 120")
+    cluster.running(121)
+    write("bin/scancel", "#!/bin/sh\nhead -n 1 history.psv >later.psv\n")
+    assert cluster.run(status=1) == ["failed"]
+    write("history.psv", pathlib.Path("history.psv").read_text().replace("RUNNING", state))
+    cluster.run()
+    assert not cluster.smtp.messages
+    os.remove("later.psv")
+    cluster.run()
+    assert cluster.smtp.take() == recipients
+    assert not os.listdir("logs/outbox")
+
+
+def test_a_job_that_its_user_ends_after_scancel_failed_brings_no_notice(cluster):
+    cluster.configure("cancel_minutes: 120")
+    cluster.running(121)
+    write("refuse-1001", "")
+    assert cluster.run(status=1) == ["failed"]
+    write("history.psv", pathlib.Path("history.psv").read_text().replace("RUNNING", "CANCELLED"))
+    cluster.run()
+    assert not cluster.smtp.messages
+
+
+def test_a_refused_warning_is_not_sent_once_the_job_works(cluster):
+    cluster.configure(FIXED)
+    cluster.running(61)
+    cluster.smtp.refused = {"u0@example.org"}
+    cluster.run(status=1)
+    cluster.smtp.refused = set()
+    cluster.running((76, {"busy": [lambda ago: 80 * (ago < 5)]}))
+    assert cluster.run() == []
+    assert not cluster.smtp.messages
+
+
+def test_when_most_users_look_idle_no_job_is_cancelled(cluster):
+    cluster.configure("cancel_minutes: 120\n  admin_emails: [a@example.org]")
+    cluster.running(*[121] * 51)
+    assert cluster.run(status=1) == ["spared: too many users look idle at once"] * 51
+    assert cluster.smtp.take() == ["a@example.org"]
+    assert not cluster.cancelled()
+
+
+def test_a_run_killed_at_any_step_tells_of_a_cancellation_once(cluster):
+    cluster.configure("cancel_minutes: 120")
+
+    def start_jobs():
+        cluster.running((121, {"user": "u"}), (122, {"user": "u"}))
+
+    for step in killed_at_each_step([SLUICE, *CANCEL, "--email"], scratch=["logs"], prepare=start_jobs):
+        warnings = sluice(*CANCEL, "--email").stderr
+        told = sorted(re.findall(r"(100\d) +lab", "".join(map(text_of, cluster.smtp.messages))))
+        assert told in ([["1001", "1002"], []] if "counts as sent" in warnings else [["1001", "1002"]]), step
+        cluster.smtp.take()
 
 
 def test_the_sliding_window_warns_forgives_and_cancels_on_its_nodes_only(cluster):

@@ -11,10 +11,10 @@ import subprocess
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from harness import DATA, DAY, HOUR, NOW, SLUICE, write
+from harness import DATA, DAY, HOUR, NOW, SLUICE, run, sluice, write
 from killing import killed_at_each_step
 from mail_site import SECTION, arguments, configure, mail, text_of
-from servers import certificate
+from servers import certificate, free_port, program, serving
 
 LOG = pathlib.Path("logs/low_gpu_efficiency/idle.csv")
 
@@ -125,13 +125,15 @@ def test_a_run_killed_at_any_step_mails_nobody_twice(history, smtp):
     history.add("other", hours=60)
     configure(smtp, SECTION + "  admin_emails: [admin@example.org]")
     for step in killed_at_each_step([SLUICE, *arguments()], scratch=["logs"]):
-        mail()
+        warnings = mail().stderr
         sent = [(message["To"], text_of(message)) for message in smtp.messages]
         assert len(sent) == len(set(sent)), step
         # Only a kill while the text itself is on its way may cost a user their mail.
         users = {to for to, _ in sent} - {"admin@example.org"}
         assert len(users) >= (2 if step[0] in ("flock", "connect") else 1), step
         assert [len(path.read_text().splitlines()) for path in LOG.parent.glob("*.csv")] == [2, 2], step
+        assert len(sent) >= (3 if "counts as sent" in warnings else 4), step
+        assert not os.listdir("logs/outbox"), step
         smtp.take()
 
 
@@ -234,3 +236,58 @@ def test_starttls_and_login(start_smtp, smtp):
     assert not smtp.messages and not secure.messages
     mail(env=secret)
     assert secure.take() == ["idle@example.org"]
+    write("password", "right\n")
+    configure(secure, top="smtp-user: me\nsmtp-password-file: password\nsmtp-ca-file: cert.pem")
+    shutil.rmtree("logs")
+    mail()
+    assert secure.take() == ["idle@example.org"]
+
+
+LDAP = "email-method: ldap\nldap-dn: cn=admin,dc=test\nldap-base-dn: dc=test\n"
+
+
+@pytest.mark.parametrize("top", ["smtp-user: me\nsmtp-password-file: absent",
+                                 LDAP + "ldap-server: 127.0.0.1:1\nldap-password-file: absent"])
+def test_only_a_run_that_sends_needs_the_password_file(smtp, top):
+    configure(smtp, top=top)
+    assert "Hello idle" in mail("--dry-run").stdout
+    for command in (["--low-gpu-efficiency"], ["jobs"], ["explain", "1002"]):
+        assert "idle" in sluice(*command, "--input", "history.psv").stdout
+    assert "-password-file" in mail(status=2).stderr
+
+
+@pytest.mark.parametrize("has_tls", [True, False])
+def test_an_ldap_password_goes_only_over_tls(smtp, has_tls):
+    (cert, key), port = certificate(), free_port()
+    os.mkdir("db")
+    write("slapd.conf", "".join(f"include /etc/ldap/schema/{name}.schema\n" for name in
+                                ("core", "cosine", "inetorgperson"))
+          + f"TLSCertificateFile {cert}\nTLSCertificateKeyFile {key}\nsecurity simple_bind=128\n" * has_tls
+          + "moduleload back_mdb\ndatabase mdb\nsuffix dc=test\nrootdn cn=admin,dc=test\nrootpw s3cret\ndirectory db\n")
+    run(program("slapadd"), "-f", "slapd.conf", input=(
+        "dn: dc=test\nobjectClass: domain\ndc: test\n\ndn: uid=idle,dc=test\nobjectClass: inetOrgPerson\n"
+        "uid: idle\ncn: x\nsn: x\nmail: idle@home.example\n"))
+    configure(smtp, top=LDAP + f"ldap-server: ldap://127.0.0.1:{port}\nldap-password: s3cret")
+    with serving([program("slapd"), "-d", "0", "-f", "slapd.conf", "-h", f"ldap://127.0.0.1:{port}"], port):
+        errors = mail(status=0 if has_tls else 1, env={"LDAPTLS_CACERT": str(cert)}).stderr
+    assert ("StartTLS failed" in errors) != has_tls
+    assert smtp.take() == ["idle@home.example"] * has_tls
+
+
+@pytest.mark.parametrize("written, name", [
+    ("Research Computing, Example University",) * 2, ('"Computing, Research"', "Computing, Research"),
+    ('The "big" machine (HPC)',) * 2, ("Rechenzentrum, Universität",) * 2])
+def test_any_display_name_makes_one_mailbox(smtp, written, name):
+    write("config.yaml", pathlib.Path("config.yaml").read_text().replace(
+        "Efficiency <from@example.org>", f"'{written} <from@example.org>'"))
+    mail()
+    assert [(each.display_name, each.addr_spec) for each in smtp.messages[0]["From"].addresses] == [
+        (name, "from@example.org")]
+
+
+def test_lines_with_encoded_words_have_at_most_76_characters(smtp):
+    configure(smtp, SECTION + "  email_subject: " + "ü" * 99)
+    write("config.yaml", pathlib.Path("config.yaml").read_text().replace(
+        "help@example.org", "é" + "x" * 75 + " <help@example.org>"))
+    mail()
+    assert max(len(line) for line in smtp.raw[0].splitlines() if b"=?utf-8?" in line) <= 76
