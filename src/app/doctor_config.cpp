@@ -3,6 +3,7 @@
 
 #include "alerts/cancel_rules.hpp"
 #include "app/doctor_checks.hpp"
+#include "app/doctor_privacy.hpp"
 #include "app/jobstats_site.hpp"
 #include "config/config_file.hpp"
 #include "config/site_options.hpp"
@@ -31,15 +32,13 @@ bool is_main_spelling(const AlertKind& kind) {
     return !kind.is_overview() && !kind.is_older_spelling();
 }
 
-}  // namespace
-
-CheckedSetup check_config(const CommandLine& line, Log& log, std::vector<Check>& checks) {
+CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>& checks) {
     const Checker checker{checks, "config"};
     const Zone zone = Zone::local();
     const std::int64_t clock = std::time(nullptr);
     CheckedSetup checked{setup_with({"", 0, "", site_options}, line, zone, clock, log)};
     Setup& setup = checked.setup;
-    const std::string path = find_config(line);
+    const std::string path = find_config(line, log);
     if (path.empty()) {
         checker.skip("no configuration was found, so reports use defaults and nobody is mailed");
         for (const AlertKind& kind : alert_kinds()) {
@@ -64,6 +63,14 @@ CheckedSetup check_config(const CommandLine& line, Log& log, std::vector<Check>&
     } else if (checked.has_site) {
         checker.warn(path + " has no section that can run", "add or enable one; docs/alerts.md lists them");
     }
+    return checked;
+}
+
+}  // namespace
+
+CheckedSetup check_config(const CommandLine& line, Log& log, std::vector<Check>& checks) {
+    CheckedSetup checked = read_checked(line, log, checks);
+    check_privacy(checked.setup, checks);
     return checked;
 }
 

@@ -1,4 +1,5 @@
 // The programs and servers that a live run asks.
+#include "accounting/job_visibility.hpp"
 #include "accounting/sacct.hpp"
 #include "accounting/sinfo.hpp"
 #include "accounting/slurm_command.hpp"
@@ -33,6 +34,25 @@ void check_sinfo(const Setup& setup, const Tick& tick, const Checker& checker) {
     }
 }
 
+void check_visibility(const Setup& setup, const Tick& tick, const Checker& checker) {
+    const Request& request = setup.request;
+    JobVisibility visibility{request.sacct_timeout_s, tick};
+    if (visibility.hides_jobs() || !visibility.problem().empty()) {
+        try {
+            Sacct{request.sacct_timeout_s, tick}.jobs_in(
+                request.brief.selection.window.value(), request.brief.selection.clusters, {},
+                [&](const Window& /*slice*/, const File& jobs) {
+                    for_each_job(jobs, tick, [&](const Job& job) { visibility.add(job); });
+                });
+        } catch (const Error& error) {
+            return checker.skip(fmt::format("whose jobs sacct shows is unknown: {}", error.what()));
+        }
+    }
+    if (visibility.hides_jobs()) return checker.fail(visibility.description(), visibility.remedy());
+    if (visibility.problem().empty()) return checker.ok("sacct shows this user everyone's jobs");
+    checker.warn("PrivateData is unknown: " + visibility.problem(), visibility.remedy());
+}
+
 }  // namespace
 
 bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& checks) {
@@ -58,6 +78,7 @@ bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& check
                          "remove that key until Slurm is 24.05.1 or later");
         });
     }
+    if (works) check_visibility(setup, tick, checker);
     if (works) check_sinfo(setup, tick, checker);
     if (!setup.request.cancels()) return works;
     for (const std::string program : {"scancel", "scontrol"})

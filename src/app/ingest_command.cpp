@@ -25,7 +25,47 @@ struct IngestLine {
     IngestRequest request;
     std::string remove_before;
     bool verifies = false;
+    bool is_dry_run = false;
 };
+
+using GivenOptions = std::initializer_list<std::pair<std::string_view, bool>>;
+
+void refuse(std::string_view why, GivenOptions options) {
+    for (const auto& [name, is_given] : options) {
+        if (is_given) fail_usage("{}; leave out {}", why, name);
+    }
+}
+
+// An option that was meant to narrow a removal must never be ignored.
+void check_removal(const IngestLine& line, const std::vector<std::string>& arguments) {
+    const CommandLine& common = line.common;
+    const bool has_input = !common.inputs.empty();
+    const bool has_logs = !common.telemetry.empty();
+    if (is_listed(arguments, "") || (!common.clusters.empty() && comma_list(common.clusters).empty()))
+        fail_usage("an option has an empty value, and an empty -M would remove the jobs of every cluster");
+    refuse("--remove-before takes all that is older, whatever the window",
+           {{"-S", !common.start.empty()}, {"-E", !common.end.empty()}, {"-d", common.days.has_value()}});
+    refuse("--remove-before has nothing to read for that option",
+           {{"--timezone", !has_input && !common.timezone.empty()},
+            {"--node", !has_logs && !common.node.empty()},
+            {"--reread", !has_input && !has_logs && line.request.rereads},
+            {"--fail-on-bad-records", !has_input && !has_logs && common.fail_on_bad_records}});
+    if (line.is_dry_run) {
+        refuse("--dry-run only shows what would be removed",
+               {{"--input", has_input}, {"--telemetry", has_logs}, {"--compress", line.request.deflates}});
+    }
+    if (!has_input && !is_store(line.request.folder))
+        fail_usage("{} is not a store, so there is nothing to remove", line.request.folder);
+}
+
+Removal removal_of(const IngestLine& line, const Brief& brief) {
+    const std::int64_t before = *time_option("--remove-before", line.remove_before, brief.zone());
+    if (before > brief.circumstances.now) {
+        fail_usage("--remove-before {} lies in the future; give a time up to {}", line.remove_before,
+                   brief.zone().iso(brief.circumstances.now));
+    }
+    return {before, brief.selection.clusters};
+}
 
 IngestLine parse(const std::vector<std::string>& arguments) {
     IngestLine line;
@@ -34,9 +74,11 @@ IngestLine parse(const std::vector<std::string>& arguments) {
     parser.begin_group("The store");
     parser.add_text("--store", "DIR", line.request.folder, "Its folder, which is made if it is missing");
     parser.add_flag("--compress", line.request.deflates, "Deflate its segments, now and from now on");
-    parser.add_flag("--reread", line.request.rereads, "Also read the files or times that it has already");
+    parser.add_flag("--reread", line.request.rereads,
+                    "Read again what it has already, and correct its zone and telemetry");
     parser.add_text("--remove-before", "TIME", line.remove_before,
-                    "Remove the jobs that ended before then, and do not call sacct");
+                    "Remove the jobs of -M that ended before then, and do not call sacct");
+    parser.add_flag("--dry-run", line.is_dry_run, "Only show what --remove-before would remove");
     parser.add_flag("--verify", line.verifies, "Only check every segment against its checksum");
     line.common = parse_job_options(parser, arguments, Task::ingest);
     if (line.common.help) return line;
@@ -44,8 +86,8 @@ IngestLine parse(const std::vector<std::string>& arguments) {
     const bool changes = line.request.deflates || line.request.rereads || !line.remove_before.empty() ||
                          !line.common.inputs.empty() || !line.common.telemetry.empty();
     if (line.verifies && changes) fail_usage("--verify changes nothing, so it goes with --store alone");
-    if (!line.remove_before.empty() && line.common.inputs.empty() && !is_store(line.request.folder))
-        fail_usage("{} is not a store, so there is nothing to remove", line.request.folder);
+    if (line.is_dry_run && line.remove_before.empty()) fail_usage("--dry-run goes with --remove-before");
+    if (!line.remove_before.empty()) check_removal(line, arguments);
     line.request.fails_on_bad_records = line.common.fail_on_bad_records;
     line.request.should_stop = [] { return was_signalled != 0; };
     return line;
@@ -88,9 +130,36 @@ ExitStatus verify(const std::string& folder, const Zone& zone, Log& log) {
     return status;
 }
 
+// A line for each cluster.
+std::vector<std::string> describe(const RemovalSurvey& survey, std::string_view verb, const Zone& zone) {
+    std::vector<std::string> lines;
+    for (const auto& [cluster, jobs] : survey.by_cluster) {
+        lines.push_back(fmt::format("{} {}{} from {} to {}", verb, count_of(jobs.count, "job"),
+                                    cluster.empty() ? "" : " of cluster " + printable(cluster),
+                                    zone.iso(*jobs.span.least), zone.iso(*jobs.span.most)));
+    }
+    if (lines.empty()) lines.push_back(fmt::format("{} no job", verb));
+    return lines;
+}
+
+ExitStatus preview_removal(const IngestRequest& request, const Zone& zone, Log& log) {
+    std::signal(SIGTERM, SIG_DFL);
+    const StoreSnapshot store{request.folder};
+    const RemovalSurvey survey =
+        survey_removal(request.folder, store.manifest(), request.removal.value(), [](std::uint64_t) {});
+    for (const std::string& warning : survey.warnings) log.warning(warning);
+    if (std::any_of(survey.segments.begin(), survey.segments.end(),
+                    [](const Segment& each) { return !each.is_settled; }))
+        log.warning("the last ingest has not ended, so a job may be counted more than once");
+    replace_file("", join(describe(survey, "would remove", zone), "\n") + "\n");
+    return ExitStatus::done;
+}
+
 std::string describe(const IngestOutcome& outcome) {
     const ReadTotals& read = outcome.run.read;
-    const std::int64_t added = outcome.manifest.rows() + outcome.removed_rows - outcome.rows_before;
+    std::int64_t removed = 0;
+    for (const auto& [cluster, jobs] : outcome.removed.by_cluster) removed += jobs.count;
+    const std::int64_t added = outcome.manifest.rows() + removed - outcome.rows_before;
     std::string text = fmt::format("{} read, {} rejected, {} added", count_of(read.records, "record"),
                                    read.rejected.count(), count_of(std::max<std::int64_t>(added, 0), "job"));
     const auto add = [&](std::int64_t count, std::string_view noun, std::string_view rest) {
@@ -98,8 +167,25 @@ std::string describe(const IngestOutcome& outcome) {
     };
     add(outcome.known_files, "file", "in the store already");
     add(outcome.watched_rows, "job", "got telemetry");
-    add(outcome.removed_rows, "job", "removed");
+    add(outcome.rezoned.rows, "job", "moved to the zone of --timezone");
+    add(removed, "job", "removed");
     return text;
+}
+
+void log_outcome(const IngestOutcome& outcome, const IngestLine& line, const Setup& setup, Log& log) {
+    const Zone& zone = setup.request.brief.zone();
+    log_summary(outcome.run, line.common, setup, log);
+    for (const std::string& warning : outcome.removed.warnings) log.warning(warning);
+    if (outcome.rezoned.rows_with_telemetry > 0 && !outcome.run.telemetry) {
+        log.warning(
+            fmt::format("the telemetry of {} was joined on the wrong times and is dropped; ingest the logs again",
+                        count_of(outcome.rezoned.rows_with_telemetry, "job")));
+    }
+    log.info(describe(outcome));
+    if (line.request.removal) {
+        for (const std::string& text : describe(outcome.removed, "removed", zone)) log.info(text);
+    }
+    log.info(describe(line.request.folder, outcome.manifest, zone));
 }
 
 }  // namespace
@@ -121,11 +207,12 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         if (line.common.help) return;
         log.set_level(line.common.log_level());
         setup = make_setup(line.common, Zone::local(), std::time(nullptr), log);
-        line.request.remove_before = time_option("--remove-before", line.remove_before, setup.request.brief.zone());
         if (line.verifies) return;
         // A time that has not come yet must not count as fetched.
         std::int64_t& now = setup.request.brief.circumstances.now;
         now = std::min<std::int64_t>(now, std::time(nullptr));
+        if (!line.remove_before.empty()) line.request.removal = removal_of(line, setup.request.brief);
+        if (line.is_dry_run) return;
         ProgressLine progress{line.common.progress};
         const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
         outcome = lead_ingest(link, setup.request, line.request, line.common.quiet ? Progress{} : show);
@@ -136,9 +223,8 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         return ExitStatus::done;
     }
     if (line.verifies) return verify(line.request.folder, setup.request.brief.zone(), log);
-    log_summary(outcome.run, line.common, setup, log);
-    log.info(describe(outcome));
-    log.info(describe(line.request.folder, outcome.manifest, setup.request.brief.zone()));
+    if (line.is_dry_run) return preview_removal(line.request, setup.request.brief.zone(), log);
+    log_outcome(outcome, line, setup, log);
     return ExitStatus::done;
 }
 

@@ -7,6 +7,7 @@
 #include "base/process.hpp"
 #include "base/time_reader.hpp"
 #include "config/config_file.hpp"
+#include "config/recognize.hpp"
 #include "config/site_options.hpp"
 #include "model/rounding.hpp"
 
@@ -34,7 +35,7 @@ void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setu
 }
 
 void read_config(const CommandLine& line, Setup& setup, Log& log) {
-    const std::string path = find_config(line);
+    const std::string path = find_config(line, log);
     if (path.empty()) {
         setup.site = {"", 0, "", site_options};
         for (const AlertKind* kind : line.alerts)
@@ -226,12 +227,15 @@ Maybe time_option(std::string_view name, const std::string& text, const Zone& zo
 }
 
 // JDS's own order, and then, for an installed program, the installation's folder and the machine's.
-std::string find_config(const CommandLine& line) {
+std::string find_config(const CommandLine& line, Log& log) {
     if (!line.config_file.empty()) return line.config_file;
     std::error_code ignored;
     const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-    for (const fs::path& folder : {beside, fs::path{}}) {
-        if (fs::exists(folder / "config.yaml", ignored)) return folder / "config.yaml";
+    if (fs::exists(beside / "config.yaml", ignored)) return beside / "config.yaml";
+    if (fs::exists("config.yaml", ignored)) {
+        if (is_sluice_config("config.yaml", section_stems())) return "config.yaml";
+        log.detail(
+            "config.yaml in the working directory is passed over, since it has no key that marks it as sluice's");
     }
     if (beside.filename() != "bin") return "";
     for (const fs::path& root : {beside.parent_path(), fs::path{"/"}}) {

@@ -22,8 +22,8 @@ Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, 
 
 // Unknown if the option was not given.
 Maybe time_option(std::string_view name, const std::string& text, const Zone& zone);
-// Empty if there is no configuration.
-std::string find_config(const CommandLine& line);
+// Empty if there is no configuration. Another program's config.yaml in the working directory is none.
+std::string find_config(const CommandLine& line, Log& log);
 // What makes a key of the configuration a section.
 std::vector<std::string> section_stems();
 // An Error if the section lacks a key that every run needs.

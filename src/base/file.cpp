@@ -51,6 +51,14 @@ struct stat status_of(const File& file) {
     return status;
 }
 
+// One member's strict umask must not lock the rest of a team out.
+void share_as_folder_does(int descriptor, const fs::path& path) {
+    struct stat folder {};
+    struct stat file {};
+    if (::stat((path.parent_path() / ".").c_str(), &folder) != 0 || (folder.st_mode & S_ISGID) == 0) return;
+    if (::fstat(descriptor, &file) == 0) ::fchmod(descriptor, (file.st_mode & 0660) | (folder.st_mode & 0060));
+}
+
 void collect(const fs::path& path, const FolderTaker& takes_folder, std::set<fs::path>& seen,
              std::vector<std::string>& files) {
     if (!seen.insert(fs::canonical(path)).second) return;
@@ -76,8 +84,12 @@ std::string system_reason() {
 File File::open(const std::string& path, int flags, const std::string& name) {
     const bool is_state = (flags & O_NOFOLLOW) != 0;
     if (is_state) require_plain_if_there(path);
-    const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | (is_state ? O_NONBLOCK : 0), 0666);
+    const bool is_new_state = is_state && (flags & O_CREAT) != 0 && ::access(path.c_str(), F_OK) != 0;
+    // A folder's default ACL takes the place of the umask, but not of this mode.
+    const mode_t mode = is_state ? 0660 : 0666;
+    const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | (is_state ? O_NONBLOCK : 0), mode);
     if (descriptor < 0) fail("cannot open {}: {}", name.empty() ? path : name, system_reason());
+    if (is_new_state) share_as_folder_does(descriptor, path);
     return {descriptor, name.empty() ? path : name};
 }
 

@@ -15,7 +15,8 @@ using Tick = std::function<void(std::uint64_t)>;
 
 class File {
 public:
-    // `flags` are those of open(2). A new file's mode follows the umask. Messages call the file `name`, if given.
+    // `flags` are those of open(2). Messages call the file `name`, if given. O_NOFOLLOW marks a file of sluice's own. A
+    // new one is closed to others, and in a setgid folder the group may do with it what it may do with the folder.
     static File open(const std::string& path, int flags, const std::string& name = {});
     // A nameless file in TMPDIR that vanishes with the process.
     static File temporary();

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <random>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/forwarding.hpp"
@@ -40,10 +41,38 @@ std::string draft_beside(const fs::path& target) {
     return target.parent_path() / fmt::format(".{}.{:08x}", target.filename().string(), std::random_device{}());
 }
 
-File open_draft(const std::string& draft, const std::string& target) {
-    File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, target);
+void copy_access(const File& file, const std::string& model) {
     struct stat old {};
-    if (::stat(target.c_str(), &old) == 0) ::fchmod(file.descriptor(), old.st_mode & 0775);
+    struct stat made {};
+    const int descriptor = file.descriptor();
+    if (::lstat(model.c_str(), &old) != 0 || ::fstat(descriptor, &made) != 0) return;
+    const bool keeps_group = made.st_gid == old.st_gid || ::fchown(descriptor, made.st_uid, old.st_gid) == 0;
+    if (!keeps_group && (old.st_mode & (S_IRGRP | S_IROTH)) == S_IRGRP) {
+        fail(
+            "cannot write {}: the group of {}, {}, would lose its access; add this user to that group, or give the "
+            "folder that group and chmod g+s",
+            file.name(), model, old.st_gid);
+    }
+    ::fchmod(descriptor, old.st_mode & 0770);
+    // A run under sudo must not take the file away from the user that cron runs as. Only root can give it back.
+    if (::geteuid() == 0 && keeps_group) std::ignore = ::fchown(descriptor, old.st_uid, old.st_gid);
+}
+
+File open_draft(const std::string& draft, const std::string& target, Output::Path kind) {
+    if (kind == Output::Path::given) {
+        const UsersUmask umask;
+        File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, target);
+        struct stat old {};
+        if (::stat(target.c_str(), &old) == 0) ::fchmod(file.descriptor(), old.st_mode & 0775);
+        return file;
+    }
+    File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW, target);
+    try {
+        copy_access(file, target);
+    } catch (const Error&) {
+        ::unlink(draft.c_str());
+        throw;
+    }
     return file;
 }
 
@@ -56,7 +85,7 @@ File open_in_place(const std::string& path) {
 Output::Output(const std::string& path, Path kind)
     : target_{target_of(path, kind)},
       draft_{target_.empty() ? "" : draft_beside(target_)},
-      file_{draft_.empty() ? open_in_place(path) : open_draft(draft_, target_)} {}
+      file_{draft_.empty() ? open_in_place(path) : open_draft(draft_, target_, kind)} {}
 
 Output::~Output() {
     if (!draft_.empty()) ::unlink(draft_.c_str());
@@ -74,6 +103,10 @@ void Output::write(std::string_view text) {
     file_.write(buffer_);
     buffer_.clear();
     file_.write(text);
+}
+
+void Output::share_like(const std::string& model) const {
+    copy_access(file_, model);
 }
 
 void Output::commit() {

@@ -12,6 +12,8 @@ namespace sluice {
 class Output {
 public:
     // A path that the user gave may be a link, a pipe or, if empty or "-", standard output. One of sluice's may not.
+    // The user's file follows their umask. One of sluice's is closed to others, and keeps its group when it is
+    // replaced.
     enum class Path : std::uint8_t { given, own };
 
     explicit Output(const std::string& path, Path kind = Path::given);
@@ -23,6 +25,9 @@ public:
     static void check_writable(const std::string& path);
 
     void write(std::string_view text);
+    // Takes the group and mode of `model`, if that is there, but nothing for others. An Error if that would lock the
+    // group out.
+    void share_like(const std::string& model) const;
     // Without this call, an existing file stays as it was.
     void commit();
 

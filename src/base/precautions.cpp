@@ -11,8 +11,21 @@ namespace sluice {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+mode_t users_umask = S_IWGRP | S_IWOTH;
+
+}  // namespace
+
+UsersUmask::UsersUmask() : before_{::umask(users_umask)} {}
+
+UsersUmask::~UsersUmask() {
+    ::umask(before_);
+}
+
 void take_precautions() {
-    ::umask(::umask(0) | S_IWOTH);
+    users_umask = ::umask(0) | S_IWOTH;
+    ::umask(users_umask | S_IRWXO);
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
 }

@@ -238,6 +238,12 @@ std::vector<std::string> ConfigFile::section_names(std::span<const std::string> 
     return names;
 }
 
+std::vector<std::string> ConfigFile::top_level_keys() const {
+    std::vector<std::string> keys;
+    for (const Entry& entry : document_->entries) keys.push_back(entry.key);
+    return keys;
+}
+
 Section ConfigFile::section(const std::string& name, std::span<const Option> options) {
     const Entry& entry = *document_->by_key.at(name);
     Section section{path_, entry.line, entry.key, options};

@@ -27,6 +27,8 @@ public:
     std::vector<std::string> section_names(std::span<const std::string> stems) const;
     Section section(const std::string& name, std::span<const Option> options);
 
+    std::vector<std::string> top_level_keys() const;
+
     const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:

@@ -48,7 +48,9 @@ public:
 
         if (!request_.is_live()) {
             load_files(resolver);
-        } else if (!ingest_.remove_before) {
+            if (ingest_.rereads && request_.brief.given_dump_zone)
+                outcome_.rezoned = correct_zone(store_, team_.tick());
+        } else if (!ingest_.removal) {
             const auto load = [&](std::vector<InputPath> files, const Supplements& supplements) {
                 load_slice(std::move(files), supplements);
             };
@@ -59,9 +61,8 @@ public:
             commit(settle_segments(team_, announce(order_over(Step::settle, segments))));
         if (logs) watch(*logs);
 
-        const std::int64_t rows = manifest.rows();
-        tidy_store(store_, ingest_.remove_before, team_.tick());
-        outcome_.removed_rows = rows - manifest.rows();
+        if (ingest_.removal) outcome_.removed = remove_jobs(store_, *ingest_.removal, team_.tick());
+        tidy_store(store_, team_.tick());
         announce(order_for(Step::end));
         store_.sweep();
         outcome_.manifest = manifest;
@@ -92,6 +93,7 @@ private:
         stop_if_told();
         IngestOrder order = order_for(step);
         order.brief.selection.window.reset();
+        order.corrects_telemetry = step == Step::watch && ingest_.rereads;
         order.work =
             plan_segments(ingest_.folder, segments, identity_among(store_.manifest().segments), team_.hosts().size());
         return order;

@@ -8,8 +8,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "engine/ingest_removal.hpp"
+#include "engine/ingest_zone.hpp"
 #include "engine/run.hpp"
 #include "engine/team.hpp"
 
@@ -20,7 +23,7 @@ struct IngestRequest {
     bool deflates = false;
     bool rereads = false;  // also what the store has already
     bool fails_on_bad_records = false;
-    Maybe remove_before;
+    std::optional<Removal> removal;
     std::function<bool()> should_stop = [] { return false; };
 };
 
@@ -28,7 +31,8 @@ struct IngestOutcome {
     Outcome run;                   // its counts and warnings
     std::int64_t known_files = 0;  // in the store already, and not read
     std::int64_t rows_before = 0;
-    std::int64_t removed_rows = 0;
+    RemovalSurvey removed;
+    ZoneCorrection rezoned;
     std::int64_t watched_rows = 0;  // got telemetry, or better
     Manifest manifest;
 };

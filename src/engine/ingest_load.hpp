@@ -27,10 +27,11 @@ struct IngestOrder {
     std::vector<std::pair<std::string, std::int64_t>> progress;
     Supplements supplements;
     bool fails_on_bad_records = false;
+    bool corrects_telemetry = false;  // the logs replace stored figures, and do not just add to them
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(step, brief, folder, deflates, work, progress, supplements, fails_on_bad_records);
+        archive(step, brief, folder, deflates, work, progress, supplements, fails_on_bad_records, corrects_telemetry);
     }
 };
 

@@ -4,6 +4,7 @@
 
 #include "engine/duplicates.hpp"
 #include "engine/telemetry_join.hpp"
+#include "exchange/wire.hpp"
 #include "store/segment_writer.hpp"
 
 namespace sluice {
@@ -34,13 +35,32 @@ private:
 // Readings that the job may lack, or null.
 using Offer = std::function<const TelemetryReadings*(const Job&, Ticket)>;
 
-// True if `kept` is now the job's stored readings, improved by the offer.
-bool amend(const Job& job, Ticket ticket, const Offer& offer, TelemetryReadings& kept) {
+// Takes each measure that the fresh logs can judge the job by, even if it is lower. Logs that hold only a part of the
+// run, as rotated ones do, must not cost the job a figure.
+bool correct(TelemetryReadings& kept, const TelemetryReadings& fresh, std::int64_t min_coverage_ppm) {
+    const std::string before = to_bytes(kept);
+    if (!fresh.gpus.empty() || (fresh.coverage_ppm > 0 && fresh.coverage_ppm >= min_coverage_ppm)) {
+        kept.gpus = fresh.gpus;
+        kept.coverage_ppm = fresh.coverage_ppm;
+        kept.gpu_energy_joules = fresh.gpu_energy_joules;
+        kept.gpu_work_ms = fresh.gpu_work_ms;
+        kept.gpu_unmeasured = fresh.gpu_unmeasured;
+    }
+    if (fresh.cpu && !fresh.cpu->is_partial) kept.cpu.reset();
+    if (fresh.memory_bytes) kept.memory_bytes.reset();
+    if (fresh.sent_bytes) kept.sent_bytes.reset();
+    kept.improve(fresh);
+    return to_bytes(kept) != before;
+}
+
+// True if `kept` is now the job's stored readings, changed by the offer.
+bool amend(const Job& job, Ticket ticket, const Offer& offer, const IngestOrder& order, TelemetryReadings& kept) {
     const TelemetryReadings* fresh = offer ? offer(job, ticket) : nullptr;
     if (!fresh) return false;
     const TelemetryReadings* stored = job.stored->telemetry();
     kept = stored ? *stored : TelemetryReadings{};
-    return kept.improve(*fresh);
+    if (!order.corrects_telemetry) return kept.improve(*fresh);
+    return correct(kept, *fresh, order.brief.telemetry_settings.min_coverage_ppm);
 }
 
 bool has_any(const std::vector<Ticket>& sorted, std::uint32_t unit) {
@@ -57,8 +77,9 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
         Segment segment = order.work.files[order.work.units[index].file].segment.value();
         bool changes = has_any(losers, index);
         if (!changes && offer) {
-            reader.read_unit(
-                index, [&](const Job& job, Ticket ticket) { changes = changes || amend(job, ticket, offer, kept); });
+            reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+                changes = changes || amend(job, ticket, offer, order, kept);
+            });
         }
         if (!changes) {
             if (!std::exchange(segment.is_settled, true)) rewrites.by_old_name[segment.name] = {segment};
@@ -67,7 +88,7 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
         Copier copier{order.folder, order.deflates, segment.fields};
         reader.read_unit(index, [&](const Job& job, Ticket ticket) {
             if (std::binary_search(losers.begin(), losers.end(), ticket)) return;
-            const bool is_amended = amend(job, ticket, offer, kept);
+            const bool is_amended = amend(job, ticket, offer, order, kept);
             rewrites.amended_rows += is_amended ? 1 : 0;
             copier.add(job, is_amended ? &kept : job.stored->telemetry());
         });
@@ -100,13 +121,12 @@ Bequests collect_bequests(Team& team, const WorkPlan& work, JobReader& reader, c
     return bequests;
 }
 
-void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, Maybe remove_before, const Tick& tick) {
+void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, const Tick& tick) {
     const WorkPlan work = plan_segments(store.folder(), segments, {}, 1);
     const Zone utc;
     Copier copier{store.folder(), store.manifest().deflates, segments.front().fields};
-    JobReader{work, std::nullopt, utc, tick}.read([&](const Job& job, Ticket /*ticket*/) {
-        if (!job.last_seen() || job.last_seen() >= remove_before) copier.add(job, job.stored->telemetry());
-    });
+    JobReader{work, std::nullopt, utc, tick}.read(
+        [&](const Job& job, Ticket /*ticket*/) { copier.add(job, job.stored->telemetry()); });
     std::vector<std::string> names(segments.size());
     std::transform(segments.begin(), segments.end(), names.begin(), [](const Segment& each) { return each.name; });
     store.replace(names, copier.finish());
@@ -160,12 +180,26 @@ Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Tra
     return rewrite(team, order, reader, {}, [&](const Job& job, Ticket ticket) { return readings.of(job, ticket); });
 }
 
-void tidy_store(StoreWriter& store, Maybe remove_before, const Tick& tick) {
+void read_segment(const std::string& folder, const Segment& segment, const Tick& tick,
+                  const std::function<void(const Job&)>& visit) {
+    const WorkPlan work = plan_segments(folder, {segment}, {}, 1);
+    const Zone utc;
+    JobReader{work, std::nullopt, utc, tick}.read([&](const Job& job, Ticket /*ticket*/) { visit(job); });
+}
+
+void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
+               const std::function<bool(const Job&)>& drops) {
+    Copier copier{store.folder(), store.manifest().deflates, segment.fields};
+    read_segment(store.folder(), segment, tick, [&](const Job& job) {
+        if (!drops(job)) copier.add(job, job.stored->telemetry());
+    });
+    store.replace({segment.name}, copier.finish());
+}
+
+void tidy_store(StoreWriter& store, const Tick& tick) {
     Manifest& manifest = store.manifest();
     for (const Segment& segment : std::vector{manifest.segments}) {
-        const bool has_old_jobs = segment.reach.least && segment.reach.least < remove_before;
-        if (has_old_jobs || (manifest.deflates && !segment.is_deflated))
-            merge_segments(store, {segment}, remove_before, tick);
+        if (manifest.deflates && !segment.is_deflated) merge_segments(store, {segment}, tick);
     }
 
     // Those with the same columns, in the order of time. A segment that is half full is left alone from then on.
@@ -179,7 +213,7 @@ void tidy_store(StoreWriter& store, Maybe remove_before, const Tick& tick) {
         const auto last = std::find_if(first, small.end(), [&](const Segment& each) {
             return each.fields != first->fields || (rows += each.rows) > max_segment_rows;
         });
-        if (last - first > 1) merge_segments(store, {first, last}, std::nullopt, tick);
+        if (last - first > 1) merge_segments(store, {first, last}, tick);
         first = last;
     }
 }

@@ -31,8 +31,15 @@ std::vector<Segment> segments_to_settle(const Manifest& manifest);
 Rewrites settle_segments(Team& team, const IngestOrder& order);
 Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Traffic& traffic);
 
-// Of a settled store: removes the jobs last seen before that time, merges small segments, and deflates those that
-// should be. It commits as it goes.
-void tidy_store(StoreWriter& store, Maybe remove_before, const Tick& tick);
+// Visits a segment's jobs in the order of its rows.
+void read_segment(const std::string& folder, const Segment& segment, const Tick& tick,
+                  const std::function<void(const Job&)>& visit);
+
+// Replaces a settled segment by one without some jobs. `drops` is asked once for each, in order. The caller commits.
+void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
+               const std::function<bool(const Job&)>& drops);
+
+// Of a settled store: merges small segments, and deflates those that should be. It commits as it goes.
+void tidy_store(StoreWriter& store, const Tick& tick);
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "accounting/job_visibility.hpp"
 #include "accounting/sacct.hpp"
 #include "engine/sources.hpp"
 #include "model/quantities.hpp"
@@ -62,6 +63,7 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
     if (gaps.empty()) return {};
 
     Sacct sacct{request.sacct_timeout_s, tick};
+    JobVisibility visibility{request.sacct_timeout_s, tick};
     Supplements supplements;
     supplements.stored = fetch_stored_summaries(request, gaps.front().start, tick);
     JobNumbers open = stored_as_open(store, request, tick);
@@ -69,6 +71,7 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
     const auto load_with_steps = [&](File jobs) {
         JobNumbers need_steps;
         for_each_job(jobs, tick, [&](const Job& job) {
+            visibility.add(job);
             if (!job.slurm_number()) return;
             const std::string& cluster = *seen_clusters.emplace(job.cluster).first;
             open[cluster].erase(*job.slurm_number());
@@ -83,10 +86,14 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
     };
 
     sacct.limit_slices_to(widest_slice_s);
+    // A later slice may show that nothing was hidden from an earlier one.
+    std::vector<Window> unrecorded;
     for (const Window& gap : gaps) {
         sacct.jobs_in(gap, clusters, {}, [&](const Window& slice, File jobs) {
             load_with_steps(std::move(jobs));
-            store.manifest().add_fetched(key, slice);
+            unrecorded.push_back(slice);
+            if (visibility.hides_jobs()) return;
+            for (const Window& each : std::exchange(unrecorded, {})) store.manifest().add_fetched(key, each);
             store.commit();
         });
     }
@@ -95,6 +102,10 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
     load_with_steps(sacct.jobs_numbered(open, false));
     std::vector<std::string> warnings = sacct.warnings();
     warn_of_unseen(clusters, seen_clusters, "cluster", warnings);
+    if (visibility.hides_jobs()) {
+        warnings.push_back(fmt::format("{}, so this time does not count as fetched; {}", visibility.description(),
+                                       visibility.remedy()));
+    }
     return warnings;
 }
 

@@ -227,6 +227,11 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     });
     outcome.findings = judge_all(plan.brief, share.groups, outcome.jobs.unmeasured_by_alert, plan.work,
                                  outcome.warnings, outcome.explanations);
+    outcome.sees_only_own_jobs = !sources.hidden_jobs.empty();
+    for (Finding& finding : outcome.findings) {
+        if (outcome.sees_only_own_jobs)
+            finding.notes.push_back("This is not the whole site: " + sources.hidden_jobs + ".");
+    }
     if (logs) {
         outcome.gpu_rows = logs->rows();
         outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry && !request.lacks_accounting);

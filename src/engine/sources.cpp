@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accounting/job_visibility.hpp"
 #include "accounting/jobstats_metrics.hpp"
 #include "accounting/sacct.hpp"
 #include "engine/explain.hpp"
@@ -72,13 +73,19 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
     JobNumbers need_steps;
     std::set<std::string, std::less<>> clusters;
     std::set<std::string, std::less<>> partitions;
+    JobVisibility visibility{request_.sacct_timeout_s, tick_};
     for_each_job(jobs, tick_, [&](const Job& job) {
+        visibility.add(job);
         if (!clusters.contains(job.cluster)) clusters.emplace(job.cluster);
         if (!partitions.contains(job.partition)) partitions.emplace(job.partition);
         if (job.state.phase == Phase::ended && !supplements.stored_for(job) && interest.wants(job)) {
             need_steps[std::string{job.cluster}].insert(*job.slurm_number());
         }
     });
+    if (visibility.hides_jobs()) {
+        hidden_jobs = visibility.description();
+        warnings.push_back(fmt::format("{}; {}", hidden_jobs, visibility.remedy()));
+    }
     warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
     warn_of_unseen(selection.partitions, partitions, "partition", warnings);
 

@@ -31,6 +31,7 @@ public:
     ThreadsByCluster fetch_threads() const;
 
     Supplements supplements;
+    std::string hidden_jobs;  // which jobs sacct keeps from this user; empty if none
     std::vector<std::string> warnings;
     std::vector<std::string> failures;  // the run goes on without that source, but does not end with status 0
 

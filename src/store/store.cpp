@@ -36,7 +36,7 @@ auto with_remedy(Work work) {
         if (says(std::errc::permission_denied)) {
             fail(
                 "{}; to share a store, give its folder and files the team's group, run chmod -R g+rwX and chmod g+s on "
-                "it, and ingest under umask 002",
+                "it",
                 error.what());
         }
         if (!says(std::errc::no_space_on_device) && !says(std::errc::file_too_large) &&
@@ -174,7 +174,11 @@ void write_segment_file(const std::string& folder, std::string_view image, Segme
     segment.bytes = std::ssize(image);
     segment.checksum = checksum_of(image);
     with_remedy([&] {
-        replace_file(segment_path(folder, segment), image, Output::Path::own);
+        Output output{segment_path(folder, segment), Output::Path::own};
+        // Whoever could read the store before this ingest can read it afterwards.
+        output.share_like(within(folder, manifest_name));
+        output.write(image);
+        output.commit();
         sync_folder(folder);
     });
 }

@@ -22,6 +22,7 @@ def install(program=ANSWER):
     """By default it prints the jobs in jobs.json, and `sinfo` prints sinfo.txt. Gives the environment for sluice."""
     write("bin/sacct", f"#!{sys.executable}\n" + program.replace("{columns}", repr(History.COLUMNS))).chmod(0o755)
     write("bin/sinfo", "#!/bin/sh\ncat sinfo.txt\n").chmod(0o755)
+    write("bin/sacctmgr", "#!/bin/sh\necho 'SlurmDBD configuration:'; echo 'PrivateData = none'\n").chmod(0o755)
     return {"PATH": f"{os.getcwd()}/bin:{os.environ['PATH']}"}
 
 

@@ -150,4 +150,4 @@ def test_a_team_shares_a_store():
         assert member(4001, "jobs", "--input", "store", "--format", "jsonl").stdout == jobs_in("whole.psv")
         for command in (["ingest", "--store", "store", "--input", first], ["jobs", "--input", "store"]):
             errors = member(4003, *command, groups=(), status=1).stderr
-            assert "store/." in errors and "Permission denied" in errors and "umask 002" in errors
+            assert "store/." in errors and "Permission denied" in errors and "chmod g+s" in errors
