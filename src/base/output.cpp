@@ -41,11 +41,18 @@ std::string draft_beside(const fs::path& target) {
     return target.parent_path() / fmt::format(".{}.{:08x}", target.filename().string(), std::random_device{}());
 }
 
+// Whoever puts a file in sluice's way in a folder such as /tmp must not get its successor.
+bool could_be_planted(const fs::path& path) {
+    std::error_code ignored;
+    return (fs::status(path.parent_path() / ".", ignored).permissions() & fs::perms::others_write) != fs::perms::none;
+}
+
 void copy_access(const File& file, const std::string& model) {
     struct stat old {};
     struct stat made {};
     const int descriptor = file.descriptor();
     if (::lstat(model.c_str(), &old) != 0 || ::fstat(descriptor, &made) != 0) return;
+    if (old.st_uid != made.st_uid && could_be_planted(model)) return;
     const bool keeps_group = made.st_gid == old.st_gid || ::fchown(descriptor, made.st_uid, old.st_gid) == 0;
     if (!keeps_group && (old.st_mode & (S_IRGRP | S_IROTH)) == S_IRGRP) {
         fail(

@@ -1,6 +1,8 @@
 #include "report/debug_files.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <map>
 
@@ -54,11 +56,18 @@ std::vector<Datum> raw_fields(const JobRow& row, std::string_view user) {
             row.job_name};
 }
 
+// The working directory may be anybody's, and a file that is replaced would keep its owner.
+std::string without_strangers_file(const char* name) {
+    struct stat old {};
+    if (::lstat(name, &old) == 0 && S_ISREG(old.st_mode) && old.st_uid != ::geteuid()) ::unlink(name);
+    return name;
+}
+
 }  // namespace
 
 void write_debug_files(const Rows<JobRow>& rows, std::int64_t now) {
-    Output raw_file{"DEBUG_RAW.csv", Output::Path::own};
-    Output clean_file{"DEBUG_DF.csv", Output::Path::own};
+    Output raw_file{without_strangers_file("DEBUG_RAW.csv"), Output::Path::own};
+    Output clean_file{without_strangers_file("DEBUG_DF.csv"), Output::Path::own};
     RecordWriter raw{
         Format::csv,
         comma_list("jobid,user,cluster,account,partition,cputimeraw,elapsedraw,timelimitraw,nnodes,ncpus,alloctres,"

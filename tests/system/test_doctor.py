@@ -78,7 +78,7 @@ def test_one_fault_hides_no_other(smtp):
     assert text.count("FAILED") <= text.count(" -> ") and re.search("ok +usage", text)
 
 
-@pytest.mark.parametrize("config", ["a: [", "verbose: perhaps"])
+@pytest.mark.parametrize("config", ["report-emails: [", "verbose: perhaps"])
 def test_an_unreadable_configuration_leaves_the_sources_to_be_checked(config):
     write("config.yaml", config)
     report = doctor(*INPUT, status=1)

@@ -82,7 +82,7 @@ def test_from_a_prefix_it_finds_the_configuration_and_its_templates(prefix, site
     shutil.copytree(moved / "share/sluice/config", moved / "etc/sluice")
     assert run(moved / "bin/sluice", *MAILING, *inputs(site)).stdout == mail_from_the_checkout(site)
 
-    write("config.yaml", "sender: [\n")
+    write("config.yaml", "report-emails: [\n")
     assert "error: config.yaml" in run(moved / "bin/sluice", *MAILING, *inputs(site), status=2).stderr
 
 

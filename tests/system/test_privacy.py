@@ -9,7 +9,7 @@ import tempfile
 import pytest
 
 from doctor_report import doctor
-from harness import DEVICE, IS_ROOT, SLUICE, History, run, sluice, write
+from harness import DEVICE, IS_ROOT, ROOT, SLUICE, History, run, sluice, write
 from mail_site import configure, mail
 from store_site import ingest
 
@@ -105,6 +105,25 @@ def test_a_group_that_was_given_the_files_keeps_them_or_the_ingest_says_why_not(
     assert {(path.stat().st_uid, path.stat().st_gid, mode_of(path)) for path in pathlib.Path("store").iterdir()} == {
         (4001, 4000, 0o640)}
     assert "would lose its access" in act_as(4001, groups=(), status=1).stderr
+
+
+def test_a_file_that_a_stranger_left_does_not_make_its_successor_theirs(act_as):
+    act_as(0)
+    os.chown(write("DEBUG_RAW.csv", ""), 4001, 4001)
+    sluice("--dump-files", "--input", "history.psv")
+    assert os.stat("DEBUG_RAW.csv").st_uid == 0
+    os.chmod("store", 0o1777)
+    os.chown("store/manifest.txt", 4001, 4001)
+    act_as(0)
+    assert {path.stat().st_uid for path in pathlib.Path("store").iterdir()} == {0}
+
+
+def test_the_prologs_log_is_closed_to_others_but_the_exporter_can_read_its_mapping():
+    write("settings", "log=gpus/n1.gpus\nmapping=mapping\ndriver=none\n")
+    run(ROOT / "packaging" / "slurm" / "sluice-gpu-log", umask=0o022, env={
+        "SLUICE_GPU_LOG_SETTINGS": "./settings", "SLURM_JOB_GPUS": "0", "SLURM_JOB_ID": "7", "SLURMD_NODENAME": "n1"})
+    assert mode_of("gpus/n1.gpus") == 0o640
+    assert mode_of("mapping/0") == 0o644
 
 
 REPORT = ("--low-gpu-efficiency", "--input", "history.psv")

@@ -15,7 +15,8 @@ from servers import program, wait_for
 SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
 FORGED = "|".join(["999", "999", "alpha", "dave", "chem", "cpu", "normal", "COMPLETED", *["1773100000"] * 3,
                    "1773136000", "36000", "600", "1", "8", "8", "cpu=8,node=1", "node01", "00:00:00", "", "", "", "x"])
-NAME = f"a|\n{FORGED}|\nJobID|User|State\n{FORGED.replace('|', chr(31))}"
+# Slurm keeps 255 bytes of a name.
+NAME = f"a|\n{FORGED}|\nJobID|User|State\n998\x1f998\x1falpha\x1fdave"
 
 
 def submit(user, *options):
