@@ -52,8 +52,8 @@ def test_a_sound_site_passes_and_nothing_is_changed_or_sent(history, smtp):
     options = [*INPUT, *scrapes("gpu/n1.prom")]
     before = snapshot()
     report = doctor(*options)
-    assert report.names("ok") == {"config", "templates", "mail", "storage", "telemetry", "freshness", "accounting", "evidence",
-                                  "usage", "summaries", "labels"}
+    assert report.names("ok") == {"config", "templates", "mail", "storage", "telemetry", "freshness", "accounting",
+                                  "evidence", "usage", "summaries", "labels"}
     assert not report.names("warning") and sluice("doctor", "-q", *options).stdout == ""
     assert re.search(r"^ok +labels +telemetry measures 1 of 2 GPU jobs$", sluice("doctor", *options).stdout, re.M)
     assert snapshot() == before and not smtp.messages

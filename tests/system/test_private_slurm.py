@@ -64,6 +64,16 @@ def test_an_operator_is_not_told_so_even_where_all_jobs_are_their_own(options):
     assert "only their own" not in done.stdout + done.stderr
 
 
+def test_nobody_is_mailed_from_that_view(slurm_folder):
+    home = slurm_folder / "home" / "carol"
+    write(home / "letter.txt", "<TABLE>")
+    write(home / "site.yaml", "sender: a@example.org\nreply-to: a@example.org\nemail-domain-name: '@example.org'\n"
+          "violation-logs-path: logs\n"
+          "zero-cpu-utilization-1: {cluster: alpha, partitions: cpu, email_file: letter.txt}")
+    done = inside("carol", "--zero-cpu-utilization", "--email", "--dry-run", "--config-file", "site.yaml", status=1)
+    assert re.search("error: .*own jobs", done.stderr)
+
+
 def test_the_doctor_fails_for_a_user_who_cannot_see_every_job():
     report = Report("in-cluster", "/run/slurm-test/sluice", "doctor", "--format", "json",
                     env={"SLURM_TEST_USER": "alice"}, status=1)
