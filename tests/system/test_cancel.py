@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -12,7 +13,7 @@ from cancel_site import CACHE, CANCEL, FIXED, SLIDING, STAGES, Cluster
 from harness import DATA, NOW, NOW_TEXT, SLUICE, rows, run, sluice, write
 from killing import killed_at_each_step
 from mail_site import text_of
-from servers import prometheus, series
+from servers import program, prometheus, series
 
 
 @pytest.fixture
@@ -370,3 +371,17 @@ def test_names_reach_sacct_as_they_are_and_its_failure_is_the_runs(cluster):
         write("bin/sacct", f"#!/bin/sh\n{body}\n")
         write("config.yaml", "sacct-timeout-seconds: 1")
         assert message in run(SLUICE, "--usage-overview", status=1).stderr
+
+
+def test_a_view_that_hides_other_users_jobs_mails_and_cancels_nothing(cluster):
+    # Root sees every job, so sluice must run under another id.
+    ordinary_user = [program("unshare"), "--user", "--map-user=1234"]
+    if subprocess.run([*ordinary_user, "true"], stderr=subprocess.DEVNULL).returncode:
+        pytest.skip("a user namespace is not permitted here")
+    cluster.configure("cancel_minutes: 120")
+    cluster.running(121)
+    write("bin/sacctmgr", "#!/bin/sh\ncase $* in *config*) echo SlurmDBD configuration; echo PrivateData = jobs ;;\n"
+                          "*) echo 'None|science' ;; esac\n").chmod(0o755)
+    assert "no user is mailed" in run(*ordinary_user, SLUICE, *CANCEL, "--email", status=1).stderr
+    assert not cluster.smtp.messages
+    assert not cluster.cancelled()
