@@ -133,6 +133,7 @@ ExitStatus verify(const std::string& folder, const Zone& zone, Log& log) {
 // A line for each cluster.
 std::vector<std::string> describe(const RemovalSurvey& survey, std::string_view verb, const Zone& zone) {
     std::vector<std::string> lines;
+    lines.reserve(survey.by_cluster.size());
     for (const auto& [cluster, jobs] : survey.by_cluster) {
         lines.push_back(fmt::format("{} {}{} from {} to {}", verb, count_of(jobs.count, "job"),
                                     cluster.empty() ? "" : " of cluster " + printable(cluster),
