@@ -37,9 +37,10 @@ constexpr auto job_columns = std::to_array<Column>({
     {"eligible", eligible}, {"end", end}, {"gid"}, {"gres_used"}, {"job_db_inx", db_index}, {"jobid", job_id},
     {"kill_requid"}, {"licenses", unused, v23_02}, {"mcs_label"}, {"mod_time"}, {"name", name}, {"nodelist", node_list},
     {"node_inx"}, {"het_job_id", het_job_id}, {"het_job_offset", het_offset}, {"oversubscribe", unused, v26_05},
-    {"partition", partition}, {"priority"}, {"qos", qos}, {"qos_req", unused, v24_11}, {"req_cpus"}, {"req_mem"},
-    {"restart_cnt", unused, v24_11}, {"resvid"}, {"resv_req", unused, v25_05}, {"segment_size", unused, v25_05},
-    {"sluid", unused, v26_05}, {"start", start}, {"state", state}, {"state_reason_prev"}, {"std_err", unused, v24_05},
+    {"partition", partition}, {"priority"}, {"qos", qos}, {"qos_req", unused, v24_11}, {"req_cpus", req_cpus},
+    {"req_mem"}, {"restart_cnt", unused, v24_11}, {"resvid"}, {"resv_req", unused, v25_05}, {"segment_size", unused, v25_05},
+    {"sluid", original_sluid, v26_05}, {"start", start}, {"state", state}, {"state_reason_prev"},
+    {"std_err", unused, v24_05},
     {"std_in", unused, v24_05}, {"std_out", unused, v24_05}, {"submit", submit}, {"suspended", suspended},
     {"submit_line", unused, v22_05}, {"system_comment"}, {"track_steps", unused, v20_11, v21_08},
     {"tres_alloc_str", alloc_tres}, {"tres_req_str", req_tres}, {"uid", uid}, {"wckey"}, {"wckey_id"}, {"work_dir"}});

@@ -91,7 +91,9 @@ void ArchiveDecoder::read_id(const ArchiveFile& record, Job& job) {
     job.id_text = id_text_;
     job.id = parse_job_id(id_text_).value_or(JobId{.number = *job.raw_id});
     if (record.header().protocol < first_protocol_with_sluid) return;
-    spell_sluid(record.db_index(), sluid_text_);
+    std::uint64_t original = 0;
+    const bool has_original = read_whole_text(record.text(original_sluid), original) && original != 0;
+    spell_sluid(has_original ? original : record.db_index(), sluid_text_);
     job.sluid = sluid_text_;
 }
 
@@ -145,7 +147,7 @@ bool ArchiveDecoder::read_job(const ArchiveFile& record, Job& job) {
     if (!asked || !held || job.elapsed_s > max_elapsed_s) return false;
     job.alloc_tres = tres_text_;
     job.cores = held->cores ? held->cores : asked->cores;
-    job.requested_cores = asked->cores;
+    job.requested_cores = parse_digits(record.text(req_cpus));
     job.nodes = held->nodes ? held->nodes : asked->nodes;
     job.memory_bytes = held->memory_bytes > 0 ? held->memory_bytes : asked->memory_bytes;
     if (job.memory_bytes == 0) job.memory_bytes.reset();

@@ -15,7 +15,7 @@ enum class Field : std::uint8_t {
     job_id, job_id_raw, cluster, user, account, partition, qos, job_name, node_list, admin_comment, state,
     submit, eligible, start, end, elapsed, elapsed_raw, suspended, time_limit, time_limit_raw,
     alloc_cpus, ncpus, req_cpus, nnodes, ntasks, alloc_tres, alloc_gres, req_mem,
-    total_cpu, user_cpu, system_cpu, max_rss, tres_usage_in_tot, sluid,
+    total_cpu, user_cpu, system_cpu, max_rss, tres_usage_in_tot, sluid, original_sluid,
     unused
 };
 

@@ -202,9 +202,8 @@ std::string JsonRecords::read_job(std::string& text, Wide steps_cpu_us, Cells& c
     cells[Field::job_name] = text_of(job["name"]);
     cells[Field::node_list] = text_of(job["nodes"]);
     cells[Field::admin_comment] = text_of(job["comment"]["administrator"]);
-    // A resized job gets a new SLUID, but keeps the cgroup that it began with.
-    cells[Field::sluid] = text_of(job["original_sluid"]);
-    if (cells[Field::sluid].empty()) cells[Field::sluid] = text_of(job["sluid"]);
+    cells[Field::original_sluid] = text_of(job["original_sluid"]);
+    cells[Field::sluid] = text_of(job["sluid"]);
     cells[Field::state] = state_in(job["state"]["current"]);
     if (cells[Field::job_id_raw].empty() || cells[Field::elapsed_raw].empty() || cells[Field::state].empty()) {
         return "the job lacks job_id, time.elapsed or state.current; give the JSON of sacct, not of squeue or scontrol";

@@ -146,6 +146,8 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
     };
     job.cores = exact(cells[Field::alloc_cpus].empty() ? Field::ncpus : Field::alloc_cpus, allocation.cores);
     job.requested_cores = cells[Field::req_cpus].empty() ? Maybe{} : parse_count(cells[Field::req_cpus]);
+    // For a job that was given nothing, newer versions of sacct print 0 where older ones print the request.
+    if (job.cores == 0 && job.requested_cores && cells[Field::alloc_tres].empty()) job.cores = job.requested_cores;
     job.nodes = exact(Field::nnodes, allocation.nodes);
     job.gpus = allocation.gpus;
     if (job.gpus.value_or(0) == 0 && fields_.has(Field::alloc_gres)) job.gpus = gpus_in_gres(cells[Field::alloc_gres]);
@@ -173,7 +175,8 @@ bool RecordParser::read_job(const Cells& cells, const JobId& id, Job& job) {
     job.node_list = cells[Field::node_list];
     job.admin_comment = cells[Field::admin_comment];
     job.alloc_tres = cells[Field::alloc_tres];
-    job.sluid = cells[Field::sluid];
+    // A resized job gets a new SLUID, but keeps the cgroup that it began with.
+    job.sluid = cells[cells[Field::original_sluid].empty() ? Field::sluid : Field::original_sluid];
     read_times(cells, job);
     read_resources(cells, job);
     job.accounted = {};

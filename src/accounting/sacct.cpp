@@ -11,9 +11,9 @@ namespace {
 
 // After a slash, what older versions have instead. The two free texts are last, where they can do least harm.
 constexpr std::string_view wanted_fields =
-    "JobID,JobIDRaw,SLUID,Cluster,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw/Elapsed,"
-    "TimelimitRaw/Timelimit,NNodes,NCPUS,ReqCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,TRESUsageInTot,"
-    "AdminComment,JobName";
+    "JobID,JobIDRaw,OriginalSLUID/SLUID,Cluster,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,"
+    "ElapsedRaw/Elapsed,TimelimitRaw/Timelimit,NNodes,NCPUS,ReqCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,"
+    "TRESUsageInTot,AdminComment,JobName";
 
 // sacct escapes nothing, so a job's name could hold a whole forged record, were its owner to know the delimiter.
 std::string unforeseeable_delimiter() {

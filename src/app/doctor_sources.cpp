@@ -65,7 +65,7 @@ bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& check
     const bool works = checker.attempt(install + "; or read saved output with --input", [&] {
         std::vector<std::string> lacking = Sacct{setup.request.sacct_timeout_s, tick}.lacking_fields();
         // No job has one before the version that shows it.
-        std::erase(lacking, "SLUID");
+        std::erase(lacking, "OriginalSLUID/SLUID");
         if (lacking.empty()) return checker.ok("sacct has all the fields that sluice reads");
         checker.warn("sacct has no " + join(lacking, ", "), "upgrade Slurm; until then, what needs them is unknown");
     });

@@ -199,6 +199,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     Plan plan{request.brief, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
     sources.fetch_running_summaries(plan.work);
     plan.supplements = std::move(sources.supplements);
+    plan.brief.circumstances.threads.by_cluster = sources.fetch_threads();
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =

@@ -20,6 +20,14 @@ def records(version):
         return [line for line in csv.DictReader(file, delimiter="|") if "." not in line["JobID"]]
 
 
+def found_by_cgroup(version, form, line, name):
+    """The records that get the samples of a cgroup with this name, which lasts as long as the job of `line`."""
+    write("node01.prom", "".join(f'cgroup_memory_rss_bytes{{jobid="{name}",step="",task=""}} {GIB // 2} {second}000\n'
+                                 for second in range(int(line["Start"]), int(line["End"]))))
+    return [(row["job_name"], row["state"]) for row in jobs(version, form, "--telemetry", "node01.prom")
+            if row["memory_used_bytes"] == GIB // 2]
+
+
 @each_version
 def test_the_text_gives_each_job_with_the_use_of_its_steps(version):
     found = jobs(version, "sacct.txt")
@@ -52,8 +60,16 @@ def test_a_job_that_asked_for_one_cpu_and_got_two_threads_shows_both(version, fo
                                            *(("26.05", form) for form in FORMS)])
 def test_a_cgroup_that_is_named_by_sluid_is_found(version, form):
     [line] = [line for line in records(version) if line["JobName"] == "steps"]
-    write("node01.prom", "".join(
-        f'cgroup_memory_rss_bytes{{jobid="{line["SLUID"]}",step="",task=""}} {GIB // 2} {second}000\n'
-        for second in range(int(line["Start"]), int(line["End"]))))
-    found = jobs(version, form, "--telemetry", "node01.prom")
-    assert [row["job_name"] for row in found if row["memory_used_bytes"] == GIB // 2] == ["steps"]
+    assert found_by_cgroup(version, form, line, line["SLUID"]) == [("steps", "COMPLETED")]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_resized_job_keeps_the_cgroup_of_its_original_sluid(form):
+    [line] = [line for line in records("26.05") if line["SLUID"] != line["OriginalSLUID"]]
+    assert found_by_cgroup("26.05", form, line, line["OriginalSLUID"]) == [("resized", "COMPLETED")]
+
+
+@each_version
+@pytest.mark.parametrize("form", FORMS[:2])
+def test_a_pending_job_has_the_cores_that_it_asked_for(version, form):
+    assert [row["cores"] for row in jobs(version, form) if row["state"] == "PENDING"] == [3]

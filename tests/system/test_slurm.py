@@ -250,11 +250,11 @@ def test_without_a_gatherer_nobody_is_mailed_and_the_doctor_names_the_cause(smtp
 
 
 def test_one_busy_thread_a_core_is_not_mailed_about_but_real_waste_is(smtp):
-    one, wasteful = (submit(user, "-p", "smt", *options.split(), script="sleep 3") for user, options in (
-        ("alice", "-n1 -c1"), ("carol", "-n1 -c8")))
-    finish_as_if_long("alpha", {one: 1, wasteful: 1})
+    one, two, wasteful = (submit(user, "-p", "smt", *options.split(), script="sleep 3") for user, options in (
+        ("alice", "-n1 -c1"), ("bob", "-n2 --ntasks-per-core=1"), ("carol", "-n1 -c8")))
+    finish_as_if_long("alpha", {one: 1, two: 2, wasteful: 1})
     assert {row["job_id"]: (row["requested_cores"], row["cores"]) for row in rows("jobs", "-r", "smt")} == {
-        one: (1, 2), wasteful: (8, 8)}
+        one: (1, 2), two: (2, 4), wasteful: (8, 8)}
     assert mail_about_cpus(smtp, "alpha", "smt") == ["carol@example.org"]
 
 

@@ -125,6 +125,21 @@ def test_a_batch_that_is_too_much_is_halved_and_a_server_that_is_down_fails_only
     assert "cannot be reached" in done.stderr and "finished" in done.stdout
 
 
+@pytest.mark.parametrize("answer, blamed", [
+    ("lab|64|2|16|n[1-2]\nlab|32|2|16|n3\nfar|64|2|16|n3\nrubbish\nlab|0|0|0|n4\n", ["cores", "unlisted"]),
+    ("", ["cores", "threads", "unlisted"]), (None, ["cores", "threads", "unlisted"])])
+def test_sinfo_tells_which_nodes_have_two_threads_a_core(history, answer, blamed):
+    for user, node in (("threads", "n2"), ("cores", "n3"), ("unlisted", "n4")):
+        history.add(user, gpus=0, cpu_pct=49, NodeList=node)
+    write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+    if answer is not None:
+        write("sinfo.txt", answer)
+    write("config.yaml", "low-cpu-efficiency-1: {cluster: lab, partitions: gpu, eff_thres_pct: 60,\n"
+                         "  absolute_thres_hours: 1, eff_target_pct: 90}")
+    found = rows("--low-cpu-efficiency", "--now", NOW_TEXT, env=stand_in_sacct.install())
+    assert sorted(row["user"] for row in found) == blamed
+
+
 def test_code_in_config_py_is_not_run_or_guessed_at(history):
     running_config("http://127.0.0.1:1", True)
     with open("jobstats/config.py", "a") as file:
