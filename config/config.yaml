@@ -42,6 +42,7 @@ cancel-zero-gpu-jobs-1:
   sampling_period_minutes: 15
   first_warning_minutes: 60     # for jobs whose GPUs have been idle from the start
   second_warning_minutes: 105
+  cancel_scrontab_jobs: false
   cancel_minutes: 120
   # sliding_warning_minutes: 240  # for jobs whose GPUs fall idle later
   # sliding_cancel_minutes: 300

@@ -17,6 +17,15 @@ namespace {
 constexpr std::size_t max_job_name_bytes = 1024;
 constexpr std::size_t max_rejoined_bytes = std::size_t{64} << 10;
 
+// Whether more bytes could have made a larger figure of it. A unit, a lone 0 and a whole duration each end one.
+bool may_be_cut(Field field, std::string_view text) {
+    if (text.empty() || !is_digit(text.back())) return false;
+    if (field == Field::max_rss || field == Field::tres_usage_in_tot) return text != "0" && !text.ends_with("=0");
+    if (field != Field::total_cpu && field != Field::user_cpu && field != Field::system_cpu) return false;
+    const bool has_hours = std::count(text.begin(), text.end(), ':') == 2 && text.end()[-3] == ':';
+    return !has_hours && !contains(text, ".");
+}
+
 class Scanner {
 public:
     Scanner(const ScanSource& source, ByteRange range, const TakeJob& take)
@@ -116,12 +125,10 @@ ScanResult Scanner::run(const Tick& tick) {
 // A file that does not end its last line may have been cut off there, in the middle of a figure or of a job's steps.
 void Scanner::doubt_unfinished_file(bool is_last_line_bad) {
     if (!has_job_) return;
-    constexpr std::array figures{Field::total_cpu, Field::user_cpu, Field::system_cpu, Field::max_rss,
-                                 Field::tres_usage_in_tot};
     const Field last = specs_.back().field;
     if (is_last_line_bad || !unfinished_.empty()) {
         job_.accounted.step_lost = true;
-    } else if (std::find(figures.begin(), figures.end(), last) != figures.end() && !cells_[last].empty()) {
+    } else if (may_be_cut(last, cells_[last])) {
         job_.accounted.step_lost = true;
         result_.incomplete.add(source_.file.name(), record_offset_,
                                fmt::format("the last line has no line end, so its {} may be cut off", name_of(last)));

@@ -68,9 +68,6 @@ std::vector<const GroupEntry*> Alert::ranked(const Groups& groups, const Test& t
     std::vector<const GroupEntry*> entries = passing(groups, test);
     std::stable_sort(entries.begin(), entries.end(),
                      [&](const auto* a, const auto* b) { return a->second[by] > b->second[by]; });
-    for (std::size_t place = 0; traces_ && limit != all && place < entries.size(); ++place)
-        checks_of(entries[place]->first)
-            .at_most("rank", static_cast<double>(place + 1), "num_top_users", static_cast<double>(limit));
     entries.resize(std::min(entries.size(), limit));
     return entries;
 }
@@ -79,6 +76,32 @@ Wide Alert::total_of(const Groups& groups, Sum sum) {
     Wide total = 0;
     for (const auto& [key, group] : groups) total += group[sum];
     return total;
+}
+
+bool Alert::is_among_top(std::string_view key, std::int64_t rank, bool zero_is_all) const {
+    const double limit = number("num_top_users");
+    return (zero_is_all && limit == 0) ||
+           checks_of(key).at_most("rank", static_cast<double>(rank), "num_top_users", limit);
+}
+
+void Alert::note_hidden(std::int64_t users, Finding& finding) const {
+    finding.hidden_users = users;
+    if (users == 0) return;
+    finding.notes.push_back(fmt::format("num_top_users is {}, which hides {} over the thresholds from report and mail.",
+                                        section().text("num_top_users"), count_of(users, "more user")));
+}
+
+Fit Alert::fit_of(const KeptJob& job) const {
+    const Fit* of_array = job.is_task() ? circumstances().array_fits.of(job.cluster(), job.order.number) : nullptr;
+    return of_array ? *of_array : job.fit.empty() ? Fit{} : job.fit.front();
+}
+
+std::string Alert::fit_tag(const KeptJob& job, const Fit& fit, std::size_t indent) {
+    std::vector<std::string> lines = fit.sbatch_lines();
+    const std::string subject = job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
+    lines.insert(lines.begin(),
+                 fmt::format("# {} for {}", lines.empty() ? "Nothing can be suggested yet" : "Enough", subject));
+    return indented(lines, indent);
 }
 
 Letter Alert::letter_to(const std::string& user, const std::string& partitions, const Table& table,
@@ -92,11 +115,14 @@ Letter Alert::letter_to(const std::string& user, const std::string& partitions, 
 }
 
 Letter Alert::letter_about(const std::vector<KeptJob>& jobs, const Table& table, std::size_t indent) const {
-    Letter letter = letter_to(jobs.front().user, partitions_of(jobs), table, indent);
+    const std::vector<std::size_t> shown = worst_places(jobs);
+    const KeptJob& first = jobs[shown.front()];
+    Letter letter = letter_to(first.user, partitions_of(jobs), {table.columns}, indent);
+    letter.tags["TABLE"] = table_tag(table, shown, indent);
     letter.tags["NUM-JOBS"] = fmt::to_string(jobs.size());
-    letter.tags["JOBID"] = jobs.front().id;
-    letter.tags["JOBSTATS"] = command_tag("jobstats", jobs.front().id, indent);
-    letter.tags["SBATCH-FIT"] = fit_tag(jobs.front(), indent);
+    letter.tags["JOBID"] = first.id;
+    letter.tags["JOBSTATS"] = command_tag("jobstats", first.id, indent);
+    letter.tags["SBATCH-FIT"] = fit_tag(first, fit_of(first), indent);
     return letter;
 }
 

@@ -36,6 +36,7 @@ struct Circumstances {
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
     Maybe jobs_known_until = {};
+    ArrayFits array_fits = {};
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -109,15 +110,25 @@ protected:
     using Test = std::function<bool(const Group&)>;
     // The groups that pass, in key order.
     static std::vector<const GroupEntry*> passing(const Groups& groups, const Test& test);
-    // The first `limit` of those by a sum, the highest first. The limit is the key num_top_users.
+    // The first `limit` of those by a sum, the highest first.
     std::vector<const GroupEntry*> ranked(const Groups& groups, const Test& test, Sum by,
                                           std::size_t limit = all) const;
     static Wide total_of(const Groups& groups, Sum sum);
 
+    // Of a group's place in a ranking, from 1. A `num_top_users` of 0 keeps all if `zero_is_all`.
+    bool is_among_top(std::string_view key, std::int64_t rank, bool zero_is_all = false) const;
+    // Counts the users who meet the thresholds but are neither listed nor mailed.
+    void note_hidden(std::int64_t users, Finding& finding) const;
+
+    // What would have fitted the job or, for a task, its whole array.
+    Fit fit_of(const KeptJob& job) const;
+    // Its #SBATCH lines, under a comment that names the job.
+    static std::string fit_tag(const KeptJob& job, const Fit& fit, std::size_t indent = 4);
+
     // With the tags that all alerts define.
     Letter letter_to(const std::string& user, const std::string& partitions, const Table& table,
                      std::size_t indent = 4) const;
-    // Also with the jobs' partitions and number, and the commands for the first.
+    // Also with the jobs' partitions and number, and the commands for the first. `table` has a row for each job.
     Letter letter_about(const std::vector<KeptJob>& jobs, const Table& table, std::size_t indent = 4) const;
     // Gives each tag the text of its key, if that is set.
     void copy_keys(Letter& letter, const std::vector<std::pair<std::string, std::string_view>>& keys_by_tag) const;

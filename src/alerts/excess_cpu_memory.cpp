@@ -46,8 +46,15 @@ public:
     }
 
     std::vector<const GroupEntry*> finalists(const Groups& groups) const override {
-        return ranked(
-            groups, [&](const Group& group) { return group[jobs_] > 0; }, unused_gib_s_, count_of_key("num_top_users"));
+        std::vector<const GroupEntry*> entries = ranked(
+            groups, [&](const Group& group) { return group[jobs_] > 0; }, unused_gib_s_);
+        // Those below the top matter only if they may meet the thresholds.
+        std::int64_t rank = 0;
+        std::erase_if(entries, [&](const GroupEntry* entry) {
+            return !is_among_top(entry->first, ++rank) &&
+                   tb_hours(entry->second[unused_gib_s_]) + 0.5 < number("tb_hours_threshold");
+        });
+        return entries;
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -66,6 +73,7 @@ public:
                                  {"emails", "Emails"}};
         const Wide all_gib_s = total_of(groups, used_gib_s_) + total_of(groups, unused_gib_s_);
         std::map<std::string, std::vector<const GroupEntry*>> offenders;
+        std::set<std::string> listed_users, hidden_users;
         std::int64_t rank = 0;
         for (const GroupEntry* entry : finalists(groups)) {
             const Group& group = entry->second;
@@ -82,7 +90,11 @@ public:
                 is_low("overall ratio", overall(group), "ratio_threshold") &&
                 is_low("mean ratio", mean, "mean_ratio_threshold") &&
                 is_low("median ratio", median, "median_ratio_threshold");
-            ++rank;
+            if (++rank > round_even(number("num_top_users"))) {
+                if (flagged) hidden_users.insert(user);
+                continue;
+            }
+            listed_users.insert(flagged ? user : "");
             if (flagged && needs_letters()) offenders[user].push_back(entry);
             if (!flagged && !section().flag("show_all_users")) continue;
             finding.table.rows.push_back(
@@ -100,6 +112,8 @@ public:
                  {flagged},
                  {}});
         }
+        std::erase_if(hidden_users, [&](const std::string& user) { return listed_users.contains(user); });
+        note_hidden(std::ssize(hidden_users), finding);
         for (const auto& [user, entries] : offenders) finding.letters.push_back(letter(entries));
     }
 

@@ -39,9 +39,15 @@ public:
     }
 
     std::vector<const GroupEntry*> finalists(const Groups& groups) const override {
-        const std::size_t limit = count_of_key("num_top_users");
-        return ranked(
-            groups, [](const Group&) { return true; }, unused_s_, limit == 0 ? all : limit);
+        std::vector<const GroupEntry*> entries = ranked(
+            groups, [](const Group&) { return true; }, unused_s_);
+        // Those below the top matter only if they may meet the thresholds.
+        std::int64_t rank = 0;
+        std::erase_if(entries, [&](const GroupEntry* entry) {
+            return !is_among_top(entry->first, ++rank, true) &&
+                   ratio(entry->second[unused_s_], 3600) <= number("absolute_thres_hours");
+        });
+        return entries;
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
@@ -61,6 +67,8 @@ public:
                  groups, [](const Group&) { return true; }, used_s_))
             ranks.emplace(entry, std::ssize(ranks) + 1);
 
+        std::int64_t rank = 0;
+        std::int64_t hidden_users = 0;
         for (const GroupEntry* entry : finalists(groups)) {
             const Group& user = entry->second;
             const double overall = ratio(user[used_s_], user[used_s_] + user[unused_s_]);
@@ -75,6 +83,10 @@ public:
                                  is_low("overall ratio", overall, "overall_ratio_threshold") &&
                                  is_low("mean ratio", mean, "mean_ratio_threshold") &&
                                  is_low("median ratio", median, "median_ratio_threshold");
+            if (!is_among_top(entry->first, ++rank, true)) {
+                hidden_users += flagged ? 1 : 0;
+                continue;
+            }
             if (flagged && needs_letters()) finding.letters.push_back(letter(entry->first, user, mean));
             if (!flagged && !section().flag("show_all_users")) continue;
             finding.table.rows.push_back({{entry->first},
@@ -88,6 +100,7 @@ public:
                                           {flagged},
                                           {}});
         }
+        note_hidden(hidden_users, finding);
     }
 
 private:
@@ -101,14 +114,15 @@ private:
                     [](const KeptJob& job) { return whole_cell(100 * job.figures[0] / job.figures[1], "%"); }},
                    of::cores("CPU-Cores"),
                    of::gpus()});
-        Letter letter = letter_to(name, join(user[partitions_], ","), is_gpu_ ? table : table.without({"gpus"}));
+        Letter letter = letter_to(name, join(user[partitions_], ","), {table.columns});
+        letter.tags["TABLE"] = table_tag(is_gpu_ ? table : table.without({"gpus"}), worst_places(jobs), 4);
         letter.tags["CASE"] = case_phrase(jobs.size(), user.count(jobs_));
         letter.tags["MODE-UPPER"] = unit_;
         letter.tags["AVERAGE"] = fmt::to_string(round_even(100 * mean));
         letter.tags["NUM-JOBS"] = fmt::to_string(user.count(jobs_));
-        letter.tags["NUM-JOBS-DISPLAY"] = fmt::to_string(jobs.size());
+        letter.tags["NUM-JOBS-DISPLAY"] = fmt::to_string(std::min(jobs.size(), most_letter_rows));
         letter.tags["UNUSED-HOURS"] = text_of(hours_cell(user[unused_s_]));
-        letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs.front());
+        letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs.front(), fit_of(jobs.front()));
         letter.wasted_hours = ratio(user[unused_s_], 3600);
         letter.log_rows = {{{unit_ + "-Hours-Unused", letter.tags["UNUSED-HOURS"]}, {"Jobs", letter.tags["NUM-JOBS"]}}};
         return letter;

@@ -13,8 +13,8 @@ KeptJob GroupFeed::kept(const MeasuredJob& job, std::int64_t score, const Figure
     return copy;
 }
 
-void GroupFeed::keep(JobList list, const MeasuredJob& job, const Figures& figures) const {
-    fold_.groups_[place_].add(list, kept(job, 0, figures));
+void GroupFeed::keep(JobList list, std::int64_t score, const MeasuredJob& job, const Figures& figures) const {
+    fold_.groups_[place_].add(list, kept(job, score, figures));
 }
 
 void GroupFeed::insert(Top top, std::int64_t score, const MeasuredJob& job, const Figures& figures) const {

@@ -39,7 +39,7 @@ public:
     }
 
     void add(Samples samples, double value) const;
-    void keep(JobList list, const MeasuredJob& job, const Figures& figures = {}) const;
+    void keep(JobList list, std::int64_t score, const MeasuredJob& job, const Figures& figures = {}) const;
 
     // Higher for a higher score, and of equals for the job submitted earlier.
     static Wide standing(std::int64_t score, std::int64_t submit) {

@@ -125,7 +125,7 @@ private:
             std::vector<std::string> commands;
             std::set<std::string> partitions;
             for (const Session& session : own) {
-                commands.push_back("    $ " + session.command);
+                if (commands.size() < most_letter_rows) commands.push_back("    $ " + session.command);
                 if (!session.partition.empty()) partitions.insert(session.partition);
             }
             const Table rows = table(own);

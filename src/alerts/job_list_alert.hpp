@@ -46,7 +46,7 @@ protected:
         user.count(job);
         user.add(count_, 1);
         user.add(waste_ms_, round_even(1000 * waste_s));
-        if (keeps_all_) return user.keep(jobs_, job, figures);
+        if (keeps_all_) return user.keep(jobs_, round_even(waste_s), job, figures);
         user.offer(first_, 0, job, figures);
     }
 
@@ -62,11 +62,11 @@ protected:
     }
 
     // The finalists, by waste with the highest first.
-    std::vector<const GroupEntry*> worst_first(const Groups& groups, std::size_t limit = all) const {
+    std::vector<const GroupEntry*> worst_first(const Groups& groups) const {
         std::set<const Group*> chosen;
         for (const GroupEntry* user : finalists(groups)) chosen.insert(&user->second);
         return ranked(
-            groups, [&](const Group& user) { return chosen.contains(&user); }, waste_ms_, limit);
+            groups, [&](const Group& user) { return chosen.contains(&user); }, waste_ms_);
     }
 
     // All the finalists' jobs, by user and then in sacct's order.

@@ -50,10 +50,11 @@ public:
     void judge(const Groups& groups, Finding& finding) const override {
         finding.table.columns = columns();
         std::map<std::string, std::vector<const GroupEntry*>> by_user;
+        std::size_t rank = 0;
         const auto has_lost = [&](const Group& group) { return group[cpu_s_] + group[gpu_s_] > 0; };
-        for (const GroupEntry* entry : ranked(groups, has_lost, cpu_s_, count_of_key("num_top_users"))) {
+        for (const GroupEntry* entry : ranked(groups, has_lost, cpu_s_)) {
             if (!is_enough(*entry)) continue;
-            finding.table.rows.push_back(row(*entry));
+            if (++rank <= count_of_key("num_top_users")) finding.table.rows.push_back(row(*entry));
             if (needs_letters() && gains(entry->second))
                 by_user[std::string{key_part(entry->first, 0)}].push_back(entry);
         }
@@ -63,6 +64,9 @@ public:
                             "writes them already.",
                             section().text("checkpoint_minutes")));
         }
+        if (rank > finding.table.rows.size())
+            finding.notes.push_back(
+                fmt::format("{} more are over the threshold; see num_top_users.", rank - finding.table.rows.size()));
         for (const auto& [user, entries] : by_user) finding.letters.push_back(letter(entries));
     }
 

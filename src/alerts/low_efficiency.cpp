@@ -66,9 +66,14 @@ public:
         const Wide pool_s = total_of(groups, allocated_s_);
         finding.table.columns = columns();
         std::int64_t rank = 0;
+        std::int64_t hidden = 0;
         for (const auto* entry : heaviest(groups)) {
             const Standing standing{entry->first, entry->second, ++rank, std::ssize(groups),
                                     round_even(ratio(100 * entry->second[allocated_s_], pool_s))};
+            if (!is_among_top(entry->first, rank)) {
+                hidden += section().has("eff_thres_pct") && offends(standing, measured_) ? 1 : 0;
+                continue;
+            }
             if (!checks_of(entry->first).that("the user had such hours", standing.user[allocated_s_] != 0)) continue;
             const bool flagged = offends(standing, measured_, checks_of(entry->first));
             checks_of(entry->first)
@@ -76,7 +81,8 @@ public:
             if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, flagged));
             if (flagged && !scope().excludes(standing.name)) address(standing, finding);
         }
-        explain(groups, rank, finding);
+        note_hidden(hidden, finding);
+        explain(groups, std::min(rank, round_even(number("num_top_users"))), finding);
         if (is_older_) finding.table = finding.table.without({"emails"});
     }
 
@@ -118,8 +124,7 @@ private:
 
     std::vector<const GroupEntry*> heaviest(const Groups& groups) const {
         return ranked(
-            groups, [&](const Group& user) { return user[measured_.jobs] > 0; }, measured_.total_s,
-            count_of_key("num_top_users"));
+            groups, [&](const Group& user) { return user[measured_.jobs] > 0; }, measured_.total_s);
     }
 
     static std::int64_t hours(const Group& user, const Tally& tally) {
@@ -224,7 +229,7 @@ private:
         letter.tags["RANK"] = rank_phrase(standing.rank);
         letter.tags["JOBID"] = user[tally.most_unused].front().id;
         letter.tags["JOBSTATS"] = command_tag("jobstats", letter.tags["JOBID"]);
-        letter.tags["SBATCH-FIT"] = fit_tag(user[tally.most_unused].front());
+        letter.tags["SBATCH-FIT"] = fit_tag(user[tally.most_unused].front(), fit_of(user[tally.most_unused].front()));
         letter.wasted_hours = ratio(1000 * user[tally.total_s] - user[tally.used_ms], 3'600'000);
         if (memory_limit_pct_) letter.tags["GPU-MEM-PCT"] = section().text("gpu_mem_eff_pct");
         letter.log_rows = {{{"Partition(s)", partitions},

@@ -85,6 +85,13 @@ private:
         letter.log_rows = log_rows_of(
             table, {"JobID", "Partition", "Nodes", "Cores-per-Node", "Mem-per-Node", "Hours", "Nodes-Needed"});
         if (is_simple_) return letter;
+        const KeptJob& first = jobs[worst_places(jobs).front()];
+        double needed_nodes = 0;
+        for (const KeptJob& job : jobs) {
+            if (job.order.number == first.order.number) needed_nodes = std::max(needed_nodes, job.figures[2]);
+        }
+        letter.tags["SBATCH-NODES"] = indented(
+            {fmt::format("# For job {}", first.order.number), fmt::format("#SBATCH --nodes={}", needed_nodes)}, 4);
 
         std::map<double, int> votes;
         for (const KeptJob& job : jobs) ++votes[job.figures[2]];

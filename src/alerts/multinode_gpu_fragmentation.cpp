@@ -33,6 +33,12 @@ public:
             Letter& letter =
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"partition", "emails"})));
             copy_keys(letter, {{"GPUS-PER-NODE", "gpus_per_node"}});
+            const KeptJob& first = jobs_of(user)[worst_places(jobs_of(user)).front()];
+            letter.tags["SBATCH-NODES"] =
+                indented({fmt::format("# For job {}", first.id),
+                          fmt::format("#SBATCH --nodes={}", std::ceil(real_of(first.gpus) / gpus_per_node_)),
+                          fmt::format("#SBATCH --gpus={}", first.gpus)},
+                         4);
             letter.log_rows = log_rows_of(own, {"JobID", "Partition", "Nodes", "GPUs-per-Node", "Hours"});
         }
     }

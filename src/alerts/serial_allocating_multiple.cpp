@@ -35,7 +35,10 @@ public:
             {"rank", "", position},     {"user", "User"},          {"wasted_cpu_hours", "CPU-Hours-Wasted", integer},
             {"mean_cores", "AvgCores"}, {"jobs", "Jobs", integer}, {"job_ids", "JobID"},
             {"emails", "Emails"}};
-        for (const GroupEntry* user : worst_first(groups, count_of_key("num_top_users"))) {
+        const std::vector<const GroupEntry*> users = worst_first(groups);
+        std::int64_t rank = 0;
+        for (const GroupEntry* user : users) {
+            if (!is_among_top(user->first, ++rank)) continue;
             const std::vector<KeptJob> jobs = by_job_id(jobs_of(user));
             const std::int64_t hours = round_even(waste_hours(user->second));
             std::int64_t cores = 0;
@@ -49,6 +52,7 @@ public:
                                           {}});
             if (needs_letters()) finding.letters.push_back(letter(jobs, hours));
         }
+        note_hidden(std::ssize(users) - std::ssize(finding.table.rows), finding);
     }
 
 private:
@@ -65,8 +69,11 @@ private:
                    {{"", "100%/CPU-Cores"}, [](const KeptJob& job) { return brief_cell(job.figures[1], "%", 100); }},
                    of::real_hours()});
         Table shown = table;
-        shown.rows.resize(std::min(jobs.size(), count_of_key("num_jobs_display")));
-        Letter letter = letter_about(jobs, shown);
+        shown.rows.resize(std::min({jobs.size(), count_of_key("num_jobs_display"), most_letter_rows}));
+        Letter letter =
+            letter_about({jobs.begin(), jobs.begin() + std::max<std::ptrdiff_t>(1, std::ssize(shown.rows))}, shown);
+        letter.tags["PARTITIONS"] = partitions_of(jobs);
+        letter.tags["NUM-JOBS"] = fmt::to_string(jobs.size());
         letter.tags["CASE"] = case_phrase(shown.rows.size(), std::ssize(jobs));
         letter.tags["CPU-HOURS"] = fmt::to_string(hours);
         if (const auto cores = section().number("cores_per_node"); cores > 0) {

@@ -51,6 +51,29 @@ private:
              of::emails()});
     }
 
+    // A job that uses more than the target cannot be told to ask for less.
+    void advise(const KeptJob& job, Letter& letter) const {
+        Fit fit = fit_of(job);
+        const double target_gb = number("cpu_mem_per_gpu_target");
+        double used_gb = real_of(round_even(job.figures[0])) / 100 * job.figures[1] / real_of(job.gpus);
+        if (job.is_task()) used_gb = std::max(used_gb, ratio(fit.memory_used_bytes.value_or(0), gibibyte * job.gpus));
+        const bool fits = used_gb < target_gb && fit.memory_used_bytes;
+        const std::int64_t advised_gb = std::max<std::int64_t>(8, round_even(1.2 * used_gb));
+        letter.tags["MEM-PER-GPU"] = fmt::to_string(advised_gb);
+        const std::string subject =
+            job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
+        letter.tags["SBATCH-MEM"] =
+            fits ? indented({"# Enough for " + subject,
+                             fmt::format("#SBATCH --mem-per-gpu={}G", std::min(advised_gb, round_even(target_gb)))},
+                            4)
+                 : indented({fmt::format("Job {} may need more than that. Please reply, and we will find it a place.",
+                                         job.id)},
+                            4);
+        const double most_node_gb = target_gb * real_of(job.gpus) / real_of(fit.nodes.value_or(1));
+        if (real_of(fit.node_memory_gib) > most_node_gb) fit.node_memory_gib.reset();
+        letter.tags["SBATCH-FIT"] = fit_tag(job, fit);
+    }
+
     Letter letter(const std::vector<KeptJob>& jobs) const {
         const Table all_columns = table(jobs);
         Letter letter = letter_about(jobs, all_columns.without({"user", "partition", "emails"}));
@@ -59,10 +82,7 @@ private:
                            {"CORES", "cores_per_node"},
                            {"GPUS", "gpus_per_node"},
                            {"MEMORY", "cpu_mem_per_node"}});
-        const KeptJob& first = jobs.front();
-        const double needed_gb =
-            1.2 * (real_of(round_even(first.figures[0])) / 100) * first.figures[1] / real_of(first.gpus);
-        letter.tags["MEM-PER-GPU"] = fmt::to_string(std::max<std::int64_t>(8, round_even(needed_gb)));
+        advise(jobs[worst_places(jobs).front()], letter);
         letter.log_rows = log_rows_of(all_columns, {"JobID", "Partition", "GPUs", "CPU-Mem-per-GPU", "Hours"}, {" GB"});
         return letter;
     }

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <numeric>
 #include "alerts/demand.hpp"
 #include "alerts/kind.hpp"
 #include "alerts/prices.hpp"
@@ -69,14 +70,14 @@ public:
         Finding of_cloud = finding;
         const Ranking users = rank(groups, user_part);
         finding.title += " by User";
-        finding.table = table(users, {"user", "User"});
+        finding.table = table(top_of(users), {"user", "User"});
         finding.table.columns.push_back({"emails", "Emails"});
         for (auto& row : finding.table.rows) row.emplace_back();
         finding.notes.emplace_back(
             "Only measured hours can be unused. Where GPU use is known only from its peak, more may be.");
         note_unknown_partitions(groups, finding);
         by_account.title += " by Account";
-        by_account.table = table(rank(groups, account_part), {"account", "Account"});
+        by_account.table = table(top_of(rank(groups, account_part)), {"account", "Account"});
         finding.further.push_back(by_account);
         of_cloud.title += " of Cloud Partitions";
         of_cloud.table = cloud_table(groups);
@@ -175,13 +176,29 @@ private:
         };
         std::stable_sort(ranking.begin(), ranking.end(),
                          [&](const auto& a, const auto& b) { return standing(a.second) > standing(b.second); });
-        std::size_t place = 0;
         std::erase_if(ranking, [&](const auto& entry) {
             const Checks checks = part == user_part ? checks_of(entry.first) : Checks{};
-            return !checks.that("some hours were measured as unused", entry.second.unused != ResourceHours{}) ||
-                   !checks.at_most("rank", static_cast<double>(++place), "num_top_users", number("num_top_users"));
+            return !checks.that("some hours were measured as unused", entry.second.unused != ResourceHours{});
         });
         return ranking;
+    }
+
+    // Without prices, GPUs and CPUs cannot be weighed against each other, so the worst of each take turns.
+    Ranking top_of(Ranking ranking) const {
+        const std::size_t limit = std::min(ranking.size(), count_of_key("num_top_users"));
+        std::vector<std::size_t> by_cpu(ranking.size());
+        std::iota(by_cpu.begin(), by_cpu.end(), std::size_t{0});
+        if (!prices_.has_any()) {
+            std::stable_sort(by_cpu.begin(), by_cpu.end(), [&](std::size_t a, std::size_t b) {
+                return ranking[a].second.unused[0] > ranking[b].second.unused[0];
+            });
+        }
+        std::set<std::size_t> chosen;
+        for (std::size_t turn = 0; chosen.size() < limit; ++turn)
+            chosen.insert(turn % 2 == 0 ? turn / 2 : by_cpu[turn / 2]);
+        Ranking top;
+        for (const std::size_t place : chosen) top.push_back(std::move(ranking[place]));
+        return top;
     }
 
     Table table(const Ranking& ranking, const Column& name) const {

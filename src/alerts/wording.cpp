@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <numeric>
 #include "model/rounding.hpp"
 
 namespace sluice {
@@ -151,21 +152,42 @@ std::string id_list(const std::vector<KeptJob>& jobs, std::size_t most) {
 }
 
 std::string case_phrase(std::size_t shown, std::int64_t jobs) {
+    shown = std::min(shown, most_letter_rows);
     return static_cast<std::int64_t>(shown) < jobs ? fmt::format("{} of your {} jobs", shown, jobs) : "your jobs";
 }
 
-std::string table_tag(const Table& table, std::size_t indent) {
-    const Grid grid = lay_out(table);
-    const std::string margin(indent, ' ');
-    return margin + join(grid.header, "\n" + margin) + "\n" + margin + join(grid.rows, "\n" + margin);
+std::vector<std::size_t> worst_places(const std::vector<KeptJob>& jobs) {
+    std::vector<std::size_t> places(jobs.size());
+    std::iota(places.begin(), places.end(), std::size_t{0});
+    if (jobs.size() <= most_letter_rows) return places;
+    const auto waste = [&](std::size_t i) { return std::pair{jobs[i].score, jobs[i].cores * jobs[i].counted_s}; };
+    std::stable_sort(places.begin(), places.end(), [&](std::size_t a, std::size_t b) { return waste(a) > waste(b); });
+    places.resize(most_letter_rows);
+    std::sort(places.begin(), places.end());
+    return places;
 }
 
-std::string fit_tag(const KeptJob& job, std::size_t indent) {
-    std::vector<std::string> lines = job.fit.empty() ? std::vector<std::string>{} : job.fit.front().sbatch_lines();
-    lines.insert(lines.begin(),
-                 fmt::format("# {} for job {}", lines.empty() ? "Nothing can be suggested yet" : "Enough", job.id));
+std::string indented(const std::vector<std::string>& lines, std::size_t indent) {
     const std::string margin(indent, ' ');
     return margin + join(lines, "\n" + margin);
+}
+
+std::string table_tag(const Table& table, const std::vector<std::size_t>& places, std::size_t indent) {
+    Table shown{table.columns};
+    for (const std::size_t place : places) {
+        if (place < table.rows.size()) shown.rows.push_back(table.rows[place]);
+    }
+    Grid grid = lay_out(shown);
+    grid.header.insert(grid.header.end(), grid.rows.begin(), grid.rows.end());
+    if (shown.rows.size() < table.rows.size())
+        grid.header.push_back(fmt::format("and {} more, which are not shown", table.rows.size() - shown.rows.size()));
+    return indented(grid.header, indent);
+}
+
+std::string table_tag(const Table& table, std::size_t indent) {
+    std::vector<std::size_t> places(most_letter_rows);
+    std::iota(places.begin(), places.end(), std::size_t{0});
+    return table_tag(table, places, indent);
 }
 
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent) {

@@ -17,6 +17,8 @@ constexpr std::string_view upper_bound_note =
     "<= marks an upper bound: Slurm records a job's peak GPU use, not its mean.";
 
 constexpr std::size_t overview_rows = 10;
+// A large array would otherwise make a message that servers refuse.
+constexpr std::size_t most_letter_rows = 50;
 
 // Rounded to a whole number, and shown with a unit such as "%" or " GB".
 Cell whole_cell(double value, std::string_view unit = "");
@@ -70,9 +72,15 @@ std::string id_list(const std::vector<KeptJob>& jobs, std::size_t most);
 // "3 of your 12 jobs", or "your jobs" if all are shown.
 std::string case_phrase(std::size_t shown, std::int64_t jobs);
 
+// The places of the jobs that a letter shows: all, or the worst by their score. They are in ascending order.
+std::vector<std::size_t> worst_places(const std::vector<KeptJob>& jobs);
+
+std::string indented(const std::vector<std::string>& lines, std::size_t indent);
+
+// The rows at `places`, or else the first, and a count of the others.
+std::string table_tag(const Table& table, const std::vector<std::size_t>& places, std::size_t indent);
 std::string table_tag(const Table& table, std::size_t indent = 4);
-// The #SBATCH lines that would have fitted the job, under a comment that names it.
-std::string fit_tag(const KeptJob& job, std::size_t indent = 4);
+
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent = 4);
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/checks.hpp"
 
 namespace sluice {
 namespace {
@@ -40,6 +41,20 @@ std::string telemetry_summary(const TelemetryTotals& totals) {
         count_of(totals.samples, "sample"), count_of(totals.files, "file"), totals.dropped_samples,
         count_of(totals.rejected.count(), "line"), totals.traffic.bytes_read, totals.traffic.bytes_sent,
         totals.traffic.bytes_read / std::max<std::uint64_t>(1, totals.traffic.bytes_sent));
+}
+
+void warn_of_stale_nodes(const std::vector<GpuRow>& gpus, const Brief& brief, Log& log) {
+    if (!brief.selection.window || brief.task == Task::replay) return;
+    std::map<std::string, Maybe> last_by_node;
+    for (const GpuRow& gpu : gpus) raise(last_by_node[gpu.node], gpu.last_epoch);
+    std::vector<std::string> stale;
+    for (const auto& [node, last] : last_by_node) {
+        if (last && last < brief.selection.window->start)
+            stale.push_back(fmt::format("{} (at {})", node, brief.zone().iso(*last)));
+    }
+    if (!stale.empty())
+        log.warning(
+            fmt::format("the telemetry ends before the window on {}; restart the collector or logger", some_of(stale)));
 }
 
 }  // namespace
@@ -81,6 +96,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
         log.info(job_summary(outcome, setup.request.is_live()));
     if (!outcome.telemetry) return;
     for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);
+    warn_of_stale_nodes(outcome.gpu_rows, setup.request.brief, log);
     log.info(telemetry_summary(*outcome.telemetry));
 }
 

@@ -17,8 +17,12 @@ void JobTotals::merge(JobTotals&& other) {
     in_window += other.in_window;
     selected += other.selected;
     unmeasured.merge(other.unmeasured);
-    for (std::size_t i = 0; i < unmeasured_by_alert.size(); ++i)
-        unmeasured_by_alert[i].merge(other.unmeasured_by_alert.at(i));
+    for (std::size_t i = 0; i < sections.size(); ++i) {
+        sections[i].jobs += other.sections.at(i).jobs;
+        sections[i].users.merge(other.sections[i].users);
+        sections[i].unmeasured.merge(other.sections[i].unmeasured);
+    }
+    array_fits.merge(std::move(other.array_fits));
     doubted.merge(other.doubted);
     nameless += other.nameless;
     reduce(earliest, other.earliest);
@@ -76,6 +80,7 @@ void Analysis::note_misplaced(const Job& job) {
 
 const std::vector<Analysis::Running*>& Analysis::alerts_covering(const Job& job) {
     if (ids_.queue < alerts_by_queue_.size()) return alerts_by_queue_[ids_.queue];
+    totals_.places.insert(fmt::format("{}/{}", job.cluster, job.partition));
     std::vector<Running*>& covering = alerts_by_queue_.emplace_back();
     for (Running& running : alerts_) {
         if (running.alert->scope().covers_queue(job)) covering.push_back(&running);
@@ -120,6 +125,12 @@ inline void Analysis::feed(const std::vector<Running*>& alerts, const MeasuredJo
     const bool is_pending = job.record().state.phase == Phase::pending;
     for (Running* running : alerts) {
         if (running->lists_nodes && !running->alert->scope().covers_nodes(job)) continue;
+        ++running->totals.jobs;
+        if (brief_.circumstances.needs_letters) {
+            if (ids_.user >= running->has_user.size()) running->has_user.resize(std::size_t{ids_.user} + 1);
+            if (!running->has_user[ids_.user]) running->totals.users.emplace(job.record().user);
+            running->has_user[ids_.user] = true;
+        }
         if (is_pending) {
             running->alert->add_pending(job, running->fold);
         } else {
@@ -134,6 +145,8 @@ inline void Analysis::feed_alerts(const MeasuredJob& job) {
     const std::vector<Running*>& covering = alerts_covering(job.record());
     for (const Running* running : covering) running->fold.prefetch();
     feed(covering, job);
+    if (brief_.circumstances.needs_letters && job.record().id.kind == JobId::Kind::array_task)
+        totals_.array_fits.add(job, brief_.circumstances.trust_multi_gpu_peaks);
 }
 
 inline void Analysis::count_if_unmeasured(const MeasuredJob& job) {
@@ -186,7 +199,8 @@ std::vector<Groups> Analysis::take_groups() {
     groups.reserve(alerts_.size());
     for (Running& running : alerts_) {
         groups.push_back(running.fold.take());
-        totals_.unmeasured_by_alert.push_back(running.fold.unmeasured);
+        running.totals.unmeasured = running.fold.unmeasured;
+        totals_.sections.push_back(std::move(running.totals));
     }
     return groups;
 }

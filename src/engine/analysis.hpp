@@ -19,6 +19,18 @@
 
 namespace sluice {
 
+// What came before one section.
+struct SectionTotals {
+    std::int64_t jobs = 0;
+    std::set<std::string> users;  // only if letters are written
+    UnmeasuredCounts unmeasured;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(jobs, users, unmeasured);
+    }
+};
+
 struct JobTotals {
     std::int64_t jobs = 0;  // each run once
     std::int64_t in_window = 0;
@@ -29,8 +41,9 @@ struct JobTotals {
     Maybe latest;
     Faults damaged_summaries;
     Faults doubted;  // selected but for `Job::doubt`
-    std::vector<UnmeasuredCounts> unmeasured_by_alert;
-    std::set<std::string> places;  // "cluster/partition" of some jobs in the window that were not selected
+    std::vector<SectionTotals> sections;
+    ArrayFits array_fits;
+    std::set<std::string> places;  // "cluster/partition" of some jobs in the window
 
     void merge(JobTotals&& other);
     // Counts a segment's jobs and their times without a look at them.
@@ -38,8 +51,8 @@ struct JobTotals {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted,
-                unmeasured_by_alert, places);
+        archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted, sections,
+                array_fits, places);
     }
 };
 
@@ -60,6 +73,8 @@ private:
         std::unique_ptr<Alert> alert;
         bool lists_nodes;
         Fold fold;
+        SectionTotals totals = {};
+        std::vector<bool> has_user = {};
     };
 
     bool select(const Job& job, Ticket ticket, Checks checks);
@@ -69,7 +84,7 @@ private:
     bool is_for_alerts(const MeasuredJob& job, Checks checks);
     void identify(const Job& job);
     void feed_alerts(const MeasuredJob& job);
-    static void feed(const std::vector<Running*>& alerts, const MeasuredJob& job);
+    void feed(const std::vector<Running*>& alerts, const MeasuredJob& job);
     void count_if_unmeasured(const MeasuredJob& job);
     void explain(MeasuredJob& job, const Trace& selection);
     const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);

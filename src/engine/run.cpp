@@ -222,12 +222,13 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     outcome.warnings.insert(outcome.warnings.end(), plan.work.warnings.begin(), plan.work.warnings.end());
     if (logs && plan.brief.telemetry_settings.states_until_s)
         add_gpu_states(plan.brief.circumstances, *logs, plan.work, outcome.jobs);
+    plan.brief.circumstances.array_fits = std::move(outcome.jobs.array_fits);
     outcome.explanations = std::move(share.explanations);
     std::sort(outcome.explanations.begin(), outcome.explanations.end(), [](const Explanation& a, const Explanation& b) {
         return std::tie(a.order, a.start, a.id, a.elapsed_s) < std::tie(b.order, b.start, b.id, b.elapsed_s);
     });
-    outcome.findings = judge_all(plan.brief, share.groups, outcome.jobs.unmeasured_by_alert, plan.work,
-                                 outcome.warnings, outcome.explanations);
+    outcome.findings =
+        judge_all(plan.brief, share.groups, outcome.jobs, plan.work, outcome.warnings, outcome.explanations);
     outcome.sees_only_own_jobs = !sources.hidden_jobs.empty();
     for (Finding& finding : outcome.findings) {
         if (outcome.sees_only_own_jobs)

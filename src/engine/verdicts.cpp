@@ -25,6 +25,31 @@ std::string find_lack(const AlertOrder& order, const Alert& alert, const WorkPla
     return "";
 }
 
+// Whether -M and -r leave the section any jobs.
+bool is_selected(const AlertOrder& order, const Selection& selection) {
+    const std::vector<std::string> partitions = order.section.list("partitions");
+    const auto is_asked_for = [&](const std::string& name) {
+        return name == "*" || is_listed(selection.partitions, name);
+    };
+    return (selection.clusters.empty() || !order.section.has("cluster") ||
+            is_listed(selection.clusters, order.section.text("cluster"))) &&
+           (selection.partitions.empty() || std::any_of(partitions.begin(), partitions.end(), is_asked_for));
+}
+
+// An empty table is not printed, so from cron these would look like a site without waste.
+void warn_of_silence(const Brief& brief, const AlertOrder& order, const SectionTotals& seen, const JobTotals& jobs,
+                     const Finding& finding, std::vector<std::string>& warnings) {
+    if (order.section.name().empty() || order.kind().watches_gpus || jobs.selected == 0) return;
+    if (seen.jobs == 0 && is_selected(order, brief.selection)) {
+        warnings.push_back(fmt::format("{} matches no job{}; the input has, as cluster/partition: {}", finding.name(),
+                                       Scope{order.section}.describe(), join(jobs.places, " ")));
+    }
+    if (finding.hidden_users > 0 && finding.table.rows.empty()) {
+        warnings.push_back(fmt::format("{}: num_top_users hides {} over the thresholds", finding.name(),
+                                       count_of(finding.hidden_users, "user")));
+    }
+}
+
 }  // namespace
 
 void merge_all(GroupsByAlert& into, GroupsByAlert&& other) {
@@ -62,9 +87,9 @@ void gather_details(Team& team, const Brief& brief, GroupsByAlert details, Group
     }
 }
 
-std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups,
-                               const std::vector<UnmeasuredCounts>& unmeasured, const WorkPlan& work,
-                               std::vector<std::string>& warnings, std::vector<Explanation>& explanations) {
+std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const JobTotals& jobs,
+                               const WorkPlan& work, std::vector<std::string>& warnings,
+                               std::vector<Explanation>& explanations) {
     std::vector<Finding> findings;
     const Groups none;
     for (std::size_t i = 0; i < brief.alerts.size(); ++i) {
@@ -78,7 +103,9 @@ std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups,
         for (Letter& letter : finding.letters) alert->weigh(groups[i], letter);
         complete_verdicts(explanations, i, traces, finding, lack);
         if (lack.empty()) {
-            alert->account_for_left_out(unmeasured.at(i), order.kind().needs, finding);
+            alert->account_for_left_out(jobs.sections.at(i).unmeasured, order.kind().needs, finding);
+            finding.users = std::ssize(jobs.sections[i].users);
+            if (brief.task == Task::alerts) warn_of_silence(brief, order, jobs.sections[i], jobs, finding, warnings);
         } else {
             finding.why_empty = lack;
             if (!order.is_for_page() && brief.task != Task::explain)

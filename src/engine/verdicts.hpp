@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/analysis.hpp"
 #include "engine/request.hpp"
 #include "engine/team.hpp"
 #include "engine/work_plan.hpp"
@@ -21,8 +22,8 @@ GroupsByAlert take_details(GroupsByAlert& groups);
 void gather_details(Team& team, const Brief& brief, GroupsByAlert details, GroupsByAlert& merged);
 
 // An alert that needs a column which some input lacks gives a warning and an empty table.
-std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups,
-                               const std::vector<UnmeasuredCounts>& unmeasured, const WorkPlan& work,
-                               std::vector<std::string>& warnings, std::vector<Explanation>& explanations);
+std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const JobTotals& jobs,
+                               const WorkPlan& work, std::vector<std::string>& warnings,
+                               std::vector<Explanation>& explanations);
 
 }  // namespace sluice

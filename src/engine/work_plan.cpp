@@ -101,6 +101,21 @@ void warn_of_unlike_ids(WorkPlan& plan) {
         only_raw->input.name, never_raw->input.name));
 }
 
+// Beside other inputs, a store that is no longer fed would go unnoticed.
+void warn_of_stale_stores(WorkPlan& plan, const AccountingInputs& inputs, const Request& request) {
+    const std::optional<Window>& window = request.brief.selection.window;
+    if (!window || request.brief.task == Task::ingest || request.brief.task == Task::replay ||
+        inputs.stores.size() + inputs.files.size() == 1)
+        return;
+    for (const StoreSnapshot& store : inputs.stores) {
+        Maybe last;
+        for (const Segment& segment : store.manifest().segments) raise(last, segment.reach.most);
+        if (last && last < window->start)
+            plan.warnings.push_back(
+                fmt::format("{} ends at {}, before the window", store.folder(), request.brief.zone().iso(*last)));
+    }
+}
+
 bool is_one_settled_store(const AccountingInputs& inputs) {
     if (!inputs.files.empty() || inputs.stores.size() != 1) return false;
     const std::vector<Segment>& segments = inputs.stores.front().manifest().segments;
@@ -131,6 +146,7 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
     for (const StoreSnapshot& store : inputs.stores)
         add_segments(plan, store.folder(), store.manifest().segments, window);
 
+    warn_of_stale_stores(plan, inputs, request);
     struct Cut {
         std::uint32_t file;
         bool is_whole;

@@ -35,7 +35,8 @@ struct Finding {
     std::vector<std::string> notes;
     std::string why_empty;
     UnmeasuredCounts unmeasured;
-    std::int64_t users = 0;  // who have jobs in the section's cluster, partitions and nodes
+    std::int64_t hidden_users = 0;  // who meet the thresholds, but are beyond num_top_users
+    std::int64_t users = 0;         // who have jobs in the section's cluster, partitions and nodes
 
     std::string subject;
     std::string log_folder;

@@ -1,6 +1,7 @@
 // The request that would have fitted a job, with a margin and never more than it had.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,14 +12,39 @@ namespace sluice {
 // Each is unknown if the job does not show it: one that ran out of memory needs more, but not how much.
 struct Fit {
     Maybe nodes, cores, gpus, node_memory_gib, minutes;
+    Maybe memory_used_bytes;  // of the whole job, without a margin
 
     static Fit of(const MeasuredJob& job, bool trust_multi_gpu_peaks);
+
     std::vector<std::string> sbatch_lines() const;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(nodes, cores, gpus, node_memory_gib, minutes);
+        archive(nodes, cores, gpus, node_memory_gib, minutes, memory_used_bytes);
     }
+};
+
+// An array's tasks share one script, so advice for one of them must fit them all.
+class ArrayFits {
+public:
+    // For every task, flagged or not.
+    void add(const MeasuredJob& task, bool trust_multi_gpu_peaks);
+    void merge(ArrayFits&& other);
+
+    // Null if no task of that array tells anything.
+    const Fit* of(const std::string& cluster, std::int64_t array) const;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(fits_);
+    }
+
+private:
+    using Key = std::pair<std::int64_t, std::string>;
+
+    void add(Key key, const Fit& fit);
+
+    std::map<Key, Fit> fits_;
 };
 
 }  // namespace sluice

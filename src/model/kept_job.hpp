@@ -47,6 +47,7 @@ struct KeptJob {
     const std::string& cluster() const { return order.cluster; }
     // Of a heterogeneous job, whose number and the component's offset are then in `order`.
     bool is_component() const { return id.find('+') != std::string::npos; }
+    bool is_task() const { return contains(id, "_"); }
     double hours() const { return static_cast<double>(counted_s) / 3600; }
 
     template <class Archive>

@@ -1,7 +1,6 @@
 """--orphaned-gpu-memory and --idle-gpu-sessions, on synthetic logs."""
 
 import json
-import os
 import pathlib
 
 import pytest
@@ -143,9 +142,9 @@ def test_a_listed_process_owns_its_memory(ended):
     assert rows(ORPHANS, *INPUT) == []
 
 
-def test_without_proof_of_no_owner_it_is_only_counted(ended):
+def test_without_proof_of_no_owner_it_is_only_counted(history):
+    history.add("ana", hours=1, ended=NOW - HOUR)
     smi((120, "0, 9000"))
-    os.utime("history.psv", (NOW - HOUR, NOW - HOUR))
     prom(0, (120, (0, 9000, pod("", ""))), node="sliced")
     [report] = json.loads(sluice(ORPHANS, *INPUT, "--format", "json").stdout)["reports"]
     assert report["rows"] == [] and "2 GPUs" in report["notes"][0]

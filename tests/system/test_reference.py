@@ -46,7 +46,7 @@ def test_samples(folder, pattern):
 
 
 def test_cases():
-    cases = (REFERENCE / "cases").glob("evidence-*")
+    cases = (REFERENCE / "cases").glob("[de]*-*")
     assert run(REFERENCE / "checks" / "check_cases.py", *cases, "--", SLUICE).stdout.endswith(" 0 failed\n")
 
 

@@ -1,0 +1,121 @@
+"""Letters are short and true, their advice works, and nobody over a threshold vanishes."""
+
+import json
+import re
+
+import pytest
+
+from harness import DAY, GIB, NOW, ROOT, SLUICE, rows, run, sluice, summary, write
+from plain_site import dump, job
+from store_site import ingest
+
+MEMORY = "tb_hours_threshold: 0, ratio_threshold: 0.5, mean_ratio_threshold: 0.5, median_ratio_threshold: 0.5"
+PER_GPU = ("cpu_mem_per_gpu_limit: 200, cpu_mem_per_gpu_target: 128, cores_per_node: 64, gpus_per_node: 4, "
+           "cpu_mem_per_node: 512")
+
+
+def options(alert, keys, template=None):
+    template = template or ROOT / "config" / "email" / f"{alert.replace('-', '_')}.txt"
+    write("site.yaml", "sender: rc@example.org\nemail-domain-name: '@example.org'\nviolation-logs-path: history\n"
+                       f"{alert}-1: {{cluster: lab, partitions: [main], email_file: {template}, {keys}}}\n")
+    return [f"--{alert}", "--config-file", "site.yaml", "--input", "jobs.psv", "--now", NOW]
+
+
+def letters(alert, keys, records, template=None, launcher=()):
+    dump(records)
+    return run(*launcher, SLUICE, *options(alert, keys, template), "--email", "--dry-run").stdout
+
+
+def task(index, **columns):
+    return job(f"100_{index}", "ann", JobIDRaw=1000 + index, **columns)
+
+
+def tasks(count, **columns):
+    return [record for index in range(count) for record in task(index, **columns)]
+
+
+@pytest.mark.parametrize("launcher", [[], ["mpirun", "-np", "3"]])
+def test_advice_fits_a_task_that_the_alert_itself_left_out(launcher):
+    records = tasks(30, memory_gib=2) + task(30, memory_gib=100, Partition="other")
+    assert re.findall(r"--mem=(\d+)G", letters("excess-cpu-memory", MEMORY, records, launcher=launcher)) == ["120"]
+
+
+@pytest.mark.parametrize("state, line", [("OUT_OF_MEMORY", "--mem="), ("TIMEOUT", "--time="), ("NODE_FAIL", "--mem=")])
+def test_no_line_is_advised_that_one_task_cannot_be_shown_to_fit(state, line):
+    assert line in letters("excess-cpu-memory", MEMORY, tasks(9, memory_gib=2))
+    assert line not in letters("excess-cpu-memory", MEMORY, tasks(9, memory_gib=2) + task(9, State=state))
+
+
+def test_memory_is_advised_for_the_fullest_node():
+    nodes = {name: {"cpus": 4, "total_time": 50000, "total_memory": 256 * GIB, "used_memory": used * GIB}
+             for name, used in (("n1", 100), ("n2", 2))}
+    records = job(1, "ann", NNodes=2, NodeList="n[1-2]", AdminComment=summary(nodes))[:1]
+    assert "--mem=120G" in letters("excess-cpu-memory", MEMORY, records)
+
+
+@pytest.mark.parametrize("used_gib, advice", [(50, ["61"]), (120, ["128"]), (300, [])])
+def test_memory_for_each_gpu_is_advised_within_the_letters_own_limit(used_gib, advice):
+    text = letters("too-much-cpu-mem-per-gpu", PER_GPU, job(1, "ann", gpus=1, memory_gib=used_gib))
+    assert "To: ann@" in text
+    assert re.findall(r"--mem-per-gpu=(\d+)G", text) == advice
+
+
+def test_fourteen_gpus_are_given_four_nodes_of_four():
+    text = letters("multinode-gpu-fragmentation", "gpus_per_node: 4", job(1, "ann", gpus=14, NNodes=14))
+    assert re.findall(r"#SBATCH (.*)", text) == ["--nodes=4", "--gpus=14"]
+
+
+def test_a_letter_lists_the_fifty_worst_jobs_and_counts_the_rest():
+    records = [record for number in range(1, 201) for record in job(number, "ann", hours=1 + number % 4, cpu_pct=0)]
+    text = letters("zero-cpu-utilization", "min_run_time: 0", records).split("Not sent")[1]
+    assert [int(number) for number in re.findall(r"^ +(\d+) +lab ", text, re.MULTILINE)] == list(range(3, 200, 4))
+    assert "and 150 more" in text
+
+
+@pytest.mark.parametrize("alert, keys, columns", [
+    ("low-cpu-efficiency", "eff_thres_pct: 50", {"cpu_pct": 5}),
+    ("excess-cpu-memory", MEMORY, {"memory_gib": 2}),
+    ("excessive-time-cpu", "absolute_thres_hours: 1, overall_ratio_threshold: 0.2", {}),
+    ("serial-allocating-multiple", "cpu_hours_threshold: 1, lower_ratio: 0.8", {"cpu_pct": 12})])
+def test_a_note_counts_the_users_whom_num_top_users_hides(alert, keys, columns):
+    dump([record for number in range(7) for record in job(number, f"u{number}", **columns)])
+    [report] = json.loads(sluice(*options(alert, f"{keys}, num_top_users: 2"), "--format", "json").stdout)["reports"]
+    assert len(report["rows"]) == 2
+    assert "hides 5 more users" in report["notes"][0]
+
+
+def test_hidden_users_are_a_warning_where_there_is_no_table_to_note_them():
+    dump(job(1, "heavy", hours=50) + job(2, "light", cpu_pct=5))
+    done = sluice(*options("low-cpu-efficiency", "eff_thres_pct: 50, num_top_users: 1"), "--quiet")
+    assert "hides 1 user" in done.stderr
+
+
+def test_lost_work_mails_beyond_its_table():
+    records = [record for number in range(4) for record in job(number, f"u{number}", State="TIMEOUT")]
+    assert letters("lost-work", "num_top_users: 1", records).count("To: u") == 4
+
+
+def test_without_prices_the_worst_waster_of_cpus_is_among_those_of_gpus():
+    records = [record for number in range(20) for record in job(number, f"u{number}", gpus=1, peak=50)]
+    dump(records + job(99, "cores", cores=2000, cpu_pct=1))
+    assert "cores" in [row["user"] for row in rows("--waste-summary", "--input", "jobs.psv")]
+
+
+def test_a_section_that_matches_no_job_says_what_there_is_unless_it_was_not_asked_for():
+    dump(job(1, "ann", Cluster="other", Partition="big"))
+    arguments = [*options("lost-work", "min_run_time: 0"), "--quiet"]
+    assert "the input has, as cluster/partition: other/big" in sluice(*arguments).stderr
+    assert sluice(*arguments, "-M", "other").stderr == ""
+
+
+@pytest.mark.parametrize("beside", [[], ["jobs.psv"]])
+def test_a_store_that_ended_before_the_window_is_a_warning(beside):
+    ingest("--input", dump(job(1, "ann", ended=NOW - 30 * DAY, State="RUNNING", End="Unknown")[:1], "old.psv"))
+    dump(job(2, "bob"))
+    assert "ends at 2026-02-08" in sluice("--usage-overview", "-q", "--input", "store", *beside, "--now", NOW).stderr
+
+
+def test_telemetry_that_ended_before_the_window_is_a_warning():
+    write("n1.csv", "timestamp, index, utilization.gpu [%]\n2026/02/08 12:00:00.000, 0, 50\n")
+    done = sluice("jobs", "-q", "--input", dump(job(1, "ann", gpus=1)), "--telemetry", "n1.csv", "--now", NOW)
+    assert "ends before the window on n1 (at 2026-02-08T12:00:00)" in done.stderr
