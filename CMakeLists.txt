@@ -4,7 +4,7 @@ if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug")
 endif()
 
-project(sluice VERSION 0.1.0 LANGUAGES C CXX)
+project(sluice VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SLUICE_DEVICE_ONLY "Build only sluice-device, which needs few libraries" OFF)
 option(SLUICE_LDAP "Look addresses up in LDAP, where OpenLDAP is found" ON)

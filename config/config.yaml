@@ -38,7 +38,7 @@ workday-method: always          # or usa; or file, with holidays-file
 cancel-zero-gpu-jobs-1:
   cluster: example
   partitions: [gpu]
-  do_not_cancel: true           # even so, users are told that their jobs were cancelled
+  do_not_cancel: true           # users are warned, but only administrators hear what would have been cancelled
   sampling_period_minutes: 15
   first_warning_minutes: 60     # for jobs whose GPUs have been idle from the start
   second_warning_minutes: 105

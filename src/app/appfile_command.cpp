@@ -11,6 +11,7 @@
 #include "app/launch_files.hpp"
 #include "app/subcommands.hpp"
 #include "base/output.hpp"
+#include "base/precautions.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 
@@ -80,6 +81,7 @@ void write_script(const fs::path& path, std::string_view text) {
 void write_files(const LaunchSite& site, const std::vector<std::string>& arguments, const std::string& wrapper,
                  const fs::path& folder) {
     const std::string appfile = appfile_text(site, arguments);
+    const UsersUmask umask;
     std::error_code error;
     fs::create_directories(folder, error);
     if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());

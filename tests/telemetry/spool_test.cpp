@@ -25,22 +25,12 @@ SpoolRecord record_of(std::int64_t number) {
     };
     SpoolRecord record{number, 1, "n1", {}, {}, {}, {}};
     for (auto left = random() % 4; left > 0; --left) {
-        record.gpus.push_back({"0.1",
-                               "GPU-a",
-                               some(),
-                               {"7", "8"},
-                               {{"ml", "shell"}},
-                               some(),
-                               some(),
-                               some(),
-                               some(),
-                               some(),
-                               some(),
-                               some(),
-                               some(),
-                               some(),
+        record.gpus.push_back({"0.1",  "GPU-a", some(), {"7", "8"}, {{"ml", "shell"}},
+                               some(), some(),  some(), some(),     some(),
+                               some(), some(),  some(), some(),     some(),
+                               some(), some(),  some(), some(),     some(),
                                some()});
-        record.cgroups.push_back({"s8FXKTA79XAR00", some(), some(), some(), some(), some()});
+        record.cgroups.push_back({"s8FXKTA79XAR00", some(), some(), some(), some(), some(), some(), some(), some()});
         record.ports.push_back({"pf0hpf", CounterKind::representor, some(), some(), some(), 0});
     }
     return record;
