@@ -11,7 +11,7 @@ add_executable(repeat-history repeat_history.cpp)
 target_link_libraries(repeat-history PRIVATE sluice_base)
 
 add_executable(time-kernels time_kernels.cpp)
-target_link_libraries(time-kernels PRIVATE synthetic_history sluice_accounting absl::strings PkgConfig::deflate)
+target_link_libraries(time-kernels PRIVATE synthetic_history sluice_accounting sluice_jobstats absl::strings PkgConfig::deflate)
 
 add_executable(generate-telemetry generate_telemetry.cpp)
 target_link_libraries(generate-telemetry PRIVATE sluice_base)

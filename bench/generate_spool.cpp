@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "telemetry/spool_writer.hpp"
+#include "telemetry/spool/spool_writer.hpp"
 
 int main(int argc, char** argv) {
     using namespace sluice;

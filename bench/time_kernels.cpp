@@ -7,11 +7,11 @@
 #include <ctime>
 #include <vector>
 
-#include "accounting/base64.hpp"
-#include "accounting/line_index.hpp"
-#include "accounting/small_inflate.hpp"
-#include "accounting/summary_json.hpp"
+#include "accounting/text/line_index.hpp"
 #include "base/text.hpp"
+#include "jobstats/base64.hpp"
+#include "jobstats/small_inflate.hpp"
+#include "jobstats/summary_json.hpp"
 #include "synthetic_history.hpp"
 
 namespace sluice {

@@ -2,7 +2,7 @@
 function(add_floor name)
     cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
     if(NOT arg_SOURCES)
-        file(GLOB arg_SOURCES CONFIGURE_DEPENDS ${name}/*.cpp)
+        file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS ${name}/*.cpp)
     endif()
     add_library(sluice_${name} STATIC ${arg_SOURCES})
     target_include_directories(sluice_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -11,52 +11,51 @@ endfunction()
 
 # scripts/sanitize compiles each floor as one file, for speed. These stay apart: the first two include themselves once for
 # each vector width, and the rest share a private name with a neighbour.
-set_source_files_properties(accounting/line_index.cpp accounting/small_inflate.cpp
-    accounting/json_stream.cpp accounting/name_tables.cpp report/row_report.cpp store/segment_reader.cpp
-    telemetry/node_readings.cpp telemetry/smi_csv.cpp telemetry/smi_dmon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp
+    accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp store/segment_reader.cpp
+    telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
 add_floor(model PUBLIC sluice_base)
 add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
 add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map CURL::libcurl PkgConfig::xxhash)
 
-# The parts of engine/ and app/ that sluice-device needs stand apart, so that it links no alert, report or action.
-file(GLOB rank_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-    engine/log_worker.cpp engine/rank*.cpp engine/team.cpp)
-add_floor(rank SOURCES ${rank_sources} PUBLIC sluice_exchange sluice_telemetry)
+add_floor(collector PUBLIC sluice_telemetry PRIVATE absl::flat_hash_map CURL::libcurl)
+add_floor(ranks PUBLIC sluice_exchange sluice_telemetry)
+
+# sluice-device needs this one file of app/, and links no alert, report or action.
 add_floor(arguments SOURCES app/argument_parser.cpp PUBLIC sluice_base PRIVATE CLI11::CLI11)
 target_compile_definitions(sluice_arguments PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
-file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/device_*.cpp)
+file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/device/*.cpp)
 add_executable(sluice-device ${device_sources})
-target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_rank)
+target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_ranks sluice_collector)
 
 if(SLUICE_DEVICE_ONLY)
     return()
 endif()
 
 add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
-add_floor(accounting PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson CURL::libcurl
+add_floor(accounting PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson PkgConfig::hwy)
+add_floor(jobstats PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson CURL::libcurl
     PkgConfig::deflate PkgConfig::hwy)
 add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash absl::flat_hash_map)
-add_floor(alerts PUBLIC sluice_accounting sluice_config PRIVATE absl::flat_hash_map)
-add_floor(report PUBLIC sluice_accounting PRIVATE nlohmann_json::nlohmann_json)
+add_floor(query PUBLIC sluice_model PRIVATE absl::flat_hash_map)
+add_floor(alerts PUBLIC sluice_query sluice_accounting sluice_jobstats sluice_config PRIVATE absl::flat_hash_map)
+add_floor(report PUBLIC sluice_jobstats PRIVATE nlohmann_json::nlohmann_json)
 add_floor(actions PUBLIC sluice_alerts PRIVATE absl::strings CURL::libcurl)
 if(mariadb_FOUND)
-    target_link_libraries(sluice_accounting PRIVATE PkgConfig::mariadb)
-    target_compile_definitions(sluice_accounting PRIVATE SLUICE_WITH_MARIADB)
+    target_link_libraries(sluice_jobstats PRIVATE PkgConfig::mariadb)
+    target_compile_definitions(sluice_jobstats PRIVATE SLUICE_WITH_MARIADB)
 endif()
 if(ldap_FOUND)
     target_link_libraries(sluice_actions PRIVATE PkgConfig::ldap)
     target_compile_definitions(sluice_actions PRIVATE SLUICE_WITH_LDAP)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/*.cpp)
-list(REMOVE_ITEM engine_sources ${rank_sources})
-add_floor(engine SOURCES ${engine_sources} PUBLIC sluice_rank sluice_alerts sluice_store
-    PRIVATE absl::flat_hash_map PkgConfig::xxhash)
+add_floor(engine PUBLIC sluice_ranks sluice_alerts sluice_store PRIVATE absl::flat_hash_map PkgConfig::xxhash)
 
-file(GLOB app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
+file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/*.cpp)
 list(REMOVE_ITEM app_sources app/argument_parser.cpp ${device_sources})
 add_executable(sluice ${app_sources})
 target_link_libraries(sluice PRIVATE sluice_arguments sluice_engine sluice_report sluice_actions)

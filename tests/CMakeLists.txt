@@ -10,20 +10,20 @@ add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_sources})
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE SLUICE_DOCS="${PROJECT_SOURCE_DIR}/docs")
 target_compile_options(unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(unit-tests PRIVATE sluice_engine sluice_report sluice_actions synthetic_history
+target_link_libraries(unit-tests PRIVATE sluice_engine sluice_report sluice_actions sluice_collector synthetic_history
     absl::strings PkgConfig::deflate GTest::gmock GTest::gtest_main)
 
 add_executable(device-of-another-version EXCLUDE_FROM_ALL system/device_of_another_version.cpp)
 target_link_libraries(device-of-another-version PRIVATE sluice_exchange)
 add_executable(device-that-hangs EXCLUDE_FROM_ALL system/device_that_hangs.cpp)
-target_link_libraries(device-that-hangs PRIVATE sluice_rank MPI::MPI_CXX)
+target_link_libraries(device-that-hangs PRIVATE sluice_ranks MPI::MPI_CXX)
 add_custom_target(sluice-tests DEPENDS unit-tests device-of-another-version device-that-hangs)
 
 # These link only in the build that scripts/sanitize makes.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*_target.cpp)
 add_library(fuzz_entry STATIC EXCLUDE_FROM_ALL fuzz/entry.cpp)
 target_include_directories(fuzz_entry PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(fuzz_entry PUBLIC sluice_accounting sluice_telemetry sluice_store sluice_exchange PkgConfig::deflate)
+target_link_libraries(fuzz_entry PUBLIC sluice_accounting sluice_jobstats sluice_collector sluice_store sluice_exchange PkgConfig::deflate)
 foreach(source IN LISTS fuzz_sources)
     string(REGEX REPLACE ".*/(.*)_target.cpp" "fuzz-\\1" name ${source})
     add_executable(${name} EXCLUDE_FROM_ALL ${source})
@@ -35,7 +35,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS accounting/*_test.cpp base/*_test.cpp
 add_executable(kernel-tests EXCLUDE_FROM_ALL ${kernel_sources} support/scratch.cpp)
 target_include_directories(kernel-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(kernel-tests PRIVATE -O1)
-target_link_libraries(kernel-tests PRIVATE sluice_accounting sluice_telemetry cereal::cereal synthetic_history
+target_link_libraries(kernel-tests PRIVATE sluice_accounting sluice_jobstats sluice_collector cereal::cereal synthetic_history
     absl::strings PkgConfig::deflate GTest::gmock GTest::gtest_main)
 
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "accounting/archive_scanner.hpp"
-#include "accounting/csv_scanner.hpp"
-#include "accounting/jobcomp_scanner.hpp"
-#include "accounting/json_scanner.hpp"
-#include "accounting/table_scanner.hpp"
-#include "accounting/text_scanner.hpp"
+#include "accounting/json/json_scanner.hpp"
+#include "accounting/slurmdbd/archive_scanner.hpp"
+#include "accounting/text/csv_scanner.hpp"
+#include "accounting/text/jobcomp_scanner.hpp"
+#include "accounting/text/table_scanner.hpp"
+#include "accounting/text/text_scanner.hpp"
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "accounting/archive_layout.hpp"
 #include "accounting/fields.hpp"
+#include "accounting/slurmdbd/archive_layout.hpp"
 #include "base/file.hpp"
 
 namespace sluice {

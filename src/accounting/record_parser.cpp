@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/words.hpp"
+#include "base/swar.hpp"
 #include "model/quantities.hpp"
 #include "model/tres.hpp"
 

@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "alerts/fold.hpp"
 #include "alerts/scope.hpp"
 #include "base/zone.hpp"
 #include "config/section.hpp"
@@ -18,6 +17,7 @@
 #include "model/measured_job.hpp"
 #include "model/selection.hpp"
 #include "model/threads_per_core.hpp"
+#include "query/fold.hpp"
 
 namespace sluice {
 

@@ -7,8 +7,8 @@
 #include "app/progress_line.hpp"
 #include "app/run_summary.hpp"
 #include "base/output.hpp"
-#include "engine/ingest.hpp"
-#include "engine/rank.hpp"
+#include "engine/ingest/ingest.hpp"
+#include "ranks/rank.hpp"
 #include "store/segment_reader.hpp"
 
 namespace sluice {

@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "accounting/prometheus.hpp"
-#include "accounting/summary_database.hpp"
 #include "base/log.hpp"
 #include "config/section.hpp"
+#include "jobstats/prometheus.hpp"
+#include "jobstats/summary_database.hpp"
 
 namespace sluice {
 

@@ -4,13 +4,13 @@
 #include <ctime>
 #include <filesystem>
 
-#include "actions/cancel_letter.hpp"
-#include "actions/workdays.hpp"
+#include "actions/cancel/cancel_letter.hpp"
+#include "actions/mail/workdays.hpp"
 #include "base/forwarding.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "config/config_file.hpp"
-#include "engine/components.hpp"
+#include "engine/input/components.hpp"
 
 namespace sluice {
 namespace {
@@ -159,7 +159,8 @@ void Mailing::act_on(std::vector<Finding>& findings) {
     }
     act_on_each(findings);
     if (!mailer_) return;
-    mailer_->send_all({[this](const QueuedMail& mail) { return section_of(mail); }, [this] { return is_workday_today(); }});
+    mailer_->send_all(
+        {[this](const QueuedMail& mail) { return section_of(mail); }, [this] { return is_workday_today(); }});
     mailer_->close();
 }
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "actions/canceller.hpp"
-#include "actions/user_mailer.hpp"
+#include "actions/cancel/canceller.hpp"
+#include "actions/mail/user_mailer.hpp"
 #include "app/command_line.hpp"
 #include "app/setup.hpp"
 #include "base/error.hpp"

@@ -3,7 +3,7 @@
 #include "app/subcommands.hpp"
 #include "base/forwarding.hpp"
 #include "base/precautions.hpp"
-#include "engine/rank.hpp"
+#include "ranks/rank.hpp"
 
 int main(int argc, char** argv) {
     using namespace sluice;

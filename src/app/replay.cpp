@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "actions/postman.hpp"
+#include "actions/mail/mail_rules.hpp"
 #include "model/partition_list.hpp"
 
 namespace sluice {

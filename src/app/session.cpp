@@ -2,12 +2,12 @@
 
 #include <ctime>
 
-#include "actions/email_chart.hpp"
-#include "actions/email_counts.hpp"
+#include "actions/mail/email_chart.hpp"
+#include "actions/mail/email_counts.hpp"
 #include "app/progress_line.hpp"
 #include "app/replay.hpp"
 #include "app/run_summary.hpp"
-#include "engine/rank.hpp"
+#include "ranks/rank.hpp"
 #include "report/debug_files.hpp"
 #include "report/explanation_report.hpp"
 #include "report/row_report.hpp"

@@ -1,7 +1,7 @@
 #include "app/subcommands.hpp"
 
-#include "app/appfile_command.hpp"
-#include "app/doctor.hpp"
+#include "app/appfile/appfile_command.hpp"
+#include "app/doctor/doctor.hpp"
 #include "app/ingest_command.hpp"
 #include "app/session.hpp"
 

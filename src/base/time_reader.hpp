@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/numbers.hpp"
-#include "base/words.hpp"
+#include "base/swar.hpp"
 #include "base/zone.hpp"
 
 namespace sluice {

@@ -8,14 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "accounting/summary_decoder.hpp"
 #include "alerts/kind.hpp"
-#include "engine/job_reader.hpp"
+#include "engine/input/external_summaries.hpp"
+#include "engine/input/job_reader.hpp"
 #include "engine/job_rows.hpp"
 #include "engine/request.hpp"
-#include "engine/supplements.hpp"
+#include "jobstats/summary_decoder.hpp"
 #include "model/explanation.hpp"
-#include "telemetry/job_readings.hpp"
+#include "telemetry/reduce/job_readings.hpp"
 
 namespace sluice {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/rank_checkup.hpp"
 #include "model/checks.hpp"
+#include "ranks/checkup.hpp"
 
 namespace sluice {
 

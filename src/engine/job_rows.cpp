@@ -1,6 +1,6 @@
 #include "engine/job_rows.hpp"
 
-#include "engine/team.hpp"
+#include "ranks/team.hpp"
 
 namespace sluice {
 namespace {

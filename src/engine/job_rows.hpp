@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "base/sorted_spool.hpp"
-#include "engine/job_reader.hpp"
+#include "base/external_sort.hpp"
+#include "engine/input/job_reader.hpp"
 #include "model/rows.hpp"
 
 namespace sluice {

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "accounting/layout.hpp"
-#include "accounting/prometheus.hpp"
-#include "accounting/summary_database.hpp"
 #include "alerts/kind.hpp"
+#include "jobstats/prometheus.hpp"
+#include "jobstats/summary_database.hpp"
 #include "model/selection.hpp"
-#include "telemetry/log_file.hpp"
+#include "telemetry/telemetry_file.hpp"
 
 namespace sluice {
 

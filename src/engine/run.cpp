@@ -1,12 +1,12 @@
 #include "engine/run.hpp"
 
-#include "engine/duplicates.hpp"
-#include "engine/ingest.hpp"
-#include "engine/rank_checkup.hpp"
-#include "engine/sources.hpp"
-#include "engine/team.hpp"
-#include "engine/telemetry_join.hpp"
+#include "engine/ingest/ingest.hpp"
+#include "engine/input/duplicates.hpp"
+#include "engine/input/sources.hpp"
+#include "engine/telemetry/telemetry_join.hpp"
 #include "engine/verdicts.hpp"
+#include "ranks/checkup.hpp"
+#include "ranks/team.hpp"
 
 namespace sluice {
 namespace {

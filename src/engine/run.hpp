@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "engine/analysis.hpp"
-#include "engine/log_plan.hpp"
 #include "engine/request.hpp"
+#include "engine/telemetry/telemetry_plan.hpp"
 #include "exchange/link.hpp"
 
 namespace sluice {

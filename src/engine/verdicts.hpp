@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "engine/analysis.hpp"
+#include "engine/input/work_plan.hpp"
 #include "engine/request.hpp"
-#include "engine/team.hpp"
-#include "engine/work_plan.hpp"
 #include "model/explanation.hpp"
+#include "ranks/team.hpp"
 
 namespace sluice {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/fit.hpp"
+#include "model/suggested_request.hpp"
 #include "model/trace.hpp"
 
 namespace sluice {

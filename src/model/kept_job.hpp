@@ -6,8 +6,8 @@
 #include <string>
 #include <tuple>
 
-#include "model/fit.hpp"
 #include "model/measured_job.hpp"
+#include "model/suggested_request.hpp"
 
 namespace sluice {
 

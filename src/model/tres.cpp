@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "base/words.hpp"
+#include "base/swar.hpp"
 #include "model/job.hpp"
 #include "model/quantities.hpp"
 

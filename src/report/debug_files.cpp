@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "accounting/summary_decoder.hpp"
+#include "jobstats/summary_decoder.hpp"
 #include "model/rounding.hpp"
 #include "report/record_writer.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "model/host_list.hpp"
-#include "telemetry/log_reader.hpp"
+#include "telemetry/telemetry_reader.hpp"
 
 namespace sluice {
 namespace {

@@ -17,7 +17,7 @@
 #include "model/faults.hpp"
 #include "model/gpu_state.hpp"
 #include "model/unmeasured.hpp"
-#include "telemetry/clock_fit.hpp"
+#include "telemetry/reduce/clock_fit.hpp"
 
 namespace sluice {
 

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "accounting/line_index.hpp"
+#include "accounting/text/line_index.hpp"
+#include "base/swar.hpp"
 #include "base/time_reader.hpp"
-#include "base/words.hpp"
 #include "model/tres.hpp"
 #include "support/mutation.hpp"
 

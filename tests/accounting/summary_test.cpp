@@ -6,10 +6,10 @@
 
 #include <random>
 
-#include "accounting/base64.hpp"
-#include "accounting/small_inflate.hpp"
-#include "accounting/summary_decoder.hpp"
-#include "accounting/summary_json.hpp"
+#include "jobstats/base64.hpp"
+#include "jobstats/small_inflate.hpp"
+#include "jobstats/summary_decoder.hpp"
+#include "jobstats/summary_json.hpp"
 #include "support/mutation.hpp"
 #include "synthetic_history.hpp"
 

@@ -1,4 +1,4 @@
-#include "accounting/text_scanner.hpp"
+#include "accounting/text/text_scanner.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

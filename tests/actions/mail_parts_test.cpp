@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "actions/message.hpp"
-#include "actions/violation_log.hpp"
-#include "actions/workdays.hpp"
+#include "actions/mail/message.hpp"
+#include "actions/mail/violation_log.hpp"
+#include "actions/mail/workdays.hpp"
 #include "base/time_reader.hpp"
 #include "config/site_options.hpp"
 #include "support/scratch.hpp"

@@ -1,4 +1,4 @@
-#include "alerts/fold.hpp"
+#include "query/fold.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "base/csv.hpp"
+#include "base/external_sort.hpp"
 #include "base/line_blocks.hpp"
 #include "base/output.hpp"
-#include "base/sorted_spool.hpp"
 #include "base/time_reader.hpp"
 #include "support/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "engine/census.hpp"
+#include "engine/input/census.hpp"
 
 #include <gtest/gtest.h>
 

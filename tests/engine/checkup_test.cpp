@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "engine/checkup_verdicts.hpp"
-#include "engine/rank.hpp"
+#include "ranks/rank.hpp"
 #include "support/scratch.hpp"
 
 namespace sluice {

@@ -1,8 +1,8 @@
 // slurmdbd's archives with their tables of names. The input is several files, with a line of four = between them.
 #include <deque>
 
-#include "accounting/archive_survey.hpp"
 #include "accounting/forms.hpp"
+#include "accounting/slurmdbd/archive_survey.hpp"
 #include "fuzz/judging.hpp"
 #include "fuzz/target.hpp"
 

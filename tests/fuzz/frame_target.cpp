@@ -1,10 +1,10 @@
 // What one rank takes from another: a frame, and in it a message of the kind that its topic picks.
-#include "alerts/group.hpp"
-#include "engine/job_reader.hpp"
+#include "engine/input/job_reader.hpp"
 #include "exchange/frame.hpp"
 #include "exchange/wire.hpp"
 #include "fuzz/target.hpp"
-#include "telemetry/log_file.hpp"
+#include "query/group.hpp"
+#include "telemetry/telemetry_file.hpp"
 
 namespace sluice {
 namespace {

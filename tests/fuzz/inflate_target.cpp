@@ -2,8 +2,8 @@
 #include <libdeflate.h>
 #include <vector>
 
-#include "accounting/small_inflate.hpp"
 #include "fuzz/target.hpp"
+#include "jobstats/small_inflate.hpp"
 
 namespace sluice {
 

@@ -1,8 +1,8 @@
 // What a run does with a job that a reader has accepted, so that figures which would overflow there are found too.
 #pragma once
 
-#include "accounting/summary_decoder.hpp"
 #include "fuzz/target.hpp"
+#include "jobstats/summary_decoder.hpp"
 #include "model/host_list.hpp"
 #include "model/measured_job.hpp"
 

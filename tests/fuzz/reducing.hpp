@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/target.hpp"
-#include "telemetry/log_file.hpp"
+#include "telemetry/telemetry_file.hpp"
 
 namespace sluice {
 

@@ -1,7 +1,7 @@
 // A spool as it stands, and the same bytes as records under checksums that are right. Four = part the records.
 #include "fuzz/reducing.hpp"
 #include "fuzz/target.hpp"
-#include "telemetry/spool_layout.hpp"
+#include "telemetry/spool/spool_layout.hpp"
 
 namespace sluice {
 

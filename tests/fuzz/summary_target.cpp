@@ -1,8 +1,8 @@
 // A Jobstats summary, both as AdminComment has it and as JSON, on which the two readers of that must agree.
-#include "accounting/summary_json.hpp"
 #include "exchange/wire.hpp"
 #include "fuzz/judging.hpp"
 #include "fuzz/target.hpp"
+#include "jobstats/summary_json.hpp"
 
 namespace sluice {
 

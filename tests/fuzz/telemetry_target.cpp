@@ -1,7 +1,7 @@
 // Every form of telemetry that is text, and an exporter's answer as the collector takes it.
+#include "collector/scrape.hpp"
 #include "fuzz/reducing.hpp"
 #include "fuzz/target.hpp"
-#include "telemetry/scrape.hpp"
 
 namespace sluice {
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "engine/log_worker.hpp"
-#include "engine/rank.hpp"
+#include "ranks/rank.hpp"
+#include "ranks/telemetry_worker.hpp"
 #include "report/finding_report.hpp"
 #include "report/row_report.hpp"
 #include "support/scratch.hpp"

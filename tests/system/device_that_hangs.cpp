@@ -5,8 +5,8 @@
 #include <csignal>
 #include <string_view>
 
-#include "engine/log_worker.hpp"
-#include "engine/rank.hpp"
+#include "ranks/rank.hpp"
+#include "ranks/telemetry_worker.hpp"
 
 namespace {
 

@@ -4,27 +4,31 @@ import re
 
 from harness import DEVICE, ROOT, run, sluice
 
-FLOORS = {"base": 0, "model": 1, "accounting": 2, "telemetry": 2, "exchange": 2, "config": 2, "store": 2,
-          "alerts": 3, "engine": 4, "report": 4, "actions": 4, "app": 5}
+FLOORS = {"base": 0, "model": 1, "accounting": 2, "jobstats": 2, "telemetry": 2, "exchange": 2, "config": 2, "store": 2,
+          "query": 3, "collector": 3, "alerts": 4, "ranks": 4, "engine": 5, "report": 5, "actions": 5, "app": 6}
 OWNERS = {"CLI/": "app", "mpi.h": "exchange", "yaml-cpp/": "config", "spdlog/": "base", "nlohmann/": "report",
           "hdf5.h": "store"}
 DOCS = "\n".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 
+def floor_of(path):
+    return path.relative_to(ROOT / "src").parts[0]
+
+
 def includes(pattern):
-    found = [(path, name) for path in (ROOT / "src").glob("*/*.?pp") for name in re.findall(pattern, path.read_text())]
+    found = [(path, name) for path in (ROOT / "src").rglob("*.?pp") for name in re.findall(pattern, path.read_text())]
     assert found
     return found
 
 
 def test_a_folder_includes_only_from_floors_below_it():
     assert [(path, folder) for path, folder in includes(r'#include "([^/"]*)')
-            if folder != path.parent.name and FLOORS[folder] >= FLOORS[path.parent.name]] == []
+            if folder != floor_of(path) and FLOORS[folder] >= FLOORS[floor_of(path)]] == []
 
 
 def test_heavy_libraries_stay_in_the_cpp_files_of_their_owner():
     assert [(path, name) for path, name in includes(r"#include <(.*)>") for start, owner in OWNERS.items()
-            if name.startswith(start) and (path.parent.name, path.suffix) != (owner, ".cpp")] == []
+            if name.startswith(start) and (floor_of(path), path.suffix) != (owner, ".cpp")] == []
 
 
 def test_the_device_links_nothing_of_alerts_reports_or_mail():
@@ -39,7 +43,7 @@ def test_every_option_is_in_the_docs():
 
 
 def test_every_tag_is_in_the_docs():
-    source = "".join(path.read_text() for folder in ("alerts", "actions") for path in (ROOT / "src" / folder).iterdir())
+    source = "".join(path.read_text() for folder in ("alerts", "actions") for path in (ROOT / "src" / folder).rglob("*.*"))
     tags = re.findall(r'tags\["([A-Z-]+)"\]|\{"([A-Z-]+)", "[a-z_]+"\}[,}]|add_time\("(.*?)", "(.*?)"', source)
     names = {name for match in tags for name in match if name}
     assert {"RANK", "MPN", "HOURS-1ST"} < names and [name for name in names if f"`<{name}>`" not in DOCS] == []

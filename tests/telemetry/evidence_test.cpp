@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/telemetry_site.hpp"
-#include "telemetry/job_readings.hpp"
+#include "telemetry/reduce/job_readings.hpp"
 
 namespace sluice {
 namespace {

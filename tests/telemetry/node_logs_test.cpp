@@ -5,7 +5,7 @@
 
 #include "model/quantities.hpp"
 #include "support/telemetry_site.hpp"
-#include "telemetry/job_readings.hpp"
+#include "telemetry/reduce/job_readings.hpp"
 
 namespace sluice {
 namespace {

@@ -6,7 +6,7 @@
 #include "exchange/wire.hpp"
 #include "support/mutation.hpp"
 #include "support/scratch.hpp"
-#include "telemetry/log_reader.hpp"
+#include "telemetry/telemetry_reader.hpp"
 
 namespace sluice {
 namespace {

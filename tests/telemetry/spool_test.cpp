@@ -7,10 +7,10 @@
 #include <random>
 #include <thread>
 
+#include "collector/scrape.hpp"
 #include "support/scratch.hpp"
-#include "telemetry/scrape.hpp"
-#include "telemetry/spool_reader.hpp"
-#include "telemetry/spool_writer.hpp"
+#include "telemetry/spool/spool_reader.hpp"
+#include "telemetry/spool/spool_writer.hpp"
 
 namespace sluice {
 namespace {

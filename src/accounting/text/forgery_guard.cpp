@@ -1,0 +1,61 @@
+#include "accounting/text/forgery_guard.hpp"
+
+#include <algorithm>
+
+#include "base/byte_stream.hpp"
+
+namespace sluice {
+
+bool ForgeryGuard::is_needed_for(const ScanSource& source) {
+    const std::vector<FieldSpec> specs = source.layout.specs();
+    const auto is_typed_by_users = [](const FieldSpec& spec) {
+        return spec.content == Content::text && spec.field != Field::admin_comment;
+    };
+    if (std::none_of(specs.begin(), specs.end(), is_typed_by_users)) return false;
+    const std::string head = read_start(source.file, head_bytes);
+    return contains(head, ".batch") || contains(head, ".extern") || contains(head, ".0" + source.layout.delimiter);
+}
+
+void ForgeryGuard::see(const JobId& id, std::uint64_t offset) {
+    const std::uint64_t horizon = offset - std::min(offset, reach_bytes);
+    release_before(horizon);
+    if (id.is_step && !recent_.empty() && recent_.back().id.same_job(id)) {
+        recent_.back().offset = offset;
+        return;
+    }
+    while (!recent_.empty() && recent_.front().offset < horizon) recent_.pop_front();
+    if (!id.is_step) return recent_.push_back({id, offset});
+    const auto owner =
+        std::find_if(recent_.rbegin(), recent_.rend(), [&](const Line& line) { return line.id.same_job(id); });
+    if (owner == recent_.rend()) return;
+    forged_.push_back({owner->offset, offset});
+    recent_.erase(owner.base(), recent_.end());
+    recent_.back().offset = offset;
+    // The owner has been handed over without the steps from here on.
+    for (Held& held : held_) held.job.accounted.step_lost |= held.job.id.same_job(id);
+}
+
+void ForgeryGuard::hold(const Job& job, bool text_lasts) {
+    Held& held = held_.emplace_back(Held{job, !text_lasts});
+    if (held.has_own_text) held.job.move_text_to(held.text);
+}
+
+void ForgeryGuard::keep_text() {
+    for (Held& held : held_) {
+        if (!std::exchange(held.has_own_text, true)) held.job.move_text_to(held.text);
+    }
+}
+
+void ForgeryGuard::release_before(std::uint64_t offset) {
+    // A job's own last line may lie far behind its first, so it waits until the job after it is out of reach.
+    while (!held_.empty() && (held_.size() > 1 ? held_[1].job.offset < offset : offset == end_of_file)) {
+        Job& job = held_.front().job;
+        while (!forged_.empty() && forged_.front().end < job.offset) forged_.pop_front();
+        const auto holds_it = [&](const ByteRange& span) { return span.begin < job.offset && job.offset < span.end; };
+        job.is_misplaced = std::any_of(forged_.begin(), forged_.end(), holds_it);
+        take_(job);
+        held_.pop_front();
+    }
+}
+
+}  // namespace sluice

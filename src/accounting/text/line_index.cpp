@@ -1,0 +1,78 @@
+#include "accounting/text/line_index.hpp"
+
+#include <bit>
+
+// Highway compiles this file once for each instruction set, and picks one at run time.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "accounting/text/line_index.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sluice::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// One bit for each of 64 bytes that passes a test against `limit`.
+template <class Test>
+HWY_INLINE std::uint64_t bits_of(const char* bytes, char limit, Test test) {
+    const hn::CappedTag<std::uint8_t, 64> tag;
+    const auto limits = hn::Set(tag, static_cast<std::uint8_t>(limit));
+    std::uint64_t bits = 0;
+    for (std::size_t at = 0; at < 64; at += hn::Lanes(tag)) {
+        std::uint64_t part = 0;
+        const auto vector = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(bytes + at));
+        hn::StoreMaskBits(tag, test(vector, limits), reinterpret_cast<std::uint8_t*>(&part));
+        bits |= part << at;
+    }
+    return bits;
+}
+
+struct Equal {
+    template <class Vector>
+    HWY_INLINE auto operator()(Vector a, Vector b) const {
+        return hn::Eq(a, b);
+    }
+};
+
+struct NotAbove {
+    template <class Vector>
+    HWY_INLINE auto operator()(Vector a, Vector b) const {
+        return hn::Eq(hn::Min(a, b), a);
+    }
+};
+
+LineIndex index_line_with(const char* line, char mark, std::uint32_t* positions, std::size_t room) {
+    std::size_t marks = 0;
+    std::uint64_t low_bytes = 0;
+    for (std::uint32_t at = 0;; at += 64) {
+        const std::uint64_t newlines = bits_of(line + at, '\n', Equal{});
+        const std::uint64_t in_line = (newlines - 1) & ~newlines;
+        std::uint64_t bits = bits_of(line + at, mark, Equal{}) & in_line;
+        low_bytes |= bits_of(line + at, '"', NotAbove{}) & in_line;
+        const auto count = static_cast<std::size_t>(std::popcount(bits));
+        // Four at a time, wanted or not: a loop that ends with the bits would be mispredicted on every line.
+        for (std::size_t done = 0; done < count && marks + spare_positions <= room; done += 4) {
+            for (std::size_t i = 0; i < 4; ++i, bits &= bits - 1)
+                positions[marks + done + i] = at + static_cast<std::uint32_t>(std::countr_zero(bits));
+        }
+        marks += count;
+        if (newlines != 0) return {at + static_cast<std::uint32_t>(std::countr_zero(newlines)), low_bytes != 0, marks};
+    }
+}
+
+}  // namespace sluice::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sluice {
+
+HWY_EXPORT(index_line_with);
+
+LineIndex index_line(const char* line, char mark, std::span<std::uint32_t> positions) {
+    return HWY_DYNAMIC_DISPATCH(index_line_with)(line, mark, positions.data(), positions.size());
+}
+
+}  // namespace sluice
+#endif

@@ -1,0 +1,81 @@
+// The messages that wait to be sent: one file each in <violation-logs-path>/outbox, replaced whole at every change.
+// Whoever changes it holds the lock of the violation logs.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "actions/mail/message.hpp"
+#include "model/finding.hpp"
+
+namespace sluice {
+
+// One run of a job, or of a component of one.
+struct JobRun {
+    std::string id;
+    std::int64_t number = 0;
+    std::int64_t start = 0;
+
+    bool operator==(const JobRun&) const = default;
+};
+
+struct QueuedMail {
+    enum class Kind : std::uint8_t {
+        notice,  // of a cancellation: it goes on any day, however lately the user was mailed
+        letter,  // on a workday, once a window
+        copy,    // of a warning, or of a notice that no user gets
+        report   // for administrators, and about no one user
+    };
+    // Of the user's own message.
+    enum class State : std::uint8_t { none, unconfirmed, waiting, sending, sent };
+
+    Kind kind = Kind::letter;
+    State state = State::none;
+    std::int64_t written = 0;
+    std::int64_t days = 0;   // the least time since the user's last letter
+    std::int64_t tries = 0;  // that the server refused
+    std::string alert;
+    std::string section;
+    std::string cluster;
+    std::vector<std::string> partitions;
+    std::string user;
+    std::string subject;
+    Body body;
+    std::vector<LogRow> log_rows;
+    std::vector<JobRun> jobs;         // that a notice is about
+    std::vector<std::string> admins;  // who have yet to get it
+    std::string admin_in_doubt;       // whose message was on its way
+
+    std::int64_t number = 0;  // of its file; 0 until it has one
+    bool is_from_earlier_run = false;
+
+    // "the letter of SECTION to USER", for messages.
+    std::string description() const;
+};
+
+class Outbox {
+public:
+    // Reads every message. A file that cannot be read stays, and is named in `problems`. A dry run writes nothing.
+    Outbox(const std::string& root, bool is_dry_run, std::vector<std::string>& problems);
+
+    static std::string folder_in(const std::string& root);
+
+    // Oldest first. References stay valid until their message is removed.
+    std::list<QueuedMail>& messages() { return messages_; }
+    // With `replaced`, in one step in place of that message.
+    QueuedMail& add(QueuedMail mail, QueuedMail* replaced = nullptr);
+    void save(const QueuedMail& mail) const;
+    void remove(const QueuedMail& mail);
+
+private:
+    std::string path_of(std::int64_t number) const;
+
+    std::string folder_;
+    bool is_dry_run_;
+    std::int64_t last_number_ = 0;
+    std::list<QueuedMail> messages_;
+};
+
+}  // namespace sluice

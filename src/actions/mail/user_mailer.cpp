@@ -1,0 +1,178 @@
+#include "actions/mail/user_mailer.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+QueuedMail blank_mail(QueuedMail::Kind kind, const Finding& finding, const MailRules& rules) {
+    QueuedMail mail;
+    mail.kind = kind;
+    mail.written = rules.now;
+    mail.days = rules.days;
+    mail.alert = finding.alert;
+    mail.section = finding.section;
+    mail.cluster = finding.cluster;
+    mail.partitions = finding.partitions;
+    mail.subject = finding.subject;
+    return mail;
+}
+
+}  // namespace
+
+UserMailer::UserMailer(const Section& site, const Zone& zone, MailRules rules, MailSender& sender)
+    : site_{site}, zone_{zone}, rules_{rules}, sender_{sender}, directory_{site, sender.is_dry_run()} {
+    if (!directory_.problem().empty())
+        sender.note_warning("LDAP is not asked in this dry run: " + directory_.problem());
+}
+
+void UserMailer::close() {
+    if (!delivery_) return;
+    held_back_ = delivery_->held_back();
+    waiting_ = std::ssize(delivery_->outbox().messages());
+    delivery_.reset();
+}
+
+QueuedMail UserMailer::compose(QueuedMail::Kind kind, const Finding& finding, Letter letter, const Template& text,
+                               const std::vector<std::string>& admins) {
+    QueuedMail mail = blank_mail(kind, finding, rules_);
+    mail.state = rules_.to_users ? QueuedMail::State::waiting : QueuedMail::State::none;
+    mail.user = letter.user;
+    mail.log_rows = std::move(letter.log_rows);
+    if (rules_.to_admins) mail.admins = admins;
+
+    std::string problem;
+    letter.tags["GREETING"] = is_safe_user_name(mail.user) ? directory_.greeting_for(mail.user, problem) : "Hello,";
+    if (!problem.empty()) sender_.note_warning("users are greeted without their names: " + problem);
+    std::set<std::string> unfilled;
+    mail.body = text.fill(letter.tags, unfilled);
+    for (const std::string& tag : unfilled) {
+        sender_.note_warning(
+            fmt::format("{}: {} has no value for <{}>, so it stays in the text", text.path(), finding.name(), tag));
+    }
+    return mail;
+}
+
+bool UserMailer::is_held_back(const QueuedMail& letter) {
+    try {
+        return !delivery_->is_due(letter);
+    } catch (const Error&) {
+        // The letter waits until the history is mended, and the attempt to send it names the fault.
+        if (letter.state == QueuedMail::State::none) throw;
+        return false;
+    }
+}
+
+void UserMailer::queue_in_place_of_older(QueuedMail mail) {
+    if (mail.state == QueuedMail::State::none && mail.admins.empty()) return;
+    QueuedMail* older = nullptr;
+    for (QueuedMail& each : delivery_->outbox().messages()) {
+        if (each.is_from_earlier_run && each.user == mail.user && each.section == mail.section &&
+            each.cluster == mail.cluster && each.kind == mail.kind && each.state == mail.state)
+            older = &each;
+    }
+    delivery_->outbox().add(std::move(mail), older);
+}
+
+void UserMailer::queue_letters(const Finding& finding, const Template& text, const Section& section) {
+    const auto attempt = [&](const std::string& user, const auto& step) {
+        try {
+            step();
+        } catch (const Error& error) {
+            sender_.note_failure(fmt::format("{} was not mailed: {}", excerpt(user), error.what()));
+        }
+    };
+    std::vector<const Letter*> due;
+    std::set<std::string_view> users;
+    for (const Letter& letter : finding.letters) {
+        attempt(letter.user, [&] {
+            if (!is_safe_user_name(letter.user)) fail("the name is not safe in an address or as a file's name");
+            QueuedMail heading = blank_mail(QueuedMail::Kind::letter, finding, rules_);
+            heading.user = letter.user;
+            if (rules_.to_users) heading.state = QueuedMail::State::waiting;
+            if (is_held_back(heading)) return delivery_->note_held_back();
+            due.push_back(&letter);
+            users.insert(letter.user);
+        });
+    }
+    if (brakes(finding, section, std::ssize(users))) return;
+    const std::vector<std::string> admins = addresses_in(section, "admin_emails");
+    for (const Letter* letter : due) {
+        attempt(letter->user,
+                [&] { queue_in_place_of_older(compose(QueuedMail::Kind::letter, finding, *letter, text, admins)); });
+    }
+}
+
+bool UserMailer::brakes(const Finding& finding, const Section& section, std::int64_t mailed_users) {
+    if (!rules_.is_mass_mail(mailed_users, finding.users)) return false;
+    const std::string problem = fmt::format("{} would mail {} of its {} users, so it mails none", finding.name(),
+                                            mailed_users, std::max(finding.users, mailed_users));
+    const std::string_view advice =
+        "Check the monitoring and the section's thresholds. If they are right, run again with --allow-mass-mail";
+    sender_.note_failure(fmt::format("{}. {}", problem, advice));
+
+    QueuedMail mail = blank_mail(QueuedMail::Kind::report, finding, rules_);
+    mail.subject = "sluice held back the mail of " + finding.name();
+    mail.body = Body::of_text(fmt::format("{}.\n\n{}.\n", problem, advice));
+    for (const auto& list : {addresses_in(section, "admin_emails"), addresses_in(section, "report_emails"),
+                             addresses_in(site_, "report-emails")}) {
+        for (const std::string& admin : list) {
+            if (rules_.to_admins && !is_listed(mail.admins, admin)) mail.admins.push_back(admin);
+        }
+    }
+    queue_in_place_of_older(std::move(mail));
+    return true;
+}
+
+std::vector<QueuedMail*> UserMailer::unconfirmed_about(const std::string& cluster, const std::vector<JobRun>& jobs) {
+    std::vector<QueuedMail*> found;
+    for (QueuedMail& each : delivery_->outbox().messages()) {
+        if (each.state == QueuedMail::State::unconfirmed && each.cluster == cluster &&
+            std::find_first_of(jobs.begin(), jobs.end(), each.jobs.begin(), each.jobs.end()) != jobs.end())
+            found.push_back(&each);
+    }
+    return found;
+}
+
+void UserMailer::queue_notice(QueuedMail notice) {
+    const std::vector<QueuedMail*> older = unconfirmed_about(notice.cluster, notice.jobs);
+    delivery_->outbox().add(std::move(notice), older.empty() ? nullptr : older.front());
+    for (std::size_t i = 1; i < older.size(); ++i) delivery_->outbox().remove(*older[i]);
+}
+
+void UserMailer::withdraw_notices(const std::string& cluster, const std::vector<JobRun>& jobs) {
+    for (const QueuedMail* notice : unconfirmed_about(cluster, jobs)) delivery_->outbox().remove(*notice);
+}
+
+void UserMailer::queue_copy(QueuedMail mail) {
+    if (mail.admins.empty()) return;
+    mail.kind = QueuedMail::Kind::copy;
+    mail.state = QueuedMail::State::none;
+    try {
+        delivery_->outbox().add(std::move(mail));
+    } catch (const Error& error) {
+        sender_.note_failure(fmt::format("a copy for the administrators was not mailed: {}", error.what()));
+    }
+}
+
+MailSender::Result UserMailer::send_warning(QueuedMail warning, const BeforeSend& before_send) {
+    auto result = MailSender::Result::not_sent;
+    try {
+        if (!is_safe_user_name(warning.user)) fail("the name is not safe in an address or as a file's name");
+        const std::string address = rules_.to_users ? directory_.address_of(warning.user) : "";
+        if (!address.empty()) {
+            result = sender_.send({address, warning.subject, warning.body}, before_send);
+            if (result == MailSender::Result::not_sent) return result;
+        } else if (rules_.to_users) {
+            sender_.note_failure(fmt::format("{} has no valid address; add one under external-emails", warning.user));
+        }
+    } catch (const Error& error) {
+        sender_.note_failure(fmt::format("{} was not mailed: {}", excerpt(warning.user), error.what()));
+        return result;
+    }
+    queue_copy(std::move(warning));
+    return result;
+}
+
+}  // namespace sluice

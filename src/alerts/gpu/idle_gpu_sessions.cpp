@@ -1,0 +1,186 @@
+// Interactive Slurm jobs and Kubernetes pods that hold GPUs and have used none of them for hours.
+#include <fnmatch.h>
+
+#include <map>
+
+#include "alerts/gpu/gpu_scene.hpp"
+#include "alerts/gpu/pod_owners.hpp"
+#include "alerts/job_list_alert.hpp"
+
+namespace sluice {
+namespace {
+
+using enum Column::Kind;
+
+struct Session {
+    std::string user;
+    std::string kind;
+    std::string name;
+    std::string partition;
+    std::int64_t gpus = 0;
+    std::int64_t idle_s = 0;
+    std::string command;
+};
+
+std::vector<std::string> name_patterns(const Section& section) {
+    if (section.has("session_names")) return section.list("session_names");
+    // salloc's and srun --pty's own names, Open OnDemand's, and those that launchers of notebooks and editors give.
+    return {"interactive*",   "salloc",     "bash",          "zsh",           "tcsh",
+            "sys/dashboard*", "*ondemand*", "ood*",          "*jupyter*",     "*notebook*",
+            "*vscode*",       "*vs-code*",  "*code-server*", "*code-tunnel*", "*rstudio*"};
+}
+
+class IdleGpuSessions final : public JobListAlert {
+public:
+    using JobListAlert::JobListAlert;
+
+    void add(const MeasuredJob& job, Fold& fold) const override {
+        const Job& record = job.record();
+        if (!is_running_on_gpus(job)) return;
+        if (!scope().admits_user(job) || !scope().is_long_enough(job) ||
+            !job.checks().that("its name is one of session_names", is_session(record)))
+            return;
+        const TelemetryReadings* telemetry = job.telemetry();
+        if (!telemetry || std::ssize(telemetry->watches) != record.gpus)
+            return leave_out(job, job.gpu_evidence().reason, fold);
+        Maybe since = record.start;
+        Maybe until;
+        for (const GpuWatch& gpu : telemetry->watches) {
+            since = std::max({since, Maybe{gpu.unbroken_since}, gpu.last_busy});
+            reduce(until, gpu.last_seen);
+        }
+        fold.of_user(job).offer(oldest_, -*until, job);
+        if (is_long_enough(*until - *since, job.checks()))
+            flag(job, fold, real_of(*record.gpus * (*until - *since)), {real_of(since), real_of(until)});
+    }
+
+    void judge(const Groups& groups, Finding& finding) const override {
+        const GpuScene scene{circumstances(), scope()};
+        std::vector<Session> sessions = idle_pods(scene);
+        for (const KeptJob& job : jobs_in_order(groups)) {
+            const auto until = static_cast<std::int64_t>(job.figures[1]);
+            if (!checks_of(job.user).that("the telemetry is fresh", GpuScene::is_fresh(until, circumstances())))
+                continue;
+            const std::string cluster = job.cluster().empty() ? "" : "-M " + job.cluster() + " ";
+            sessions.push_back({job.user, "job", job.id, job.partition, job.gpus,
+                                until - static_cast<std::int64_t>(job.figures[0]), "scancel " + cluster + job.id});
+        }
+        std::stable_sort(sessions.begin(), sessions.end(),
+                         [](const Session& a, const Session& b) { return a.gpus * a.idle_s > b.gpus * b.idle_s; });
+        finding.table = table(sessions);
+        finding.why_empty = scene.why_empty("no session or pod has left all its GPUs idle for that long");
+        if (std::any_of(sessions.begin(), sessions.end(), [](const Session& each) { return each.user.empty(); }))
+            finding.notes.emplace_back(
+                "A pod without a user is mailed to nobody; see pod_users and pod_user_patterns.");
+        const auto is_stale = [&](const Group& user) {
+            return !user[oldest_].empty() && !GpuScene::is_fresh(-user[oldest_].front().score, circumstances());
+        };
+        if (const std::size_t users = passing(groups, is_stale).size(); users > 0) {
+            const std::string note =
+                fmt::format("sessions of {} are left out, since their record or their samples are over an hour old",
+                            count_of(static_cast<std::int64_t>(users), "user"));
+            finding.notes.push_back("The " + note + ".");
+            finding.why_empty += "; " + note;
+        }
+        if (needs_letters()) write_letters(sessions, finding);
+    }
+
+private:
+    bool is_long_enough(std::int64_t idle_s, Checks checks = Checks{}) const {
+        return checks.at_least("hours idle", ratio(idle_s, hour_s), "idle_hours", idle_hours_) &&
+               checks.that("all its GPUs are idle", idle_s > 0);
+    }
+
+    bool is_session(const Job& job) const {
+        const std::string name{job.name};
+        return std::any_of(names_.begin(), names_.end(), [&](const std::string& pattern) {
+            return ::fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+        });
+    }
+
+    std::vector<Session> idle_pods(const GpuScene& scene) const {
+        std::map<std::string, Session> pods;
+        for (const GpuState* gpu : scene.gpus()) {
+            if (!gpu->pod_since || owners_.is_excluded(gpu->pod)) continue;
+            const std::int64_t idle_s =
+                gpu->idle_since ? gpu->last_seen - *std::max(gpu->idle_since, gpu->pod_since) : 0;
+            Session& pod = pods[gpu->pod];
+            pod.idle_s = pod.gpus++ == 0 ? idle_s : std::min(pod.idle_s, idle_s);
+        }
+        std::vector<Session> sessions;
+        for (const auto& [name, pod] : pods) {
+            const std::string user = owners_.user_of(name);
+            if (is_long_enough(pod.idle_s) && !scope().excludes(user))
+                sessions.push_back({user, "pod", name, "", pod.gpus, pod.idle_s, delete_command(name)});
+        }
+        return sessions;
+    }
+
+    void write_letters(const std::vector<Session>& sessions, Finding& finding) const {
+        std::map<std::string, std::vector<Session>> by_user;
+        for (const Session& session : sessions) {
+            if (!session.user.empty() && !session.command.empty()) by_user[session.user].push_back(session);
+        }
+        for (const auto& [user, own] : by_user) {
+            std::vector<std::string> commands;
+            std::set<std::string> partitions;
+            for (const Session& session : own) {
+                if (commands.size() < most_letter_rows) commands.push_back("    $ " + session.command);
+                if (!session.partition.empty()) partitions.insert(session.partition);
+            }
+            const Table rows = table(own);
+            Letter& letter = finding.letters.emplace_back(
+                letter_to(user, join(partitions, ","), rows.without({"user", "command", "emails"})));
+            letter.tags["COMMANDS"] = join(commands, "\n");
+            letter.log_rows = log_rows_of(rows, {"Session", "GPUs", "Idle-Hours"});
+        }
+    }
+
+    static Table table(const std::vector<Session>& sessions) {
+        Table table{{{"user", "User"},
+                     {"kind", "Kind"},
+                     {"session", "Session"},
+                     {"gpus", "GPUs", integer},
+                     {"idle_hours", "Idle-Hours", real},
+                     {"command", "Command"},
+                     {"emails", "Emails"}}};
+        for (const Session& session : sessions) {
+            table.rows.push_back({name_cell(session.user),
+                                  {session.kind},
+                                  {session.name},
+                                  {session.gpus},
+                                  tenths_cell(ratio(session.idle_s, hour_s)),
+                                  name_cell(session.command),
+                                  {}});
+        }
+        return table;
+    }
+
+    Top oldest_ = declare_top(1);  // by when it was last seen
+    double idle_hours_ = number("idle_hours");
+    std::vector<std::string> names_ = name_patterns(section());
+    PodOwners owners_{section()};
+};
+
+}  // namespace
+
+AlertKind idle_gpu_sessions() {
+    using Type = Option::Type;
+    return {.flag = "idle-gpu-sessions",
+            .help = "Interactive jobs and Kubernetes pods whose GPUs have been idle for hours",
+            .title = "Idle GPU Sessions",
+            .log_folder = "idle_gpu_sessions",
+            .chart_title = "IDLE GPU SESSIONS",
+            .needs = "--telemetry that can be attributed to all of the job's GPUs",
+            .options = {{"idle_hours", Type::number, "2"},
+                        {"session_names", Type::list},
+                        {"excluded_pods", Type::list},
+                        {"pod_users", Type::map},
+                        {"pod_user_patterns", Type::list}},
+            .is_from_jds = false,
+            .watches_gpus = true,
+            .waste_unit = "GPU-hours",
+            .make = make_alert<IdleGpuSessions>};
+}
+
+}  // namespace sluice

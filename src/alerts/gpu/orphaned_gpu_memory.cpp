@@ -1,0 +1,145 @@
+// Memory that stays held on an idle GPU which has no job, pod or process.
+#include <algorithm>
+#include <map>
+
+#include "alerts/gpu/gpu_scene.hpp"
+#include "alerts/kind.hpp"
+#include "model/quantities.hpp"
+
+namespace sluice {
+namespace {
+
+using enum Column::Kind;
+
+// A GPU's least use is taken for the driver's and the desktop's, up to this. Any more was held all along.
+constexpr std::int64_t most_overhead_bytes = 1536 * mebibyte;
+
+struct Orphan {
+    const GpuState* gpu;
+    std::int64_t since;
+};
+
+std::string command_for(const GpuState& gpu) {
+    return gpu.minor_number ? fmt::format("fuser -v /dev/nvidia{}", *gpu.minor_number) : "fuser -v /dev/nvidia*";
+}
+
+class OrphanedGpuMemory final : public Alert {
+public:
+    using Alert::Alert;
+
+    void add(const MeasuredJob& job, Fold& /*fold*/) const override {
+        if (has_gpus(job)) job.checks().counts_in(job.record().id_text);
+    }
+
+    void judge(const Groups& /*groups*/, Finding& finding) const override {
+        const GpuScene scene{circumstances(), scope()};
+        std::vector<Orphan> orphans;
+        std::int64_t unproven = 0;
+        for (const GpuState* gpu : scene.gpus()) {
+            if (!holds_memory(*gpu) || gpu->job_is_running || scope().excludes(gpu->user)) continue;
+            const Maybe since =
+                std::max({gpu->held_since, gpu->labelled_until, gpu->process_until, gpu->jobs_until, scene.start()});
+            if (real_of(gpu->last_seen - *since) < 60 * number("min_minutes") || gpu->last_seen == since) continue;
+            // No owner is proof only where an owner would have shown.
+            if (gpu->labelled_until || (gpu->jobs_until && scene.jobs_reach(gpu->last_seen))) {
+                orphans.push_back({gpu, *since});
+            } else {
+                ++unproven;
+            }
+        }
+        for (const std::string& job : traced_keys()) {
+            const auto is_its = [&](const Orphan& orphan) { return orphan.gpu->job == job; };
+            checks_of(job).that("it was the last job on a GPU with orphaned memory",
+                                std::any_of(orphans.begin(), orphans.end(), is_its));
+        }
+        finding.table = table(orphans);
+        finding.why_empty = scene.why_empty("no GPU holds memory without an owner");
+        if (unproven > 0) {
+            finding.notes.push_back(fmt::format(
+                "Idle with memory held, but neither labels nor accounting tell whose: {}.", count_of(unproven, "GPU")));
+            finding.why_empty += fmt::format("; on {} with memory held, neither labels nor accounting tell whose it is",
+                                             count_of(unproven, "idle GPU"));
+        }
+        if (!orphans.empty())
+            finding.notes.emplace_back("Run the command as root on that node. sluice ends no process.");
+        if (needs_letters()) write_letters(orphans, finding);
+    }
+
+private:
+    bool holds_memory(const GpuState& gpu) const {
+        if (!gpu.held_since || gpu.drives_display) return false;
+        const std::int64_t overhead_bytes = std::min(*gpu.least_bytes, most_overhead_bytes);
+        return ratio(*gpu.used_bytes - overhead_bytes, mebibyte) >= number("min_memory_mib");
+    }
+
+    // The job certainly had the GPU, and the memory came while it ran. One that found it there is its victim.
+    bool is_left_over(const GpuState& gpu) const {
+        return gpu.job_had_it && gpu.filled_since > gpu.first_seen && gpu.filled_since >= gpu.job_start &&
+               gpu.filled_since <= gpu.jobs_until;
+    }
+
+    void write_letters(const std::vector<Orphan>& orphans, Finding& finding) const {
+        std::map<std::string, std::vector<Orphan>> by_user;
+        for (const Orphan& orphan : orphans) {
+            const GpuState& gpu = *orphan.gpu;
+            if (is_left_over(gpu) && !gpu.user.empty() && GpuScene::is_fresh(gpu.last_seen, circumstances()))
+                by_user[gpu.user].push_back(orphan);
+        }
+        for (const auto& [user, own] : by_user) {
+            const Table rows = table(own);
+            Letter& letter = finding.letters.emplace_back(letter_to(
+                user, join(finding.partitions, ","), rows.without({"user", "last_pod", "next_step", "emails"})));
+            letter.tags["JOBID"] = own.front().gpu->job;
+            letter.log_rows = log_rows_of(rows, {"Last-Job=JobID", "Node", "GPU", "MiB", "Hours"});
+        }
+    }
+
+    Table table(const std::vector<Orphan>& orphans) const {
+        Table table{{{"node", "Node"},
+                     {"gpu", "GPU"},
+                     {"memory_mib", "MiB", integer},
+                     {"since", "Since"},
+                     {"since_epoch", "", hidden},
+                     {"last_seen_epoch", "", hidden},
+                     {"hours", "Hours", real},
+                     {"last_job_id", "Last-Job"},
+                     {"last_job_left_it", "", hidden},
+                     {"user", "User"},
+                     {"last_pod", "Last-Pod"},
+                     {"next_step", "Next-Step"},
+                     {"emails", "Emails"}}};
+        for (const auto& [gpu, since] : orphans) {
+            const bool has_job = !gpu->job.empty();
+            table.rows.push_back({{gpu->node},
+                                  {gpu->gpu},
+                                  whole_cell(ratio(*gpu->used_bytes, mebibyte)),
+                                  {circumstances().zone.iso(since)},
+                                  {since},
+                                  {gpu->last_seen},
+                                  tenths_cell(ratio(gpu->last_seen - since, hour_s)),
+                                  has_job ? Cell{gpu->job, gpu->job + (is_left_over(*gpu) ? "" : "?")} : Cell{},
+                                  has_job ? Cell{is_left_over(*gpu)} : Cell{},
+                                  name_cell(gpu->user),
+                                  name_cell(gpu->pod),
+                                  {command_for(*gpu)},
+                                  {}});
+        }
+        return table;
+    }
+};
+
+}  // namespace
+
+AlertKind orphaned_gpu_memory() {
+    return {.flag = "orphaned-gpu-memory",
+            .help = "Memory held on GPUs that have no job or process",
+            .title = "GPU Memory Held Without an Owner",
+            .log_folder = "orphaned_gpu_memory",
+            .chart_title = "ORPHANED GPU MEMORY",
+            .options = {{"min_memory_mib", Option::Type::number, "1024"}, {"min_minutes", Option::Type::number, "15"}},
+            .is_from_jds = false,
+            .watches_gpus = true,
+            .make = make_alert<OrphanedGpuMemory>};
+}
+
+}  // namespace sluice

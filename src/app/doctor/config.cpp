@@ -1,0 +1,77 @@
+// Every section of the configuration, each by itself.
+#include <ctime>
+
+#include "alerts/gpu/cancel_rules.hpp"
+#include "app/doctor/checks.hpp"
+#include "app/doctor/privacy.hpp"
+#include "app/jobstats_site.hpp"
+#include "config/config_file.hpp"
+#include "config/site_options.hpp"
+
+namespace sluice {
+namespace {
+
+const std::string mend = "correct the configuration there; docs/configuration.md and docs/alerts.md have every key";
+
+void check_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, const Checker& checker) {
+    for (const std::string& name : config.section_names(kind.stems)) {
+        checker.attempt(mend, [&] {
+            const AlertOrder order{kind.flag, config.section(name, kind.all_options())};
+            if (!order.section.flag("enabled")) return;
+            require_keys(order);
+            order.make(setup.request.brief.circumstances);
+            setup.request.brief.alerts.push_back(order);
+            if (!kind.cancels()) return;
+            for (const std::string& warning : CancelRules{order.section}.warnings)
+                checker.warn(warning, "add the keys that are named, or remove the others");
+        });
+    }
+}
+
+bool is_main_spelling(const AlertKind& kind) {
+    return !kind.is_overview() && !kind.is_older_spelling();
+}
+
+CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>& checks) {
+    const Checker checker{checks, "config"};
+    const Zone zone = Zone::local();
+    const std::int64_t clock = std::time(nullptr);
+    CheckedSetup checked{setup_with({"", 0, "", site_options}, line, zone, clock, log)};
+    Setup& setup = checked.setup;
+    const std::string path = find_config(line, log);
+    if (path.empty()) {
+        checker.skip("no configuration was found, so reports use defaults and nobody is mailed");
+        for (const AlertKind& kind : alert_kinds()) {
+            if (is_main_spelling(kind) && !kind.cancels())
+                setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
+        }
+        return checked;
+    }
+    std::optional<ConfigFile> config;
+    if (!checker.attempt("correct that file, or --config-file", [&] { config.emplace(path); })) return checked;
+    checked.has_site = checker.attempt(
+        mend, [&] { setup = setup_with(config->top_level(site_options, section_stems()), line, zone, clock, log); });
+    for (const AlertKind& kind : alert_kinds()) {
+        if (is_main_spelling(kind)) check_sections(*config, kind, setup, checker);
+    }
+    Request& request = setup.request;
+    if (checked.has_site && (request.cancels() || request.wants_running_summaries()))
+        checker.attempt(mend, [&] { request.prometheus = find_prometheus(setup.site); });
+    for (const std::string& warning : config->warnings()) checker.warn(warning, "correct that key, or remove it");
+    if (!request.brief.alerts.empty()) {
+        checker.ok(fmt::format("{}: {} ready", path, count_of(std::ssize(request.brief.alerts), "section")));
+    } else if (checked.has_site) {
+        checker.warn(path + " has no section that can run", "add or enable one; docs/alerts.md lists them");
+    }
+    return checked;
+}
+
+}  // namespace
+
+CheckedSetup check_config(const CommandLine& line, Log& log, std::vector<Check>& checks) {
+    CheckedSetup checked = read_checked(line, log, checks);
+    check_privacy(checked.setup, checks);
+    return checked;
+}
+
+}  // namespace sluice

@@ -1,0 +1,107 @@
+#include "collector/exporters.hpp"
+
+#include <curl/curl.h>
+
+#include <deque>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "collector/scrape.hpp"
+
+namespace sluice {
+namespace {
+
+std::string part_of(CURLU* url, CURLUPart part) {
+    char* text = nullptr;
+    curl_url_get(url, part, &text, 0);
+    const std::unique_ptr<char, decltype(&curl_free)> owner{text, curl_free};
+    return text ? text : "";
+}
+
+class Transfer {
+public:
+    Transfer(CURLM* all, const Exporter& exporter, const MetricTable& table, std::chrono::milliseconds timeout)
+        : all_{all}, scrape_{table, exporter.name}, timeout_{timeout} {
+        curl_easy_setopt(curl_.get(), CURLOPT_URL, exporter.url.c_str());
+        curl_easy_setopt(curl_.get(), CURLOPT_PROXY, "");
+        curl_easy_setopt(curl_.get(), CURLOPT_NOSIGNAL, 1L);
+        curl_easy_setopt(curl_.get(), CURLOPT_TIMEOUT_MS, static_cast<long>(timeout.count()));
+        curl_easy_setopt(curl_.get(), CURLOPT_WRITEFUNCTION, take);
+        curl_easy_setopt(curl_.get(), CURLOPT_WRITEDATA, this);
+        curl_multi_add_handle(all_, curl_.get());
+    }
+    Transfer(const Transfer&) = delete;
+    Transfer& operator=(const Transfer&) = delete;
+    ~Transfer() { curl_multi_remove_handle(all_, curl_.get()); }
+
+    void note(const CURLMsg& message) {
+        if (message.easy_handle == curl_.get()) result_ = message.data.result;
+    }
+
+    void finish(SpoolRecord& record) {
+        if (result_ == CURLE_OPERATION_TIMEDOUT) {
+            scrape_.give_up(GapCause::slow, fmt::format("no whole answer in {} ms", timeout_.count()));
+        }
+        check_status();
+        if (result_ != CURLE_OK) scrape_.give_up(GapCause::down, curl_easy_strerror(result_));
+        curl_off_t length = -1;
+        curl_easy_getinfo(curl_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+        scrape_.finish(length >= 0, record);
+    }
+
+private:
+    static std::size_t take(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+        auto& transfer = *static_cast<Transfer*>(self);
+        transfer.check_status();
+        return transfer.scrape_.take({data, size}) ? size : 0;
+    }
+
+    void check_status() {
+        long status = 0;
+        curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
+        if (status != 0 && status != 200) scrape_.give_up(GapCause::down, fmt::format("HTTP status {}", status));
+    }
+
+    CURLM* all_;
+    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
+    Scrape scrape_;
+    std::chrono::milliseconds timeout_;
+    CURLcode result_ = CURLE_FAILED_INIT;
+};
+
+}  // namespace
+
+Exporter parse_exporter(const std::string& text) {
+    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> owner{curl_url(), curl_url_cleanup};
+    CURLU* const url = owner.get();
+    const bool has_scheme = contains(text, "://");
+    const bool is_url =
+        curl_url_set(url, CURLUPART_URL, (has_scheme ? text : "http://" + text).c_str(), 0) == CURLUE_OK;
+    const std::string scheme = part_of(url, CURLUPART_SCHEME);
+    if (!is_url || (scheme != "http" && scheme != "https") || (!has_scheme && part_of(url, CURLUPART_PORT).empty())) {
+        fail_usage("--exporter {} is neither HOST:PORT nor an http or https URL", excerpt(text));
+    }
+    if (part_of(url, CURLUPART_PATH) == "/") curl_url_set(url, CURLUPART_PATH, "/metrics", 0);
+    Exporter exporter{part_of(url, CURLUPART_URL), {}, part_of(url, CURLUPART_HOST)};
+    for (const CURLUPart part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY})
+        curl_url_set(url, part, nullptr, 0);
+    exporter.name = part_of(url, CURLUPART_URL);
+    return exporter;
+}
+
+void scrape_exporters(const std::vector<Exporter>& exporters, const MetricTable& table,
+                      std::chrono::milliseconds timeout, SpoolRecord& record) {
+    const std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> all{curl_multi_init(), curl_multi_cleanup};
+    std::deque<Transfer> transfers;
+    for (const Exporter& exporter : exporters) transfers.emplace_back(all.get(), exporter, table, timeout);
+    for (int running = 0; curl_multi_perform(all.get(), &running) == CURLM_OK && running > 0;) {
+        curl_multi_poll(all.get(), nullptr, 0, 1000, nullptr);
+    }
+    for (int left = 0; const CURLMsg* message = curl_multi_info_read(all.get(), &left);) {
+        for (Transfer& transfer : transfers) transfer.note(*message);
+    }
+    for (Transfer& transfer : transfers) transfer.finish(record);
+}
+
+}  // namespace sluice

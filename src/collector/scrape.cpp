@@ -1,0 +1,241 @@
+#include "collector/scrape.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.hpp"
+
+namespace sluice {
+namespace {
+
+void fill(Maybe& target, Maybe value) {
+    if (!target) target = value;
+}
+
+template <class T>
+void add_once(std::vector<T>& list, T item) {
+    if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(std::move(item));
+}
+
+// nvidia_gpu_exporter leaves out the "GPU-", and DCGM gives every instance its card's UUID.
+std::string identity_of(const GpuEntry& gpu) {
+    const std::size_t dot = std::min(gpu.key.find('.'), gpu.key.size());
+    return lower(std::string_view{gpu.uuid}.substr(gpu.uuid.starts_with("GPU-") ? 4 : 0)) +
+           (gpu.uuid.starts_with("MIG-") ? "" : gpu.key.substr(dot));
+}
+
+GpuEntry* same_gpu(std::span<GpuEntry> known, const GpuEntry& gpu) {
+    for (GpuEntry& each : known) {
+        if (!gpu.uuid.empty() && identity_of(each) == identity_of(gpu)) return &each;
+    }
+    for (GpuEntry& each : known) {
+        const bool differs = !each.uuid.empty() && !gpu.uuid.empty() && !contains(gpu.key, ".");
+        if (each.key == gpu.key && !differs) return &each;
+    }
+    return nullptr;
+}
+
+void merge(GpuEntry& into, GpuEntry&& from) {
+    if (into.uuid.empty()) into.uuid = std::move(from.uuid);
+    if (into.jobs.empty()) into.jobs = std::move(from.jobs);
+    if (into.pods.empty()) into.pods = std::move(from.pods);
+    for (const auto member :
+         {&GpuEntry::minor_number, &GpuEntry::utilization_ppm, &GpuEntry::engine_ppm, &GpuEntry::used_bytes,
+          &GpuEntry::used_and_reserved_bytes, &GpuEntry::reserved_bytes, &GpuEntry::total_bytes, &GpuEntry::power_mw,
+          &GpuEntry::energy_mj, &GpuEntry::processes, &GpuEntry::process_bytes, &GpuEntry::sm_ppm,
+          &GpuEntry::tensor_ppm, &GpuEntry::encoder_ppm, &GpuEntry::decoder_ppm, &GpuEntry::power_limit_mw,
+          &GpuEntry::partition_ppm}) {
+        fill(into.*member, from.*member);
+    }
+}
+
+void add_gpu(GpuEntry gpu, std::size_t earlier, std::vector<GpuEntry>& gpus) {
+    if (GpuEntry* known = same_gpu(std::span{gpus}.first(earlier), gpu)) return merge(*known, std::move(gpu));
+    // One exporter's index can be another's minor number.
+    const bool is_taken = std::any_of(gpus.begin(), gpus.end(), [&](auto& each) { return each.key == gpu.key; });
+    if (is_taken && !gpu.uuid.empty()) gpu.key = gpu.uuid;
+    gpus.push_back(std::move(gpu));
+}
+
+}  // namespace
+
+void Scrape::Gpu::set(Measure measure, Maybe value) {
+    switch (measure) {
+        case Measure::utilization: return fill(entry.utilization_ppm, value);
+        case Measure::engine_activity: return fill(entry.engine_ppm, value);
+        case Measure::memory_used: return fill(entry.used_bytes, value);
+        case Measure::memory_used_and_reserved: return fill(entry.used_and_reserved_bytes, value);
+        case Measure::memory_free: return fill(free_bytes, value);
+        case Measure::memory_reserved: return fill(entry.reserved_bytes, value);
+        case Measure::memory_total: return fill(entry.total_bytes, value);
+        case Measure::power: return fill(entry.power_mw, value);
+        case Measure::energy: return fill(entry.energy_mj, value);
+        case Measure::processes: return fill(entry.processes, value);
+        case Measure::gpu_index: return fill(index, value);
+        case Measure::gpu_job: return fill(gauge_job, value);
+        case Measure::power_limit: return fill(entry.power_limit_mw, value);
+        case Measure::sm_activity: return fill(entry.sm_ppm, value);
+        case Measure::tensor_activity: return fill(entry.tensor_ppm, value);
+        case Measure::encoder_activity: return fill(entry.encoder_ppm, value);
+        case Measure::decoder_activity: return fill(entry.decoder_ppm, value);
+        case Measure::partition_activity:
+            dies += value ? 1 : 0;
+            dies_ppm += value.value_or(0);
+            return;
+        case Measure::process_memory:
+            ++listed_processes;
+            listed_bytes += value.value_or(0);
+            lacks_process_bytes |= !value;
+            return;
+        default: return;
+    }
+}
+
+GpuEntry Scrape::Gpu::completed() {
+    if (index && entry.key == entry.uuid) entry.key = std::to_string(*index);
+    if (entry.jobs.empty() && gauge_job > 0) entry.jobs.push_back(std::to_string(*gauge_job));
+    if (entry.used_bytes && free_bytes) {
+        fill(entry.total_bytes, *entry.used_bytes + *free_bytes + entry.reserved_bytes.value_or(0));
+    }
+    if (dies > 0) entry.partition_ppm = dies_ppm / dies;
+    if (listed_processes > 0) fill(entry.processes, listed_processes);
+    // A sum that lacks a process would make its memory look orphaned.
+    if (entry.processes == listed_processes && !lacks_process_bytes) entry.process_bytes = listed_bytes;
+    return std::move(entry);
+}
+
+void Scrape::give_up(GapCause cause, std::string detail) {
+    if (!gap_) gap_ = {source_, cause, std::move(detail)};
+}
+
+void Scrape::check_limit(std::size_t count, std::size_t limit, std::string_view what) {
+    if (count > limit) give_up(GapCause::too_large, fmt::format("more than the limit of {} {}", limit, what));
+}
+
+bool Scrape::take(std::string_view piece) {
+    check_limit(bytes_ += piece.size(), max_scrape_bytes, "bytes");
+    while (!piece.empty() && !gap_) {
+        const bool ends_line = contains(piece, "\n");
+        line_ += take_until(piece, '\n');
+        check_limit(line_.size(), max_scrape_line_bytes, "bytes in a line");
+        if (!ends_line) break;
+        take_whole_line(line_);
+        line_.clear();
+    }
+    return !gap_;
+}
+
+void Scrape::take_whole_line(std::string_view line) {
+    ++lines_;
+    line = trim(without_bom(line));
+    if (line.empty() || line[0] == '#') return;
+    check_limit(++series_, max_scrape_series, "series");
+    const auto reject = [&](std::string_view reason) {
+        give_up(GapCause::rubbish, fmt::format("line {}: {} {}", lines_, excerpt(line), reason));
+    };
+    const auto sample = parse_sample(line);
+    if (!sample) return reject("is not a sample");
+    is_of_cgroups_ |= sample->name.starts_with("cgroup_");
+    const Metric* metric = table_.find(sample->name);
+    if (!metric) return;
+    const auto labels = parse_labels(sample->labels);
+    if (!labels) return reject("has malformed labels");
+    if (!sample->time.empty() && sample->time.find_first_not_of("0123456789.e+") != std::string_view::npos) {
+        return reject("goes on after its value");
+    }
+    const Maybe value = metric->value_of(metric->shows_percent(sample->number) ? sample->number / 100 : sample->number);
+    if (metric->measure == Measure::gpu_error ||
+        (metric->measure == Measure::cgroup_error && labels->is_of_all_cgroups())) {
+        if (value > 0) give_up(GapCause::exporter_error, fmt::format("it reports {} {}", sample->name, *value));
+        return;
+    }
+    if (is_of_cgroup(metric->measure)) return take_cgroup(*labels, metric->measure, value);
+    if (labels->gpu_key().empty()) return reject("names no GPU");
+    take_gpu(*labels, metric->measure, value);
+}
+
+// Two UUIDs are never one GPU, so one whose number is taken goes by its UUID.
+const std::string& Scrape::place_of(GpuEntry& gpu) const {
+    if (gpu.uuid.empty() || contains(gpu.key, ".")) return gpu.key;
+    for (const auto& [place, known] : gpus_) {
+        if (known.entry.uuid == gpu.uuid && !contains(place, ".")) return place;
+    }
+    const auto holder = gpus_.find(gpu.key);
+    if (holder != gpus_.end() && !holder->second.entry.uuid.empty()) gpu.key = gpu.uuid;
+    return gpu.key;
+}
+
+void Scrape::take_gpu(const Labels& labels, Measure measure, Maybe value) {
+    const std::string key = labels.gpu_key();
+    check_limit(
+        std::max({key.size(), labels.uuid.size(), labels.job.size(), labels.pod.size(), labels.pod_namespace.size()}),
+        max_label_bytes, "bytes in a label");
+    // One metric's index can be another's minor number, so the UUID tells first which GPU is meant.
+    GpuEntry named;
+    named.key = key;
+    named.uuid = labels.uuid;
+    Gpu& gpu = gpus_[place_of(named)];
+    GpuEntry& entry = gpu.entry;
+    if (entry.key.empty()) entry.key = named.key;
+    if (entry.uuid.empty()) entry.uuid = labels.uuid;
+    fill(entry.minor_number, labels.gpu_minor());
+    // Each job or pod that shares a GPU repeats all of its series.
+    if (!labels.job.empty()) add_once(entry.jobs, std::string{labels.job});
+    if (!labels.pod.empty()) add_once(entry.pods, {std::string{labels.pod_namespace}, std::string{labels.pod}});
+    if (!labels.is_amd_partition() || (measure != Measure::utilization && measure != Measure::power))
+        gpu.set(measure, value);
+    check_limit(gpus_.size(), max_scrape_gpus, "GPUs");
+    check_limit(entry.jobs.size() + entry.pods.size(), max_gpu_owners, "jobs and pods on a GPU");
+}
+
+void Scrape::take_cgroup(const Labels& labels, Measure measure, Maybe value) {
+    const std::string_view job = labels.cgroup_job();
+    if (job.empty()) return;
+    check_limit(job.size(), max_label_bytes, "bytes in a label");
+    CgroupEntry& entry = cgroups_[std::string{job}];
+    entry.job = job;
+    if (measure == Measure::cgroup_cpu_time) fill(entry.cpu_ms, value);
+    if (measure == Measure::cgroup_cpus) fill(entry.cpus, value);
+    if (measure == Measure::cgroup_rss)
+        fill(labels.has_cache_in_rss() ? entry.rss_and_cache_bytes : entry.rss_bytes, value);
+    if (measure == Measure::cgroup_cache) fill(entry.cache_bytes, value);
+    if (measure == Measure::cgroup_error && value > 0) entry.error = value;
+    if (measure == Measure::cgroup_shmem) fill(entry.shmem_bytes, value);
+    if (measure == Measure::cgroup_limit) fill(entry.limit_bytes, value);
+    check_limit(cgroups_.size(), max_scrape_cgroups, "jobs");
+}
+
+void Scrape::finish(bool is_known_whole, SpoolRecord& record) {
+    if (!gap_ && !line_.empty()) {
+        take_whole_line(line_);
+        if (!is_known_whole) give_up(GapCause::rubbish, "the answer ends in the middle of a line");
+    }
+    // A cgroup exporter on an empty node has nothing to tell.
+    if (gpus_.empty() && cgroups_.empty() && !is_of_cgroups_) {
+        give_up(GapCause::empty, "it serves no metric that the table knows; see --metric");
+    }
+    if (gap_) return record.gaps.push_back(std::move(*gap_));
+
+    const std::size_t earlier = record.gpus.size();
+    for (auto& [key, gpu] : gpus_) add_gpu(gpu.completed(), earlier, record.gpus);
+    // An exporter prints zeros beside its error.
+    for (auto& [job, cgroup] : cgroups_) {
+        if (cgroup.error) cgroup = {job, {}, {}, {}, {}, {}, {}, {}, cgroup.error};
+    }
+    for (CgroupEntry& known : record.cgroups) {
+        const auto found = cgroups_.find(known.job);
+        if (found == cgroups_.end()) continue;
+        for (const auto member :
+             {&CgroupEntry::cpu_ms, &CgroupEntry::cpus, &CgroupEntry::rss_bytes, &CgroupEntry::shmem_bytes,
+              &CgroupEntry::limit_bytes, &CgroupEntry::cache_bytes, &CgroupEntry::rss_and_cache_bytes}) {
+            fill(known.*member, found->second.*member);
+        }
+        if (!found->second.error) known.error.reset();
+        cgroups_.erase(found);
+    }
+    for (auto& [job, cgroup] : cgroups_) record.cgroups.push_back(std::move(cgroup));
+}
+
+}  // namespace sluice

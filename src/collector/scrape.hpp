@@ -1,0 +1,73 @@
+// One answer of one exporter, reduced as it arrives to a few figures for each GPU and job.
+// An answer counts whole or not at all: one bad line, or one limit passed, makes it a gap.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "telemetry/exporter/exposition.hpp"
+#include "telemetry/exporter/metric_table.hpp"
+#include "telemetry/spool/spool_record.hpp"
+
+namespace sluice {
+
+constexpr std::size_t max_scrape_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_scrape_line_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_scrape_series = 200'000;
+constexpr std::size_t max_scrape_gpus = 256;
+constexpr std::size_t max_scrape_cgroups = 4096;
+constexpr std::size_t max_gpu_owners = 64;
+constexpr std::size_t max_label_bytes = 256;
+
+class Scrape {
+public:
+    Scrape(const MetricTable& table, std::string source) : table_{table}, source_{std::move(source)} {}
+
+    // Any piece of the answer. False once the rest is of no use.
+    bool take(std::string_view piece);
+
+    // The first cause given stands.
+    void give_up(GapCause cause, std::string detail);
+
+    // Adds its entries or its gap. Of a GPU or job that an earlier exporter gave, it adds only what that one lacks.
+    // `is_known_whole`: the transport proves that nothing is missing, so the last line needs no line end.
+    void finish(bool is_known_whole, SpoolRecord& record);
+
+private:
+    struct Gpu {
+        GpuEntry entry;
+        Maybe free_bytes;
+        Maybe index;
+        Maybe gauge_job;
+        std::int64_t listed_processes = 0;
+        std::int64_t listed_bytes = 0;
+        std::int64_t dies = 0;
+        std::int64_t dies_ppm = 0;  // their sum
+        bool lacks_process_bytes = false;
+
+        void set(Measure measure, Maybe value);
+        GpuEntry completed();
+    };
+
+    void take_whole_line(std::string_view line);
+    const std::string& place_of(GpuEntry& gpu) const;
+    void take_gpu(const Labels& labels, Measure measure, Maybe value);
+    void take_cgroup(const Labels& labels, Measure measure, Maybe value);
+    void check_limit(std::size_t count, std::size_t limit, std::string_view what);
+
+    const MetricTable& table_;
+    std::string source_;
+    std::string line_;
+    std::size_t bytes_ = 0;
+    std::size_t lines_ = 0;
+    std::size_t series_ = 0;
+    bool is_of_cgroups_ = false;
+    std::map<std::string, Gpu> gpus_;
+    std::map<std::string, CgroupEntry, std::less<>> cgroups_;
+    std::optional<GapEntry> gap_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,251 @@
+#include "engine/ingest/ingest.hpp"
+
+#include <filesystem>
+
+#include "engine/ingest/rewrite.hpp"
+#include "engine/ingest/sacct.hpp"
+#include "engine/input/sources.hpp"
+
+namespace sluice {
+namespace {
+
+using Step = IngestOrder::Step;
+
+// Fixed, so that an ingest can be resumed by any number of ranks.
+constexpr std::uint64_t unit_bytes = std::uint64_t{32} << 20;
+
+void merge_totals(LoadTotals& into, LoadTotals&& other) {
+    into.merge(std::move(other));
+}
+
+bool names_clusters(const std::vector<std::string>& fields) {
+    return is_listed(fields, name_of(Field::cluster));
+}
+
+class Ingest {
+public:
+    Ingest(Link& link, const Request& request, const IngestRequest& ingest, const Progress& progress)
+        : link_{link},
+          request_{request},
+          ingest_{ingest},
+          team_{link, Role::host, std::chrono::seconds{request.timeout_s}, Purpose::ingest},
+          store_{ingest.folder} {
+        link.on_progress([this, progress](std::uint64_t done) {
+            if (progress) progress(done, total_bytes_);
+            if (!is_loading_) stop_if_told();
+        });
+    }
+    Ingest(const Ingest&) = delete;
+    Ingest& operator=(const Ingest&) = delete;
+    ~Ingest() { link_.on_progress({}); }
+
+    IngestOutcome run() {
+        Manifest& manifest = store_.manifest();
+        outcome_.rows_before = manifest.rows();
+        if (ingest_.deflates && !std::exchange(manifest.deflates, true)) store_.commit();
+        InputResolver resolver;
+        std::optional<LogPlan> logs = gather_logs(team_, request_, resolver);
+
+        if (!request_.is_live()) {
+            load_files(resolver);
+            if (ingest_.rereads && request_.brief.given_dump_zone)
+                outcome_.rezoned = correct_zone(store_, team_.tick());
+        } else if (!ingest_.removal) {
+            const auto load = [&](std::vector<InputPath> files, const Supplements& supplements) {
+                load_slice(std::move(files), supplements);
+            };
+            outcome_.run.warnings = fetch_history(store_, request_, ingest_.rereads, team_.tick(), load);
+        }
+        total_bytes_ = 0;
+        if (const std::vector<Segment> segments = segments_to_settle(manifest); !segments.empty())
+            commit(settle_segments(team_, announce(order_over(Step::settle, segments))));
+        if (logs) watch(*logs);
+
+        if (ingest_.removal) outcome_.removed = remove_jobs(store_, *ingest_.removal, team_.tick());
+        tidy_store(store_, team_.tick());
+        announce(order_for(Step::end));
+        store_.sweep();
+        outcome_.manifest = manifest;
+        return std::move(outcome_);
+    }
+
+private:
+    [[noreturn]] void fail_stopped() const {
+        fail("stopped by a signal; {} has what was read so far, and the same command goes on from there",
+             ingest_.folder);
+    }
+
+    void stop_if_told() const {
+        if (ingest_.should_stop()) fail_stopped();
+    }
+
+    IngestOrder order_for(Step step) {
+        IngestOrder order;
+        order.step = step;
+        order.brief = request_.brief;
+        order.folder = std::filesystem::absolute(ingest_.folder);
+        order.deflates = store_.manifest().deflates;
+        order.fails_on_bad_records = ingest_.fails_on_bad_records;
+        return order;
+    }
+
+    IngestOrder order_over(Step step, const std::vector<Segment>& segments) {
+        stop_if_told();
+        IngestOrder order = order_for(step);
+        order.brief.selection.window.reset();
+        order.corrects_telemetry = step == Step::watch && ingest_.rereads;
+        order.work =
+            plan_segments(ingest_.folder, segments, identity_among(store_.manifest().segments), team_.hosts().size());
+        return order;
+    }
+
+    IngestOrder announce(IngestOrder order) {
+        team_.send_to_other_hosts(Topic::plan, order);
+        return order;
+    }
+
+    IngestOrder order_to_load(const AccountingInputs& inputs, const Supplements& supplements) {
+        Request request = request_;
+        request.unit_bytes = request_.unit_bytes > 0 ? request_.unit_bytes : unit_bytes;
+        IngestOrder order = order_for(Step::load);
+        order.work = plan_work(request, inputs, 1, team_.tick());
+        order.supplements = supplements;
+        check_clusters_are_named_alike(order.work);
+        return order;
+    }
+
+    void check_clusters_are_named_alike(const WorkPlan& work) {
+        const std::vector<Segment>& segments = store_.manifest().segments;
+        if (segments.empty() || work.files.empty()) return;
+        const bool is_named = !work.unnamed_cluster.empty() || !work.file_without(Field::cluster);
+        if (is_named == names_clusters(segments.front().fields)) return;
+        const std::string& file = work.files.front().input.name;
+        if (!is_named)
+            fail_usage("{} has no Cluster column, unlike the jobs in {}; name its cluster with -M", file,
+                       ingest_.folder);
+        fail_usage(
+            "the jobs in {} have no cluster, unlike those of {}; ingest them into a new store with -M and --input {}",
+            ingest_.folder, file, ingest_.folder);
+    }
+
+    void load_files(InputResolver& resolver) {
+        const AccountingInputs inputs = open_inputs(request_.inputs, resolver, team_.tick(), ingest_.folder);
+        Supplements supplements;
+        supplements.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
+        IngestOrder order = order_to_load(inputs, supplements);
+        outcome_.run.warnings = order.work.warnings;
+        plan_load(order, ingest_.rereads ? Manifest{}.records_read : store_.manifest().records_read,
+                  team_.hosts().size());
+        std::set<std::uint32_t> unknown_files;
+        for (const Unit& unit : order.work.units) {
+            unknown_files.insert(unit.file);
+            total_bytes_ += std::min(unit.range.end, order.work.files[unit.file].size) - unit.range.begin;
+        }
+        outcome_.known_files = std::ssize(order.work.files) - std::ssize(unknown_files);
+        LoadTotals totals = load(announce(std::move(order)), {team_.hosts().begin() + 1, team_.hosts().end()});
+        team_.reduce(totals, Topic::result, merge_totals);
+        count(std::move(totals));
+    }
+
+    // Only this rank can open sacct's output.
+    void load_slice(std::vector<InputPath> files, const Supplements& supplements) {
+        IngestOrder order = order_to_load({{}, std::move(files)}, supplements);
+        order.brief.selection.window.reset();
+        plan_load(order, {}, 1);
+        count(load(order, {}));
+    }
+
+    // In rounds: each host that still works hands over a batch, all are committed together, and each hears whether to
+    // go on.
+    LoadTotals load(const IngestOrder& order, std::vector<int> working) {
+        const std::vector<Segment> earlier = store_.manifest().segments;
+        std::map<int, std::vector<Segment>> by_host;
+        const auto commit_round = [&](Batch own) {
+            Manifest& manifest = store_.manifest();
+            bool has_news = false;
+            const auto take = [&](int host, Batch batch) {
+                has_news = has_news || !batch.segments.empty() || !batch.records_read.empty();
+                by_host[host].insert(by_host[host].end(), batch.segments.begin(), batch.segments.end());
+                for (const auto& [piece, records] : batch.records_read) manifest.records_read[piece] = records;
+                return batch.is_last;
+            };
+            take(0, std::move(own));
+            std::erase_if(working, [&](int host) { return take(host, team_.receive<Batch>(host, Topic::rows)); });
+            manifest.segments = earlier;
+            for (const auto& [host, list] : by_host)
+                manifest.segments.insert(manifest.segments.end(), list.begin(), list.end());
+            if (has_news) store_.commit();
+            stop_if_told();
+            for (const int host : working) team_.send(host, Topic::rows_wanted, true);
+        };
+        is_loading_ = true;
+        LoadTotals totals = load_share(order, 0, team_.tick(), ingest_.should_stop, commit_round);
+        while (!working.empty()) commit_round({});
+        is_loading_ = false;
+        return totals;
+    }
+
+    void count(LoadTotals totals) {
+        outcome_.run.read.merge(std::move(totals.read));
+        outcome_.run.jobs.selected += totals.rows;
+        outcome_.run.jobs.damaged_summaries.merge(totals.damaged_summaries);
+    }
+
+    void watch(LogPlan& logs) {
+        logs.find_time_span_first();
+        Traffic traffic;
+        const Rewrites rewrites =
+            watch_segments(team_, announce(order_over(Step::watch, store_.manifest().segments)), &logs, traffic);
+        outcome_.run.telemetry = logs.totals(true);
+        outcome_.run.telemetry->traffic = traffic;
+        const Faults& rejected = outcome_.run.telemetry->rejected;
+        if (ingest_.fails_on_bad_records && rejected.count() > 0) fail_on_bad_record(rejected.first().front());
+        outcome_.watched_rows = rewrites.amended_rows;
+        commit(rewrites);
+    }
+
+    void commit(const Rewrites& rewrites) {
+        outcome_.run.read.in_other_zones.merge(rewrites.in_other_zones);
+        if (rewrites.by_old_name.empty()) return;
+        for (const auto& [name, segments] : rewrites.by_old_name) store_.replace({name}, segments);
+        store_.commit();
+    }
+
+    Link& link_;
+    const Request& request_;
+    const IngestRequest& ingest_;
+    Team team_;
+    StoreWriter store_;
+    IngestOutcome outcome_;
+    std::uint64_t total_bytes_ = 0;
+    bool is_loading_ = false;  // then a signal is heeded only after a commit
+};
+
+}  // namespace
+
+IngestOutcome lead_ingest(Link& link, const Request& request, const IngestRequest& ingest, const Progress& progress) {
+    return Ingest{link, request, ingest, progress}.run();
+}
+
+void serve_ingest(Team& team) {
+    for (;;) {
+        const auto order = team.receive<IngestOrder>(0, Topic::plan);
+        if (order.step == Step::end) return;
+        if (order.step == Step::settle) {
+            settle_segments(team, order);
+        } else if (order.step == Step::watch) {
+            Traffic unused;
+            watch_segments(team, order, nullptr, unused);
+        } else {
+            const auto hand_over = [&](const Batch& batch) {
+                team.send(0, Topic::rows, batch);
+                if (!batch.is_last) team.receive<bool>(0, Topic::rows_wanted);
+            };
+            LoadTotals totals = load_share(
+                order, team.host_index(), team.tick(), [] { return false; }, hand_over);
+            team.reduce(totals, Topic::result, merge_totals);
+        }
+    }
+}
+
+}  // namespace sluice

@@ -1,0 +1,46 @@
+// Adds accounting and telemetry to a store. Each of its steps leaves a store that gives right answers:
+//
+//   load     The hosts append the input's records, repeats and all. Rank 0 commits after every segment.
+//   settle   The records that lose to another of the same run are taken out, so that readers need not look for them.
+//   watch    Telemetry is joined to the stored jobs.
+//   tidy     Old jobs are removed if asked, and small segments merged.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/ingest/removal.hpp"
+#include "engine/ingest/zone.hpp"
+#include "engine/run.hpp"
+#include "ranks/team.hpp"
+
+namespace sluice {
+
+struct IngestRequest {
+    std::string folder;
+    bool deflates = false;
+    bool rereads = false;  // also what the store has already
+    bool fails_on_bad_records = false;
+    std::optional<Removal> removal;
+    std::function<bool()> should_stop = [] { return false; };
+};
+
+struct IngestOutcome {
+    Outcome run;                   // its counts and warnings
+    std::int64_t known_files = 0;  // in the store already, and not read
+    std::int64_t rows_before = 0;
+    RemovalSurvey removed;
+    ZoneCorrection rezoned;
+    std::int64_t watched_rows = 0;  // got telemetry, or better
+    Manifest manifest;
+};
+
+// On rank 0. If told to stop, it commits what it has and throws an Error that says so.
+IngestOutcome lead_ingest(Link& link, const Request& request, const IngestRequest& ingest, const Progress& progress);
+
+// On every other host rank.
+void serve_ingest(Team& team);
+
+}  // namespace sluice

@@ -1,0 +1,171 @@
+#include "engine/ingest/load.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "exchange/wire.hpp"
+#include "jobstats/summary_decoder.hpp"
+#include "store/segment_writer.hpp"
+
+namespace sluice {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds most_between_batches{5};
+
+// Changes with the file, and with which of its jobs are taken. The name is left out, so a file may be moved. So is the
+// time zone: read again in another, as by a shell and by cron, each job would stand in the store twice.
+std::string fingerprint_of(const AccountingFile& source, const IngestOrder& order) {
+    if (source.input.is_private) return "";
+    const Selection& selection = order.brief.selection;
+    const std::string settings = to_bytes(selection.window) + to_bytes(selection.clusters) + order.work.unnamed_cluster;
+    if (source.segment) return source.segment->checksum + settings;
+    const File file = source.input.open();
+    std::string ends(1 << 17, '\0');
+    const std::span<char> halves{ends};
+    file.read_at(0, halves.first(ends.size() / 2));
+    file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
+    return fmt::format("{} {} {} {}", checksum_of(ends), source.size, file.modified_ns(),
+                       checksum_of(to_bytes(source.layout) + settings));
+}
+
+// The sacct columns that a file's jobs have.
+std::vector<std::string> fields_of(const AccountingFile& source, const WorkPlan& work) {
+    FieldSet fields = source.layout.fields();
+    if (!work.unnamed_cluster.empty()) fields.add(Field::cluster);
+    std::vector<std::string> names;
+    for (std::size_t index = 0; index < field_count; ++index) {
+        if (fields.has(static_cast<Field>(index))) names.emplace_back(name_of(static_cast<Field>(index)));
+    }
+    return names;
+}
+
+class Loader {
+public:
+    Loader(const IngestOrder& order, std::size_t host_index, const Tick& tick, const std::function<bool()>& should_stop,
+           const std::function<void(Batch)>& hand_over)
+        : order_{order},
+          should_stop_{should_stop},
+          hand_over_{hand_over},
+          reader_{order.work, host_index, order.brief.dump_zone(), tick},
+          writer_{order.folder, order.deflates} {}
+
+    void load(std::uint32_t index) {
+        const Unit& unit = order_.work.units[index];
+        std::vector<std::string> fields = fields_of(order_.work.files[unit.file], order_.work);
+        if (fields != fields_) write_segment();
+        fields_ = std::move(fields);
+
+        const std::string& name = order_.progress[index].first;
+        const std::int64_t stored = order_.progress[index].second;
+        std::int64_t records = 0;
+        reader_.read_unit(index, [&](Job& job, Ticket ticket) {
+            if (++records > stored) add(job, ticket);
+            if (!writer_.is_full() && (records % 256 != 0 || !is_due())) return;
+            note(name, std::max(records, stored));
+            checkpoint(false);
+        });
+        check_readable(unit);
+        note(name, all_records);
+        if (is_due()) checkpoint(false);
+    }
+
+    void checkpoint(bool is_last) {
+        write_segment();
+        batch_.is_last = is_last;
+        hand_over_(std::exchange(batch_, {}));
+        last_batch_ = Clock::now();
+    }
+
+    LoadTotals totals() {
+        totals_.read = reader_.totals();
+        return std::move(totals_);
+    }
+
+private:
+    bool is_due() const { return should_stop_() || Clock::now() - last_batch_ > most_between_batches; }
+
+    void note(const std::string& name, std::int64_t records) {
+        if (!name.empty()) batch_.records_read[name] = records;
+    }
+
+    void write_segment() {
+        if (writer_.rows() > 0) batch_.segments.push_back(writer_.write(fields_, false));
+    }
+
+    void add(Job& job, Ticket ticket) {
+        const Selection& selection = order_.brief.selection;
+        if (job.waits() && !job.seen_until) job.seen_until = reader_.find_horizon(order_.work.units[ticket >> 32].file);
+        if (!selection.in_window(job) || !selection.in_clusters(job)) return;
+        const Summary* summary = job.stored ? job.stored->summary() : nullptr;
+        if (!summary) {
+            if (const StoredSummary* stored = order_.supplements.stored_for(job)) job.admin_comment = stored->text;
+            const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
+            summary = result.summary;
+            if (!result.problem.empty())
+                totals_.damaged_summaries.add(reader_.file_of(ticket), job.offset, result.complaint(job.id_text));
+        }
+        writer_.add(job, summary, job.stored ? job.stored->telemetry() : nullptr);
+        ++totals_.rows;
+    }
+
+    // Before the unit counts as done, so that the next run meets the same fault.
+    void check_readable(const Unit& unit) const {
+        const ReadTotals& read = reader_.totals();
+        const auto fault = read.first_fault_by_file.find(unit.file);
+        if (fault == read.first_fault_by_file.end()) return;
+        if (unit.range.begin == 0 && read.records_by_file.at(unit.file) == 0) fail_unreadable(fault->second);
+        if (order_.fails_on_bad_records) fail_on_bad_record(fault->second);
+    }
+
+    const IngestOrder& order_;
+    const std::function<bool()>& should_stop_;
+    const std::function<void(Batch)>& hand_over_;
+    JobReader reader_;
+    SummaryDecoder decoder_;
+    SegmentWriter writer_;
+    std::vector<std::string> fields_;
+    Batch batch_;
+    Clock::time_point last_batch_ = Clock::now();
+    LoadTotals totals_;
+};
+
+}  // namespace
+
+void plan_load(IngestOrder& order, const std::map<std::string, std::int64_t>& records_read, std::size_t hosts) {
+    WorkPlan& work = order.work;
+    std::vector<std::string> fingerprints;
+    for (const AccountingFile& file : work.files) {
+        fingerprints.push_back(fingerprint_of(file, order));
+        if (file.input.is_private) hosts = 1;
+    }
+    Wide total = 0;
+    for (const Unit& unit : std::exchange(work.units, {})) {
+        const std::string& file = fingerprints[unit.file];
+        const std::string name = file.empty() ? "" : checksum_of(file + to_bytes(unit.range));
+        const auto known = records_read.find(name);
+        const std::int64_t stored = known == records_read.end() ? 0 : known->second;
+        if (stored == all_records) continue;
+        work.units.push_back(unit);
+        order.progress.emplace_back(name, stored);
+        total += unit.weight;
+    }
+    Wide before = 0;
+    for (Unit& unit : work.units) {
+        unit.host_index = static_cast<std::uint32_t>((before + unit.weight / 2) * hosts / (total + 1));
+        before += unit.weight;
+    }
+}
+
+LoadTotals load_share(const IngestOrder& order, std::size_t host_index, const Tick& tick,
+                      const std::function<bool()>& should_stop, const std::function<void(Batch)>& hand_over) {
+    Loader loader{order, host_index, tick, should_stop, hand_over};
+    for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
+        if (order.work.units[index].host_index == host_index) loader.load(index);
+    }
+    loader.checkpoint(true);
+    return loader.totals();
+}
+
+}  // namespace sluice

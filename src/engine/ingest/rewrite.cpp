@@ -1,0 +1,221 @@
+#include "engine/ingest/rewrite.hpp"
+
+#include <algorithm>
+
+#include "engine/input/duplicates.hpp"
+#include "engine/telemetry/telemetry_join.hpp"
+#include "exchange/wire.hpp"
+#include "store/segment_writer.hpp"
+
+namespace sluice {
+namespace {
+
+// Copies stored jobs into new, settled segments.
+class Copier {
+public:
+    Copier(const std::string& folder, bool deflates, std::vector<std::string> fields)
+        : writer_{folder, deflates}, fields_{std::move(fields)} {}
+
+    void add(const Job& job, const TelemetryReadings* telemetry) {
+        if (writer_.is_full()) segments_.push_back(writer_.write(fields_, true));
+        writer_.add(job, job.stored->summary(), telemetry);
+    }
+
+    std::vector<Segment> finish() {
+        if (writer_.rows() > 0) segments_.push_back(writer_.write(fields_, true));
+        return std::move(segments_);
+    }
+
+private:
+    SegmentWriter writer_;
+    std::vector<std::string> fields_;
+    std::vector<Segment> segments_;
+};
+
+// Readings that the job may lack, or null.
+using Offer = std::function<const TelemetryReadings*(const Job&, Ticket)>;
+
+// Takes each measure that the fresh logs can judge the job by, even if it is lower. Logs that hold only a part of the
+// run, as rotated ones do, must not cost the job a figure.
+bool correct(TelemetryReadings& kept, const TelemetryReadings& fresh, std::int64_t min_coverage_ppm) {
+    const std::string before = to_bytes(kept);
+    if (!fresh.gpus.empty() || (fresh.coverage_ppm > 0 && fresh.coverage_ppm >= min_coverage_ppm)) {
+        kept.gpus = fresh.gpus;
+        kept.coverage_ppm = fresh.coverage_ppm;
+        kept.gpu_energy_joules = fresh.gpu_energy_joules;
+        kept.gpu_work_ms = fresh.gpu_work_ms;
+        kept.gpu_unmeasured = fresh.gpu_unmeasured;
+    }
+    if (fresh.cpu && !fresh.cpu->is_partial) kept.cpu.reset();
+    if (fresh.memory_bytes) kept.memory_bytes.reset();
+    if (fresh.sent_bytes) kept.sent_bytes.reset();
+    kept.improve(fresh);
+    return to_bytes(kept) != before;
+}
+
+// True if `kept` is now the job's stored readings, changed by the offer.
+bool amend(const Job& job, Ticket ticket, const Offer& offer, const IngestOrder& order, TelemetryReadings& kept) {
+    const TelemetryReadings* fresh = offer ? offer(job, ticket) : nullptr;
+    if (!fresh) return false;
+    const TelemetryReadings* stored = job.stored->telemetry();
+    kept = stored ? *stored : TelemetryReadings{};
+    if (!order.corrects_telemetry) return kept.improve(*fresh);
+    return correct(kept, *fresh, order.brief.telemetry_settings.min_coverage_ppm);
+}
+
+bool has_any(const std::vector<Ticket>& sorted, std::uint32_t unit) {
+    const auto first = std::lower_bound(sorted.begin(), sorted.end(), Ticket{unit} << 32);
+    return first != sorted.end() && *first >> 32 == unit;
+}
+
+// Rewrites those of this host's segments that have a loser, or a job that gains from the offer.
+Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const std::vector<Ticket>& losers,
+                 const Offer& offer, Rewrites rewrites = {}) {
+    TelemetryReadings kept;
+    for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
+        if (order.work.units[index].host_index != team.host_index()) continue;
+        Segment segment = order.work.files[order.work.units[index].file].segment.value();
+        bool changes = has_any(losers, index);
+        if (!changes && offer) {
+            reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+                changes = changes || amend(job, ticket, offer, order, kept);
+            });
+        }
+        if (!changes) {
+            if (!std::exchange(segment.is_settled, true)) rewrites.by_old_name[segment.name] = {segment};
+            continue;
+        }
+        Copier copier{order.folder, order.deflates, segment.fields};
+        reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+            if (std::binary_search(losers.begin(), losers.end(), ticket)) return;
+            const bool is_amended = amend(job, ticket, offer, order, kept);
+            rewrites.amended_rows += is_amended ? 1 : 0;
+            copier.add(job, is_amended ? &kept : job.stored->telemetry());
+        });
+        rewrites.by_old_name[segment.name] = copier.finish();
+    }
+    team.reduce(rewrites, Topic::result, [](Rewrites& into, Rewrites&& other) {
+        into.by_old_name.merge(other.by_old_name);
+        into.amended_rows += other.amended_rows;
+        into.in_other_zones.merge(other.in_other_zones);
+    });
+    return rewrites;
+}
+
+// The telemetry of losing records, by run and its length then. The logs that it came from may be gone by now.
+using Bequests = std::map<std::pair<RunKey, Maybe>, TelemetryReadings>;
+
+Bequests collect_bequests(Team& team, const WorkPlan& work, JobReader& reader, const std::vector<Ticket>& losers) {
+    Bequests bequests;
+    for (std::uint32_t index = 0; index < work.units.size(); ++index) {
+        if (!has_any(losers, index)) continue;
+        reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+            const TelemetryReadings* readings = job.stored->telemetry();
+            if (readings && std::binary_search(losers.begin(), losers.end(), ticket))
+                bequests[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
+        });
+    }
+    team.reduce_to_all(bequests, Topic::details, [](Bequests& into, Bequests&& other) {
+        for (const auto& [run, readings] : other) into[run].improve(readings);
+    });
+    return bequests;
+}
+
+void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, const Tick& tick) {
+    const WorkPlan work = plan_segments(store.folder(), segments, {}, 1);
+    const Zone utc;
+    Copier copier{store.folder(), store.manifest().deflates, segments.front().fields};
+    JobReader{work, std::nullopt, utc, tick}.read(
+        [&](const Job& job, Ticket /*ticket*/) { copier.add(job, job.stored->telemetry()); });
+    std::vector<std::string> names(segments.size());
+    std::transform(segments.begin(), segments.end(), names.begin(), [](const Segment& each) { return each.name; });
+    store.replace(names, copier.finish());
+    store.commit();
+}
+
+}  // namespace
+
+std::vector<Segment> segments_to_settle(const Manifest& manifest) {
+    std::vector<Segment> settled;
+    std::vector<Segment> fresh;
+    for (const Segment& segment : manifest.segments) (segment.is_settled ? settled : fresh).push_back(segment);
+    if (fresh.empty()) return {};
+    const IdentityRule rule = identity_among(manifest.segments);
+    // Records with fewer columns have changed what makes two the same run.
+    if (rule != identity_among(settled)) return manifest.segments;
+
+    const TimeSpan Segment::*const key_times = rule.by_submit ? &Segment::submits : &Segment::starts;
+    std::vector<Segment> chosen = manifest.segments;
+    std::erase_if(chosen, [&](const Segment& old) {
+        const auto meets = [&](const Segment& each) {
+            return (each.*key_times).meets(old.*key_times, most_zone_shift_s);
+        };
+        return old.is_settled && std::none_of(fresh.begin(), fresh.end(), meets);
+    });
+    return chosen;
+}
+
+Rewrites settle_segments(Team& team, const IngestOrder& order) {
+    const WorkPlan& work = order.work;
+    JobReader reader{work, team.host_index(), order.brief.zone(), team.tick()};
+    Census census;
+    reader.read([&](const Job& job, Ticket /*ticket*/) { census.add(job, work.identity); });
+    Superseded superseded = find_superseded(team, census, reader, work.identity);
+    std::vector<Ticket>& losers = superseded.losers;
+    std::sort(losers.begin(), losers.end());
+    const Bequests bequests = collect_bequests(team, work, reader, losers);
+    const Offer offer = [&](const Job& job, Ticket /*ticket*/) {
+        const auto found = bequests.find({RunKey::of(job, work.identity), job.elapsed_s});
+        return found == bequests.end() ? nullptr : &found->second;
+    };
+    return rewrite(team, order, reader, losers, bequests.empty() ? Offer{} : offer,
+                   {.in_other_zones = superseded.in_other_zones});
+}
+
+Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Traffic& traffic) {
+    JobReader reader{order.work, team.host_index(), order.brief.zone(), team.tick()};
+    TelemetryJoin join{team, order.brief, reader};
+    JobReadings readings = join.run(logs);
+    traffic = join.traffic();
+    return rewrite(team, order, reader, {}, [&](const Job& job, Ticket ticket) { return readings.of(job, ticket); });
+}
+
+void read_segment(const std::string& folder, const Segment& segment, const Tick& tick,
+                  const std::function<void(const Job&)>& visit) {
+    const WorkPlan work = plan_segments(folder, {segment}, {}, 1);
+    const Zone utc;
+    JobReader{work, std::nullopt, utc, tick}.read([&](const Job& job, Ticket /*ticket*/) { visit(job); });
+}
+
+void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
+               const std::function<bool(const Job&)>& drops) {
+    Copier copier{store.folder(), store.manifest().deflates, segment.fields};
+    read_segment(store.folder(), segment, tick, [&](const Job& job) {
+        if (!drops(job)) copier.add(job, job.stored->telemetry());
+    });
+    store.replace({segment.name}, copier.finish());
+}
+
+void tidy_store(StoreWriter& store, const Tick& tick) {
+    Manifest& manifest = store.manifest();
+    for (const Segment& segment : std::vector{manifest.segments}) {
+        if (manifest.deflates && !segment.is_deflated) merge_segments(store, {segment}, tick);
+    }
+
+    // Those with the same columns, in the order of time. A segment that is half full is left alone from then on.
+    std::vector<Segment> small = manifest.segments;
+    std::erase_if(small, [](const Segment& each) { return each.rows > max_segment_rows / 2 || each.bytes > 8 << 20; });
+    std::stable_sort(small.begin(), small.end(), [](const Segment& a, const Segment& b) {
+        return std::tie(a.fields, a.reach.most) < std::tie(b.fields, b.reach.most);
+    });
+    for (auto first = small.begin(); first != small.end();) {
+        std::int64_t rows = 0;
+        const auto last = std::find_if(first, small.end(), [&](const Segment& each) {
+            return each.fields != first->fields || (rows += each.rows) > max_segment_rows;
+        });
+        if (last - first > 1) merge_segments(store, {first, last}, tick);
+        first = last;
+    }
+}
+
+}  // namespace sluice

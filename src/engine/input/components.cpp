@@ -1,0 +1,30 @@
+#include "engine/input/components.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/input/job_reader.hpp"
+#include "engine/input/work_plan.hpp"
+
+namespace sluice {
+
+void scan_for_components(const Request& request, const JobNumbers& leaders,
+                         const std::function<void(const Job&)>& visit) {
+    const Tick tick = [](std::uint64_t /*bytes*/) {};
+    // Asked for by its leader's number, a heterogeneous job comes whole.
+    if (request.is_live())
+        return for_each_job(Sacct{request.sacct_timeout_s, tick}.jobs_numbered(leaders, false), tick, visit);
+
+    const auto is_stream = [](const std::string& path) {
+        std::error_code ignored;
+        return path == "-" || std::filesystem::is_other(path, ignored);
+    };
+    if (std::any_of(request.inputs.begin(), request.inputs.end(), is_stream)) return;
+    InputResolver resolver;
+    const AccountingInputs inputs = open_inputs(request.inputs, resolver, tick);
+    const WorkPlan work = plan_work(request, inputs, 1, tick);
+    JobReader{work, std::nullopt, request.brief.dump_zone(), tick}.read(
+        [&](const Job& job, Ticket /*ticket*/) { visit(job); });
+}
+
+}  // namespace sluice

@@ -1,0 +1,141 @@
+#include "engine/input/job_reader.hpp"
+
+#include <algorithm>
+
+#include <xxhash.h>
+#include "accounting/forms.hpp"
+#include "base/error.hpp"
+#include "engine/input/reconcile.hpp"
+
+namespace sluice {
+
+namespace {
+
+std::int64_t id_of(const AccountingFile& file, const Zone& zone) {
+    return XXH32(file.input.path.data(), file.input.path.size(),
+                 static_cast<std::uint32_t>(file.size) + static_cast<std::uint32_t>(zone.to_wall(2'000'000'000))) >>
+           1;
+}
+
+Maybe latest_moment_of(const Job& job) {
+    return std::max({job.last_seen(), job.submit, job.seen_until});
+}
+
+}  // namespace
+
+void ReadTotals::merge(ReadTotals&& other) {
+    records += other.records;
+    stray_steps += other.stray_steps;
+    continued_lines += other.continued_lines;
+    rejected.merge(other.rejected);
+    incomplete.merge(other.incomplete);
+    in_other_zones.merge(other.in_other_zones);
+    owned.merge(other.owned);
+    for (const auto& [file, count] : other.records_by_file) records_by_file[file] += count;
+    first_fault_by_file.merge(other.first_fault_by_file);
+    for (const auto& [file, fault] : other.first_fault_by_file) {
+        if (fault.offset < first_fault_by_file[file].offset) first_fault_by_file[file] = fault;
+    }
+}
+
+void JobReader::supersede(std::vector<Ticket> tickets) {
+    superseded_ = std::move(tickets);
+    std::sort(superseded_.begin(), superseded_.end());
+}
+
+void JobReader::adopt_survey() {
+    survey_.gpu_nodes.stop_believing();
+    is_surveyed_ = true;
+}
+
+void JobReader::survey_skipped_segments() {
+    std::vector<bool> has_unit(plan_.files.size());
+    for (const Unit& unit : plan_.units) has_unit[unit.file] = true;
+    for (std::size_t file = 0; file < plan_.files.size(); ++file) {
+        const AccountingFile& source = plan_.files[file];
+        if (has_unit[file] || !source.segment) continue;
+        const bool names_cluster = source.layout.fields().has(Field::cluster);
+        segments_.read(source.input, *source.segment, tick_, [&](Job& job) {
+            if (!names_cluster) job.cluster = plan_.unnamed_cluster;
+            survey_.gpu_nodes.learn_from(job);
+        });
+    }
+}
+
+Maybe JobReader::find_horizon(std::uint32_t file) {
+    const auto [entry, is_new] = horizons_.try_emplace(file);
+    if (!is_new) return entry->second;
+    const AccountingFile& source = plan_.files[file];
+    Maybe& horizon = entry->second;
+    scan_jobs(
+        {source.input.open(), source.layout, zone_}, {}, [&](std::uint64_t /*bytes*/) { tick_(0); },
+        [&](Job& job) { raise(horizon, latest_moment_of(job)); });
+    return horizon;
+}
+
+template <class Take>
+void JobReader::scan_unit(std::uint32_t index, Take take) {
+    const Unit& unit = plan_.units[index];
+    const AccountingFile& source = plan_.files[unit.file];
+    const bool names_cluster = source.layout.fields().has(Field::cluster);
+    Ticket next_ticket = Ticket{index} << 32;
+    const std::int64_t dump_id = id_of(source, zone_);
+    InputSurvey::Dump& dump = survey_.dumps[unit.file];
+    const auto take_job = [&](Job& job) {
+        if (!names_cluster) job.cluster = plan_.unnamed_cluster;
+        survey_.gpu_nodes.learn_from(job);
+        if (!source.segment) {
+            job.dump_id = dump_id;
+            raise(dump.horizon, latest_moment_of(job));
+            drop_shared_time(job, zone_, plan_.identity.by_submit);
+            if (job.state.phase != Phase::ended) raise(job.seen_until, plan_.fetched_at);
+            if (job.waits() && !job.seen_until) {
+                dump.has_waiting_jobs = true;
+                if (is_surveyed_) job.seen_until = dump.horizon;
+            }
+        }
+        take(job, next_ticket++);
+    };
+
+    ScanResult result;
+    if (source.segment) {
+        segments_.read(source.input, *source.segment, tick_, take_job);
+        result.jobs = source.segment->rows;
+    } else {
+        const File file = source.input.open();
+        const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
+        result = scan_jobs({file, source.layout, zone_}, unit.range, tick_, take_job);
+        if (file.size() != source.size || file.modified_ns() != modified_ns) {
+            fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
+        }
+    }
+    if (result.rejected.count() > 0) totals_.first_fault_by_file.try_emplace(unit.file, result.rejected.first()[0]);
+    totals_.records += result.jobs;
+    totals_.stray_steps += result.stray_steps;
+    totals_.continued_lines += result.continued_lines;
+    totals_.rejected.merge(result.rejected);
+    totals_.incomplete.merge(result.incomplete);
+    totals_.owned[index] = result.owned;
+    totals_.records_by_file[unit.file] += result.jobs;
+}
+
+void JobReader::read_unit(std::uint32_t index, const Visit& visit) {
+    scan_unit(index, visit);
+}
+
+void JobReader::read(const Visit& visit) {
+    totals_ = {};
+    auto next_superseded = superseded_.begin();
+    for (std::uint32_t index = 0; index < plan_.units.size(); ++index) {
+        if (host_index_ && plan_.units[index].host_index != *host_index_) continue;
+        scan_unit(index, [&](Job& job, Ticket ticket) {
+            if (next_superseded != superseded_.end() && *next_superseded == ticket) {
+                ++next_superseded;
+            } else {
+                visit(job, ticket);
+            }
+        });
+    }
+}
+
+}  // namespace sluice

@@ -1,0 +1,37 @@
+// Tells which records under one job id are of the same run. As a rule those have the same time. But a spreadsheet
+// drops the seconds and a dump may be read in the wrong zone, while a requeued job really has several runs.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/input/work_plan.hpp"
+
+namespace sluice {
+
+// What is compared of a record.
+struct RunTimes {
+    static constexpr std::int32_t none = std::numeric_limits<std::int32_t>::min();
+
+    std::int64_t time = 0;  // by which runs are told apart
+    // From `time`.
+    std::int32_t start_s = none;
+    std::int32_t end_s = none;
+    std::uint8_t ending = 0;  // stands for the state of one that has ended
+    bool may_rerun = false;
+    std::uint32_t dump = 0;
+
+    static RunTimes of(const Job& job, const IdentityRule& rule);
+
+    bool lacks_seconds() const;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(time, start_s, end_s, ending, may_rerun, dump);
+    }
+};
+
+// `records` are in ascending order, with one for each time. Gives for each the place of the first of its run.
+std::vector<std::size_t> match_runs(std::span<const RunTimes> records);
+
+}  // namespace sluice

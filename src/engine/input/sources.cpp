@@ -1,0 +1,161 @@
+#include "engine/input/sources.hpp"
+
+#include <algorithm>
+
+#include "accounting/job_visibility.hpp"
+#include "accounting/sacct.hpp"
+#include "engine/explain.hpp"
+#include "engine/input/job_reader.hpp"
+#include "jobstats/metrics.hpp"
+
+namespace sluice {
+namespace {
+
+// Tells whether anything in the run would look at a job's use, so that nothing is fetched in vain.
+class Interest final : private JobContext {
+public:
+    Interest(const Brief& brief, bool in_running_jobs) : brief_{brief} {
+        for (const AlertOrder& order : brief.alerts) {
+            if (order.kind().needs.empty() || (in_running_jobs && !order.section.flag("include_running_jobs")))
+                continue;
+            scopes_.emplace_back(order.section);
+        }
+    }
+
+    bool wants(Job job) {
+        const Selection& selection = brief_.selection;
+        if (!job.ran() || !job.slurm_number() || is_summary_text(job.admin_comment)) return false;
+        if (!selection.in_window(job) || !selection.in_clusters(job) || !selection.in_partitions(job)) return false;
+        selection.rename_partition(job);
+        const MeasuredJob measured{job, *job.elapsed_s, *this, nullptr};
+        return brief_.task == Task::jobs || is_asked_for(job, brief_.explained_ids) ||
+               std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(measured); });
+    }
+
+private:
+    const Summary* summary_of(const Job& /*job*/) override { return nullptr; }
+
+    const Brief& brief_;
+    std::vector<Scope> scopes_;
+};
+
+}  // namespace
+
+void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::string, std::less<>>& seen,
+                    std::string_view kind, std::vector<std::string>& warnings) {
+    for (const std::string& name : named) {
+        if (seen.contains(name)) continue;
+        warnings.push_back(fmt::format(
+            "sacct has no job in the window for {} {}; an unknown name gives the same, so check it", kind, name));
+    }
+}
+
+std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, Maybe since, const Tick& tick) {
+    if (!request.database) return {};
+    // A day early, since the database's clock may be in another zone.
+    const std::string time = since ? request.brief.zone().format(*since - day_s, "%Y-%m-%d %H:%M:%S") : "";
+    return read_summary_table(*request.database, time, request.brief.selection.clusters, tick);
+}
+
+std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
+    const Selection& selection = request_.brief.selection;
+    Sacct sacct{request_.sacct_timeout_s, tick_};
+    std::optional<File> slices;
+    sacct.jobs_in(*selection.window, selection.clusters,
+                  has_telemetry ? std::vector<std::string>{} : selection.partitions,
+                  [&](const Window& /*slice*/, File slice_jobs) {
+                      if (slices) return slices->append(slice_jobs);
+                      slices = std::move(slice_jobs);
+                  });
+    File jobs = slices ? std::move(*slices) : File::temporary();
+
+    Interest interest{request_.brief, false};
+    JobNumbers need_steps;
+    std::set<std::string, std::less<>> clusters;
+    std::set<std::string, std::less<>> partitions;
+    JobVisibility visibility{request_.sacct_timeout_s, tick_};
+    for_each_job(jobs, tick_, [&](const Job& job) {
+        visibility.add(job);
+        if (!clusters.contains(job.cluster)) clusters.emplace(job.cluster);
+        if (!partitions.contains(job.partition)) partitions.emplace(job.partition);
+        if (job.state.phase == Phase::ended && !supplements.stored_for(job) && interest.wants(job)) {
+            need_steps[std::string{job.cluster}].insert(*job.slurm_number());
+        }
+    });
+    if (visibility.hides_jobs()) {
+        hidden_jobs = visibility.description();
+        warnings.push_back(fmt::format("{}; {}", hidden_jobs, visibility.remedy()));
+    }
+    warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
+    warn_of_unseen(selection.partitions, partitions, "partition", warnings);
+
+    // A record with steps supersedes the bare line.
+    File with_steps = sacct.jobs_numbered(need_steps, true);
+    warnings.insert(warnings.end(), sacct.warnings().begin(), sacct.warnings().end());
+    return {resolver_.adopt(std::move(jobs), "sacct's output"),
+            resolver_.adopt(std::move(with_steps), "sacct's output with steps")};
+}
+
+AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
+    const Brief& brief = request_.brief;
+    if (request_.lacks_accounting)
+        warnings.emplace_back("there is no --input and no sacct on PATH, so only pods and labels count");
+    if (brief.task == Task::telemetry || request_.lacks_accounting) return {};
+    if ((request_.cancels() || request_.wants_running_summaries()) && !request_.prometheus && !has_telemetry) {
+        warnings.emplace_back(
+            "running jobs cannot be measured: there is no PROM_SERVER in Jobstats' config.py, no key "
+            "prometheus-server, and no --telemetry");
+    }
+    const auto& window = brief.selection.window;
+    supplements.stored = fetch_stored_summaries(request_, window ? Maybe{window->start} : Maybe{}, tick_);
+    if (request_.is_live()) return {{}, call_sacct(has_telemetry)};
+    return open_inputs(request_.inputs, resolver_, tick_);
+}
+
+ThreadsByCluster Sources::fetch_threads() const {
+    const Brief& brief = request_.brief;
+    if (!request_.is_live() || brief.task == Task::telemetry || request_.cancels()) return {};
+    try {
+        return ask_sinfo_for_threads(brief.selection.clusters, tick_);
+    } catch (const Error&) {
+        // The analysis can do without, and `sluice doctor` gives the reason.
+        return {};
+    }
+}
+
+void Sources::fetch_running_summaries(const WorkPlan& plan) {
+    if (!request_.prometheus || !request_.wants_running_summaries()) return;
+    const PrometheusSettings& settings = *request_.prometheus;
+    const std::int64_t now = request_.brief.circumstances.now;
+    Interest interest{request_.brief, true};
+    std::map<JobKey, WatchedJob> jobs;
+    JobReader{plan, std::nullopt, request_.brief.dump_zone(), tick_}.read([&](const Job& job, Ticket /*ticket*/) {
+        if (job.state.phase != Phase::running || !job.start || !interest.wants(job)) return;
+        const std::int64_t end = std::min(now, *job.start + *job.elapsed_s);
+        const WatchedJob watched{std::string{job.cluster},
+                                 *job.slurm_number(),
+                                 folded(job.sluid).size() == job.sluid.size() ? std::string{job.sluid} : "",
+                                 job.gpus.value_or(0),
+                                 end - *job.start,
+                                 now - end};
+        if (watched.span_s < 2 * settings.period_s) return;
+        WatchedJob& kept = jobs[{watched.number, watched.cluster}];
+        if (kept.span_s == 0 || watched.ago_s < kept.ago_s) kept = watched;
+    });
+
+    std::vector<std::vector<Term>> questions;
+    questions.reserve(jobs.size());
+    for (const auto& [key, job] : jobs)
+        questions.push_back(summary_terms(job, settings, request_.brief.telemetry_settings.working_power_mw));
+    const std::vector<Answer> answers =
+        ask_prometheus(settings, questions, now, std::chrono::steady_clock::time_point::max(), tick_);
+    auto answer = answers.begin();
+    for (const auto& [key, job] : jobs) {
+        auto summary = summary_from(job, answer->points, settings, request_.brief.telemetry_settings.min_coverage_ppm);
+        if (summary && answer->problem.empty()) supplements.running.emplace(key, std::move(*summary));
+        const std::string failure = "running jobs are left out: " + answer->problem;
+        if (!answer++->problem.empty() && !is_listed(failures, failure)) failures.push_back(failure);
+    }
+}
+
+}  // namespace sluice

@@ -1,0 +1,27 @@
+// Hands a Slurm profile's steps to the reducer. It stands here because telemetry/ is linked without HDF5.
+#pragma once
+
+#include "model/host_list.hpp"
+#include "store/slurm_profile.hpp"
+#include "telemetry/telemetry_file.hpp"
+
+namespace sluice {
+
+inline void reduce_profile(const LogFile& log, Reducer& reducer) {
+    const Profile profile = read_profile(log.input.path, log.input.name);
+    for (const ProfiledStep& step : profile.steps) {
+        NodeSums sums;
+        sums.node = node_key(step.node);
+        sums.part = step.step;
+        sums.first_ms = step.first_s ? *step.first_s * 1000 : no_time;
+        sums.last_ms = step.last_s ? *step.last_s * 1000 : no_time;
+        sums.period_ms = step.period_s * 1000;
+        sums.cpu_ms = step.cpu_ms;
+        sums.peak_bytes = step.peak_bytes;
+        sums.gpu_busy_ms = step.gpu_busy_ms;
+        sums.gpu_peak_bytes = step.gpu_peak_bytes;
+        reducer.add_profile(profile.job, std::move(sums), step.samples);
+    }
+}
+
+}  // namespace sluice

@@ -1,0 +1,136 @@
+#include "engine/telemetry/telemetry_join.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "engine/telemetry/profiles.hpp"
+#include "model/host_list.hpp"
+#include "ranks/checkup.hpp"
+
+namespace sluice {
+namespace {
+
+bool is_on_gpus(const Job& job) {
+    return job.gpus > 0 || job.has_gpu_share;
+}
+
+}  // namespace
+
+std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, Ticket ticket) const {
+    const Selection& selection = brief_.selection;
+    // Jobs of other partitions are sent too, since they show that a node was shared.
+    if (!job.ran() || !job.start || !selection.in_window(job) || !selection.in_clusters(job)) return std::nullopt;
+    if (job.doubt() != Unmeasured::none) return std::nullopt;
+    const bool is_task = job.id.kind == JobId::Kind::array_task;
+    JobInterval interval;
+    interval.ticket = ticket;
+    interval.start_s = *job.start;
+    interval.end_s = job.run_end();
+    interval.raw_id = job.slurm_number().value_or(-1);
+    interval.array_id = is_task ? job.id.number : -1;
+    interval.sluid_hash = hash_of_sluid(job.sluid);
+    interval.array_task = static_cast<std::int32_t>(job.id.index);
+    interval.gpus = static_cast<std::int32_t>(job.gpus.value_or(0));
+    interval.host_rank = team_.rank();
+    interval.cluster_hash = XXH32(job.cluster.data(), job.cluster.size(), 0);
+    interval.is_running = job.state.phase == Phase::running;
+    if (brief_.telemetry_settings.states_until_s) interval.id_and_user = fmt::format("{} {}", job.id_text, job.user);
+    interval.on_gpus = is_on_gpus(job);
+    interval.on_one_node = count_hosts(job.node_list) == 1;
+    interval.is_wanted = selection.in_partitions(job);
+    return interval;
+}
+
+void TelemetryJoin::add(const Job& job, Ticket ticket) {
+    if (!is_on_gpus(job)) return;
+    if (const auto interval = interval_of(job, ticket)) jobs_.push_back({*interval, std::string{job.node_list}});
+}
+
+void TelemetryJoin::send_intervals(const Round& round) {
+    JobsByNode needed{{"", {}}};
+    for (const auto& [worker, nodes] : round.nodes_by_worker) {
+        for (const std::string& node : nodes) needed.try_emplace(node);
+    }
+    const auto place = [&](const JobInterval& interval, std::string_view node_list) {
+        const bool has_nodes = for_each_host(node_list, [&](std::string_view host) {
+            if (const auto node = needed.find(node_key(host)); node != needed.end()) node->second.push_back(interval);
+        });
+        if (!has_nodes) needed[""].push_back(interval);
+    };
+    for (const PlacedJob& job : jobs_) place(job.interval, job.node_list);
+    // With a span, no job was kept.
+    const std::optional<Window>& span = round.span;
+    if (span ? span->start < span->end : round.needs_all_jobs) {
+        reader_.read([&](const Job& job, Ticket ticket) {
+            if (is_on_gpus(job) ? !span : !round.needs_all_jobs) return;
+            const auto interval = interval_of(job, ticket);
+            if (interval && (!span || (interval->start_s < span->end && interval->end_s >= span->start)))
+                place(*interval, job.node_list);
+        });
+    }
+    for (const auto& [worker, nodes] : round.nodes_by_worker) {
+        JobsByNode jobs{*needed.find("")};
+        for (const std::string& node : nodes) jobs.insert(*needed.find(node));
+        team_.send(worker, Topic::intervals, jobs);
+        team_.tick()(0);
+    }
+}
+
+std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
+    LogPlan::Tasks tasks = plan.next_tasks(brief_.task != Task::telemetry);
+    Round for_hosts;
+    for_hosts.is_last = tasks.empty();
+    for_hosts.span = plan.time_span();
+    std::vector<int> workers;
+    for (const auto& [worker, list] : tasks) {
+        workers.push_back(worker);
+        std::set<std::string>& nodes = for_hosts.nodes_by_worker[worker];
+        for (const LogTask& task : list) {
+            nodes.insert(plan.nodes_of(task).begin(), plan.nodes_of(task).end());
+            for_hosts.needs_all_jobs |= plan.needs_all_jobs(task);
+        }
+    }
+    if (for_hosts.is_last) {
+        for (const int worker : plan.workers()) for_hosts.nodes_by_worker.try_emplace(worker);
+        for_hosts.nodes = plan.judge_nodes(brief_.telemetry_settings, system_time_us() / 1'000'000);
+    }
+    const auto send = [&](int rank, Round round) {
+        if (const auto own = tasks.find(rank); own != tasks.end()) {
+            round.tasks = std::move(own->second);
+            round.grants = plan.grants_on(for_hosts.nodes_by_worker[rank]);
+        }
+        team_.send(rank, Topic::round, round);
+    };
+    Round for_devices;
+    for_devices.is_last = for_hosts.is_last;
+    for (const int device : team_.devices()) send(device, for_devices);
+    for (const int host : team_.hosts()) send(host, for_hosts);
+    return workers;
+}
+
+JobReadings TelemetryJoin::run(LogPlan* plan) {
+    LogWorker worker{team_, brief_.telemetry_settings, reduce_profile};
+    Round round;
+    while (!round.is_last) {
+        const std::vector<int> reporters = plan ? announce_round(*plan) : std::vector<int>{};
+        round = team_.receive<Round>(0, Topic::round);
+        if (!round.is_last) send_intervals(round);
+        worker.take_part(round);
+        for (const int reporter : reporters)
+            plan->add_reports(team_.receive<FileReports>(reporter, Topic::file_reports));
+    }
+    jobs_ = {};
+
+    Sums sums;
+    for (const auto& [sender, nodes] : round.nodes_by_worker) {
+        sums.append(team_.receive<Sums>(sender, Topic::sums));
+        if (!plan) continue;
+        const auto traffic = team_.receive<Traffic>(sender, Topic::traffic);
+        traffic_.bytes_read += traffic.bytes_read;
+        traffic_.bytes_sent += traffic.bytes_sent;
+    }
+    return {std::move(sums), std::move(round.nodes), brief_.telemetry_settings, brief_.dump_zone()};
+}
+
+}  // namespace sluice

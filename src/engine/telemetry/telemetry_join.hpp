@@ -1,0 +1,47 @@
+// A host rank's part in the rounds of telemetry: it offers its jobs, reads files if it is given any, and gets back
+// its jobs' sums. Rank 0 also directs the rounds.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/input/job_reader.hpp"
+#include "engine/request.hpp"
+#include "engine/telemetry/telemetry_plan.hpp"
+#include "ranks/team.hpp"
+#include "telemetry/reduce/job_readings.hpp"
+
+namespace sluice {
+
+class TelemetryJoin {
+public:
+    TelemetryJoin(Team& team, const Brief& brief, JobReader& reader) : team_{team}, brief_{brief}, reader_{reader} {}
+
+    void clear() { jobs_.clear(); }
+    // Keeps only jobs with GPUs. The others are read again if some file has figures for them.
+    void add(const Job& job, Ticket ticket);
+
+    // All hosts call this together; `plan` is given on rank 0 alone.
+    JobReadings run(LogPlan* plan);
+    const Traffic& traffic() const { return traffic_; }
+
+private:
+    struct PlacedJob {
+        JobInterval interval;
+        std::string node_list;
+    };
+
+    // Gives the ranks that will report.
+    std::vector<int> announce_round(LogPlan& plan);
+    std::optional<JobInterval> interval_of(const Job& job, Ticket ticket) const;
+    void send_intervals(const Round& round);
+
+    Team& team_;
+    const Brief& brief_;
+    JobReader& reader_;
+    std::vector<PlacedJob> jobs_;
+    Traffic traffic_;  // on rank 0
+};
+
+}  // namespace sluice

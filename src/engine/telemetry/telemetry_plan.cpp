@@ -1,0 +1,163 @@
+#include "engine/telemetry/telemetry_plan.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+
+namespace sluice {
+namespace {
+
+// One series in one file.
+struct FileSpan {
+    std::int64_t first_ms = 0;
+    std::int64_t sure_last_ms = 0;
+    std::int64_t last_ms = 0;
+    std::size_t file = 0;
+    const SeriesKey* key = nullptr;
+
+    // By first time, and of equals the longer first.
+    bool operator<(const FileSpan& other) const {
+        return std::tie(first_ms, other.sure_last_ms, other.last_ms, file) <
+               std::tie(other.first_ms, sure_last_ms, last_ms, other.file);
+    }
+};
+
+// A last sample that stands apart may have a wrong time, so it hides only its own copy.
+void add_floors(std::vector<FileSpan>& spans, std::size_t channel, std::vector<Floors>& floors) {
+    std::sort(spans.begin(), spans.end());
+    std::int64_t reached_ms = no_time;
+    std::set<std::int64_t> ends_ms;
+    for (const FileSpan& span : spans) {
+        const std::int64_t floor_ms = ends_ms.insert(span.last_ms).second || span.first_ms > reached_ms
+                                          ? reached_ms
+                                          : std::max(reached_ms, span.last_ms);
+        if (span.first_ms <= floor_ms)
+            floors[span.file].try_emplace(*span.key, no_times).first->second[channel] = floor_ms;
+        reached_ms = std::max(reached_ms, span.sure_last_ms);
+    }
+}
+
+}  // namespace
+
+void LogPlan::add_catalog(const std::vector<int>& ranks, std::vector<LogFile> logs) {
+    for (LogFile& log : logs) {
+        for (const auto& [node, gpus] : std::exchange(log.grants, {})) {
+            for (const auto& [gpu, list] : gpus)
+                std::copy(list.begin(), list.end(), std::back_inserter(grants_[node][gpu]));
+        }
+        auto& seen_by =
+            sightings_[{std::filesystem::path{log.input.name}.filename(), log.node, log.size, log.head_hash}];
+        for (const int rank : ranks) {
+            if (!log.input.is_private || rank == ranks.front()) seen_by.try_emplace(rank, log);
+        }
+    }
+}
+
+std::uint64_t LogPlan::total_bytes() const {
+    std::uint64_t total = 0;
+    for (const auto& [identity, seen_by] : sightings_) total += seen_by.begin()->second.size;
+    return total;
+}
+
+// The largest first, each to the least loaded rank that sees it.
+void LogPlan::assign() {
+    std::vector<const std::map<int, LogFile>*> choices;
+    choices.reserve(sightings_.size());
+    for (const auto& [identity, seen_by] : sightings_) choices.push_back(&seen_by);
+    std::vector<std::size_t> order(choices.size());
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    const auto size_of = [&](std::size_t index) { return choices[index]->begin()->second.size; };
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return size_of(a) > size_of(b); });
+
+    files_.resize(choices.size());
+    std::map<int, std::uint64_t> loads;
+    for (const std::size_t index : order) {
+        const auto chosen =
+            std::min_element(choices[index]->begin(), choices[index]->end(),
+                             [&](const auto& a, const auto& b) { return loads[a.first] < loads[b.first]; });
+        loads[chosen->first] += size_of(index);
+        files_[index] = {chosen->second, chosen->first, chosen->second.first_nodes, chosen->second.needs_all_jobs, {}};
+    }
+}
+
+// A sample not later than the last one of its GPU is dropped, across files as within one.
+std::vector<Floors> LogPlan::find_floors() const {
+    std::vector<Floors> floors(files_.size());
+    // A file that gives no UUID is of the same GPU as those that agree on one.
+    const auto without_uuid = [](const SeriesKey& key) { return SeriesKey{key.node, key.gpu, key.format}; };
+    std::map<SeriesKey, std::set<std::string>> uuids;
+    for (const Entry& file : files_) {
+        for (const SeriesReport& series : file.report.series) {
+            if (!series.key.uuid.empty()) uuids[without_uuid(series.key)].insert(series.key.uuid);
+        }
+    }
+    for (std::size_t channel = 0; channel < ByChannel<int>{}.size(); ++channel) {
+        std::map<SeriesKey, std::vector<FileSpan>> spans;
+        for (std::size_t file = 0; file < files_.size(); ++file) {
+            for (const SeriesReport& series : files_[file].report.series) {
+                if (series.first_ms[channel] == no_time) continue;
+                const SeriesKey place = without_uuid(series.key);
+                spans[uuids[place].size() > 1 ? series.key : place].push_back(
+                    {series.sure_first_ms[channel], series.sure_last_ms[channel], series.last_ms[channel], file,
+                     &series.key});
+            }
+        }
+        for (auto& [key, files] : spans) add_floors(files, channel, floors);
+    }
+    return floors;
+}
+
+LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
+    Tasks tasks;
+    if (++rounds_ > 2) return tasks;
+    if (rounds_ == 1) assign();
+    std::vector<Floors> floors = find_floors();
+    for (std::uint32_t index = 0; index < files_.size(); ++index) {
+        Entry& file = files_[index];
+        bool has_new_nodes = false;
+        for (const std::string& node : file.report.nodes_of_all_jobs)
+            has_new_nodes |= file.nodes.insert(node).second || !file.needs_all_jobs;
+        file.needs_all_jobs |= !file.report.nodes_of_all_jobs.empty();
+        for (const SeriesReport& series : file.report.series)
+            has_new_nodes |= file.nodes.insert(series.key.node).second;
+        if (rounds_ == 1 || finds_span_ || !floors[index].empty() || (has_new_nodes && has_jobs)) {
+            tasks[file.rank].push_back({index, file.log, std::move(floors[index])});
+        }
+    }
+    return tasks;
+}
+
+void LogPlan::add_reports(FileReports&& reports) {
+    for (auto& [index, report] : reports) files_.at(index).report = std::move(report);
+}
+
+std::optional<Window> LogPlan::time_span() const {
+    if (!finds_span_) return std::nullopt;
+    Maybe first_ms;
+    Maybe last_ms;
+    for (const Entry& file : files_) {
+        reduce(first_ms, file.report.node_first_ms);
+        raise(last_ms, file.report.node_last_ms);
+        for (const SeriesReport& series : file.report.series) {
+            for (const std::int64_t time_ms : series.first_ms) reduce(first_ms, time_ms == no_time ? Maybe{} : time_ms);
+            for (const std::int64_t time_ms : series.last_ms) raise(last_ms, time_ms);
+        }
+    }
+    return first_ms ? Window{*first_ms / 1000, *last_ms / 1000 + 1} : Window{};
+}
+
+Grants LogPlan::grants_on(const std::set<std::string>& nodes) const {
+    Grants grants;
+    for (const std::string& node : nodes) {
+        if (const auto found = grants_.find(node); found != grants_.end()) grants.insert(*found);
+    }
+    return grants;
+}
+
+std::vector<int> LogPlan::workers() const {
+    std::set<int> ranks;
+    for (const Entry& file : files_) ranks.insert(file.rank);
+    return {ranks.begin(), ranks.end()};
+}
+
+}  // namespace sluice

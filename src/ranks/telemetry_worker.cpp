@@ -1,0 +1,72 @@
+#include "ranks/telemetry_worker.hpp"
+
+#include "ranks/checkup.hpp"
+
+namespace sluice {
+
+void LogWorker::take_part(const Round& round) {
+    if (!round.tasks.empty()) reduce(round);
+    if (round.is_last && !sums_.empty()) send_sums();
+}
+
+void LogWorker::reduce(const Round& round) {
+    JobsByNode jobs;
+    for (const int host : team_.hosts()) {
+        for (const auto& [node, intervals] : team_.receive<JobsByNode>(host, Topic::intervals)) {
+            jobs[node].insert(jobs[node].end(), intervals.begin(), intervals.end());
+        }
+    }
+    const Attribution attribution{jobs, round.grants};
+    const Tick tick = [&](std::uint64_t bytes) {
+        traffic_.bytes_read += bytes;
+        team_.tick()(bytes);
+    };
+    FileReports reports;
+    for (const LogTask& task : round.tasks) {
+        Reduction reduction = reduce_log(task.log, settings_, attribution, task.floors, tick, read_profile_);
+        reports[task.index] = std::move(reduction.report);
+        sums_[task.index] = std::move(reduction.sums_by_host_rank);
+    }
+    traffic_.bytes_sent += team_.send(0, Topic::file_reports, reports);
+}
+
+void LogWorker::send_sums() {
+    for (const int host : team_.hosts()) {
+        Sums sums;
+        for (auto& [file, by_host] : sums_) sums.append(std::move(by_host[host]));
+        traffic_.bytes_sent += team_.send(host, Topic::sums, sums);
+    }
+    team_.send(0, Topic::traffic, traffic_);
+}
+
+namespace {
+
+Tick tick_with_deadline(const Team& team, std::chrono::milliseconds timeout) {
+    return impatient(team.tick(), timeout,
+                     fmt::format("its telemetry has given nothing for {} s; check what writes it, or raise --timeout",
+                                 std::chrono::duration<double>{timeout}.count()));
+}
+
+Purpose serve_one_run(Link& link, const TelemetrySource& source) {
+    Team team = join_run(link, Role::device, source);
+    const auto settings = team.receive<TelemetrySettings>(0, Topic::telemetry_settings);
+    InputResolver resolver;
+    team.send(0, Topic::catalog,
+              find_logs(source, settings, resolver,
+                        std::ranges::any_of(source.paths, is_stream) ? tick_with_deadline(team, link.timeout())
+                                                                     : team.tick()));
+    LogWorker worker{team, settings};
+    for (Round round; !round.is_last;) {
+        round = team.receive<Round>(0, Topic::round);
+        worker.take_part(round);
+    }
+    return team.purpose();
+}
+
+}  // namespace
+
+void serve_as_device(Link& link, const TelemetrySource& source) {
+    while (serve_one_run(link, source) == Purpose::one_of_several_runs) continue;
+}
+
+}  // namespace sluice

@@ -1,0 +1,299 @@
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include <deque>
+#include <optional>
+
+#include "base/external_sort.hpp"
+#include "base/text.hpp"
+#include "base/time_reader.hpp"
+#include "model/host_list.hpp"
+#include "telemetry/exporter/exposition.hpp"
+#include "telemetry/exporter/known_series.hpp"
+#include "telemetry/exporter/metric_table.hpp"
+#include "telemetry/reduce/gpu_join.hpp"
+#include "telemetry/telemetry_reader.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t sort_run_bytes = std::size_t{4} << 20;
+
+// A sample of these that names no GPU is a fault.
+bool is_of_use(Measure measure) {
+    return measure <= Measure::memory_total || measure == Measure::gpu_job;
+}
+
+bool is_reduced(Measure measure, const Reducer& reducer) {
+    using enum Measure;
+    if (measure == processes || measure == process_memory) return reducer.wants_moments();
+    return measure != energy && measure != gpu_index && measure != cgroup_cpus && measure != cgroup_limit;
+}
+
+// Under Kubernetes or Docker, an exporter's host name is that of its pod or container.
+bool is_pod_name(std::string_view host) {
+    return contains(host, "dcgm-exporter") || contains(host, "metrics-exporter");
+}
+
+bool is_container_id(std::string_view host) {
+    return host.size() == 12 && host.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+using Sample = GpuJoin::Sample;
+
+// So that bytes sort as numbers do.
+void append_big_endian(std::string& bytes, std::uint64_t number, int size) {
+    while (size-- > 0) bytes += static_cast<char>(number >> (8 * size));
+}
+
+std::int64_t take_big_endian(std::string_view& bytes, int size) {
+    std::uint64_t number = 0;
+    for (; size > 0; --size, bytes.remove_prefix(1)) number = number << 8 | static_cast<std::uint8_t>(bytes[0]);
+    return static_cast<std::int64_t>(number);
+}
+
+class ExporterTextReader final : public LogReader {
+public:
+    ExporterTextReader(const ReaderSetup& setup, const MetricChanges& metrics, Tick tick)
+        : setup_{setup}, table_{metrics, "telemetry-metrics"}, tick_{std::move(tick)}, times_{setup.zone} {}
+
+    void read(std::string_view lines, std::uint64_t offset) override {
+        for (std::string_view rest = lines; !rest.empty();) {
+            if (take_known_sample(rest)) continue;
+            const std::uint64_t line_offset = offset + (lines.size() - rest.size());
+            const std::string_view line = trim(without_bom(take_line(rest)));
+            if (line.empty() || line[0] == '#' || read_sample(line)) continue;
+            setup_.reducer.reject(line_offset, fmt::format("{} is not a whole sample", excerpt(line)));
+        }
+    }
+
+    // Only a time stamp of the usual length shows that the value before it is whole.
+    bool may_be_cut(std::string_view line) const override {
+        const auto exposed = parse_sample(trim(line));
+        return exposed && exposed->time.size() < time_bytes_;
+    }
+
+    void finish() override {
+        if (!first_name_.empty() && !has_known_name_) {
+            setup_.reducer.note_unknown_measures(
+                fmt::format("no metric in it is known (the first is {}); say what they measure in telemetry-metrics",
+                            excerpt(first_name_)));
+        }
+        std::size_t count = 0;
+        dumped_.for_each([&](std::string_view bytes) {
+            if (++count % 65'536 == 0) tick_(0);
+            Subject& subject = subjects_[static_cast<std::size_t>(take_big_endian(bytes, 4))];
+            const std::int64_t time_ms = take_big_endian(bytes, 8);
+            const auto measure = static_cast<Measure>(take_big_endian(bytes, 1));
+            const std::int64_t value = take_big_endian(bytes, 8);
+            deliver(subject, {measure, time_ms, value, take_until(bytes, '\n'), bytes});
+        });
+        for (Subject& subject : subjects_) {
+            if (subject.gpu) subject.gpu->finish_scrape();
+        }
+    }
+
+private:
+    // A GPU, or a job's cgroup on one node.
+    struct Subject {
+        std::size_t number = 0;
+        std::unique_ptr<GpuJoin> gpu;
+        Reducer::Cgroup* cgroup = nullptr;
+        bool has_cache_in_rss = false;
+    };
+
+    // What one set of labels speaks of: no subject if they name no GPU, or no whole job.
+    struct Target {
+        Subject* subject = nullptr;
+        std::string job;
+        std::string pod = {};
+        std::string failed_node = {};  // of an error that is about a whole node
+    };
+
+    // No metric if it is not one that is reduced.
+    struct Series {
+        const Metric* metric = nullptr;
+        Target target = {};
+        bool needs_zeros = true;
+    };
+
+    std::string node_of(const Labels& labels) const {
+        if (setup_.is_node_given) return setup_.node;
+        // A scrape from the node itself says localhost.
+        const auto is_name = [](const std::string& node) {
+            return !node.empty() && node != "localhost" && node != "127.0.0.1" && !is_pod_name(node);
+        };
+        std::string host = node_key(labels.host);
+        std::string target = node_key(labels.target);
+        // A pod's address names no node either.
+        const bool is_address = target.find_first_not_of("0123456789.") == std::string::npos;
+        if (is_name(target) && !is_address && (is_pod_name(host) || is_container_id(host))) return target;
+        if (is_name(host)) return host;
+        return is_name(target) && !is_pod_name(host) ? target : setup_.node;
+    }
+
+    Subject* subject_for(const void* identity) {
+        Subject*& subject = subjects_by_identity_[identity];
+        if (!subject) subject = &subjects_.emplace_back(Subject{subjects_.size(), nullptr, nullptr});
+        return subject;
+    }
+
+    Target gpu_target(const Labels& labels) {
+        const std::string key = labels.gpu_key();
+        if (key.empty()) return {};
+        Reducer::Series& series = setup_.reducer.series(node_of(labels), key, labels.uuid);
+        series.shows_owners |= !labels.pod.empty();
+        Subject* const subject = subject_for(&series);
+        if (!subject->gpu) subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series);
+        if (labels.gpu_minor()) series.minor_number = labels.gpu_minor();
+        const bool has_pod = setup_.reducer.wants_moments() && !labels.pod.empty();
+        return {subject, std::string{labels.job},
+                has_pod ? fmt::format("{}/{}", labels.pod_namespace, labels.pod) : ""};
+    }
+
+    Target cgroup_target(const Labels& labels) {
+        if (labels.cgroup_job().empty()) return {};
+        Reducer::Cgroup& cgroup = setup_.reducer.cgroup(node_of(labels), labels.cgroup_job());
+        Subject* const subject = subject_for(&cgroup);
+        subject->cgroup = &cgroup;
+        subject->has_cache_in_rss = labels.has_cache_in_rss();
+        return {subject, {}};
+    }
+
+    // Nothing if the labels of a metric that is reduced are malformed.
+    std::optional<Series> series_of(const Exposed& exposed) {
+        const Metric* metric = table_.find(exposed.name);
+        if (first_name_.empty()) first_name_ = exposed.name;
+        // A cgroup exporter on a node without jobs has nothing to tell.
+        has_known_name_ |= metric || exposed.name.starts_with("cgroup_");
+        if (!metric || !is_reduced(metric->measure, setup_.reducer)) return Series{};
+        const auto labels = parse_labels(exposed.labels);
+        if (!labels) return std::nullopt;
+        const Measure measure = metric->measure;
+        if (measure == Measure::gpu_error || (measure == Measure::cgroup_error && labels->is_of_all_cgroups()))
+            return Series{metric, {nullptr, {}, {}, node_of(*labels)}, false};
+        if (is_of_cgroup(measure)) return Series{metric, cgroup_target(*labels)};
+        if (labels->is_amd_partition() && (measure == Measure::utilization || measure == Measure::power)) {
+            gpu_target(*labels);
+            return Series{};
+        }
+        return Series{metric, gpu_target(*labels), !is_unit_activity(measure)};
+    }
+
+    // The quick way, for a comment, or a line of a known series that ends as exporters end theirs.
+    bool take_known_sample(std::string_view& lines) {
+        if (lines[0] == '#') return !take_line(lines).empty();
+        const auto* known = lines[0] == '{' ? nullptr : known_.predicted(lines);
+        if (!known) return false;
+        const UsualEnd end{lines.data() + known->start.size()};
+        if (!end.next_line()) return false;
+        const Series& series = known->meaning;
+        if (series.metric && (series.needs_zeros || end.number() > 0)) {
+            const Maybe time_ms = end.time().empty() ? no_time : times_.usual_milliseconds(end.time());
+            if (!time_ms || !series.target.subject) return false;
+            deliver(*series.target.subject, sample_of(series, *time_ms, end.number()));
+        }
+        known_.advance();
+        lines = {end.next_line(), lines.data() + lines.size()};
+        return true;
+    }
+
+    Sample sample_of(const Series& series, std::int64_t time_ms, double number) const {
+        const Metric& metric = *series.metric;
+        if (metric.may_be_percent && series.target.subject->gpu) [[unlikely]] {
+            Reducer::Series& gpu = series.target.subject->gpu->series();
+            if (!gpu.is_in_percent() && metric.shows_percent(number)) setup_.reducer.note_percent(gpu);
+            if (gpu.is_in_percent()) number /= 100;
+        }
+        return {metric.measure, time_ms, metric.value_of(number), series.target.job, series.target.pod};
+    }
+
+    void note_error(const Series& series, std::int64_t time_ms) const {
+        if (series.metric->measure == Measure::gpu_error)
+            return setup_.reducer.note_gpu_exporter_error(series.target.failed_node, time_ms);
+        setup_.reducer.note_cgroup_exporter_error(series.target.failed_node, time_ms);
+    }
+
+    bool read_sample(std::string_view line) {
+        const auto exposed = parse_sample(line);
+        if (!exposed) return false;
+        const std::string_view last = exposed->labels.data() ? exposed->labels : exposed->name;
+        const std::string_view start{line.data(), last.data() + last.size() + (exposed->labels.data() ? 1 : 0)};
+        const Metric* metric = table_.find(exposed->name);
+        const bool needs_time = metric && is_reduced(metric->measure, setup_.reducer) && !exposed->time.empty();
+        const Maybe time_ms = needs_time ? times_.milliseconds(exposed->time) : no_time;
+        const Series* series = time_ms ? known_.find_or_add(start, [&] { return series_of(*exposed); }) : nullptr;
+        if (!series || !series->metric) return series != nullptr;
+        time_bytes_ = exposed->time.size();
+        if (!series->needs_zeros && !(exposed->number > 0)) return true;
+        if (!series->target.failed_node.empty() && *time_ms != no_time) note_error(*series, *time_ms);
+        if (!series->target.subject) return !is_of_use(series->metric->measure);
+
+        const Sample sample = sample_of(*series, *time_ms, exposed->number);
+        if (line[0] != '{') {
+            deliver(*series->target.subject, sample);
+        } else if (sample.value && sample.time_ms >= 0) {
+            set_aside(*series->target.subject, sample);
+        }
+        return line[0] != '{' || sample.time_ms >= 0;
+    }
+
+    // promtool prints series after series, and a GPU has new ones for each job, so a dump must be sorted by time.
+    // Its NaN only marks where a series ends.
+    void set_aside(const Subject& subject, const Sample& sample) {
+        sort_key_.clear();
+        append_big_endian(sort_key_, subject.number, 4);
+        append_big_endian(sort_key_, static_cast<std::uint64_t>(sample.time_ms), 8);
+        append_big_endian(sort_key_, static_cast<std::uint64_t>(sample.measure), 1);
+        append_big_endian(sort_key_, static_cast<std::uint64_t>(*sample.value), 8);
+        dumped_.add(sort_key_.append(sample.job).append(1, '\n').append(sample.pod));
+    }
+
+    void deliver(Subject& subject, const Sample& sample) {
+        if (subject.gpu) return subject.gpu->add(sample);
+        if (!sample.value || sample.time_ms == no_time) return;
+        setup_.reducer.add(*subject.cgroup, cgroup_measure(subject, sample.measure), sample.time_ms, *sample.value);
+    }
+
+    static CgroupMeasure cgroup_measure(const Subject& subject, Measure measure) {
+        switch (measure) {
+            case Measure::cgroup_cpu_time: return CgroupMeasure::cpu_ms;
+            case Measure::cgroup_rss:
+                return subject.has_cache_in_rss ? CgroupMeasure::rss_and_cache_bytes : CgroupMeasure::rss_bytes;
+            case Measure::cgroup_cache: return CgroupMeasure::cache_bytes;
+            case Measure::cgroup_error: return CgroupMeasure::error;
+            default: return CgroupMeasure::shmem_bytes;
+        }
+    }
+
+    ReaderSetup setup_;
+    MetricTable table_;
+    Tick tick_;
+    TimeReader times_;
+    std::deque<Subject> subjects_;
+    absl::flat_hash_map<const void*, Subject*> subjects_by_identity_;
+    KnownSeries<Series> known_;
+    SortedSpool dumped_{sort_run_bytes};
+    std::string sort_key_;
+    std::string first_name_;
+    bool has_known_name_ = false;
+    std::size_t time_bytes_ = 0;  // of a recent line
+};
+
+}  // namespace
+
+bool is_exporter_text(std::string_view head) {
+    while (!head.empty()) {
+        const std::string_view line = trim(take_line(head));
+        if (line.starts_with("# HELP ") || line.starts_with("# TYPE ")) return true;
+        if (contains(line, "=\"") && parse_sample(line)) return true;
+    }
+    return false;
+}
+
+std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
+                                                const Tick& tick) {
+    return std::make_unique<ExporterTextReader>(setup, metrics, tick);
+}
+
+}  // namespace sluice

@@ -1,0 +1,91 @@
+#include "telemetry/nvidia_smi/smi_columns.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace sluice::smi {
+namespace {
+
+// nvidia-smi's names, and those that shell loops give the same columns, without punctuation.
+// clang-format off
+constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>({
+    {"timestamp", stamp}, {"time", stamp}, {"datetime", stamp},
+    {"index", number}, {"gpuindex", number}, {"gpu", number}, {"gpuid", number},
+    {"uuid", uuid}, {"gpuuuid", uuid}, {"pcibusid", bus_id}, {"gpubusid", bus_id},
+    {"hostname", host}, {"host", host}, {"node", host},
+    {"utilizationgpu", utilization}, {"utilizationgpupercent", utilization}, {"utilizationgpupct", utilization},
+    {"gpuutilization", utilization}, {"gpuutil", utilization},
+    {"memoryused", memory_used}, {"memoryusedmib", memory_used}, {"memoryusedmb", memory_used},
+    {"memorytotal", memory_total}, {"memorytotalmib", memory_total}, {"memorytotalmb", memory_total},
+    {"powerdraw", power}, {"powerdraww", power}, {"powerdrawaveragew", power}, {"powerdrawinstantw", power},
+    {"powerlimit", power_limit}, {"powerlimitw", power_limit},
+    {"enforcedpowerlimit", power_limit}, {"enforcedpowerlimitw", power_limit},
+    {"utilizationencoder", encoder}, {"utilizationdecoder", decoder},
+    {"displayactive", display}, {"minornumber", minor_number},
+    {"pid", pid}, {"processname", process_name},
+    {"usedgpumemory", process_memory}, {"usedgpumemorymib", process_memory},
+    {"usedmemory", process_memory}, {"usedmemorymib", process_memory},
+});
+// clang-format on
+
+}  // namespace
+
+std::string_view label_of(Meaning meaning) {
+    constexpr std::array<std::string_view, meanings> labels{"timestamp (year first)",
+                                                            "index",
+                                                            "uuid",
+                                                            "pci.bus_id",
+                                                            "hostname",
+                                                            "utilization.gpu",
+                                                            "memory.used",
+                                                            "memory.total",
+                                                            "power.draw",
+                                                            "display_active",
+                                                            "minor_number",
+                                                            "pid",
+                                                            "process_name",
+                                                            "used_gpu_memory",
+                                                            "power.limit",
+                                                            "utilization.encoder",
+                                                            "utilization.decoder"};
+    return labels[meaning];
+}
+
+Columns::Columns(const std::vector<std::string>& names) {
+    places_.fill(absent);
+    for (const std::string& name : names) {
+        const std::string key = folded(name);
+        const auto* known =
+            std::find_if(known_names.begin(), known_names.end(), [&](auto& each) { return each.first == key; });
+        if (known != known_names.end() && !has(known->second)) places_[known->second] = count_;
+        ++count_;
+    }
+    // Without a process, it is a shell loop's name for the GPU's own memory.
+    if (has(process_memory) && has(utilization) && !has(pid)) {
+        if (!has(memory_used)) places_[memory_used] = places_[process_memory];
+        places_[process_memory] = absent;
+    }
+}
+
+char delimiter_of(std::string_view line) {
+    // A file with semicolons can have decimal commas, so the comma comes last.
+    for (const char delimiter : {';', '\t', '|'}) {
+        if (line.find(delimiter) != std::string_view::npos) return delimiter;
+    }
+    return ',';
+}
+
+std::optional<Columns> parse_header(std::string_view line) {
+    if (contains(line, "--query")) return std::nullopt;
+    const char delimiter = delimiter_of(line);
+    std::vector<std::string_view> cells;
+    split(line, {&delimiter, 1}, cells);
+    const auto is_value = [](std::string_view cell) { return !bare(cell).empty() && is_digit(bare(cell)[0]); };
+    const Columns columns{std::vector<std::string>(cells.begin(), cells.end())};
+    const bool is_telemetry =
+        columns.has(stamp) || columns.has(utilization) || columns.has(memory_used) || columns.has(process_memory);
+    return is_telemetry && std::none_of(cells.begin(), cells.end(), is_value) ? std::optional{columns} : std::nullopt;
+}
+
+}  // namespace sluice::smi

@@ -1,0 +1,174 @@
+#include "telemetry/reduce/attribution.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "model/job.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::int64_t no_task = -1;
+constexpr std::int64_t by_sluid = -2;
+// How far a node's clock may be from the controller's, and how long after a job's end its epilog may run.
+constexpr std::int64_t clock_slack_s = 60;
+constexpr std::int64_t epilog_slack_s = 900;
+
+// True if the job's run holds the time. Either way, `owners` is narrowed to where that stays so.
+bool holds(const JobInterval& job, std::int64_t time_ms, Owners& owners) {
+    for (const std::int64_t edge_ms : {job.start_s * 1000, job.end_s * 1000}) {
+        if (edge_ms <= time_ms) {
+            owners.from_ms = std::max(owners.from_ms, edge_ms);
+        } else {
+            owners.until_ms = std::min(owners.until_ms, edge_ms);
+        }
+    }
+    return job.start_s * 1000 <= time_ms && time_ms < job.end_s * 1000;
+}
+
+}  // namespace
+
+const JobInterval* Claim::holder_at(std::int64_t time_ms, Owners& owners) const {
+    const JobInterval* holder = nullptr;
+    int holders = 0;
+    for (const JobInterval* job : jobs) {
+        if (holds(*job, time_ms, owners)) holder = ++holders == 1 ? job : nullptr;
+    }
+    return holder;
+}
+
+Timeline::Timeline(std::vector<const JobInterval*> jobs) {
+    std::sort(jobs.begin(), jobs.end(), [](const auto* a, const auto* b) {
+        return std::tie(a->start_s, a->ticket) < std::tie(b->start_s, b->ticket);
+    });
+    jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
+    std::int64_t busy_until_s = no_time;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        const JobInterval& job = *jobs[i];
+        const bool meets_next = i + 1 < jobs.size() && jobs[i + 1]->start_s < job.end_s;
+        if (busy_until_s <= job.start_s && !meets_next) by_start_.push_back(&job);
+        busy_until_s = std::max(busy_until_s, job.end_s);
+    }
+}
+
+const JobInterval* Timeline::holder_at(std::int64_t time_ms, Owners& owners) const {
+    const auto next = std::partition_point(by_start_.begin(), by_start_.end(),
+                                           [&](const JobInterval* job) { return job->start_s * 1000 <= time_ms; });
+    if (next != by_start_.end()) holds(**next, time_ms, owners);
+    return next != by_start_.begin() && holds(*next[-1], time_ms, owners) ? next[-1] : nullptr;
+}
+
+std::uint64_t hash_of_sluid(std::string_view sluid) {
+    return sluid.empty() ? 0 : XXH3_64bits(sluid.data(), sluid.size());
+}
+
+NodeJobs::NodeJobs(const std::vector<JobInterval>& jobs) {
+    std::vector<const JobInterval*> all;
+    for (const JobInterval& job : jobs) {
+        all.push_back(&job);
+        if (job.raw_id >= 0) by_id_.emplace(std::pair{job.raw_id, no_task}, &job);
+        if (job.array_id >= 0) by_id_.emplace(std::pair{job.array_id, job.array_task}, &job);
+        if (job.sluid_hash != 0) by_id_.emplace(std::pair{static_cast<std::int64_t>(job.sluid_hash), by_sluid}, &job);
+        if (!job.on_gpus) continue;
+        gpu_jobs_.push_back(&job);
+        if (job.on_one_node) most_gpus_ = std::max<std::int64_t>(most_gpus_, job.gpus);
+        has_clusters_ |= job.cluster_hash != gpu_jobs_.front()->cluster_hash;
+    }
+    if (!has_clusters_) sole_gpu_jobs_ = Timeline{gpu_jobs_};
+    const auto is_local = [&](const JobInterval& job) { return job.cluster_hash == jobs.front().cluster_hash; };
+    if (std::all_of(jobs.begin(), jobs.end(), is_local)) sole_jobs_ = Timeline{std::move(all)};
+}
+
+void NodeJobs::add_claimed(std::string_view label, Claim& claim) const {
+    const auto id = parse_job_id(label);
+    if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return;
+    const auto [begin, end] =
+        id ? by_id_.equal_range({id->number, id->kind == JobId::Kind::plain ? no_task : id->index})
+           : by_id_.equal_range({static_cast<std::int64_t>(hash_of_sluid(label)), by_sluid});
+    for (auto entry = begin; entry != end; ++entry) claim.jobs.push_back(entry->second);
+}
+
+const JobInterval* NodeJobs::sole_job_at(std::int64_t time_ms) const {
+    Owners owners;
+    return sole_jobs_.holder_at(time_ms, owners);
+}
+
+void NodeJobs::describe(SeriesReport& report) const {
+    report.node_has_jobs = !gpu_jobs_.empty();
+    report.node_has_clusters = has_clusters_;
+    report.node_gpus_at_least = most_gpus_;
+}
+
+Attribution::Attribution(const JobsByNode& jobs, const Grants& grants) {
+    for (const auto& [node, intervals] : jobs) nodes_.try_emplace(node, intervals);
+    for (const auto& [node, gpus] : grants) {
+        for (const auto& [gpu, list] : gpus) {
+            auto& runs = granted_[{node, gpu}];
+            for (const Grant& grant : list) {
+                const JobInterval* run = run_of(node, grant);
+                if (run) runs.emplace_back(run, grant.has_uuids);
+                Maybe& end_s = grant_ends_[{node, gpu}][{grant.time_s, grant.job}];
+                if (!run) end_s = grant.ended_s.value_or(std::numeric_limits<std::int64_t>::max());
+            }
+        }
+    }
+}
+
+// A requeued job keeps its id and can get other GPUs, so a grant is for the one run that its time points to.
+const JobInterval* Attribution::run_of(std::string_view node, const Grant& grant) const {
+    const std::int64_t early_s = grant.is_epilog ? 0 : clock_slack_s;
+    const std::int64_t late_s = grant.is_epilog ? epilog_slack_s : clock_slack_s;
+    const JobInterval* found = nullptr;
+    for (const JobInterval* run : claim(node, std::to_string(grant.job)).jobs) {
+        if (grant.time_s < run->start_s - early_s || grant.time_s > run->end_s + late_s) continue;
+        if (found && found->cluster_hash != run->cluster_hash) return nullptr;
+        if (!found || run->start_s > found->start_s) found = run;
+    }
+    return found;
+}
+
+Maybe Attribution::unknown_job_until(const std::string& node, std::string_view gpu, std::int64_t time_s) const {
+    const auto ends = grant_ends_.find({node, gpu_key(gpu)});
+    if (ends == grant_ends_.end()) return std::nullopt;
+    const auto next = ends->second.lower_bound({time_s + 1, 0});
+    return next == ends->second.begin() ? Maybe{} : std::min(std::prev(next)->second, Maybe{time_s});
+}
+
+const Timeline& Attribution::granted(const std::string& node, std::string_view gpu, std::string_view uuid) const {
+    const auto [known, is_new] = timelines_.try_emplace({node, std::string{gpu}, std::string{uuid}});
+    if (!is_new) return known->second;
+    std::vector<const JobInterval*> runs;
+    const auto add = [&](std::string_view name, bool takes_all) {
+        const auto found = granted_.find({node, gpu_key(name)});
+        if (found == granted_.end()) return;
+        for (const auto& [run, has_uuids] : found->second) {
+            if (takes_all || !has_uuids) runs.push_back(run);
+        }
+    };
+    add(gpu, uuid.empty());
+    if (!uuid.empty()) add(uuid, true);
+    return known->second = Timeline{std::move(runs)};
+}
+
+const NodeJobs& Attribution::on(std::string_view node) const {
+    const auto found = nodes_.find(node);
+    return found == nodes_.end() || node.empty() ? none_ : found->second;
+}
+
+const NodeJobs& Attribution::anywhere() const {
+    const auto found = nodes_.find("");
+    return found == nodes_.end() ? none_ : found->second;
+}
+
+Claim Attribution::claim(std::string_view node, std::string_view label) const {
+    Claim claim;
+    if (label.empty()) return claim;
+    claim.label_hash = std::hash<std::string_view>{}(label) | 1;
+    claim.is_number = parse_digits(label).has_value();
+    on(node).add_claimed(label, claim);
+    anywhere().add_claimed(label, claim);
+    return claim;
+}
+
+}  // namespace sluice

@@ -1,0 +1,233 @@
+#include "telemetry/reduce/node_readings.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "model/host_list.hpp"
+#include "telemetry/reduce/node_reducer.hpp"
+
+namespace sluice {
+namespace {
+
+using Span = std::span<const NodeSums>;
+
+// Visits each run of neighbours that agree in `key`.
+template <class Key, class Visit>
+void for_each_alike(Span sums, Key key, Visit visit) {
+    for (auto begin = sums.begin(); begin != sums.end();) {
+        const auto end =
+            std::find_if(begin, sums.end(), [&](const NodeSums& each) { return key(each) != key(*begin); });
+        visit(Span{begin, end});
+        begin = end;
+    }
+}
+
+std::string_view node_of(const NodeSums& sums) {
+    return sums.node;
+}
+
+auto part_of(const NodeSums& sums) {
+    return std::tie(sums.node, sums.part);
+}
+
+// `files` are of one cgroup, whose counter may also have started again between two of them.
+bool has_restarted(Span files) {
+    return std::any_of(files.begin(), files.end(), [&](const NodeSums& file) {
+        const auto read_more_before = [&](const NodeSums& other) {
+            return other.cpu_until_ms < file.cpu_from_ms && other.cpu_ms > file.first_cpu_ms + counter_jitter_ms;
+        };
+        return file.has_restarted || std::any_of(files.begin(), files.end(), read_more_before);
+    });
+}
+
+class Joiner {
+public:
+    Joiner(const Job& job, const TelemetrySettings& settings, TelemetryReadings& readings)
+        : job_{job},
+          settings_{settings},
+          readings_{readings},
+          start_ms_{*job.start * 1000},
+          run_ms_{job.run_end() * 1000 - start_ms_},
+          nodes_{std::max(job.nodes, count_hosts(job.node_list))} {}
+
+    void add_cgroups(Span sums) {
+        Wide cpu_ms = 0;
+        Wide memory_bytes = 0;
+        std::int64_t cpu_nodes = 0;
+        std::int64_t memory_nodes = 0;
+        std::int64_t idle_nodes = 0;
+        const bool has_errors = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::has_errors));
+        Unmeasured reason = has_errors ? Unmeasured::exporter_error : Unmeasured::low_coverage;
+        for_each_alike(sums, node_of, [&](Span node) {
+            Maybe used_ms;
+            Maybe peak_bytes;
+            std::int64_t counted_ms = 0;
+            for (const NodeSums& file : node) {
+                raise(used_ms, file.cpu_ms);
+                raise(peak_bytes, file.peak_bytes);
+                counted_ms = std::max(counted_ms, file.cpu_until_ms - start_ms_);
+            }
+            // The counter loses nothing in a gap. It misses only the time after its last sample.
+            if (has_restarted(node)) {
+                reason = Unmeasured::counter_reset;
+            } else if (used_ms && counted_ms > 0 && is_enough(counted_ms + bridged(run_ms_ - counted_ms))) {
+                ++cpu_nodes;
+                idle_nodes += *used_ms < idle_cpu_ms ? 1 : 0;
+                cpu_ms += Wide{*used_ms} * run_ms_ / counted_ms;
+            }
+            if (peak_bytes && is_enough(covered_ms(node))) {
+                ++memory_nodes;
+                memory_bytes += *peak_bytes;
+            }
+        });
+        if (cpu_nodes == nodes_) readings_.cpu = CpuReading{saturated(cpu_ms), idle_nodes, false, false};
+        if (!readings_.cpu) readings_.cpu_unmeasured = reason;
+        if (memory_nodes != nodes_) return;
+        readings_.memory_bytes = saturated(memory_bytes);
+        readings_.memory_includes_cache = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::includes_cache));
+    }
+
+    // A step's file and sh5util's merged one hold the same samples, so each step and node counts once.
+    void add_profiles(Span sums) {
+        std::vector<NodeSums> steps;
+        for_each_alike(sums, part_of, [&](Span copies) {
+            const auto by_reach = [](const NodeSums& a, const NodeSums& b) { return a.last_ms < b.last_ms; };
+            steps.push_back(*std::max_element(copies.begin(), copies.end(), by_reach));
+        });
+        Wide cpu_ms = 0;
+        std::int64_t period_ms = 0;
+        std::int64_t reached_ms = no_time;
+        std::set<std::string_view> nodes;
+        for (const NodeSums& step : steps) {
+            if (!step.cpu_ms) continue;
+            cpu_ms += *step.cpu_ms;
+            period_ms = std::max(period_ms, step.period_ms);
+            reached_ms = std::max(reached_ms, step.last_ms);
+            nodes.insert(step.node);
+        }
+        if (nodes.empty()) return;
+        // Nothing is known of a step before its first sample, or of a node without a step.
+        const std::int64_t watched_ms = reached_ms - start_ms_ + bridged(start_ms_ + run_ms_ - reached_ms);
+        const bool is_whole = std::ssize(nodes) == nodes_ && is_enough(watched_ms);
+        const bool has_all_steps = job_.accounted.last_step_number < std::ssize(steps);
+        const bool is_sure =
+            is_whole && has_all_steps && is_enough(watched_ms - period_ms * std::ssize(steps) / std::ssize(nodes));
+        if (!readings_.cpu) readings_.cpu = CpuReading{saturated(cpu_ms), {}, true, !is_sure};
+        readings_.cpu_unmeasured = Unmeasured::none;
+        if (!readings_.memory_bytes && is_whole) readings_.memory_bytes = peak_of(steps, &NodeSums::peak_bytes);
+        if (is_sure) add_profiled_gpu(steps);
+    }
+
+    void add_ports(Span sums) {
+        Wide sent_bytes = 0;
+        Wide received_bytes = 0;
+        std::int64_t nodes = 0;
+        bool is_covered = true;
+        bool is_by_cards = true;
+        for_each_alike(sums, node_of, [&](Span node) {
+            ++nodes;
+            is_by_cards = is_by_cards && std::any_of(node.begin(), node.end(), std::mem_fn(&NodeSums::is_by_card));
+        });
+        for_each_alike(sums, part_of, [&](Span port) {
+            std::int64_t counted_ms = 0;
+            std::int64_t reached_ms = no_time;
+            for (const NodeSums& file : port) {
+                // Of a file that overlaps the one before, only the share of its time that is new.
+                const std::int64_t span_ms = file.last_ms - file.first_ms;
+                const std::int64_t new_ms = std::clamp<std::int64_t>(file.last_ms - reached_ms, 0, span_ms);
+                sent_bytes += Wide{file.sent_bytes} * new_ms / span_ms;
+                received_bytes += Wide{file.received_bytes} * new_ms / span_ms;
+                counted_ms += std::min(file.covered_ms, new_ms);
+                reached_ms = std::max(reached_ms, file.last_ms);
+            }
+            is_covered = is_covered && is_enough(counted_ms);
+        });
+        if (nodes != nodes_ || !is_covered) return;
+        readings_.traffic_is_by_cards = is_by_cards;
+        readings_.sent_bytes = saturated(sent_bytes);
+        readings_.received_bytes = saturated(received_bytes);
+    }
+
+private:
+    bool is_enough(std::int64_t covered_ms) const {
+        return Wide{covered_ms} * full_ppm >= Wide{run_ms_} * settings_.min_coverage_ppm;
+    }
+
+    std::int64_t bridged(std::int64_t gap_ms) const {
+        return gap_ms > 0 && gap_ms <= settings_.max_gap_s * 1000 ? gap_ms : 0;
+    }
+
+    std::int64_t covered_ms(Span files) const {
+        std::int64_t sum_ms = 0;
+        std::int64_t reached_ms = start_ms_;
+        for (const NodeSums& file : files) {
+            if (file.last_ms < reached_ms) continue;
+            sum_ms += bridged(file.first_ms - reached_ms) + std::min(file.covered_ms, file.last_ms - reached_ms);
+            reached_ms = file.last_ms;
+        }
+        return sum_ms + bridged(start_ms_ + run_ms_ - reached_ms);
+    }
+
+    // The largest sum of the peaks of steps that ran at the same time.
+    static Maybe peak_of(const std::vector<NodeSums>& steps, Maybe NodeSums::*figure) {
+        std::map<std::int64_t, Wide> changes;
+        for (const NodeSums& step : steps) {
+            if (!(step.*figure)) continue;
+            changes[step.first_ms] += *(step.*figure);
+            changes[step.last_ms + 1] -= *(step.*figure);
+        }
+        Maybe peak;
+        Wide level = 0;
+        for (const auto& [time_ms, change] : changes) raise(peak, saturated(level += change));
+        return peak;
+    }
+
+    // Slurm writes zeros where it does not watch GPUs, as under MIG, and before 24.05.1 it missed all but one GPU.
+    void add_profiled_gpu(const std::vector<NodeSums>& steps) {
+        const Maybe used_bytes = peak_of(steps, &NodeSums::gpu_peak_bytes);
+        if (!readings_.gpus.empty() || job_.gpus != 1 || job_.has_mig_slice || used_bytes <= 0) return;
+        const Unmeasured reason = readings_.gpu_unmeasured;
+        if (reason == Unmeasured::contradicted || reason == Unmeasured::suspended) return;
+        Wide busy_ms = 0;
+        for (const NodeSums& step : steps) busy_ms += step.gpu_busy_ms;
+        readings_.gpus.push_back({std::min(full_ppm, saturated(busy_ms * full_ppm / run_ms_)), used_bytes, {}});
+        readings_.coverage_ppm = full_ppm;
+        readings_.gpu_unmeasured = Unmeasured::none;
+        readings_.gpu_work_ms = std::max(readings_.gpu_work_ms, saturated(busy_ms));
+    }
+
+    const Job& job_;
+    const TelemetrySettings& settings_;
+    TelemetryReadings& readings_;
+    std::int64_t start_ms_;
+    std::int64_t run_ms_;
+    Maybe nodes_;
+};
+
+}  // namespace
+
+bool goes_before(const NodeSums& a, const NodeSums& b) {
+    const auto key = [](const NodeSums& sums) {
+        return std::tie(sums.ticket, sums.kind, sums.node, sums.part, sums.first_ms, sums.last_ms, sums.covered_ms,
+                        sums.cpu_ms, sums.peak_bytes, sums.sent_bytes, sums.received_bytes);
+    };
+    return key(a) < key(b);
+}
+
+void add_node_readings(const Job& job, Span sums, const TelemetrySettings& settings, TelemetryReadings& readings) {
+    Joiner joiner{job, settings, readings};
+    const auto kind_of = [](const NodeSums& each) { return each.kind; };
+    for_each_alike(sums, kind_of, [&](Span alike) {
+        switch (alike.front().kind) {
+            case NodeSums::Kind::cgroup: return joiner.add_cgroups(alike);
+            case NodeSums::Kind::profile: return joiner.add_profiles(alike);
+            case NodeSums::Kind::port: return joiner.add_ports(alike);
+        }
+    });
+}
+
+}  // namespace sluice

@@ -1,0 +1,139 @@
+#include "telemetry/reduce/node_reducer.hpp"
+
+#include <algorithm>
+
+namespace sluice {
+namespace {
+
+void add_counter(NodeSums& sums, std::int64_t time_ms, std::int64_t cpu_ms) {
+    if (!sums.cpu_ms) {
+        sums.cpu_from_ms = time_ms;
+        sums.first_cpu_ms = cpu_ms;
+    }
+    sums.has_restarted |= time_ms > sums.cpu_until_ms && cpu_ms + counter_jitter_ms < sums.cpu_ms;
+    raise(sums.cpu_ms, cpu_ms);
+    sums.cpu_until_ms = std::max(sums.cpu_until_ms, time_ms);
+}
+
+}  // namespace
+
+void NodeReducer::note_time(std::int64_t time_ms) {
+    if (time_ms == no_time) return;
+    reduce(first_ms_, time_ms);
+    raise(last_ms_, time_ms);
+}
+
+NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view job_label) {
+    Place place{node, job_label};
+    if (const auto known = cgroups_.find(place); known != cgroups_.end()) return known->second;
+    nodes_.insert(place.first);
+    Claim claim = attribution_.claim(node, job_label);
+    if (claim.jobs.empty()) return unwanted_;
+    Cgroup& cgroup = cgroups_[std::move(place)];
+    cgroup.claim_ = std::move(claim);
+    cgroup.node_errors_ = &errors_[std::string{node}];
+    return cgroup;
+}
+
+void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) {
+    note_time(time_ms);
+    samples_ += measure == CgroupMeasure::cpu_ms ? 1 : 0;
+    Owners owners;
+    const JobInterval* job = cgroup.claim_.holder_at(time_ms, owners);
+    if (!job || !job->is_wanted || value < 0) return;
+    Run& run = cgroup.runs_[job->ticket];
+    run.job = job;
+    if (time_ms != run.poll.time_ms) end_poll(cgroup, run);
+    run.poll.time_ms = time_ms;
+    raise(run.poll[measure], value);
+}
+
+void NodeReducer::end_poll(const Cgroup& cgroup, Run& run) const {
+    using enum CgroupMeasure;
+    Poll poll = std::exchange(run.poll, {});
+    const std::int64_t time_ms = poll.time_ms;
+    NodeSums& sums = run.sums;
+    // No process runs in no memory, so those zeros too are a failure to read.
+    const bool is_blank = poll[cpu_ms] == 0 && std::max(poll[rss_bytes], poll[rss_and_cache_bytes]) == 0;
+    if (poll[error] > 0 || is_blank || cgroup.node_errors_->contains(time_ms)) {
+        sums.has_errors = true;
+        return;
+    }
+    if (poll[cpu_ms]) add_counter(sums, time_ms, *poll[cpu_ms]);
+    raise(run.shmem_bytes, poll[shmem_bytes]);
+    Maybe bytes = poll[rss_bytes];
+    if (const Maybe both = poll[rss_and_cache_bytes]; both && !bytes) {
+        bytes = poll[cache_bytes] && poll[cache_bytes] <= both ? *both - *poll[cache_bytes] : *both;
+        sums.includes_cache |= !poll[cache_bytes];
+    }
+    if (!bytes) return;
+    raise(sums.peak_bytes, bytes);
+    if (time_ms <= sums.last_ms) return;
+    if (sums.first_ms == no_time) sums.first_ms = time_ms;
+    if (time_ms - sums.last_ms <= max_gap_ms_) sums.covered_ms += time_ms - sums.last_ms;
+    sums.last_ms = time_ms;
+}
+
+void NodeReducer::add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
+                              std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card) {
+    note_time(from_ms);
+    ++samples_;
+    Place place{node, port};
+    nodes_.insert(place.first);
+    const JobInterval* job = attribution_.on(node).sole_job_at(from_ms);
+    if (!job || !job->is_wanted || until_ms <= from_ms || until_ms > job->end_s * 1000) return;
+    Run& run = ports_[std::move(place)][job->ticket];
+    run.job = job;
+    NodeSums& sums = run.sums;
+    if (from_ms < sums.last_ms) return;
+    if (sums.first_ms == no_time) sums.first_ms = from_ms;
+    sums.last_ms = until_ms;
+    sums.is_by_card = is_by_card;
+    sums.covered_ms += until_ms - from_ms;
+    sums.sent_bytes = saturated(Wide{sums.sent_bytes} + sent_bytes);
+    sums.received_bytes = saturated(Wide{sums.received_bytes} + received_bytes);
+}
+
+void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
+    note_time(step.first_ms);
+    samples_ += samples;
+    nodes_.insert(step.node);
+    const Claim claim = attribution_.claim(step.node, job_label);
+    Owners owners;
+    const JobInterval* job = claim.holder_at(step.first_ms, owners);
+    // A step's only sample can be taken as the job ends, and a step without any has no time at all.
+    if (!job) job = claim.holder_at(step.first_ms - 1, owners);
+    if (step.first_ms == no_time && claim.jobs.size() == 1) job = claim.jobs.front();
+    if (job && job->is_wanted) steps_.push_back({job, std::move(step), {}});
+}
+
+void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank) {
+    const auto send = [&](Run& run, NodeSums::Kind kind, const std::string& node) {
+        run.sums.ticket = run.job->ticket;
+        run.sums.kind = kind;
+        run.sums.node = node;
+        sums_by_host_rank[run.job->host_rank].nodes.push_back(run.sums);
+    };
+    for (auto& [place, cgroup] : cgroups_) {
+        for (auto& [ticket, run] : cgroup.runs_) {
+            end_poll(cgroup, run);
+            // The two peaks need not coincide, so the sum errs upwards.
+            if (run.sums.peak_bytes)
+                run.sums.peak_bytes = saturated(Wide{*run.sums.peak_bytes} + run.shmem_bytes.value_or(0));
+            send(run, NodeSums::Kind::cgroup, place.first);
+        }
+    }
+    for (auto& [place, runs] : ports_) {
+        for (auto& [ticket, run] : runs) {
+            run.sums.part = place.second;
+            send(run, NodeSums::Kind::port, place.first);
+        }
+    }
+    for (Run& step : steps_) send(step, NodeSums::Kind::profile, step.sums.node);
+    report.node_first_ms = first_ms_;
+    report.node_last_ms = last_ms_;
+    report.node_samples = samples_;
+    report.nodes_of_all_jobs = std::move(nodes_);
+}
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+// Reduces what a file says of a node apart from its GPUs: its jobs' cgroups and profiles, and its network traffic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "telemetry/records.hpp"
+#include "telemetry/reduce/attribution.hpp"
+
+namespace sluice {
+
+enum class CgroupMeasure : std::uint8_t { cpu_ms, rss_bytes, rss_and_cache_bytes, cache_bytes, shmem_bytes, error };
+
+// A counter that falls by less has not started again: its parts are not read at one moment.
+constexpr std::int64_t counter_jitter_ms = 1000;
+
+class NodeReducer {
+    // The lines of one scrape come in any order, and one may say that the others are void.
+    struct Poll {
+        std::int64_t time_ms = no_time;
+        std::array<Maybe, static_cast<std::size_t>(CgroupMeasure::error) + 1> values = {};
+
+        Maybe& operator[](CgroupMeasure measure) { return values[static_cast<std::size_t>(measure)]; }
+    };
+
+    struct Run {
+        const JobInterval* job = nullptr;
+        NodeSums sums;
+        Maybe shmem_bytes;
+        Poll poll = {};
+    };
+
+public:
+    // A job's cgroup on one node, as the readers hold it: looked up once, then passed with each sample.
+    class Cgroup {
+        friend class NodeReducer;
+        Claim claim_;
+        const std::set<std::int64_t>* node_errors_ = nullptr;
+        std::map<std::uint64_t, Run> runs_;  // by ticket, since a requeued job keeps its id
+    };
+
+    NodeReducer(const Attribution& attribution, std::int64_t max_gap_ms)
+        : attribution_{attribution}, max_gap_ms_{max_gap_ms} {}
+
+    Cgroup& cgroup(std::string_view node, std::string_view job_label);
+    // CPU time counts from the cgroup's start.
+    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value);
+    // An error that is about all of the node's cgroups.
+    void note_error(std::string_view node, std::int64_t time_ms) { errors_[std::string{node}].insert(time_ms); }
+    // It is a job's only if it lies within the run of one that had the node to itself.
+    void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
+                     std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card);
+    // One step on one node, with all but its ticket filled in.
+    void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples);
+
+    void finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank);
+
+private:
+    void note_time(std::int64_t time_ms);
+    void end_poll(const Cgroup& cgroup, Run& run) const;
+
+    using Place = std::pair<std::string, std::string>;  // the node, and a job's label or a port
+
+    const Attribution& attribution_;
+    std::int64_t max_gap_ms_;
+    std::set<std::string> nodes_;
+    std::map<Place, Cgroup> cgroups_;
+    std::map<std::string, std::set<std::int64_t>> errors_;  // their times, by node
+    std::int64_t samples_ = 0;
+    Maybe first_ms_;
+    Maybe last_ms_;
+    Cgroup unwanted_;
+    std::map<Place, std::map<std::uint64_t, Run>> ports_;
+    std::vector<Run> steps_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,245 @@
+// Reduces one file's samples to sums per series, and per job and series. Memory grows with jobs, not with samples.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "telemetry/records.hpp"
+#include "telemetry/reduce/attribution.hpp"
+#include "telemetry/reduce/node_reducer.hpp"
+#include "telemetry/reduce/sample_order.hpp"
+#include "telemetry/reduce/state_tracker.hpp"
+#include "telemetry/signals.hpp"
+
+namespace sluice {
+
+// The most GPUs, over all nodes, that one file may hold.
+constexpr std::size_t max_series_per_file = 100'000;
+
+struct Reduction {
+    FileReport report;
+    std::map<int, Sums> sums_by_host_rank;
+};
+
+// What a file's later lines show about its earlier ones. A reduction that adds to it is void, and is done again.
+struct Corrections {
+    struct OfSeries {
+        std::vector<StraySamples> strays;
+        bool is_in_percent = false;
+    };
+
+    std::map<SeriesKey, OfSeries> by_series;
+    bool is_final = false;  // nothing more is added
+    bool has_news = false;
+};
+
+class Reducer {
+    struct Track {
+        std::int64_t samples = 0;
+        std::int64_t sum = 0;
+        std::int64_t max = -1;
+        std::int64_t first_ms = no_time;
+        std::int64_t last_ms = no_time;
+        std::int64_t covered_ms = 0;
+        std::int64_t unbroken_since_ms = no_time;
+        std::int64_t last_busy_ms = no_time;
+        std::int64_t busy_samples = 0;
+
+        bool operator==(const Track&) const = default;
+    };
+
+    // The moments at which some unit of the GPU worked, each with the busiest one's share.
+    struct Activity {
+        std::int64_t samples = 0;
+        std::int64_t sum_ppm = 0;
+        std::int64_t last_ms = no_time;
+        std::int64_t last_ppm = 0;
+
+        bool operator==(const Activity&) const = default;
+    };
+
+    struct Tracks {
+        ByChannel<Track> channels;
+        Activity activity;
+
+        bool operator==(const Tracks&) const = default;
+    };
+
+    struct Share {
+        const JobInterval* job = nullptr;
+        Tracks by_label;
+        Tracks by_node;
+
+        bool is_labelled() const { return by_label != Tracks{}; }
+    };
+
+    // Samples that went on from the last one with the same owners and no gap, and are not yet in any track.
+    struct Stretch {
+        std::int64_t until_ms = no_time;
+        std::int64_t last_ms = no_time;
+        std::int64_t samples = 0;
+        std::int64_t sum = 0;
+        std::int64_t max = -1;
+        std::int64_t busy_samples = 0;
+        std::array<Track*, 2> tracks{};
+    };
+
+    struct Flow {
+        Stretch stretch;
+        std::int64_t busy_above = 0;
+        std::int64_t last_busy_ms = no_time;
+        std::uint64_t last_label = 0;
+        Track kept;
+        std::int64_t seen = 0;  // kept, with a value or without
+        std::int64_t dropped = 0;
+        std::int64_t floor_ms = no_time;
+        SampleOrder order;
+        std::vector<Interval> work;  // the last one ends at `last_busy_ms`
+    };
+
+public:
+    // A GPU as the readers hold it: looked up once, then passed with each sample.
+    class Series {
+    public:
+        const std::string& node() const { return key_->node; }
+        bool is_part_of_card() const { return is_part_of_card_; }
+        bool is_in_percent() const { return corrections_.is_in_percent; }
+        Maybe total_bytes;
+        Maybe minor_number;
+        bool shows_owners = false;  // some sample names a job or a pod
+
+    private:
+        friend class Reducer;
+        const SeriesKey* key_ = nullptr;
+        const NodeJobs* jobs_ = nullptr;
+        std::string uuid_;
+        bool is_part_of_card_ = false;
+        const Timeline* granted_ = nullptr;
+        Corrections::OfSeries corrections_;
+        StateTracker tracker_;
+        ByChannel<Flow> flows_;
+        std::map<std::uint64_t, Share> shares_;  // by ticket
+        // Samples come in runs with one owner, so the last answer is kept.
+        std::int64_t from_ms_ = 0;
+        std::int64_t until_ms_ = 0;
+        std::uint64_t label_ = 0;
+        Tracks* by_label_ = nullptr;
+        Tracks* by_node_ = nullptr;
+    };
+
+    Reducer(std::string file, LogFormat format, const Attribution& attribution, const Floors& floors,
+            const TelemetrySettings& settings, Corrections* corrections = nullptr);
+
+    // Readers spare themselves the work for what is not wanted.
+    bool wants_moments() const { return settings_.states_until_s.has_value(); }
+    void observe(Series& series, const Moment& moment) const {
+        if (wants_moments()) track_state(series, moment);
+    }
+
+    // `uuid` is as the log spells it, if it does.
+    Series& series(std::string_view node, std::string_view gpu, std::string_view uuid = {});
+    void set_power_limit(Series& series, Maybe milliwatts) const {
+        if (milliwatts > 0)
+            flow_of(series, Channel::power).busy_above = *milliwatts * settings_.working_power_ppm / full_ppm;
+    }
+    // For a metric that is a ratio in some versions of its exporter.
+    void note_percent(Series& series);
+    Claim claim(const Series& series, std::string_view label) const { return attribution_.claim(series.node(), label); }
+
+    // Utilization is in parts per million, memory in bytes and power in mW. A sample without a time is `no_time`, and
+    // is no job's.
+    [[gnu::always_inline]] void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value,
+                                    const Claim& claim) {
+        // Memory is only ever compared, so it counts in KiB, whose sum cannot overflow.
+        if (value && channel == Channel::memory) value = *value >> 10;
+        Flow& flow = flow_of(series, channel);
+        Stretch& stretch = flow.stretch;
+        const bool is_busy = channel != Channel::memory && value > flow.busy_above;
+        const bool begins_work = channel <= Channel::engine && time_ms - flow.last_busy_ms > max_gap_ms_ && is_busy;
+        if (!value || time_ms <= stretch.last_ms || time_ms - stretch.last_ms > max_gap_ms_ ||
+            time_ms >= stretch.until_ms || claim.label_hash != flow.last_label || begins_work)
+            return add_first(series, channel, time_ms, value, claim);
+        stretch.last_ms = time_ms;
+        ++stretch.samples;
+        stretch.sum += *value;
+        if (channel != Channel::power) stretch.max = std::max(stretch.max, *value);
+        stretch.busy_samples += is_busy ? 1 : 0;
+        flow.last_busy_ms = is_busy ? time_ms : flow.last_busy_ms;
+    }
+
+    // The share of the time that some unit of the GPU worked. It can only spare a job, so a reader need not pass zeros.
+    void add_activity(Series& series, std::int64_t time_ms, Maybe ppm, const Claim& claim) {
+        if (ppm >= least_activity_ppm && time_ms != no_time) add_work(series, time_ms, *ppm, claim);
+    }
+    void note_gpu_exporter_error(std::string_view node, std::int64_t time_ms) {
+        gpu_errors_[std::string{node}].insert(time_ms);
+    }
+    void note_cgroup_exporter_error(std::string_view node, std::int64_t time_ms) { nodes_.note_error(node, time_ms); }
+
+    using Cgroup = NodeReducer::Cgroup;
+    Cgroup& cgroup(std::string_view node, std::string_view job_label) { return nodes_.cgroup(node, job_label); }
+    void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value) {
+        nodes_.add(cgroup, measure, time_ms, value);
+    }
+    void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
+                     std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card = false) {
+        nodes_.add_traffic(node, port, from_ms, until_ms, sent_bytes, received_bytes, is_by_card);
+    }
+    void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
+        nodes_.add_profile(job_label, std::move(step), samples);
+    }
+
+    void reject(std::uint64_t offset, std::string_view reason) { report_.rejected.add(file_, offset, reason); }
+    void note_grant() { ++report_.grant_lines; }
+    void note_mixed_gpus() { report_.mixes_gpus = true; }
+    // Why the file is of no use, if it turns out to give no figure.
+    void note_unknown_measures(std::string_view what) {
+        if (unknown_measures_.empty()) unknown_measures_ = what;
+    }
+
+    Reduction finish();
+
+private:
+    static Flow& flow_of(Series& series, Channel channel) { return series.flows_[static_cast<std::size_t>(channel)]; }
+    void identify(Series& series, std::string uuid) const;
+    void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
+    bool takes_in_order(Series& series, Flow& flow, std::int64_t time_ms);
+    void note_work(Flow& flow, Channel channel, std::int64_t time_ms) const;
+    static void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const Claim& claim);
+    void track_state(Series& series, Moment moment) const;
+    static void end_stretch(Flow& flow);
+    void extend(Track& track, std::int64_t time_ms, std::int64_t value, bool is_busy) const;
+    static void find_owners(Series& series, std::int64_t time_ms, const Claim& claim);
+
+    // The rest is in reducer_results.cpp.
+    // By node and ticket: on how many GPUs there a job's label or grant was seen.
+    using Sightings = std::map<std::pair<std::string_view, std::uint64_t>, std::int64_t>;
+    GpuState state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const;
+    static SeriesReport summarise(const Series& series);
+    bool has_own_power(const Series& series) const;
+    JobSums sums_of(const Series& series, const Tracks& tracks, bool is_own_power) const;
+    void fit_clocks();
+    std::string problem() const;
+    void collect_sums(const Series& series, std::int64_t node_gpus, Reduction& result) const;
+
+    std::string file_;
+    LogFormat format_;
+    const Attribution& attribution_;
+    const Floors& floors_;
+    std::int64_t max_gap_ms_;
+    const TelemetrySettings& settings_;
+    Corrections* corrections_;
+    std::map<std::string, std::set<std::int64_t>> gpu_errors_;  // their times, by node
+    std::string unknown_measures_;
+    std::map<SeriesKey, Series> series_;
+    NodeReducer nodes_;
+    FileReport report_;
+};
+
+}  // namespace sluice

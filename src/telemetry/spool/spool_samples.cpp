@@ -1,0 +1,99 @@
+#include "telemetry/spool/spool_samples.hpp"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "telemetry/spool/spool_reader.hpp"
+
+namespace sluice {
+namespace {
+
+class SpoolFeed {
+public:
+    explicit SpoolFeed(Reducer& reducer) : reducer_{reducer} {}
+
+    void add(const SpoolRecord& record) {
+        if (record.node != node_) gpus_.clear();
+        node_ = record.node;
+        for (const GpuEntry& gpu : record.gpus) add_gpu(gpu, *record.time_ms);
+        for (const CgroupEntry& cgroup : record.cgroups) add_cgroup(cgroup, *record.time_ms);
+        for (const PortEntry& port : record.ports) {
+            if (!port.from_ms || port.until_ms <= port.from_ms || !port.sent_bytes || !port.received_bytes) continue;
+            reducer_.add_traffic(node_, port.name, *port.from_ms, *port.until_ms, *port.sent_bytes,
+                                 *port.received_bytes, port.kind == CounterKind::representor);
+        }
+    }
+
+private:
+    // A GPU keeps its jobs for many records, so their claims are looked up only when they change.
+    struct Gpu {
+        Reducer::Series* series = nullptr;
+        std::string uuid;
+        std::vector<std::string> jobs;
+        std::vector<Claim> claims{Claim{}};
+    };
+
+    void add_gpu(const GpuEntry& entry, std::int64_t time_ms) {
+        Gpu& gpu = gpus_[entry.key];
+        if (!gpu.series || entry.uuid != gpu.uuid)
+            gpu.series = &reducer_.series(node_, entry.key, gpu.uuid = entry.uuid);
+        Reducer::Series& series = *gpu.series;
+        series.shows_owners |= !entry.pods.empty();
+        reducer_.set_power_limit(series, entry.power_limit_mw);
+        if (!series.total_bytes) series.total_bytes = entry.total_bytes;
+        if (entry.jobs != gpu.jobs) {
+            gpu.jobs = entry.jobs;
+            gpu.claims.clear();
+            for (const std::string& job : gpu.jobs) gpu.claims.push_back(reducer_.claim(series, job));
+            if (gpu.jobs.empty()) gpu.claims.emplace_back();
+        }
+        const Maybe used_bytes = entry.used_bytes ? entry.used_bytes : entry.used_and_reserved_bytes;
+        const Maybe engine_ppm = entry.engine_ppm ? entry.engine_ppm : entry.partition_ppm;
+        const Maybe activity_ppm =
+            std::max({engine_ppm, entry.sm_ppm, entry.tensor_ppm, entry.encoder_ppm, entry.decoder_ppm});
+        for (const Claim& claim : gpu.claims) {
+            reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, claim);
+            if (engine_ppm) reducer_.add(series, Channel::engine, time_ms, engine_ppm, claim);
+            if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, claim);
+            if (entry.power_mw) reducer_.add(series, Channel::power, time_ms, entry.power_mw, claim);
+            reducer_.add_activity(series, time_ms, activity_ppm, claim);
+        }
+        if (!reducer_.wants_moments()) return;
+        series.minor_number = entry.minor_number;
+        pod_.clear();
+        if (!entry.pods.empty()) pod_.append(entry.pods.front().name_space).append("/").append(entry.pods.front().name);
+        reducer_.observe(series, {time_ms, entry.utilization_ppm, used_bytes, !entry.jobs.empty(), entry.processes > 0,
+                                  false, pod_, engine_ppm, activity_ppm, entry.power_mw});
+    }
+
+    void add_cgroup(const CgroupEntry& entry, std::int64_t time_ms) {
+        Reducer::Cgroup& cgroup = reducer_.cgroup(node_, entry.job);
+        const auto add = [&](CgroupMeasure measure, Maybe value) {
+            if (value) reducer_.add(cgroup, measure, time_ms, *value);
+        };
+        add(CgroupMeasure::cpu_ms, entry.cpu_ms);
+        add(CgroupMeasure::rss_bytes, entry.rss_bytes);
+        add(CgroupMeasure::rss_and_cache_bytes, entry.rss_and_cache_bytes);
+        add(CgroupMeasure::cache_bytes, entry.cache_bytes);
+        add(CgroupMeasure::shmem_bytes, entry.shmem_bytes);
+        add(CgroupMeasure::error, entry.error);
+    }
+
+    Reducer& reducer_;
+    std::string node_;
+    std::string pod_;
+    std::map<std::string, Gpu> gpus_;
+};
+
+}  // namespace
+
+void reduce_spool(const File& file, Reducer& reducer, const Tick& tick, std::size_t newest_segments) {
+    SpoolFeed feed{reducer};
+    read_spool(file,
+               {[&](const SpoolRecord& record) { feed.add(record); },
+                [&](std::uint64_t offset, std::string_view reason) { reducer.reject(offset, reason); }, tick},
+               newest_segments);
+}
+
+}  // namespace sluice

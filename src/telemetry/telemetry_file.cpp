@@ -1,0 +1,207 @@
+#include "telemetry/telemetry_file.hpp"
+
+#include <fnmatch.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/byte_stream.hpp"
+#include "base/error.hpp"
+#include "base/line_blocks.hpp"
+#include "model/host_list.hpp"
+#include "telemetry/spool/spool_layout.hpp"
+#include "telemetry/spool/spool_samples.hpp"
+#include "telemetry/telemetry_reader.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t head_bytes = std::size_t{64} << 10;
+
+constexpr int most_passes = 4;
+
+// Empty unless --node or telemetry-nodes gives one.
+std::string given_node(const InputPath& input, const TelemetrySource& source, const TelemetrySettings& settings) {
+    if (!source.node.empty()) return node_key(source.node);
+    for (const auto& [pattern, node] : settings.nodes_by_pattern) {
+        if (::fnmatch(("*/" + pattern).c_str(), input.path.c_str(), 0) == 0 || pattern == input.path)
+            return node_key(node);
+    }
+    return "";
+}
+
+std::string node_by_name(const InputPath& input) {
+    const std::string name = std::filesystem::path{input.name}.filename();
+    return lower(name.substr(0, name.find('.')));
+}
+
+// Why `read`, which is given a tick to call, could not read its file; empty if it could. What the tick throws is the
+// run's failure and not the file's, and so is a wrong configuration.
+template <class Read>
+std::string problem_in(const Tick& tick, Read read) {
+    bool is_in_tick = false;
+    try {
+        read([&](std::uint64_t bytes) {
+            is_in_tick = true;
+            tick(bytes);
+            is_in_tick = false;
+        });
+        return "";
+    } catch (const Error& error) {
+        if (is_in_tick || error.status() == ExitStatus::usage) throw;
+        return error.what();
+    }
+}
+
+LogFormat format_of(const LogFile& log, std::string_view head) {
+    if (head.starts_with("Step,Node,Series,")) return LogFormat::profile_extract;
+    if (is_prolog_log(head)) return LogFormat::prolog_log;
+    if (is_smi_dmon(head)) return LogFormat::smi_dmon;
+    if (is_exporter_text(head)) return LogFormat::exporter_text;
+    if (is_smi_processes(head, log.fields)) return LogFormat::smi_processes;
+    if (is_smi_csv(head) || !log.fields.empty()) return LogFormat::smi_csv;
+    fail(
+        "{} is neither an nvidia-smi log with a header nor other telemetry (it starts {}); for a CSV log without a "
+        "header, name its columns with --fields or the key telemetry-fields",
+        log.input.name, excerpt(take_line(head)));
+}
+
+std::unique_ptr<LogReader> reader_for(const LogFile& log, const TelemetrySettings& settings, Reducer& reducer,
+                                      const Tick& tick, Grants* grants = nullptr) {
+    ReaderSetup setup{reducer, log.node, log.fields, zone_of(log.node, settings), log.is_node_given};
+    if (!settings.zones_by_pattern.empty())
+        setup.zone_of = [&settings](const std::string& node) -> const Zone& { return zone_of(node, settings); };
+    if (log.format == LogFormat::prolog_log) return prolog_log_reader(setup, grants);
+    if (log.format == LogFormat::smi_dmon) return smi_dmon_reader(setup);
+    return log.format == LogFormat::exporter_text ? exporter_text_reader(setup, settings.metrics, tick)
+                                                  : smi_csv_reader(setup);
+}
+
+void read_lines(const File& file, LogReader& reader, Reducer& reducer, const Tick& tick) {
+    LineBlocks blocks{file, 0, tick};
+    for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
+        const std::uint64_t offset = blocks.offset_of(block.data());
+        const std::string_view line = block.substr(0, block.size() - 1);
+        if (blocks.lacks_last_newline() && reader.may_be_cut(line)) {
+            reducer.reject(offset, fmt::format("{} has no line end, and may have been cut off", excerpt(line)));
+        } else {
+            reader.read(block, offset);
+        }
+    }
+    reader.finish();
+}
+
+// Finds what must be known before the files are handed out.
+void preview(LogFile& log, const File& file, std::string_view head, const TelemetrySettings& settings,
+             const Tick& tick) {
+    if (log.format == LogFormat::profile_extract) return;
+    const Attribution nobody{{}};
+    const Floors no_floors;
+    Reducer reducer{log.input.name, log.format, nobody, no_floors, settings};
+    const Tick uncounted = [&](std::uint64_t) { tick(0); };
+    if (log.format == LogFormat::spool) {
+        // Two segments, since the newest may still be empty.
+        reduce_spool(file, reducer, uncounted, 2);
+    } else {
+        const auto reader = reader_for(log, settings, reducer, uncounted, &log.grants);
+        if (log.format == LogFormat::prolog_log) return read_lines(file, *reader, reducer, uncounted);
+        const std::string padded = std::string{head}.append(LineBlocks::padding_bytes, '\0');
+        reader->read({padded.data(), head.size()}, 0);
+    }
+    FileReport report = reducer.finish().report;
+    log.needs_all_jobs = !report.nodes_of_all_jobs.empty();
+    log.first_nodes = std::move(report.nodes_of_all_jobs);
+    for (const SeriesReport& series : report.series) log.first_nodes.insert(series.key.node);
+}
+
+// False for an empty file.
+bool examine(LogFile& log, const TelemetrySettings& settings, const Tick& tick) {
+    const File file = log.input.open();
+    log.size = file.size();
+    std::string head = file.first_bytes(head_bytes);
+    if (head.starts_with("\x89HDF")) {
+        log.format = LogFormat::profile;
+    } else if (is_spool(file)) {
+        log.format = LogFormat::spool;
+        preview(log, file, head, settings, tick);
+        // The rest changes while the collector runs.
+        head.resize(SpoolLayout::header_bytes);
+    } else {
+        head = read_head(file, head_bytes);
+        if (without_bom(head).find_first_not_of(" \t\r\n") == std::string_view::npos) return false;
+        log.format = format_of(log, without_bom(head));
+        preview(log, file, head, settings, tick);
+    }
+    log.head_hash = XXH3_64bits(head.data(), head.size());
+    return true;
+}
+
+void feed(Reducer& reducer, const LogFile& log, const TelemetrySettings& settings, const Tick& tick,
+          ProfileReader read_profile) {
+    if (log.format == LogFormat::profile_extract) {
+        reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
+    } else if (log.format == LogFormat::spool) {
+        reduce_spool(log.input.open(), reducer, tick);
+    } else if (log.format != LogFormat::profile) {
+        read_lines(log.input.open(), *reader_for(log, settings, reducer, tick), reducer, tick);
+    } else {
+        read_profile(log, reducer);
+        tick(log.size);
+    }
+}
+
+}  // namespace
+
+const Zone& zone_of(const std::string& node, const TelemetrySettings& settings) {
+    const Zone* zone = &settings.zone;
+    std::size_t longest = 0;
+    for (const auto& [pattern, its_zone] : settings.zones_by_pattern) {
+        bool matches = ::fnmatch(lower(pattern).c_str(), node.c_str(), 0) == 0;
+        for_each_host(pattern, [&](std::string_view host) { matches = matches || node_key(host) == node; });
+        if (!matches || pattern.size() <= longest) continue;
+        zone = &its_zone;
+        longest = pattern.size();
+    }
+    return *zone;
+}
+
+std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
+                               InputResolver& resolver, const Tick& tick) {
+    std::vector<LogFile> logs;
+    for (const InputPath& input : resolver.resolve(source.paths, tick)) {
+        tick(0);
+        LogFile log;
+        log.input = input;
+        log.node = given_node(input, source, settings);
+        log.is_node_given = !log.node.empty();
+        if (!log.is_node_given) log.node = node_by_name(input);
+        log.fields = source.fields.empty() ? settings.fields : source.fields;
+        bool has_content = true;
+        log.problem = problem_in(tick, [&](const Tick& inner) { has_content = examine(log, settings, inner); });
+        if (has_content) logs.push_back(std::move(log));
+    }
+    return logs;
+}
+
+Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
+                     const Floors& floors, const Tick& tick, ProfileReader read_profile) {
+    if (log.format == LogFormat::profile && !read_profile)
+        fail("{} is an HDF5 file, which only host ranks read; give it to sluice's own --telemetry", log.input.name);
+    Reduction result;
+    const auto reduce_until_sure = [&](const Tick& inner) {
+        Corrections corrections;
+        for (int pass = 1; pass == 1 || std::exchange(corrections.has_news, false); ++pass) {
+            corrections.is_final = pass == most_passes;
+            Reducer reducer{log.input.name, log.format, attribution, floors, settings, &corrections};
+            feed(
+                reducer, log, settings, [&](std::uint64_t bytes) { inner(pass == 1 ? bytes : 0); }, read_profile);
+            if (!corrections.has_news) result = reducer.finish();
+        }
+    };
+    std::string problem = log.problem.empty() ? problem_in(tick, reduce_until_sure) : log.problem;
+    if (!problem.empty()) result.report.problem = std::move(problem);
+    return result;
+}
+
+}  // namespace sluice

@@ -1,0 +1,62 @@
+// Telemetry files: finding out what each is, and reducing one.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/input_path.hpp"
+#include "telemetry/records.hpp"
+#include "telemetry/reduce/attribution.hpp"
+#include "telemetry/reduce/reducer.hpp"
+
+namespace sluice {
+
+// Where one process finds its telemetry.
+struct TelemetrySource {
+    std::vector<std::string> paths;
+    std::string node = {};                 // of the logs that do not name theirs; empty: by the file's name
+    std::vector<std::string> fields = {};  // in place of the configured ones
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(paths, node, fields);
+    }
+};
+
+struct LogFile {
+    InputPath input;
+    LogFormat format = LogFormat::smi_csv;
+    std::string node;
+    bool is_node_given = false;
+    std::string problem;  // why it cannot be used, with its name
+    std::vector<std::string> fields;
+    std::uint64_t size = 0;
+    std::uint64_t head_hash = 0;
+    std::set<std::string> first_nodes;  // those that its first lines speak of
+    bool needs_all_jobs = false;        // they have figures for jobs without GPUs too
+    Grants grants;                      // all of a prolog log, since other ranks' files need them
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(input, format, node, is_node_given, problem, fields, size, head_hash, first_nodes, needs_all_jobs,
+                grants);
+    }
+};
+
+// The zone of a node's time stamps.
+const Zone& zone_of(const std::string& node, const TelemetrySettings& settings);
+
+// Leaves out empty files. Any other file that is not telemetry has a `problem`.
+std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
+                               InputResolver& resolver, const Tick& tick);
+
+// Slurm's profiles need HDF5, which only host ranks link.
+using ProfileReader = void (*)(const LogFile&, Reducer&);
+
+// A file that cannot be used gives nothing but its `problem`.
+Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
+                     const Floors& floors, const Tick& tick, ProfileReader read_profile = nullptr);
+
+}  // namespace sluice

@@ -1,0 +1,57 @@
+// What a reader of one telemetry format does: it takes a file's lines in order and hands samples to a Reducer.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/zone.hpp"
+#include "telemetry/exporter/metric_table.hpp"
+#include "telemetry/reduce/reducer.hpp"
+
+namespace sluice {
+
+class LogReader {
+public:
+    virtual ~LogReader() = default;
+    // Whole lines, the first of which is at `offset`, with the padding of LineBlocks after them.
+    virtual void read(std::string_view lines, std::uint64_t offset) = 0;
+    // For a last line without a line end: whether it would give a wrong figure, had it been cut off.
+    virtual bool may_be_cut(std::string_view /*line*/) const { return false; }
+    virtual void finish() {}
+};
+
+struct ReaderSetup {
+    Reducer& reducer;
+    const std::string& node;  // of samples that do not name theirs
+    const std::vector<std::string>& fields;
+    const Zone& zone;            // of that node
+    bool is_node_given = false;  // by --node or telemetry-nodes, which win over what a sample says
+    std::function<const Zone&(const std::string& node)> zone_of = {};  // empty if all nodes have the same
+};
+
+// `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it.
+bool is_smi_csv(std::string_view head);
+std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup);
+
+// `nvidia-smi --query-compute-apps=... --format=csv`. smi_csv_reader reads these too.
+bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields);
+
+// `nvidia-smi dmon`.
+bool is_smi_dmon(std::string_view head);
+std::unique_ptr<LogReader> smi_dmon_reader(const ReaderSetup& setup);
+
+// What packaging/slurm/sluice-gpu-log writes. The reader adds to `grants`, if given.
+bool is_prolog_log(std::string_view head);
+std::unique_ptr<LogReader> prolog_log_reader(const ReaderSetup& setup, Grants* grants);
+
+// The text that Prometheus exporters serve, with a time stamp added to each sample; or promtool's dump.
+bool is_exporter_text(std::string_view head);
+std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
+                                                const Tick& tick);
+
+}  // namespace sluice
