@@ -37,7 +37,7 @@ public:
     Site(const std::string& folder, std::int64_t end_s)
         : end_s_{end_s},
           history_{fmt::output_file(folder + "/history.psv")},
-          grants_{fmt::output_file(folder + "/prolog.gpus")},
+          allocations_{fmt::output_file(folder + "/prolog.gpus")},
           intervals_{fmt::output_file(folder + "/intervals.csv")} {
         history_.print("JobID|User|Cluster|Partition|State|Start|End|NNodes|NCPUS|AllocTRES|NodeList\n");
         intervals_.print("job,node,gpu,t0,t1\n");
@@ -63,8 +63,8 @@ private:
         ++job_;
         history_.print("{}|user{}|lab|gpu|COMPLETED|{}|{}|1|8|cpu=8,gres/gpu=1,mem=64G,node=1|node{:02}\n", job_,
                        below(200), begin_s, end_s, node);
-        grants_.print("sluice-gpus=1 time={} event=start node=node{:02} job={} gpus={} uuids=\n", begin_s, node, job_,
-                      index);
+        allocations_.print("sluice-gpus=1 time={} event=start node=node{:02} job={} gpus={} uuids=\n", begin_s, node,
+                           job_, index);
         intervals_.print("{},{},{},{},{}\n", job_, node, index, begin_s, end_s);
         return {begin_s, end_s, below(110), 400 + below(79'000)};
     }
@@ -72,7 +72,7 @@ private:
     std::mt19937_64 random_{1};
     std::int64_t end_s_;
     std::int64_t job_ = 1'000'000;
-    fmt::ostream history_, grants_, intervals_;
+    fmt::ostream history_, allocations_, intervals_;
 };
 
 using Poll = std::array<Reading, gpus>;

@@ -234,9 +234,9 @@ bool RecordParser::add_step(const Cells& cells, Job& job) {
         cpu_ms && total.steps_total_cpu_ms ? Maybe{capped(Wide{*cpu_ms} + *total.steps_total_cpu_ms)} : Maybe{};
     total.has_open_step |= is_word(cells[Field::state], "RUNNING");
     if (use->cpu_ms) total.step_cpu_ms = capped(Wide{total.step_cpu_ms.value_or(0)} + *use->cpu_ms);
-    raise(total.memory_bytes, use->memory_bytes);
-    raise(total.gpu_memory_bytes, use->gpu_memory_bytes);
-    raise(total.gpu_peak_ppm, use->gpu_peak_ppm);
+    keep_max(total.memory_bytes, use->memory_bytes);
+    keep_max(total.gpu_memory_bytes, use->gpu_memory_bytes);
+    keep_max(total.gpu_peak_ppm, use->gpu_peak_ppm);
     if (use->gpu_peak_ppm > 0) {
         const auto allocation = parse_allocation(cells[Field::alloc_tres]);
         if (allocation && allocation->gpus && allocation->gpus < job.gpus) {

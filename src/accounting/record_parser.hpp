@@ -16,7 +16,7 @@ inline bool is_spreadsheet_delimiter(std::string_view delimiter) {
 // After `add_step`, so that a gap in the steps' numbers shows.
 inline void count_step_number(const JobId& step, Job& job) {
     job.accounted.numbered_steps += step.step_number ? 1 : 0;
-    raise(job.accounted.last_step_number, step.step_number);
+    keep_max(job.accounted.last_step_number, step.step_number);
 }
 
 class RecordParser {

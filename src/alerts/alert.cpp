@@ -91,12 +91,13 @@ void Alert::note_hidden(std::int64_t users, Finding& finding) const {
                                         section().text("num_top_users"), count_of(users, "more user")));
 }
 
-Fit Alert::fit_of(const KeptJob& job) const {
-    const Fit* of_array = job.is_task() ? circumstances().array_fits.of(job.cluster(), job.order.number) : nullptr;
-    return of_array ? *of_array : job.fit.empty() ? Fit{} : job.fit.front();
+SuggestedRequest Alert::fit_of(const KeptJob& job) const {
+    const SuggestedRequest* of_array =
+        job.is_task() ? context().array_requests.of(job.cluster(), job.order.number) : nullptr;
+    return of_array ? *of_array : job.fit.empty() ? SuggestedRequest{} : job.fit.front();
 }
 
-std::string Alert::fit_tag(const KeptJob& job, const Fit& fit, std::size_t indent) {
+std::string Alert::fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent) {
     std::vector<std::string> lines = fit.sbatch_lines();
     const std::string subject = job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
     lines.insert(lines.begin(),
@@ -108,7 +109,7 @@ Letter Alert::letter_to(const std::string& user, const std::string& partitions, 
                         std::size_t indent) const {
     Letter letter{user, {}, {}};
     letter.tags["CLUSTER"] = section().has("cluster") ? section().text("cluster") : "the cluster";
-    letter.tags["DAYS"] = fmt::to_string(circumstances().days);
+    letter.tags["DAYS"] = fmt::to_string(context().days);
     letter.tags["PARTITIONS"] = partitions;
     letter.tags["TABLE"] = table_tag(table, indent);
     return letter;

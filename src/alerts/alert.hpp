@@ -22,7 +22,7 @@
 namespace sluice {
 
 // What an alert needs to know of the run.
-struct Circumstances {
+struct AlertContext {
     std::int64_t now = 0;
     std::int64_t days = 7;
     bool trust_multi_gpu_peaks = false;
@@ -36,7 +36,7 @@ struct Circumstances {
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
     Maybe jobs_known_until = {};
-    ArrayFits array_fits = {};
+    ArrayRequests array_requests = {};
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -47,7 +47,7 @@ struct Circumstances {
 // Both must outlive the alert.
 struct AlertSetup {
     const Section& section;
-    const Circumstances& circumstances;
+    const AlertContext& context;
 };
 
 using GroupTraces = std::map<std::string, Trace, std::less<>>;  // by the group's key
@@ -57,7 +57,7 @@ public:
     // A constructor may refuse keys that do not go together.
     explicit Alert(const AlertSetup& setup) : setup_{setup}, scope_{setup.section} {
         shape_.keeps_fits = needs_letters();
-        shape_.trusts_multi_gpu_peaks = circumstances().trust_multi_gpu_peaks;
+        shape_.trusts_multi_gpu_peaks = context().trust_multi_gpu_peaks;
     }
     virtual ~Alert() = default;
 
@@ -85,8 +85,8 @@ protected:
     static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
     const Section& section() const { return setup_.section; }
-    const Circumstances& circumstances() const { return setup_.circumstances; }
-    bool needs_letters() const { return circumstances().needs_letters; }
+    const AlertContext& context() const { return setup_.context; }
+    bool needs_letters() const { return context().needs_letters; }
     // Of a key that is required or has a default.
     double number(std::string_view key) const { return section().number(key).value(); }
     std::size_t count_of_key(std::string_view key) const { return static_cast<std::size_t>(number(key)); }
@@ -121,9 +121,9 @@ protected:
     void note_hidden(std::int64_t users, Finding& finding) const;
 
     // What would have fitted the job or, for a task, its whole array.
-    Fit fit_of(const KeptJob& job) const;
+    SuggestedRequest fit_of(const KeptJob& job) const;
     // Its #SBATCH lines, under a comment that names the job.
-    static std::string fit_tag(const KeptJob& job, const Fit& fit, std::size_t indent = 4);
+    static std::string fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent = 4);
 
     // With the tags that all alerts define.
     Letter letter_to(const std::string& user, const std::string& partitions, const Table& table,

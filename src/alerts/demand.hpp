@@ -5,14 +5,14 @@
 
 namespace sluice {
 
-struct Demand {
+struct ResourceUse {
     std::int64_t units = 0;
     std::int64_t measured_units = 0;
     std::int64_t used_ms = 0;  // in the counted part of the run
     bool is_bound = false;
     Unmeasured reason = Unmeasured::none;
 
-    static Demand of(const MeasuredJob& job, bool is_gpu) {
+    static ResourceUse of(const MeasuredJob& job, bool is_gpu) {
         const std::int64_t units = (is_gpu ? job.gpus() : job.record().cores).value_or(0);
         if (units == 0) return {};
         if (is_still_open(job.record())) return {.units = units, .reason = Unmeasured::running};

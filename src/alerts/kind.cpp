@@ -41,12 +41,12 @@ const AlertKind& kind_of(std::string_view flag) {
     return *found;
 }
 
-const AlertKind& AlertOrder::kind() const {
+const AlertKind& AlertSection::kind() const {
     return kind_of(flag);
 }
 
-AlertOrder AlertOrder::for_page(const std::string& period, const std::string& grouping) {
-    AlertOrder order{"usage-trend", {}};
+AlertSection AlertSection::for_page(const std::string& period, const std::string& grouping) {
+    AlertSection order{"usage-trend", {}};
     order.section = order.kind().default_section();
     order.section.set("period", {{period}});
     order.section.set("by", {{grouping}});
@@ -54,7 +54,7 @@ AlertOrder AlertOrder::for_page(const std::string& period, const std::string& gr
     return order;
 }
 
-Finding AlertOrder::blank_finding() const {
+Finding AlertSection::blank_finding() const {
     Finding finding;
     finding.alert = kind().stems.front();
     finding.section = section.name();

@@ -52,7 +52,7 @@ struct AlertKind {
     std::vector<Option> options = {};              // besides the common ones
     std::vector<std::string_view> keys_to_mail = {};
     bool is_from_jds = true;    // only then does its flag come first among those that a shortened one could mean
-    bool watches_gpus = false;  // it judges `Circumstances::gpus`, so it needs no cluster, partition or even accounting
+    bool watches_gpus = false;  // it judges `AlertContext::gpus`, so it needs no cluster, partition or even accounting
     bool needs_energy = false;
     bool minds_waits = false;          // it tells how long jobs have been pending
     std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
@@ -74,17 +74,15 @@ std::unique_ptr<Alert> make_alert(const AlertSetup& setup) {
 }
 
 // One section to be run, as it crosses ranks.
-struct AlertOrder {
+struct AlertSection {
     std::string flag;
     Section section;
 
     // One of the two trends from which the page draws its charts.
-    static AlertOrder for_page(const std::string& period, const std::string& grouping);
+    static AlertSection for_page(const std::string& period, const std::string& grouping);
     bool is_for_page() const { return section.has("for_page"); }
     const AlertKind& kind() const;
-    std::unique_ptr<Alert> make(const Circumstances& circumstances) const {
-        return kind().make({section, circumstances});
-    }
+    std::unique_ptr<Alert> make(const AlertContext& context) const { return kind().make({section, context}); }
     // With everything but what `Alert::judge` fills in.
     Finding blank_finding() const;
 

@@ -190,7 +190,7 @@ private:
 
     void address(const Standing& standing, Finding& finding) const {
         if (!section().has("eff_thres_pct")) return;
-        const Tally& tally = circumstances().trust_multi_gpu_peaks ? measured_ : certain_;
+        const Tally& tally = context().trust_multi_gpu_peaks ? measured_ : certain_;
         if (offends(standing, tally)) {
             if (needs_letters()) finding.letters.push_back(letter(standing, tally));
         } else {

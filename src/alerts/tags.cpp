@@ -42,7 +42,7 @@ constexpr TagGroup tag_groups[] = {
 
 }  // namespace
 
-std::vector<std::string> tags_of(const AlertOrder& order) {
+std::vector<std::string> tags_of(const AlertSection& order) {
     std::vector<std::string> tags;
     for (const TagGroup& group : tag_groups) {
         if (!order.flag.starts_with(group.flag_start) || order.section.has(group.without_key)) continue;

@@ -10,6 +10,6 @@
 namespace sluice {
 
 // Without GREETING, which is added to every letter later. Not for the alert that cancels.
-std::vector<std::string> tags_of(const AlertOrder& order);
+std::vector<std::string> tags_of(const AlertSection& order);
 
 }  // namespace sluice

@@ -118,9 +118,9 @@ private:
             group.add(measured_ms_[resource], units * job.counted_s() * 1000);
             group.add(unused_ms_[resource], units * job.counted_s() * 1000 - used_ms);
         };
-        const Demand cpu = Demand::of(job, false);
-        Demand gpu = Demand::of(job, true);
-        if (gpu.is_bound && gpu.units > 1 && !circumstances().trust_multi_gpu_peaks) gpu = {gpu.units};
+        const ResourceUse cpu = ResourceUse::of(job, false);
+        ResourceUse gpu = ResourceUse::of(job, true);
+        if (gpu.is_bound && gpu.units > 1 && !context().trust_multi_gpu_peaks) gpu = {gpu.units};
         add(0, cpu.measured_units, cpu.used_ms);
         add(1, gpu.measured_units, gpu.used_ms);
         if (const MemoryShare* memory = job.memory_share(); memory && !ran_out_of_memory(job))

@@ -58,13 +58,13 @@ void check_removal(const IngestLine& line, const std::vector<std::string>& argum
         fail_usage("{} is not a store, so there is nothing to remove", line.request.folder);
 }
 
-Removal removal_of(const IngestLine& line, const Brief& brief) {
-    const std::int64_t before = *time_option("--remove-before", line.remove_before, brief.zone());
-    if (before > brief.circumstances.now) {
+Removal removal_of(const IngestLine& line, const RunSpec& spec) {
+    const std::int64_t before = *time_option("--remove-before", line.remove_before, spec.zone());
+    if (before > spec.context.now) {
         fail_usage("--remove-before {} lies in the future; give a time up to {}", line.remove_before,
-                   brief.zone().iso(brief.circumstances.now));
+                   spec.zone().iso(spec.context.now));
     }
-    return {before, brief.selection.clusters};
+    return {before, spec.selection.clusters};
 }
 
 IngestLine parse(const std::vector<std::string>& arguments) {
@@ -98,8 +98,8 @@ std::string describe(const std::string& folder, const Manifest& manifest, const 
     TimeSpan span;
     for (const Segment& segment : manifest.segments) {
         bytes += static_cast<std::uint64_t>(segment.bytes);
-        reduce(span.least, segment.first_start);
-        raise(span.most, segment.reach.most);
+        keep_min(span.least, segment.first_start);
+        keep_max(span.most, segment.reach.most);
     }
     const std::string times =
         span.least && span.most ? fmt::format(" from {} to {}", zone.iso(*span.least), zone.iso(*span.most)) : "";
@@ -167,14 +167,14 @@ std::string describe(const IngestOutcome& outcome) {
         if (count > 0) text += fmt::format("; {} {}", count_of(count, noun), rest);
     };
     add(outcome.known_files, "file", "in the store already");
-    add(outcome.watched_rows, "job", "got telemetry");
+    add(outcome.rows_with_new_telemetry, "job", "got telemetry");
     add(outcome.rezoned.rows, "job", "moved to the zone of --timezone");
     add(removed, "job", "removed");
     return text;
 }
 
 void log_outcome(const IngestOutcome& outcome, const IngestLine& line, const Setup& setup, Log& log) {
-    const Zone& zone = setup.request.brief.zone();
+    const Zone& zone = setup.request.spec.zone();
     log_summary(outcome.run, line.common, setup, log);
     for (const std::string& warning : outcome.removed.warnings) log.warning(warning);
     if (outcome.rezoned.rows_with_telemetry > 0 && !outcome.run.telemetry) {
@@ -210,9 +210,9 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         setup = make_setup(line.common, Zone::local(), std::time(nullptr), log);
         if (line.verifies) return;
         // A time that has not come yet must not count as fetched.
-        std::int64_t& now = setup.request.brief.circumstances.now;
+        std::int64_t& now = setup.request.spec.context.now;
         now = std::min<std::int64_t>(now, std::time(nullptr));
-        if (!line.remove_before.empty()) line.request.removal = removal_of(line, setup.request.brief);
+        if (!line.remove_before.empty()) line.request.removal = removal_of(line, setup.request.spec);
         if (line.is_dry_run) return;
         ProgressLine progress{line.common.progress};
         const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
@@ -223,8 +223,8 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         replace_file("", *line.common.help);
         return ExitStatus::done;
     }
-    if (line.verifies) return verify(line.request.folder, setup.request.brief.zone(), log);
-    if (line.is_dry_run) return preview_removal(line.request, setup.request.brief.zone(), log);
+    if (line.verifies) return verify(line.request.folder, setup.request.spec.zone(), log);
+    if (line.is_dry_run) return preview_removal(line.request, setup.request.spec.zone(), log);
     log_outcome(outcome, line, setup, log);
     return ExitStatus::done;
 }

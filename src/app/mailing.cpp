@@ -29,7 +29,7 @@ void require(const Section& site, std::string_view flag, std::vector<std::string
 
 }  // namespace
 
-std::vector<std::string> keys_lacking_to_mail(const AlertOrder& order) {
+std::vector<std::string> keys_lacking_to_mail(const AlertSection& order) {
     std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
     if (order.kind().cancels()) {
         for (const Stage stage : stages_in(CancelRules{order.section}))
@@ -55,11 +55,11 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
             fail_usage("{} needs a configuration; name one with --config-file", line.email ? "--email" : "--report");
         std::function<void(const Message&)> show;
         if (line.dry_run) show = [this](const Message& message) { preview_ += preview_of(message, setup_.site); };
-        sender_.emplace(smtp_transport(setup.site, setup.request.brief.zone(), setup.now), show);
+        sender_.emplace(smtp_transport(setup.site, setup.request.spec.zone(), setup.now), show);
     } else if (line.dry_run) {
         log.warning("--dry-run has no messages to show without --email or --report");
     }
-    for (const AlertOrder& order : setup.request.brief.alerts) prepare_section(order);
+    for (const AlertSection& order : setup.request.spec.alerts) prepare_section(order);
     if (line.report) prepare_report();
     if (line.email && has_outbox()) prepare_mailer();
     if (templates_.empty()) return;
@@ -70,7 +70,7 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
 }
 
 // A section that is only good for a report is refused, and the others still go.
-bool Mailing::can_mail(const AlertOrder& order) {
+bool Mailing::can_mail(const AlertSection& order) {
     if (!line_.email || order.kind().is_overview()) return false;
     const std::vector<std::string> missing = keys_lacking_to_mail(order);
     if (missing.empty()) return true;
@@ -87,19 +87,19 @@ bool Mailing::has_outbox() const {
 }
 
 bool Mailing::is_workday_today() {
-    if (!is_workday_) is_workday_ = is_workday(setup_.site, setup_.request.brief.zone(), setup_.now);
+    if (!is_workday_) is_workday_ = is_workday(setup_.site, setup_.request.spec.zone(), setup_.now);
     return *is_workday_;
 }
 
 void Mailing::prepare_mailer() {
     if (mailer_) return;
     require_keys_to_mail_users(setup_.site);
-    const MailRules rules{setup_.now, setup_.request.brief.circumstances.days, !line_.no_emails_to_users,
+    const MailRules rules{setup_.now, setup_.request.spec.context.days, !line_.no_emails_to_users,
                           !line_.no_emails_to_admins, line_.allow_mass_mail};
-    mailer_.emplace(setup_.site, setup_.request.brief.zone(), rules, *sender_);
+    mailer_.emplace(setup_.site, setup_.request.spec.zone(), rules, *sender_);
 }
 
-void Mailing::prepare_section(const AlertOrder& order) {
+void Mailing::prepare_section(const AlertSection& order) {
     const Section& section = order.section;
     const bool mails = can_mail(order);
     if (mails) prepare_mailer();
@@ -113,7 +113,7 @@ void Mailing::prepare_section(const AlertOrder& order) {
 }
 
 void Mailing::prepare_report() {
-    for (const AlertOrder& order : setup_.request.brief.alerts) {
+    for (const AlertSection& order : setup_.request.spec.alerts) {
         for (const std::string& reader : addresses_in(order.section, "report_emails"))
             readers_[reader].push_back(order.section.name());
     }
@@ -132,7 +132,7 @@ Canceller* Mailing::canceller_of(const Finding& finding) {
 
 // The run has read only the sections of the alerts that it names, and of those only the enabled ones.
 std::optional<Section> Mailing::section_of(const QueuedMail& mail) {
-    for (const AlertOrder& order : setup_.request.brief.alerts) {
+    for (const AlertSection& order : setup_.request.spec.alerts) {
         if (order.section.name() == mail.section) return order.section;
     }
     if (const auto known = sections_of_old_mail_.find(mail.section); known != sections_of_old_mail_.end())
@@ -176,7 +176,7 @@ void Mailing::refuse_private_view(std::vector<Finding>& findings) {
 
 void Mailing::act_on_each(std::vector<Finding>& findings) {
     const Request& request = setup_.request;
-    CancelContext context{setup_.site, request.brief.telemetry_settings, request.prometheus, setup_.now};
+    CancelContext context{setup_.site, request.spec.telemetry_settings, request.prometheus, setup_.now};
     context.has_live_accounting = request.is_live();
     context.components = [&](const JobNumbers& leaders, const auto& visit) {
         scan_for_components(request, leaders, visit);
@@ -202,7 +202,7 @@ void Mailing::keep_reports(std::vector<QueuedMail> unsent) {
     const bool sends_older = !mailer_ && has_outbox();
     if (!setup_.site.has("violation-logs-path") || (unsent.empty() && !sends_older)) return;
     try {
-        OutboxDelivery delivery{setup_.site, setup_.request.brief.zone(), {setup_.now}, *sender_};
+        OutboxDelivery delivery{setup_.site, setup_.request.spec.zone(), {setup_.now}, *sender_};
         if (sends_older) delivery.send_reports();
         for (QueuedMail& report : unsent) delivery.outbox().add(std::move(report));
     } catch (const Error& error) {

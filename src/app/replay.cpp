@@ -101,13 +101,13 @@ private:
 
 // An end that was not given is 0, and comes from the input.
 Window span_to_replay(Link& link, const Request& request, const Progress& progress) {
-    Window span = request.brief.selection.window.value_or(Window{});
-    if (request.is_live() && span.end == 0) span.end = request.brief.circumstances.now;
+    Window span = request.spec.selection.window.value_or(Window{});
+    if (request.is_live() && span.end == 0) span.end = request.spec.context.now;
     if (span.start != 0 && span.end != 0) return span;
     if (request.is_live()) fail_usage("say with -S where the replay of sacct's history begins, or give --input");
     Request survey = request;
-    survey.brief.alerts.clear();
-    survey.brief.selection.window.reset();
+    survey.spec.alerts.clear();
+    survey.spec.selection.window.reset();
     const JobTotals jobs = lead_run(link, survey, progress, Purpose::one_of_several_runs).jobs;
     if (!jobs.earliest || !jobs.latest) fail("the input holds no job with a time, so there is nothing to replay");
     return {span.start != 0 ? span.start : *jobs.earliest, span.end != 0 ? span.end : *jobs.latest};
@@ -121,8 +121,8 @@ Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
             fail_usage("replay reads its input once for each week, so it cannot be a pipe");
     }
     const Window span = span_to_replay(link, request, progress);
-    Brief& brief = request.brief;
-    const Zone& zone = brief.zone();
+    RunSpec& spec = request.spec;
+    const Zone& zone = spec.zone();
     // Counted back from the end, so that the last run is the one that would be made then.
     std::vector<std::int64_t> ends;
     for (std::int64_t end = span.end; ends.empty() || end > span.start;
@@ -131,14 +131,13 @@ Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
         ends.push_back(end);
     }
 
-    Tally tally{zone, brief.circumstances.days};
+    Tally tally{zone, spec.context.days};
     Outcome outcome;
     for (; !ends.empty(); ends.pop_back()) {
-        const std::int64_t now = brief.circumstances.now = ends.back();
-        brief.circumstances.window = brief.selection.window =
-            Window{zone.add_days(now, -brief.circumstances.days), now};
-        brief.telemetry_settings.jobs_known = {brief.selection.window->start * 1000, now * 1000};
-        if (brief.telemetry_settings.states_until_s) brief.telemetry_settings.states_until_s = now;
+        const std::int64_t now = spec.context.now = ends.back();
+        spec.context.window = spec.selection.window = Window{zone.add_days(now, -spec.context.days), now};
+        spec.telemetry_settings.jobs_known = {spec.selection.window->start * 1000, now * 1000};
+        if (spec.telemetry_settings.states_until_s) spec.telemetry_settings.states_until_s = now;
         Outcome week = lead_run(link, request, progress, ends.size() > 1 ? Purpose::one_of_several_runs : Purpose::run);
         tally.add(week, now);
         week.jobs.selected = std::min(week.jobs.jobs, week.jobs.selected + outcome.jobs.selected);
@@ -146,7 +145,7 @@ Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
         week.failures.insert(week.failures.end(), outcome.failures.begin(), outcome.failures.end());
         outcome = std::move(week);
     }
-    brief.selection.window = span;
+    spec.selection.window = span;
     outcome.findings = tally.findings();
     return outcome;
 }

@@ -43,14 +43,14 @@ std::string telemetry_summary(const TelemetryTotals& totals) {
         totals.traffic.bytes_read / std::max<std::uint64_t>(1, totals.traffic.bytes_sent));
 }
 
-void warn_of_stale_nodes(const std::vector<GpuRow>& gpus, const Brief& brief, Log& log) {
-    if (!brief.selection.window || brief.task == Task::replay) return;
+void warn_of_stale_nodes(const std::vector<GpuRow>& gpus, const RunSpec& spec, Log& log) {
+    if (!spec.selection.window || spec.task == Task::replay) return;
     std::map<std::string, Maybe> last_by_node;
-    for (const GpuRow& gpu : gpus) raise(last_by_node[gpu.node], gpu.last_epoch);
+    for (const GpuRow& gpu : gpus) keep_max(last_by_node[gpu.node], gpu.last_epoch);
     std::vector<std::string> stale;
     for (const auto& [node, last] : last_by_node) {
-        if (last && last < brief.selection.window->start)
-            stale.push_back(fmt::format("{} (at {})", node, brief.zone().iso(*last)));
+        if (last && last < spec.selection.window->start)
+            stale.push_back(fmt::format("{} (at {})", node, spec.zone().iso(*last)));
     }
     if (!stale.empty())
         log.warning(
@@ -96,7 +96,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
         log.info(job_summary(outcome, setup.request.is_live()));
     if (!outcome.telemetry) return;
     for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);
-    warn_of_stale_nodes(outcome.gpu_rows, setup.request.brief, log);
+    warn_of_stale_nodes(outcome.gpu_rows, setup.request.spec, log);
     log.info(telemetry_summary(*outcome.telemetry));
 }
 
@@ -110,8 +110,8 @@ std::string why_no_jobs(const Outcome& outcome, const Request& request) {
     if (jobs.in_window > 0)
         return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");
 
-    const Zone& zone = request.brief.zone();
-    const Window window = *request.brief.selection.window;
+    const Zone& zone = request.spec.zone();
+    const Window window = *request.spec.selection.window;
     const std::string span = fmt::format("the window ({} to {})", zone.iso(window.start), zone.iso(window.end));
     if (jobs.latest && *jobs.latest < window.start) {
         return fmt::format("the input ends at {}, before {}; see --now and --days", zone.iso(*jobs.latest), span);

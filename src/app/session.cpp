@@ -43,7 +43,7 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
 ExitStatus Session::report_findings() {
     const Request& request = setup_.request;
     if (line_.dump_files) write_debug_files([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, setup_.now);
-    ReportContext context{request.brief.selection.window, request.brief.zone(), setup_.site.flag("show-empty-reports")};
+    ReportContext context{request.spec.selection.window, request.spec.zone(), setup_.site.flag("show-empty-reports")};
     if (line_.format == Format::html) {
         context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};
         outcome_.findings.resize(outcome_.findings.size() - 2);
@@ -63,7 +63,7 @@ ExitStatus Session::report_findings() {
 
     for (Finding& finding : outcome_.findings) {
         const std::string root = setup_.site.text("violation-logs-path");
-        for (const auto& problem : fill_email_counts(finding, root, request.brief.zone(), setup_.now))
+        for (const auto& problem : fill_email_counts(finding, root, request.spec.zone(), setup_.now))
             log_.warning(problem);
     }
 
@@ -91,15 +91,15 @@ void Session::write_explanations(Output& output) const {
     if (line_.format != Format::text) return write_explanation_records(jobs, line_.format, output);
     for (const Explanation& job : jobs) {
         output.write(&job == jobs.data() ? "" : "\n\n");
-        write_explanation_text(job, setup_.request.brief.zone(), line_.verbose, output);
+        write_explanation_text(job, setup_.request.spec.zone(), line_.verbose, output);
     }
 }
 
 std::string Session::draw_charts() const {
     if (!setup_.site.has("violation-logs-path")) fail_usage("--check needs a configuration with violation-logs-path");
     // As in JDS, a week is too short to show a pattern.
-    const std::int64_t days = setup_.request.brief.circumstances.days;
-    return email_charts(line_.alerts, setup_.site.text("violation-logs-path"), setup_.request.brief.zone(), setup_.now,
+    const std::int64_t days = setup_.request.spec.context.days;
+    return email_charts(line_.alerts, setup_.site.text("violation-logs-path"), setup_.request.spec.zone(), setup_.now,
                         days == 7 ? 60 : days);
 }
 
@@ -118,12 +118,12 @@ ExitStatus Session::act() {
     } else if (line_.task == Task::explain) {
         write_explanations(output);
     } else if (line_.task == Task::replay) {
-        write_findings(outcome_.findings, {setup_.request.brief.selection.window, setup_.request.brief.zone()},
+        write_findings(outcome_.findings, {setup_.request.spec.selection.window, setup_.request.spec.zone()},
                        line_.format, output);
     } else if (line_.task == Task::jobs) {
         write_job_rows([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, line_.format, output);
     } else {
-        write_gpu_rows(outcome_.gpu_rows, line_.format, setup_.request.brief.zone(), output);
+        write_gpu_rows(outcome_.gpu_rows, line_.format, setup_.request.spec.zone(), output);
     }
     output.commit();
     return outcome_.failures.empty() ? ExitStatus::done : ExitStatus::failed;

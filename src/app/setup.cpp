@@ -19,10 +19,10 @@ namespace fs = std::filesystem;
 constexpr std::int64_t max_epoch_s = std::int64_t{1} << 40;
 
 void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setup& setup, Log& log) {
-    if (kind.is_overview()) return setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
+    if (kind.is_overview()) return setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
     const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
     if (sections.empty() && is_named && kind.is_site_wide()) {
-        setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
+        setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
     } else if (sections.empty() && is_named) {
         log.warning(fmt::format("{} has no section such as {}-1, so --{} does nothing", setup.site.file(),
                                 kind.stems.front(), kind.flag));
@@ -30,7 +30,7 @@ void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setu
     for (const Section& section : sections) {
         log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
         if (!section.flag("enabled")) continue;
-        require_keys(setup.request.brief.alerts.emplace_back(AlertOrder{kind.flag, section}));
+        require_keys(setup.request.spec.alerts.emplace_back(AlertSection{kind.flag, section}));
     }
 }
 
@@ -39,7 +39,7 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
     if (path.empty()) {
         setup.site = {"", 0, "", site_options};
         for (const AlertKind* kind : line.alerts)
-            setup.request.brief.alerts.push_back({kind->flag, kind->default_section()});
+            setup.request.spec.alerts.push_back({kind->flag, kind->default_section()});
         return;
     }
     ConfigFile config{path};
@@ -75,7 +75,7 @@ std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, s
 
 Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& zone) {
     Selection selection;
-    selection.window = choose_window(line, zone, setup.now, setup.request.brief.circumstances.days,
+    selection.window = choose_window(line, zone, setup.now, setup.request.spec.context.days,
                                      line.inputs.empty() && !setup.request.lacks_accounting);
     selection.strict_start = line.strict_start;
     selection.clusters = comma_list(line.clusters);
@@ -122,8 +122,8 @@ TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
     return settings;
 }
 
-void set_trend_options(const CommandLine& line, std::vector<AlertOrder>& orders) {
-    for (AlertOrder& order : orders) {
+void set_trend_options(const CommandLine& line, std::vector<AlertSection>& orders) {
+    for (AlertSection& order : orders) {
         if (order.flag != "usage-trend") continue;
         if (!line.trend_period.empty()) order.section.set("period", {{line.trend_period}});
         if (!line.trend_by.empty()) order.section.set("by", {comma_list(line.trend_by)});
@@ -137,10 +137,10 @@ Maybe threads_in(const Section& section, std::string_view key) {
 }
 
 // A section's threads_per_core is a fact about its partitions, and so holds for every alert of the run.
-ThreadsPerCore configured_threads(const Section& site, const std::vector<AlertOrder>& orders) {
+ThreadsPerCore configured_threads(const Section& site, const std::vector<AlertSection>& orders) {
     ThreadsPerCore all;
     all.of_site = threads_in(site, "threads-per-core");
-    for (const AlertOrder& order : orders) {
+    for (const AlertSection& order : orders) {
         const Maybe threads = threads_in(order.section, "threads_per_core");
         if (!threads) continue;
         std::vector<std::string> partitions = order.section.list("partitions");
@@ -164,9 +164,9 @@ bool watches_only_gpus(const CommandLine& line) {
     return !line.alerts.empty() && std::all_of(line.alerts.begin(), line.alerts.end(), watches);
 }
 
-void ask_of_telemetry(const CommandLine& line, Brief& brief) {
-    TelemetrySettings& settings = brief.telemetry_settings;
-    const auto& window = brief.selection.window;
+void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
+    TelemetrySettings& settings = spec.telemetry_settings;
+    const auto& window = spec.selection.window;
     if (window) settings.jobs_known = {window->start * 1000, window->end * 1000};
     // Each week of a replay has its own window, so no work is sure to lack a job.
     if (line.task == Task::replay) settings.jobs_known = {};
@@ -181,35 +181,35 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     setup.now = time_option("--now", line.now, zone).value_or(clock);
     Request& request = setup.request;
     request.timeout_s = line.timeout_s.value_or(request.timeout_s);
-    request.brief.task = line.task;
-    request.brief.telemetry_settings = telemetry_settings(setup.site, zone);
-    request.brief.telemetry_settings.now_s = setup.now;
-    request.brief.telemetry_settings.is_now_given = !line.now.empty();
-    request.brief.telemetry_settings.fails_on_bad_logs = line.fail_on_bad_records;
-    request.brief.circumstances = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
-                                   request.brief.telemetry_settings.max_gap_s, zone};
-    request.brief.circumstances.needs_letters = line.email || line.task == Task::explain || line.task == Task::replay;
-    request.brief.circumstances.threads = configured_threads(setup.site, request.brief.alerts);
-    request.brief.explained_ids = line.job_ids;
-    std::sort(request.brief.explained_ids.begin(), request.brief.explained_ids.end());
-    set_trend_options(line, request.brief.alerts);
+    request.spec.task = line.task;
+    request.spec.telemetry_settings = telemetry_settings(setup.site, zone);
+    request.spec.telemetry_settings.now_s = setup.now;
+    request.spec.telemetry_settings.is_now_given = !line.now.empty();
+    request.spec.telemetry_settings.fails_on_bad_logs = line.fail_on_bad_records;
+    request.spec.context = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
+                            request.spec.telemetry_settings.max_gap_s, zone};
+    request.spec.context.needs_letters = line.email || line.task == Task::explain || line.task == Task::replay;
+    request.spec.context.threads = configured_threads(setup.site, request.spec.alerts);
+    request.spec.explained_ids = line.job_ids;
+    std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
+    set_trend_options(line, request.spec.alerts);
     if (line.task == Task::alerts && line.format == Format::html && !line.check) {
-        request.brief.alerts.push_back(AlertOrder::for_page("day", "cluster"));
-        request.brief.alerts.push_back(AlertOrder::for_page("all", "user"));
+        request.spec.alerts.push_back(AlertSection::for_page("day", "cluster"));
+        request.spec.alerts.push_back(AlertSection::for_page("all", "user"));
     }
-    for (const AlertOrder& order : request.brief.alerts) order.make(request.brief.circumstances);
+    for (const AlertSection& order : request.spec.alerts) order.make(request.spec.context);
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
         request.telemetry.fields = comma_list(line.fields);
         return setup;
     }
     request.lacks_accounting = line.inputs.empty() && watches_only_gpus(line) && !is_on_path("sacct");
-    request.brief.selection = choose_jobs(line, setup, zone);
-    ask_of_telemetry(line, request.brief);
-    request.brief.circumstances.window = request.brief.selection.window;
+    request.spec.selection = choose_jobs(line, setup, zone);
+    ask_of_telemetry(line, request.spec);
+    request.spec.context.window = request.spec.selection.window;
     request.inputs = line.inputs;
-    if (!line.timezone.empty()) request.brief.given_dump_zone = dump_zone(line.timezone);
-    request.brief.dumps_jobs = line.dump_files;
+    if (!line.timezone.empty()) request.spec.given_dump_zone = dump_zone(line.timezone);
+    request.spec.dumps_jobs = line.dump_files;
     if (!line.check) find_live_sources(setup, log);
     // A tab is hard to type, and cannot be written in an appfile.
     request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter};
@@ -254,7 +254,7 @@ std::vector<std::string> section_stems() {
     return stems;
 }
 
-void require_keys(const AlertOrder& order) {
+void require_keys(const AlertSection& order) {
     std::vector<std::string_view> required{"cluster", "partitions"};
     if (order.kind().watches_gpus || order.kind().is_site_wide()) required.clear();
     for (const Option& option : order.kind().options) {

@@ -27,7 +27,7 @@ std::string find_config(const CommandLine& line, Log& log);
 // What makes a key of the configuration a section.
 std::vector<std::string> section_stems();
 // An Error if the section lacks a key that every run needs.
-void require_keys(const AlertOrder& order);
+void require_keys(const AlertSection& order);
 // With a top level that has been read already, and no alert.
 Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log);
 

@@ -60,13 +60,13 @@ private:
 
 }  // namespace
 
-void SortedSpool::add(std::string_view record) {
+void ExternalSort::add(std::string_view record) {
     if (!pending_.empty() && pending_.size() + length_bytes + record.size() > run_bytes_) spill();
     pending_.reserve(run_bytes_);
     append_record(pending_, record);
 }
 
-std::vector<std::string_view> SortedSpool::sorted_pending() const {
+std::vector<std::string_view> ExternalSort::sorted_pending() const {
     std::vector<std::string_view> records;
     for (std::size_t at = 0; at < pending_.size(); at += length_bytes + records.back().size()) {
         records.emplace_back(pending_.data() + at + length_bytes, length_at(pending_.data() + at));
@@ -75,7 +75,7 @@ std::vector<std::string_view> SortedSpool::sorted_pending() const {
     return records;
 }
 
-void SortedSpool::spill() {
+void ExternalSort::spill() {
     if (!file_) file_ = File::temporary();
     std::string piece;
     for (const std::string_view record : sorted_pending()) {
@@ -89,7 +89,7 @@ void SortedSpool::spill() {
     pending_.clear();
 }
 
-void SortedSpool::for_each(const std::function<void(std::string_view)>& visit) {
+void ExternalSort::for_each(const std::function<void(std::string_view)>& visit) {
     if (!file_) {
         for (const std::string_view record : sorted_pending()) visit(record);
         return;

@@ -12,9 +12,9 @@
 
 namespace sluice {
 
-class SortedSpool {
+class ExternalSort {
 public:
-    explicit SortedSpool(std::size_t run_bytes = std::size_t{16} << 20) : run_bytes_{run_bytes} {}
+    explicit ExternalSort(std::size_t run_bytes = std::size_t{16} << 20) : run_bytes_{run_bytes} {}
 
     void add(std::string_view record);
 

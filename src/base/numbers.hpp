@@ -101,12 +101,12 @@ constexpr std::int64_t saturated(Wide value) {
 }
 
 // Keeps the larger of the known values.
-inline void raise(Maybe& peak, Maybe value) {
+inline void keep_max(Maybe& peak, Maybe value) {
     if (value > peak) peak = value;
 }
 
 // Keeps the smaller of the known values.
-inline void reduce(Maybe& least, Maybe value) {
+inline void keep_min(Maybe& least, Maybe value) {
     if (value && (!least || *value < *least)) least = value;
 }
 

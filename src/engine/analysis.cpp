@@ -22,36 +22,36 @@ void JobTotals::merge(JobTotals&& other) {
         sections[i].users.merge(other.sections[i].users);
         sections[i].unmeasured.merge(other.sections[i].unmeasured);
     }
-    array_fits.merge(std::move(other.array_fits));
+    array_requests.merge(std::move(other.array_requests));
     doubted.merge(other.doubted);
     nameless += other.nameless;
-    reduce(earliest, other.earliest);
-    raise(latest, other.latest);
+    keep_min(earliest, other.earliest);
+    keep_max(latest, other.latest);
     damaged_summaries.merge(other.damaged_summaries);
     places.merge(other.places);
 }
 
 void JobTotals::add_span(const Segment& segment) {
     jobs += segment.rows;
-    reduce(earliest, segment.first_start);
-    raise(latest, segment.reach.most);
+    keep_min(earliest, segment.first_start);
+    keep_max(latest, segment.reach.most);
 }
 
-Analysis::Analysis(const Brief& brief, const Supplements& supplements, JobReader& reader, JobReadings* readings)
-    : brief_{brief}, supplements_{supplements}, reader_{reader}, readings_{readings} {
-    for (const AlertOrder& order : brief.alerts) {
-        auto alert = order.make(brief.circumstances);
+Analysis::Analysis(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings)
+    : spec_{spec}, external_{external}, reader_{reader}, readings_{readings} {
+    for (const AlertSection& order : spec.alerts) {
+        auto alert = order.make(spec.context);
         const Shape shape = alert->shape();
         const bool lists_nodes = alert->scope().lists_nodes();
         alerts_.push_back({std::move(alert), lists_nodes, Fold{shape, ids_}});
     }
 }
 
-bool Analysis::select(const Job& job, Ticket ticket, Checks checks) {
+bool Analysis::select(const Job& job, RecordId record_id, Checks checks) {
     ++totals_.jobs;
-    reduce(totals_.earliest, job.start ? job.start : job.submit);
-    raise(totals_.latest, job.last_seen());
-    if (!checks.that("it is in the window", brief_.selection.in_window(job))) return false;
+    keep_min(totals_.earliest, job.start ? job.start : job.submit);
+    keep_max(totals_.latest, job.last_seen());
+    if (!checks.that("it is in the window", spec_.selection.in_window(job))) return false;
     ++totals_.in_window;
     if (!checks.that("it is in the clusters and partitions of -M and -r", is_placed(job))) {
         note_misplaced(job);
@@ -59,16 +59,16 @@ bool Analysis::select(const Job& job, Ticket ticket, Checks checks) {
     }
     if (const Unmeasured doubt = job.doubt(); doubt != Unmeasured::none) [[unlikely]] {
         const UnmeasuredText& text = text_of(doubt);
-        totals_.doubted.add(reader_.file_of(ticket), job.offset,
+        totals_.doubted.add(reader_.file_of(record_id), job.offset,
                             fmt::format("reports leave out job {}, as {}; {}", job.id_text, text.cause, text.remedy));
-        if (brief_.task != Task::jobs) return checks.that("its record is neither a runaway nor misplaced", false);
+        if (spec_.task != Task::jobs) return checks.that("its record is neither a runaway nor misplaced", false);
     }
     ++totals_.selected;
     return true;
 }
 
 inline bool Analysis::is_placed(const Job& job) const {
-    return brief_.selection.in_clusters(job) && brief_.selection.in_partitions(job);
+    return spec_.selection.in_clusters(job) && spec_.selection.in_partitions(job);
 }
 
 // Only to explain an empty result.
@@ -105,8 +105,7 @@ inline void Analysis::identify(const Job& job) {
 
 // As `feed_alerts`, with each alert's tests recorded.
 void Analysis::explain(MeasuredJob& job, const Trace& selection) {
-    Explanation& explanation =
-        explanations_.emplace_back(Explanation::of(job, brief_.circumstances.trust_multi_gpu_peaks));
+    Explanation& explanation = explanations_.emplace_back(Explanation::of(job, spec_.context.trust_multi_gpu_peaks));
     Trace common = selection;
     const Checks checks{&common};
     bool is_fed = common.checks.back().passed && is_for_alerts(job, checks);
@@ -126,7 +125,7 @@ inline void Analysis::feed(const std::vector<Running*>& alerts, const MeasuredJo
     for (Running* running : alerts) {
         if (running->lists_nodes && !running->alert->scope().covers_nodes(job)) continue;
         ++running->totals.jobs;
-        if (brief_.circumstances.needs_letters) {
+        if (spec_.context.needs_letters) {
             if (ids_.user >= running->has_user.size()) running->has_user.resize(std::size_t{ids_.user} + 1);
             if (!running->has_user[ids_.user]) running->totals.users.emplace(job.record().user);
             running->has_user[ids_.user] = true;
@@ -145,8 +144,8 @@ inline void Analysis::feed_alerts(const MeasuredJob& job) {
     const std::vector<Running*>& covering = alerts_covering(job.record());
     for (const Running* running : covering) running->fold.prefetch();
     feed(covering, job);
-    if (brief_.circumstances.needs_letters && job.record().id.kind == JobId::Kind::array_task)
-        totals_.array_fits.add(job, brief_.circumstances.trust_multi_gpu_peaks);
+    if (spec_.context.needs_letters && job.record().id.kind == JobId::Kind::array_task)
+        totals_.array_requests.add(job, spec_.context.trust_multi_gpu_peaks);
 }
 
 inline void Analysis::count_if_unmeasured(const MeasuredJob& job) {
@@ -154,29 +153,29 @@ inline void Analysis::count_if_unmeasured(const MeasuredJob& job) {
         totals_.unmeasured.add(job.unmeasured());
 }
 
-void Analysis::add(Job& job, Ticket ticket) {
+void Analysis::add(Job& job, RecordId record_id) {
     Trace selection;
     const bool is_explained =
-        brief_.task == Task::explain && is_asked_for(job, brief_.explained_ids) && brief_.selection.in_clusters(job);
-    if (!select(job, ticket, Checks{is_explained ? &selection : nullptr}) && !is_explained) return;
-    brief_.selection.rename_partition(job);
-    if (const StoredSummary* stored = supplements_.stored_for(job)) job.admin_comment = stored->text;
-    ticket_ = ticket;
-    const TelemetryReadings* telemetry = telemetry_of(job, ticket);
-    MeasuredJob measured{job, brief_.selection.counted_s(job), *this, telemetry};
+        spec_.task == Task::explain && is_asked_for(job, spec_.explained_ids) && spec_.selection.in_clusters(job);
+    if (!select(job, record_id, Checks{is_explained ? &selection : nullptr}) && !is_explained) return;
+    spec_.selection.rename_partition(job);
+    if (const StoredSummary* stored = external_.stored_for(job)) job.admin_comment = stored->text;
+    record_id_ = record_id;
+    const TelemetryReadings* telemetry = telemetry_of(job, record_id);
+    MeasuredJob measured{job, spec_.selection.counted_s(job), *this, telemetry};
     if (is_explained) {
         explain(measured, selection);
-    } else if (brief_.task == Task::jobs) {
-        rows_.add(job, ticket, JobRow::of(measured));
+    } else if (spec_.task == Task::jobs) {
+        rows_.add(job, record_id, JobRow::of(measured));
     } else {
-        if (brief_.dumps_jobs) rows_.add(job, ticket, JobRow::raw(measured));
+        if (spec_.dumps_jobs) rows_.add(job, record_id, JobRow::raw(measured));
         feed_alerts(measured);
     }
     count_if_unmeasured(measured);
 }
 
-const TelemetryReadings* Analysis::telemetry_of(const Job& job, Ticket ticket) {
-    const TelemetryReadings* fresh = readings_ ? readings_->of(job, ticket) : nullptr;
+const TelemetryReadings* Analysis::telemetry_of(const Job& job, RecordId record_id) {
+    const TelemetryReadings* fresh = readings_ ? readings_->of(job, record_id) : nullptr;
     const TelemetryReadings* stored = job.stored ? job.stored->telemetry() : nullptr;
     if (!fresh || !stored) return fresh ? fresh : stored;
     both_readings_ = *fresh;
@@ -185,11 +184,11 @@ const TelemetryReadings* Analysis::telemetry_of(const Job& job, Ticket ticket) {
 }
 
 const Summary* Analysis::summary_of(const Job& job) {
-    if (const OwnedSummary* running = supplements_.running_for(job)) return &running->lend(lent_summary_);
+    if (const OwnedSummary* running = external_.running_for(job)) return &running->lend(lent_summary_);
     if (job.stored && job.admin_comment == decoded_comment) return job.stored->summary();
     const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
     if (!result.problem.empty()) {
-        totals_.damaged_summaries.add(reader_.file_of(ticket_), job.offset, result.complaint(job.id_text));
+        totals_.damaged_summaries.add(reader_.file_of(record_id_), job.offset, result.complaint(job.id_text));
     }
     return result.summary;
 }

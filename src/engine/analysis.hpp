@@ -42,7 +42,7 @@ struct JobTotals {
     Faults damaged_summaries;
     Faults doubted;  // selected but for `Job::doubt`
     std::vector<SectionTotals> sections;
-    ArrayFits array_fits;
+    ArrayRequests array_requests;
     std::set<std::string> places;  // "cluster/partition" of some jobs in the window
 
     void merge(JobTotals&& other);
@@ -52,16 +52,16 @@ struct JobTotals {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted, sections,
-                array_fits, places);
+                array_requests, places);
     }
 };
 
 class Analysis final : private JobContext {
 public:
     // `readings` may be null.
-    Analysis(const Brief& brief, const Supplements& supplements, JobReader& reader, JobReadings* readings);
+    Analysis(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings);
 
-    void add(Job& job, Ticket ticket);
+    void add(Job& job, RecordId record_id);
     JobTotals& totals() { return totals_; }
     JobRows& rows() { return rows_; }
     std::vector<Explanation>& explanations() { return explanations_; }
@@ -77,7 +77,7 @@ private:
         std::vector<bool> has_user = {};
     };
 
-    bool select(const Job& job, Ticket ticket, Checks checks);
+    bool select(const Job& job, RecordId record_id, Checks checks);
     bool is_placed(const Job& job) const;
     void note_misplaced(const Job& job);
     const std::vector<Running*>& alerts_covering(const Job& job);
@@ -87,23 +87,23 @@ private:
     void feed(const std::vector<Running*>& alerts, const MeasuredJob& job);
     void count_if_unmeasured(const MeasuredJob& job);
     void explain(MeasuredJob& job, const Trace& selection);
-    const TelemetryReadings* telemetry_of(const Job& job, Ticket ticket);
+    const TelemetryReadings* telemetry_of(const Job& job, RecordId record_id);
     const Summary* summary_of(const Job& job) override;
     bool slurm_sees_gpus_of(const Job& job) override { return reader_.survey().gpu_nodes.could_show_work_of(job); }
-    Maybe threads_per_core(const Job& job) override { return brief_.circumstances.threads.of(job); }
+    Maybe threads_per_core(const Job& job) override { return spec_.context.threads.of(job); }
 
-    const Brief& brief_;
-    const Supplements& supplements_;
+    const RunSpec& spec_;
+    const ExternalSummaries& external_;
     Summary lent_summary_;
     JobReader& reader_;
     JobReadings* readings_;
     TelemetryReadings both_readings_;  // from the logs and from a store
-    Roster roster_;
+    Dictionary roster_;
     NameIds ids_;  // of the job in hand
     std::vector<Running> alerts_;
     std::vector<std::vector<Running*>> alerts_by_queue_;
     SummaryDecoder decoder_;
-    Ticket ticket_ = 0;
+    RecordId record_id_ = 0;
     JobRows rows_;
     std::vector<Explanation> explanations_;
     JobTotals totals_;

@@ -16,12 +16,12 @@ void append_key(std::string& record, std::int64_t number) {
 }  // namespace
 
 // A record is its sort key, then the row, then the row's length.
-void JobRows::add(const Job& job, Ticket ticket, const JobRow& row) {
+void JobRows::add(const Job& job, RecordId record_id, const JobRow& row) {
     const JobOrder order = JobOrder::of(job);
     record_.clear();
     append_key(record_, order.submit);
     record_.append(order.cluster).append(1, '\0');
-    for (const std::int64_t number : {order.number, order.index, static_cast<std::int64_t>(ticket)})
+    for (const std::int64_t number : {order.number, order.index, static_cast<std::int64_t>(record_id)})
         append_key(record_, number);
     const std::size_t key_bytes = record_.size();
     WireWriter writer{record_};

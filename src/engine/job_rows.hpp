@@ -14,13 +14,13 @@ class Team;
 
 class JobRows {
 public:
-    void add(const Job& job, Ticket ticket, const JobRow& row);
+    void add(const Job& job, RecordId record_id, const JobRow& row);
     // All hosts call this together. It leaves all rows on rank 0.
     void gather(Team& team);
     void for_each(const std::function<void(const JobRow&)>& visit);
 
 private:
-    SortedSpool spool_;
+    ExternalSort spool_;
     std::string record_;
 };
 

@@ -17,11 +17,11 @@ namespace sluice {
 enum class Task : std::uint8_t { alerts, jobs, telemetry, ingest, explain, replay };
 
 // The part that every host rank gets. It holds no secret.
-struct Brief {
+struct RunSpec {
     Task task = Task::alerts;
     Selection selection;
-    std::vector<AlertOrder> alerts;
-    Circumstances circumstances;
+    std::vector<AlertSection> alerts;
+    AlertContext context;
     TelemetrySettings telemetry_settings;
     std::vector<std::string> explained_ids = {};  // sorted
     bool dumps_jobs = false;  // an alert run also gathers the rows of `sluice jobs`, with their comments
@@ -32,12 +32,12 @@ struct Brief {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(task, explained_ids, selection, alerts, circumstances, telemetry_settings, dumps_jobs, given_dump_zone);
+        archive(task, explained_ids, selection, alerts, context, telemetry_settings, dumps_jobs, given_dump_zone);
     }
 };
 
 struct Request {
-    Brief brief;
+    RunSpec spec;
     std::vector<std::string> inputs;  // none: call sacct
     bool lacks_accounting = false;    // there is no sacct either, and the alerts need none
     LayoutHint layout_hint;
@@ -50,13 +50,13 @@ struct Request {
 
     bool is_live() const { return inputs.empty() && !lacks_accounting; }
     bool cancels() const {
-        return brief.task != Task::explain && !brief.alerts.empty() && brief.alerts.front().kind().cancels();
+        return spec.task != Task::explain && !spec.alerts.empty() && spec.alerts.front().kind().cancels();
     }
     bool wants_running_summaries() const {
-        const auto wants = [](const AlertOrder& order) {
+        const auto wants = [](const AlertSection& order) {
             return order.section.flag("include_running_jobs") && !order.kind().needs.empty();
         };
-        return std::any_of(brief.alerts.begin(), brief.alerts.end(), wants);
+        return std::any_of(spec.alerts.begin(), spec.alerts.end(), wants);
     }
 };
 

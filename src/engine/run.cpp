@@ -12,25 +12,25 @@ namespace sluice {
 namespace {
 
 struct Plan {
-    Brief brief;
+    RunSpec spec;
     WorkPlan work;
-    Supplements supplements;
+    ExternalSummaries external;
     bool has_telemetry = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(brief, work, supplements, has_telemetry);
+        archive(spec, work, external, has_telemetry);
     }
 };
 
 // What each host adds to the whole. Its size follows the users and findings, not the jobs.
-struct Share {
+struct RankResult {
     ReadTotals read;
     JobTotals jobs;
     GroupsByAlert groups;
     std::vector<Explanation> explanations;
 
-    static void merge(Share& into, Share&& other) {
+    static void merge(RankResult& into, RankResult&& other) {
         into.read.merge(std::move(other.read));
         into.jobs.merge(std::move(other.jobs));
         merge_all(into.groups, std::move(other.groups));
@@ -46,20 +46,21 @@ struct Share {
 class Host {
 public:
     // `logs` is given on rank 0 alone.
-    Host(Team& team, const Plan& plan, LogPlan* logs)
+    Host(Team& team, const Plan& plan, TelemetryPlan* logs)
         : team_{team},
           plan_{plan},
           logs_{logs},
-          reader_{plan.work, team.host_index(), plan.brief.dump_zone(), team.tick()},
-          join_{team, plan.brief, reader_} {}
+          reader_{plan.work, team.host_index(), plan.spec.dump_zone(), team.tick()},
+          join_{team, plan.spec, reader_} {}
 
-    Share run() {
+    RankResult run() {
         const auto start = [&] {
-            analysis_.emplace(plan_.brief, plan_.supplements, reader_, readings_ ? &*readings_ : nullptr);
+            analysis_.emplace(plan_.spec, plan_.external, reader_, readings_ ? &*readings_ : nullptr);
         };
-        const auto analyse = [&](Job& job, Ticket ticket) { analysis_->add(job, ticket); };
+        const auto analyse = [&](Job& job, RecordId record_id) { analysis_->add(job, record_id); };
         if (plan_.has_telemetry) {
-            read_each_run_once([&] { join_.clear(); }, [&](Job& job, Ticket ticket) { join_.add(job, ticket); });
+            read_each_run_once([&] { join_.clear(); },
+                               [&](Job& job, RecordId record_id) { join_.add(job, record_id); });
             readings_.emplace(join_.run(logs_));
             start();
             reader_.read(analyse);
@@ -70,15 +71,15 @@ public:
         } else {
             read_each_run_once(start, analyse);
         }
-        if (plan_.brief.task == Task::jobs || plan_.brief.dumps_jobs) analysis_->rows().gather(team_);
+        if (plan_.spec.task == Task::jobs || plan_.spec.dumps_jobs) analysis_->rows().gather(team_);
         GroupsByAlert groups = analysis_->take_groups();
-        Share share{reader_.totals(), std::move(analysis_->totals()), std::move(groups),
-                    std::move(analysis_->explanations())};
-        share.read.in_other_zones = std::move(in_other_zones_);
-        GroupsByAlert details = take_details(share.groups);
-        team_.reduce(share, Topic::result, Share::merge);
-        gather_details(team_, plan_.brief, std::move(details), share.groups);
-        return share;
+        RankResult result{reader_.totals(), std::move(analysis_->totals()), std::move(groups),
+                          std::move(analysis_->explanations())};
+        result.read.in_other_zones = std::move(in_other_zones_);
+        GroupsByAlert details = take_details(result.groups);
+        team_.reduce(result, Topic::result, RankResult::merge);
+        gather_details(team_, plan_.spec, std::move(details), result.groups);
+        return result;
     }
 
     JobRows& rows() { return analysis_->rows(); }
@@ -102,11 +103,11 @@ private:
 
     // How far a dump must have seen for its waiting jobs to count as they did when that was not known.
     std::int64_t needed_horizon() const {
-        const Brief& brief = plan_.brief;
-        const auto minds_waits = [](const AlertOrder& order) { return order.kind().minds_waits; };
-        const std::int64_t start = brief.selection.window ? brief.selection.window->start : 0;
-        const bool is_minded = std::any_of(brief.alerts.begin(), brief.alerts.end(), minds_waits);
-        return is_minded ? std::max(start, brief.circumstances.now - fresh_dump_s) : start;
+        const RunSpec& spec = plan_.spec;
+        const auto minds_waits = [](const AlertSection& order) { return order.kind().minds_waits; };
+        const std::int64_t start = spec.selection.window ? spec.selection.window->start : 0;
+        const bool is_minded = std::any_of(spec.alerts.begin(), spec.alerts.end(), minds_waits);
+        return is_minded ? std::max(start, spec.context.now - fresh_dump_s) : start;
     }
 
     // Reads on the assumption that no record is repeated and that the survey holds no surprise, and starts over only
@@ -120,9 +121,9 @@ private:
             if (plan_.has_telemetry || !share_survey()) return;
         } else {
             Census census;
-            reader_.read([&](Job& job, Ticket ticket) {
+            reader_.read([&](Job& job, RecordId record_id) {
                 census.add(job, plan_.work.identity);
-                visit(job, ticket);
+                visit(job, record_id);
             });
             const bool was_wrong = share_survey();
             Superseded superseded = find_superseded(team_, census, reader_, plan_.work.identity);
@@ -136,7 +137,7 @@ private:
 
     Team& team_;
     const Plan& plan_;
-    LogPlan* logs_;
+    TelemetryPlan* logs_;
     JobReader reader_;
     TelemetryJoin join_;
     Faults in_other_zones_;
@@ -152,38 +153,37 @@ void check_files_are_readable(const ReadTotals& read) {
 }
 
 // The totals speak of the whole input, also of the segments that the window spared the reading of.
-void count_skipped_segments(const WorkPlan& work, Share& share) {
+void count_skipped_segments(const WorkPlan& work, RankResult& result) {
     for (std::uint32_t index = 0; index < work.files.size(); ++index) {
         const std::optional<Segment>& segment = work.files[index].segment;
-        if (!segment || share.read.records_by_file.contains(index)) continue;
-        share.read.records += segment->rows;
-        share.jobs.add_span(*segment);
+        if (!segment || result.read.records_by_file.contains(index)) continue;
+        result.read.records += segment->rows;
+        result.jobs.add_span(*segment);
     }
 }
 
-void add_gpu_states(Circumstances& circumstances, const LogPlan& logs, const WorkPlan& work, const JobTotals& jobs) {
-    circumstances.gpus = logs.states(circumstances.max_gap_s);
-    for (const GpuState& gpu : circumstances.gpus)
-        circumstances.gpus_as_of = std::max(circumstances.gpus_as_of, gpu.last_seen);
-    if (circumstances.window) circumstances.gpus_as_of = std::min(circumstances.window->end, circumstances.now);
+void add_gpu_states(AlertContext& context, const TelemetryPlan& logs, const WorkPlan& work, const JobTotals& jobs) {
+    context.gpus = logs.states(context.max_gap_s);
+    for (const GpuState& gpu : context.gpus) context.gpus_as_of = std::max(context.gpus_as_of, gpu.last_seen);
+    if (context.window) context.gpus_as_of = std::min(context.window->end, context.now);
     for (const AccountingFile& file : work.files) {
         // These hold only jobs that have ended.
         if (file.layout.form == "jobcomp" || file.layout.form == "slurmdbd") continue;
-        raise(circumstances.jobs_known_until, jobs.latest);
+        keep_max(context.jobs_known_until, jobs.latest);
     }
-    raise(circumstances.jobs_known_until, work.fetched_at);
+    keep_max(context.jobs_known_until, work.fetched_at);
 }
 
 }  // namespace
 
-std::optional<LogPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver) {
+std::optional<TelemetryPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver) {
     if (request.telemetry.paths.empty() && team.devices().empty()) return std::nullopt;
-    const TelemetrySettings& settings = request.brief.telemetry_settings;
+    const TelemetrySettings& settings = request.spec.telemetry_settings;
     for (const int device : team.devices()) team.send(device, Topic::telemetry_settings, settings);
-    LogPlan logs;
+    TelemetryPlan logs;
     logs.add_catalog(team.hosts(), find_logs(request.telemetry, settings, resolver, team.tick()));
     for (const int device : team.devices())
-        logs.add_catalog({device}, team.receive<std::vector<LogFile>>(device, Topic::catalog));
+        logs.add_catalog({device}, team.receive<std::vector<TelemetryFile>>(device, Topic::catalog));
     return logs;
 }
 
@@ -191,44 +191,44 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     Team team{link, Role::host, std::chrono::seconds{request.timeout_s}, purpose};
     if (progress) link.on_progress([progress](std::uint64_t done) { progress(done, 0); });
     InputResolver resolver;
-    std::optional<LogPlan> logs = gather_logs(team, request, resolver);
-    if (request.brief.task == Task::telemetry && !logs) fail_usage("name the telemetry files or folders to read");
+    std::optional<TelemetryPlan> logs = gather_logs(team, request, resolver);
+    if (request.spec.task == Task::telemetry && !logs) fail_usage("name the telemetry files or folders to read");
 
     Sources sources{request, resolver, team.tick()};
     const AccountingInputs inputs = sources.fetch_accounting(logs.has_value());
-    Plan plan{request.brief, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
+    Plan plan{request.spec, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
     sources.fetch_running_summaries(plan.work);
-    plan.supplements = std::move(sources.supplements);
-    plan.brief.circumstances.threads.by_cluster = sources.fetch_threads();
+    plan.external = std::move(sources.external);
+    plan.spec.context.threads.by_cluster = sources.fetch_threads();
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =
         logs ? 2 * plan.work.total_bytes() + logs->total_bytes() : plan.work.total_bytes();
     if (progress) link.on_progress([progress, total_bytes](std::uint64_t done) { progress(done, total_bytes); });
     Host host{team, plan, logs ? &*logs : nullptr};
-    Share share = host.run();
-    check_units_meet(plan.work, share.read.owned);
-    check_files_are_readable(share.read);
-    count_skipped_segments(plan.work, share);
+    RankResult result = host.run();
+    check_units_meet(plan.work, result.read.owned);
+    check_files_are_readable(result.read);
+    count_skipped_segments(plan.work, result);
 
     Outcome outcome{{},
                     std::move(host.rows()),
                     {},
-                    std::move(share.read),
-                    std::move(share.jobs),
+                    std::move(result.read),
+                    std::move(result.jobs),
                     {},
                     std::move(sources.warnings),
                     std::move(sources.failures)};
     outcome.warnings.insert(outcome.warnings.end(), plan.work.warnings.begin(), plan.work.warnings.end());
-    if (logs && plan.brief.telemetry_settings.states_until_s)
-        add_gpu_states(plan.brief.circumstances, *logs, plan.work, outcome.jobs);
-    plan.brief.circumstances.array_fits = std::move(outcome.jobs.array_fits);
-    outcome.explanations = std::move(share.explanations);
+    if (logs && plan.spec.telemetry_settings.states_until_s)
+        add_gpu_states(plan.spec.context, *logs, plan.work, outcome.jobs);
+    plan.spec.context.array_requests = std::move(outcome.jobs.array_requests);
+    outcome.explanations = std::move(result.explanations);
     std::sort(outcome.explanations.begin(), outcome.explanations.end(), [](const Explanation& a, const Explanation& b) {
         return std::tie(a.order, a.start, a.id, a.elapsed_s) < std::tie(b.order, b.start, b.id, b.elapsed_s);
     });
     outcome.findings =
-        judge_all(plan.brief, share.groups, outcome.jobs, plan.work, outcome.warnings, outcome.explanations);
+        judge_all(plan.spec, result.groups, outcome.jobs, plan.work, outcome.warnings, outcome.explanations);
     outcome.sees_only_own_jobs = !sources.hidden_jobs.empty();
     for (Finding& finding : outcome.findings) {
         if (outcome.sees_only_own_jobs)
@@ -236,7 +236,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     }
     if (logs) {
         outcome.gpu_rows = logs->rows();
-        outcome.telemetry = logs->totals(plan.brief.task != Task::telemetry && !request.lacks_accounting);
+        outcome.telemetry = logs->totals(plan.spec.task != Task::telemetry && !request.lacks_accounting);
         outcome.telemetry->traffic = host.traffic();
     }
     return outcome;

@@ -33,7 +33,7 @@ struct Outcome {
 using Progress = std::function<void(std::uint64_t, std::uint64_t)>;
 
 // On rank 0: the logs that it and the devices see. Nothing if the run has no telemetry.
-std::optional<LogPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver);
+std::optional<TelemetryPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver);
 
 // On rank 0.
 Outcome lead_run(Link& link, const Request& request, const Progress& progress, Purpose purpose = Purpose::run);

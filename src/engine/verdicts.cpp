@@ -10,7 +10,7 @@ namespace {
 using Keys = std::vector<std::set<std::string>>;  // by alert
 
 // Empty if every file can serve the alert.
-std::string find_lack(const AlertOrder& order, const Alert& alert, const WorkPlan& work) {
+std::string find_lack(const AlertSection& order, const Alert& alert, const WorkPlan& work) {
     std::vector<std::vector<Field>> needs = order.kind().columns;
     for (const Field field : alert.scope().needed_fields()) needs.push_back({field});
     for (const AccountingFile& file : work.files) {
@@ -26,7 +26,7 @@ std::string find_lack(const AlertOrder& order, const Alert& alert, const WorkPla
 }
 
 // Whether -M and -r leave the section any jobs.
-bool is_selected(const AlertOrder& order, const Selection& selection) {
+bool is_selected(const AlertSection& order, const Selection& selection) {
     const std::vector<std::string> partitions = order.section.list("partitions");
     const auto is_asked_for = [&](const std::string& name) {
         return name == "*" || is_listed(selection.partitions, name);
@@ -37,10 +37,10 @@ bool is_selected(const AlertOrder& order, const Selection& selection) {
 }
 
 // An empty table is not printed, so from cron these would look like a site without waste.
-void warn_of_silence(const Brief& brief, const AlertOrder& order, const SectionTotals& seen, const JobTotals& jobs,
+void warn_of_silence(const RunSpec& spec, const AlertSection& order, const SectionTotals& seen, const JobTotals& jobs,
                      const Finding& finding, std::vector<std::string>& warnings) {
     if (order.section.name().empty() || order.kind().watches_gpus || jobs.selected == 0) return;
-    if (seen.jobs == 0 && is_selected(order, brief.selection)) {
+    if (seen.jobs == 0 && is_selected(order, spec.selection)) {
         warnings.push_back(fmt::format("{} matches no job{}; the input has, as cluster/partition: {}", finding.name(),
                                        Scope{order.section}.describe(), join(jobs.places, " ")));
     }
@@ -66,11 +66,11 @@ GroupsByAlert take_details(GroupsByAlert& groups) {
     return details;
 }
 
-void gather_details(Team& team, const Brief& brief, GroupsByAlert details, GroupsByAlert& merged) {
+void gather_details(Team& team, const RunSpec& spec, GroupsByAlert details, GroupsByAlert& merged) {
     if (team.leads()) {
         Keys keys(merged.size());
         for (std::size_t i = 0; i < merged.size(); ++i) {
-            for (const GroupEntry* entry : brief.alerts[i].make(brief.circumstances)->finalists(merged[i]))
+            for (const GroupEntry* entry : spec.alerts[i].make(spec.context)->finalists(merged[i]))
                 keys[i].insert(entry->first);
         }
         for (const int host : team.hosts()) team.send(host, Topic::finalists, keys);
@@ -87,14 +87,14 @@ void gather_details(Team& team, const Brief& brief, GroupsByAlert details, Group
     }
 }
 
-std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const JobTotals& jobs,
+std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const JobTotals& jobs,
                                const WorkPlan& work, std::vector<std::string>& warnings,
                                std::vector<Explanation>& explanations) {
     std::vector<Finding> findings;
     const Groups none;
-    for (std::size_t i = 0; i < brief.alerts.size(); ++i) {
-        const AlertOrder& order = brief.alerts[i];
-        const auto alert = order.make(brief.circumstances);
+    for (std::size_t i = 0; i < spec.alerts.size(); ++i) {
+        const AlertSection& order = spec.alerts[i];
+        const auto alert = order.make(spec.context);
         const std::string lack = find_lack(order, *alert, work);
         Finding finding = order.blank_finding();
         GroupTraces traces = traces_to_follow(explanations, i);
@@ -105,10 +105,10 @@ std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, 
         if (lack.empty()) {
             alert->account_for_left_out(jobs.sections.at(i).unmeasured, order.kind().needs, finding);
             finding.users = std::ssize(jobs.sections[i].users);
-            if (brief.task == Task::alerts) warn_of_silence(brief, order, jobs.sections[i], jobs, finding, warnings);
+            if (spec.task == Task::alerts) warn_of_silence(spec, order, jobs.sections[i], jobs, finding, warnings);
         } else {
             finding.why_empty = lack;
-            if (!order.is_for_page() && brief.task != Task::explain)
+            if (!order.is_for_page() && spec.task != Task::explain)
                 warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), lack));
         }
         std::vector<Finding> further = std::exchange(finding.further, {});

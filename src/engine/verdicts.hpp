@@ -19,10 +19,10 @@ void merge_all(GroupsByAlert& into, GroupsByAlert&& other);
 GroupsByAlert take_details(GroupsByAlert& groups);
 
 // All hosts call this together. On rank 0, `merged` holds all ranks' sums, and gets the finalists' details back.
-void gather_details(Team& team, const Brief& brief, GroupsByAlert details, GroupsByAlert& merged);
+void gather_details(Team& team, const RunSpec& spec, GroupsByAlert details, GroupsByAlert& merged);
 
 // An alert that needs a column which some input lacks gives a warning and an empty table.
-std::vector<Finding> judge_all(const Brief& brief, const GroupsByAlert& groups, const JobTotals& jobs,
+std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const JobTotals& jobs,
                                const WorkPlan& work, std::vector<std::string>& warnings,
                                std::vector<Explanation>& explanations);
 

@@ -146,7 +146,7 @@ Maybe utilization_ppm(const Values& values, std::size_t metric) {
     const Maybe ppm = scaled(values, fmt::format("mean{}", metric), metric == 0 ? percent_ppm : full_ppm);
     if (!ppm || *ppm > full_ppm) return std::nullopt;
     Maybe other_ppm = scaled(values, "mean1", full_ppm);
-    for (const WorkSignal& signal : work_signals) raise(other_ppm, scaled(values, signal.metric, signal.unit_ppm));
+    for (const WorkSignal& signal : work_signals) keep_max(other_ppm, scaled(values, signal.metric, signal.unit_ppm));
     const bool is_contradicted = (other_ppm >= least_work_ppm && other_ppm > 5 * *ppm) ||
                                  (*ppm < least_work_ppm && values.contains(power_metric));
     return is_contradicted ? std::nullopt : ppm;
@@ -192,15 +192,15 @@ std::optional<OwnedSummary> summary_from(const WatchedJob& job, const std::vecto
             summary.figures.nodes.emplace_back();
         }
         SummaryNode& node = summary.figures.nodes.back();
-        raise(node.cores, scaled(values, "cores", 1));
-        raise(node.total_bytes, scaled(values, "memory", 1));
+        keep_max(node.cores, scaled(values, "cores", 1));
+        keep_max(node.total_bytes, scaled(values, "memory", 1));
         // Beside an error the exporter prints zeros, and a cgroup that was made anew has lost its earlier use.
         const bool is_sound = !values.contains("cgroup_error") && !values.contains("cpu_restarts");
-        if (is_sound) raise(node.used_bytes, scaled(values, "used", 1));
+        if (is_sound) keep_max(node.used_bytes, scaled(values, "used", 1));
         // A counter that stopped being read early would pass for a job that stopped working. In tenths, as Jobstats.
         const Maybe tenths = is_sound ? scaled(values, "cpu", 10) : std::nullopt;
         if (tenths && scaled(values, "cpu_seen", full_ppm) >= (job.span_s - slot_s(settings)) * min_coverage_ppm) {
-            raise(node.cpu_ms, std::min(*tenths, std::int64_t{1} << 50) * 100);
+            keep_max(node.cpu_ms, std::min(*tenths, std::int64_t{1} << 50) * 100);
         }
 
         GpuReading gpu{{}, scaled(values, "gpu_used", 1), scaled(values, "gpu_memory", 1)};

@@ -39,7 +39,7 @@ Evidence<TimeUse> accounted_cpu(const Job& job) {
     if (used_ms.value_or(0) == 0) {
         // sacct adds TotalCPU up from the steps, so without them its zero says nothing.
         if (accounted.steps == 0 || accounted.step_lost) return Evidence<TimeUse>::none(why_none);
-        raise(used_ms, accounted.step_cpu_ms);
+        keep_max(used_ms, accounted.step_cpu_ms);
     }
     if (!used_ms) return Evidence<TimeUse>::none(why_none);
     const TimeUse use{Source::accounting, *used_ms, *job.cores};

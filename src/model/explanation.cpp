@@ -141,7 +141,7 @@ Explanation Explanation::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) 
                             row.gpus,
                             {cpu_figure(job, row), memory_figure(job)},
                             bars_of(job, row),
-                            Fit::of(job, trust_multi_gpu_peaks),
+                            SuggestedRequest::of(job, trust_multi_gpu_peaks),
                             {}};
     if (row.gpus > 0)
         explanation.figures.insert(explanation.figures.end(), {gpu_figure(job, row), gpu_memory_figure(job, row)});

@@ -63,7 +63,7 @@ struct Explanation {
     Maybe start, elapsed_s, time_limit_s, nodes, cores, gpus;
     std::vector<Figure> figures;
     std::vector<Bar> bars;
-    Fit fit;
+    SuggestedRequest fit;
     std::vector<Verdict> verdicts;  // by section
 
     // Without verdicts.

@@ -22,8 +22,8 @@ struct KeptJob {
     std::int64_t counted_s = 0;
     Figures figures{};
     std::int64_t start = 0, elapsed_s = 0;
-    Maybe number;               // as `Job::slurm_number`
-    std::vector<Fit> fit = {};  // one, if letters are written
+    Maybe number;                            // as `Job::slurm_number`
+    std::vector<SuggestedRequest> fit = {};  // one, if letters are written
 
     static KeptJob of(const MeasuredJob& job, std::int64_t score, const Figures& figures) {
         const Job& record = job.record();

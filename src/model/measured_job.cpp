@@ -18,7 +18,7 @@ void add_to(Maybe& sum, Maybe figure) {
 
 Maybe fullest(std::span<const GpuReading> gpus) {
     Maybe peak;
-    for (const GpuReading& gpu : gpus) raise(peak, gpu.used_bytes);
+    for (const GpuReading& gpu : gpus) keep_max(peak, gpu.used_bytes);
     return peak;
 }
 
@@ -134,7 +134,8 @@ Evidence<TimeUse> MeasuredJob::best_cpu() const {
     for (const Evidence<TimeUse>* other : {&watched, &plain}) {
         if (!other->recorded || other->reason == Unmeasured::implausible) continue;
         if (other->usable() && is_far_more(other->recorded->used_ms, *best.recorded, *job_.elapsed_s)) best = *other;
-        if (contradicts(other->recorded->used_ms, *best.recorded, *job_.elapsed_s)) best.reason = Unmeasured::contradicted;
+        if (contradicts(other->recorded->used_ms, *best.recorded, *job_.elapsed_s))
+            best.reason = Unmeasured::contradicted;
     }
     return best;
 }

@@ -22,7 +22,7 @@ std::int64_t divided_up(std::int64_t amount, std::int64_t unit) {
 std::int64_t fullest_node_bytes(const MeasuredJob& job, const MemoryUse& use, std::int64_t nodes) {
     if (use.source != Source::summary) return use.used_bytes;
     Maybe peak = use.used_bytes / nodes;
-    for (const SummaryNode& node : job.summary()->nodes) raise(peak, node.used_bytes);
+    for (const SummaryNode& node : job.summary()->nodes) keep_max(peak, node.used_bytes);
     return *peak;
 }
 
@@ -39,15 +39,15 @@ Maybe cores_for(const MeasuredJob& job) {
 
 Maybe minutes_for(const Job& job) {
     Maybe minutes = 5 * with_margin(*job.elapsed_s, 300);
-    if (job.time_limit_s) reduce(minutes, divided_up(*job.time_limit_s, 60));
+    if (job.time_limit_s) keep_min(minutes, divided_up(*job.time_limit_s, 60));
     return minutes;
 }
 
 }  // namespace
 
-Fit Fit::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
+SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
     const Job& record = job.record();
-    Fit fit;
+    SuggestedRequest fit;
     if (!record.ran() || record.state.phase != Phase::ended) return fit;
     fit.cores = cores_for(job);
     if (const Maybe idle = job.gpus() > 0 ? job.idle_gpus(trust_multi_gpu_peaks) : Maybe{})
@@ -59,7 +59,7 @@ Fit Fit::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
         if (fit.gpus > 0) fit.nodes = std::min(fit.nodes, fit.gpus);
         // No node is known to have more than the job got of it.
         for (const auto& [needed, had] : {std::pair{fit.gpus, job.gpus()}, std::pair{fit.cores, record.cores}}) {
-            if (needed > 0 && had > 0) raise(fit.nodes, divided_up(*needed, divided_up(*had, *record.nodes)));
+            if (needed > 0 && had > 0) keep_max(fit.nodes, divided_up(*needed, divided_up(*had, *record.nodes)));
         }
     }
     const Evidence<MemoryUse> evidence = job.memory_evidence();
@@ -70,41 +70,42 @@ Fit Fit::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
         fit.node_memory_gib = with_margin(peak, gibibyte);
         const Maybe had = job.memory_bytes();
         const Maybe had_gib = had ? divided_up(*had, gibibyte * *record.nodes) : Maybe{};
-        reduce(fit.node_memory_gib, had_gib);
+        keep_min(fit.node_memory_gib, had_gib);
     }
     if (record.state.name == "COMPLETED") fit.minutes = minutes_for(record);
     return fit;
 }
 
-void ArrayFits::add(const MeasuredJob& task, bool trust_multi_gpu_peaks) {
+void ArrayRequests::add(const MeasuredJob& task, bool trust_multi_gpu_peaks) {
     constexpr std::int64_t telling_s = 60;
     const Job& record = task.record();
     const bool was_stopped = record.state.name == "OUT_OF_MEMORY" || record.state.name == "TIMEOUT";
     if (!record.ran()) return;
-    Fit fit = Fit::of(task, trust_multi_gpu_peaks);
+    SuggestedRequest fit = SuggestedRequest::of(task, trust_multi_gpu_peaks);
     // A task that failed at once tells nothing, but an unknown figure of any other may be the largest.
     if (record.elapsed_s < telling_s && !was_stopped && !fit.node_memory_gib) return;
     if (!fit.minutes && !was_stopped && record.state.phase == Phase::ended) fit.minutes = minutes_for(record);
     add({record.id.number, std::string{record.cluster}}, fit);
 }
 
-void ArrayFits::add(Key key, const Fit& fit) {
-    Fit& all = fits_.try_emplace(std::move(key), fit).first->second;
-    for (Maybe Fit::*part :
-         {&Fit::nodes, &Fit::cores, &Fit::gpus, &Fit::node_memory_gib, &Fit::minutes, &Fit::memory_used_bytes})
+void ArrayRequests::add(Key key, const SuggestedRequest& fit) {
+    SuggestedRequest& all = fits_.try_emplace(std::move(key), fit).first->second;
+    for (Maybe SuggestedRequest::*part :
+         {&SuggestedRequest::nodes, &SuggestedRequest::cores, &SuggestedRequest::gpus,
+          &SuggestedRequest::node_memory_gib, &SuggestedRequest::minutes, &SuggestedRequest::memory_used_bytes})
         all.*part = all.*part && fit.*part ? std::max(all.*part, fit.*part) : Maybe{};
 }
 
-void ArrayFits::merge(ArrayFits&& other) {
+void ArrayRequests::merge(ArrayRequests&& other) {
     for (const auto& [key, fit] : other.fits_) add(key, fit);
 }
 
-const Fit* ArrayFits::of(const std::string& cluster, std::int64_t array) const {
+const SuggestedRequest* ArrayRequests::of(const std::string& cluster, std::int64_t array) const {
     const auto found = fits_.find({array, cluster});
     return found == fits_.end() ? nullptr : &found->second;
 }
 
-std::vector<std::string> Fit::sbatch_lines() const {
+std::vector<std::string> SuggestedRequest::sbatch_lines() const {
     std::vector<std::string> lines;
     if (nodes) lines.push_back(fmt::format("#SBATCH --nodes={}", *nodes));
     if (nodes && cores)

@@ -10,11 +10,11 @@
 namespace sluice {
 
 // Each is unknown if the job does not show it: one that ran out of memory needs more, but not how much.
-struct Fit {
+struct SuggestedRequest {
     Maybe nodes, cores, gpus, node_memory_gib, minutes;
     Maybe memory_used_bytes;  // of the whole job, without a margin
 
-    static Fit of(const MeasuredJob& job, bool trust_multi_gpu_peaks);
+    static SuggestedRequest of(const MeasuredJob& job, bool trust_multi_gpu_peaks);
 
     std::vector<std::string> sbatch_lines() const;
 
@@ -25,14 +25,14 @@ struct Fit {
 };
 
 // An array's tasks share one script, so advice for one of them must fit them all.
-class ArrayFits {
+class ArrayRequests {
 public:
     // For every task, flagged or not.
     void add(const MeasuredJob& task, bool trust_multi_gpu_peaks);
-    void merge(ArrayFits&& other);
+    void merge(ArrayRequests&& other);
 
     // Null if no task of that array tells anything.
-    const Fit* of(const std::string& cluster, std::int64_t array) const;
+    const SuggestedRequest* of(const std::string& cluster, std::int64_t array) const;
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -42,9 +42,9 @@ public:
 private:
     using Key = std::pair<std::int64_t, std::string>;
 
-    void add(Key key, const Fit& fit);
+    void add(Key key, const SuggestedRequest& fit);
 
-    std::map<Key, Fit> fits_;
+    std::map<Key, SuggestedRequest> fits_;
 };
 
 }  // namespace sluice

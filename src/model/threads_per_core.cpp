@@ -14,7 +14,7 @@ Maybe ThreadsPerCore::look_up(const Job& job) const {
     if (of_site || cluster == by_cluster.end()) return of_site;
     Maybe most;
     for_each_host(job.node_list, [&](std::string_view name) {
-        if (const auto node = cluster->second.find(name); node != cluster->second.end()) raise(most, node->second);
+        if (const auto node = cluster->second.find(name); node != cluster->second.end()) keep_max(most, node->second);
     });
     return most;
 }

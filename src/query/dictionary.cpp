@@ -70,7 +70,7 @@ std::uint32_t next_id(const Table& table) {
 }  // namespace
 
 // The large tables are out of the cache by the time they are needed, so a job looks into only one of them.
-struct Roster::Tables {
+struct Dictionary::Tables {
     struct Queue {
         std::uint32_t id, partition;
     };
@@ -89,11 +89,11 @@ struct Roster::Tables {
     Words<10> last{{~std::uint64_t{0}, ~std::uint64_t{0}}};
 };
 
-Roster::Roster() : tables_{std::make_unique<Tables>()} {}
+Dictionary::Dictionary() : tables_{std::make_unique<Tables>()} {}
 
-Roster::~Roster() = default;
+Dictionary::~Dictionary() = default;
 
-void Roster::identify(const Job& job, NameIds& ids) {
+void Dictionary::identify(const Job& job, NameIds& ids) {
     Tables& tables = *tables_;
     const auto user = tables.pack(job.user);
     const auto cluster = tables.pack(job.cluster);

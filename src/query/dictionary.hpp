@@ -20,10 +20,10 @@ struct NameIds {
     mutable bool wants_seats = false;
 };
 
-class Roster {
+class Dictionary {
 public:
-    Roster();
-    ~Roster();
+    Dictionary();
+    ~Dictionary();
 
     // `ids` must be the same object each time.
     void identify(const Job& job, NameIds& ids);

@@ -9,7 +9,7 @@ namespace sluice {
 
 KeptJob GroupFeed::kept(const MeasuredJob& job, std::int64_t score, const Figures& figures) const {
     KeptJob copy = KeptJob::of(job, score, figures);
-    if (fold_.shape_.keeps_fits) copy.fit = {Fit::of(job, fold_.shape_.trusts_multi_gpu_peaks)};
+    if (fold_.shape_.keeps_fits) copy.fit = {SuggestedRequest::of(job, fold_.shape_.trusts_multi_gpu_peaks)};
     return copy;
 }
 

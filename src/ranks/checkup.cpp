@@ -41,15 +41,15 @@ private:
         source.paths = {path};
         const Tick tick = is_stream(path) ? impatient(tick_, patience_, path + " is a pipe that gives nothing") : tick_;
         InputResolver resolver;
-        std::vector<LogFile> logs;
+        std::vector<TelemetryFile> logs;
         attempt([&] { logs = find_logs(source, settings_, resolver, tick); });
-        for (const LogFile& log : logs) attempt([&] { add_log(log); });
+        for (const TelemetryFile& log : logs) attempt([&] { add_log(log); });
     }
 
-    void add_log(const LogFile& log) {
+    void add_log(const TelemetryFile& log) {
         FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_profile_).report;
         if (!report.problem.empty()) fail("{}", report.problem);
-        using enum LogFormat;
+        using enum TelemetryFormat;
         if (log.format == prolog_log || log.format == smi_processes || log.format == profile) {
             ++survey_.files_of_jobs;
             return;

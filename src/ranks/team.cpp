@@ -17,7 +17,7 @@ struct Hello {
     }
 };
 
-struct Roster {
+struct Membership {
     std::vector<int> hosts;
     std::vector<int> devices;
     std::int64_t timeout_ms = 0;
@@ -39,7 +39,7 @@ Team::Team(Link& link, Role role, std::chrono::milliseconds timeout, Purpose pur
             fail_usage("rank 0 is sluice-device, but it must be sluice; put a sluice line first in the appfile");
         }
         link.set_timeout(timeout);
-        Roster roster{{}, {}, timeout.count(), purpose};
+        Membership roster{{}, {}, timeout.count(), purpose};
         for (int other = 0; other < link.size(); ++other) {
             const auto hello = receive<Hello>(other, Topic::hello);
             const bool is_host = hello.role == Role::host;
@@ -48,7 +48,7 @@ Team::Team(Link& link, Role role, std::chrono::milliseconds timeout, Purpose pur
         }
         for (int other = 0; other < link.size(); ++other) send(other, Topic::roster, roster);
     }
-    auto roster = receive<Roster>(0, Topic::roster);
+    auto roster = receive<Membership>(0, Topic::roster);
     purpose_ = roster.purpose;
     hosts_ = std::move(roster.hosts);
     devices_ = std::move(roster.devices);

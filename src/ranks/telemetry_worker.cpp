@@ -4,33 +4,33 @@
 
 namespace sluice {
 
-void LogWorker::take_part(const Round& round) {
+void TelemetryWorker::take_part(const Round& round) {
     if (!round.tasks.empty()) reduce(round);
     if (round.is_last && !sums_.empty()) send_sums();
 }
 
-void LogWorker::reduce(const Round& round) {
+void TelemetryWorker::reduce(const Round& round) {
     JobsByNode jobs;
     for (const int host : team_.hosts()) {
         for (const auto& [node, intervals] : team_.receive<JobsByNode>(host, Topic::intervals)) {
             jobs[node].insert(jobs[node].end(), intervals.begin(), intervals.end());
         }
     }
-    const Attribution attribution{jobs, round.grants};
+    const Attribution attribution{jobs, round.allocations};
     const Tick tick = [&](std::uint64_t bytes) {
         traffic_.bytes_read += bytes;
         team_.tick()(bytes);
     };
     FileReports reports;
-    for (const LogTask& task : round.tasks) {
-        Reduction reduction = reduce_log(task.log, settings_, attribution, task.floors, tick, read_profile_);
+    for (const TelemetryTask& task : round.tasks) {
+        Reduction reduction = reduce_log(task.log, settings_, attribution, task.covered_until, tick, read_profile_);
         reports[task.index] = std::move(reduction.report);
         sums_[task.index] = std::move(reduction.sums_by_host_rank);
     }
     traffic_.bytes_sent += team_.send(0, Topic::file_reports, reports);
 }
 
-void LogWorker::send_sums() {
+void TelemetryWorker::send_sums() {
     for (const int host : team_.hosts()) {
         Sums sums;
         for (auto& [file, by_host] : sums_) sums.append(std::move(by_host[host]));
@@ -55,7 +55,7 @@ Purpose serve_one_run(Link& link, const TelemetrySource& source) {
               find_logs(source, settings, resolver,
                         std::ranges::any_of(source.paths, is_stream) ? tick_with_deadline(team, link.timeout())
                                                                      : team.tick()));
-    LogWorker worker{team, settings};
+    TelemetryWorker worker{team, settings};
     for (Round round; !round.is_last;) {
         round = team.receive<Round>(0, Topic::round);
         worker.take_part(round);

@@ -17,22 +17,22 @@
 
 namespace sluice {
 
-struct LogTask {
+struct TelemetryTask {
     std::uint32_t index = 0;  // the same in each round
-    LogFile log;
-    Floors floors;
+    TelemetryFile log;
+    CoveredUntil covered_until;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(index, log, floors);
+        archive(index, log, covered_until);
     }
 };
 
 // What one rank is told of a round.
 struct Round {
     bool is_last = false;  // no more tasks: the workers now send their sums
-    std::vector<LogTask> tasks;
-    Grants grants;  // on the tasks' nodes
+    std::vector<TelemetryTask> tasks;
+    PrologAllocations allocations;  // on the tasks' nodes
     // For hosts only. The keys of the last round's are all the ranks that had a task.
     std::map<int, std::set<std::string>> nodes_by_worker;
     bool needs_all_jobs = false;  // not only those with GPUs
@@ -41,7 +41,7 @@ struct Round {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(is_last, tasks, grants, nodes_by_worker, needs_all_jobs, span, nodes);
+        archive(is_last, tasks, allocations, nodes_by_worker, needs_all_jobs, span, nodes);
     }
 };
 
@@ -57,9 +57,9 @@ struct Traffic {
 
 using FileReports = std::map<std::uint32_t, FileReport>;
 
-class LogWorker {
+class TelemetryWorker {
 public:
-    LogWorker(Team& team, const TelemetrySettings& settings, ProfileReader read_profile = nullptr)
+    TelemetryWorker(Team& team, const TelemetrySettings& settings, ProfileReader read_profile = nullptr)
         : team_{team}, settings_{settings}, read_profile_{read_profile} {}
 
     // Does nothing on a rank that the round does not concern.

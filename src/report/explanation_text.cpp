@@ -104,8 +104,8 @@ std::string verdict_lines(const Verdict& verdict, bool in_full) {
 std::string text_of(const TracedCheck& check) {
     if (!check.value || !check.limit) return (check.passed ? "true that " : "not true that ") + check.subject;
     // With all its digits where two would hide the difference.
-    const double brief = round_to(*check.value, 2);
-    const double value = brief == round_to(*check.limit, 2) ? *check.value : brief;
+    const double spec = round_to(*check.value, 2);
+    const double value = spec == round_to(*check.limit, 2) ? *check.value : spec;
     return fmt::format("{} {} is {}{} {:.10g}{}", check.subject, value, check.passed ? "" : "not ", check.relation,
                        *check.limit, check.key.empty() ? "" : " (" + check.key + ")");
 }

@@ -56,7 +56,7 @@ std::string grouped(double value) {
 }
 
 // Short enough for a card on a phone.
-std::string brief(double value) {
+std::string spec(double value) {
     return value < 1e7 ? grouped(value) : grouped(value / 1e6) + " M";
 }
 
@@ -85,14 +85,14 @@ std::string card(const std::string& label, const std::string& figure, const std:
 std::string cards(const Table& by_user, const std::vector<std::string>& units) {
     double jobs = 0;
     for (const auto& row : by_user.rows) jobs += static_cast<double>(value_in<std::int64_t>(by_user, row, "jobs"));
-    std::string html = card("Jobs", brief(jobs), "by " + count_of(std::ssize(by_user.rows), "user"));
+    std::string html = card("Jobs", spec(jobs), "by " + count_of(std::ssize(by_user.rows), "user"));
     for (const std::string& unit : units) {
         const Hours total = total_of(by_user, unit);
-        html += card(unit + "-hours", brief(total.held),
+        html += card(unit + "-hours", spec(total.held),
                      fmt::format("{}% of them measured", round_even(100 * total.measured / total.held)));
         html += card(unit + " efficiency", efficiency(total),
                      total.measured > 0 ? fmt::format("{}{} hours unused", total.is_bound ? "≥" : "",
-                                                      brief(total.measured - total.used))
+                                                      spec(total.measured - total.used))
                                         : "no job was measured");
     }
     return fmt::format("<div class=\"cards\">{}</div>\n", html);
@@ -127,7 +127,7 @@ std::string columns(const Table& by_day, const std::string& unit) {
     for (const auto& [label, hours] : sums) html += stack(hours, most, "height", label.empty() ? "no jobs" : label);
     return fmt::format(
         R"(<p class="soft">A column is {}; the tallest has {} {}-hours.</p><div class="columns">{}</div><p class="ends soft"><span>{}</span><span>{}</span></p>)",
-        count_of(width, "day"), brief(most), unit, html, days.begin()->second.first, days.rbegin()->second.first);
+        count_of(width, "day"), spec(most), unit, html, days.begin()->second.first, days.rbegin()->second.first);
 }
 
 std::string bars(const Table& by_user, const std::string& unit) {

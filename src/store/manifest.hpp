@@ -22,8 +22,8 @@ struct TimeSpan {
     Maybe most;
 
     void add(Maybe time) {
-        reduce(least, time);
-        raise(most, time);
+        keep_min(least, time);
+        keep_max(most, time);
     }
     bool meets(const TimeSpan& other, std::int64_t slack_s) const {
         return least && other.least && *least <= *other.most + slack_s && *other.least <= *most + slack_s;

@@ -204,9 +204,9 @@ void SegmentWriter::add(const Job& job, const Summary* summary, const TelemetryR
     segment_.open_rows += job.state.phase == Phase::ended ? 0 : 1;
     segment_.submits.add(job.submit.value_or(0));
     segment_.starts.add(job.start.value_or(0));
-    for (const Maybe time : {job.submit, job.eligible, job.start, job.end}) reduce(segment_.reach.least, time);
-    raise(segment_.reach.most, job.last_seen());
-    reduce(segment_.first_start, job.start ? job.start : job.submit);
+    for (const Maybe time : {job.submit, job.eligible, job.start, job.end}) keep_min(segment_.reach.least, time);
+    keep_max(segment_.reach.most, job.last_seen());
+    keep_min(segment_.first_start, job.start ? job.start : job.submit);
 }
 
 bool SegmentWriter::is_full() const {

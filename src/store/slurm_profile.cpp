@@ -61,12 +61,12 @@ void add_task(const Hdf5Handle& table, const std::string& name, ProfiledStep& st
             before_s ? std::max<std::int64_t>(0, time_s - *before_s) : scaled(row[elapsed_s], 1);
         if (!before_s) step.period_s = std::max(step.period_s, span_s);
         ++step.samples;
-        raise(before_s, time_s);
-        reduce(step.first_s, time_s);
-        raise(step.last_s, time_s);
+        keep_max(before_s, time_s);
+        keep_min(step.first_s, time_s);
+        keep_max(step.last_s, time_s);
         step.cpu_ms = add(step.cpu_ms, scaled(row[cpu_s], 1000));
         step.gpu_busy_ms = add(step.gpu_busy_ms, span_s * scaled(std::min(row[gpu_pct], 100.0), 10));
-        raise(peak_bytes, scaled(row[rss_kib], 1024));
+        keep_max(peak_bytes, scaled(row[rss_kib], 1024));
         gpu_peak_bytes = std::max(gpu_peak_bytes, scaled(row[gpu_mib], mebibyte));
     });
     if (!peak_bytes) return;

@@ -37,9 +37,10 @@ struct Line {
     }
 };
 
-class PrologLogReader final : public LogReader {
+class PrologLogReader final : public TelemetryReader {
 public:
-    PrologLogReader(const ReaderSetup& setup, Grants* grants) : reducer_{setup.reducer}, grants_{grants} {}
+    PrologLogReader(const ReaderSetup& setup, PrologAllocations* allocations)
+        : reducer_{setup.reducer}, allocations_{allocations} {}
 
     void read(std::string_view lines, std::uint64_t offset) override {
         for (std::string_view rest = lines; !rest.empty();) {
@@ -64,15 +65,17 @@ private:
         if (line.version.empty() || !time_s || !job || line.node.empty() || line.uuids.data() == nullptr) return false;
         if (!is_epilog && !equal_ignoring_case(line.event, "start")) return false;
         reducer_.note_grant();
-        if (!grants_) return true;
-        auto& gpus = (*grants_)[node_key(line.node)];
+        if (!allocations_) return true;
+        auto& gpus = (*allocations_)[node_key(line.node)];
         for (const std::string_view names : {line.gpus, line.uuids}) {
             for (const std::string& name : comma_list(names)) {
-                std::vector<Grant>& grants = gpus[gpu_key(name)];
-                if (is_epilog && !grants.empty() && grants.back().job == *job && !grants.back().is_epilog) {
-                    grants.back().ended_s = time_s;
+                std::vector<PrologAllocation>& allocations = gpus[gpu_key(name)];
+                if (is_epilog && !allocations.empty() && allocations.back().job == *job &&
+                    !allocations.back().is_epilog) {
+                    allocations.back().ended_s = time_s;
                 } else {
-                    grants.push_back({*time_s, *job, is_epilog, is_epilog ? time_s : Maybe{}, !line.uuids.empty()});
+                    allocations.push_back(
+                        {*time_s, *job, is_epilog, is_epilog ? time_s : Maybe{}, !line.uuids.empty()});
                 }
             }
         }
@@ -80,7 +83,7 @@ private:
     }
 
     Reducer& reducer_;
-    Grants* grants_;
+    PrologAllocations* allocations_;
 };
 
 }  // namespace
@@ -92,8 +95,8 @@ bool is_prolog_log(std::string_view head) {
     return false;
 }
 
-std::unique_ptr<LogReader> prolog_log_reader(const ReaderSetup& setup, Grants* grants) {
-    return std::make_unique<PrologLogReader>(setup, grants);
+std::unique_ptr<TelemetryReader> prolog_log_reader(const ReaderSetup& setup, PrologAllocations* allocations) {
+    return std::make_unique<PrologLogReader>(setup, allocations);
 }
 
 }  // namespace sluice

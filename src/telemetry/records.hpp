@@ -47,7 +47,7 @@ struct TelemetrySettings {
     }
 };
 
-enum class LogFormat : std::uint8_t {
+enum class TelemetryFormat : std::uint8_t {
     smi_csv,
     exporter_text,
     spool,
@@ -72,7 +72,7 @@ constexpr ByChannel<std::int64_t> no_times{no_time, no_time, no_time, no_time};
 struct SeriesKey {
     std::string node;
     std::string gpu;
-    LogFormat format = LogFormat::smi_csv;
+    TelemetryFormat format = TelemetryFormat::smi_csv;
     std::string uuid = {};  // as gpu_key gives it, if the first sample had one: two UUIDs are never one GPU
 
     // A MIG instance or an AMD partition, which repeats its whole card's power.
@@ -94,10 +94,10 @@ inline std::string gpu_key(std::string_view name) {
 }
 
 // For each series, the time up to which earlier files have covered it.
-using Floors = std::map<SeriesKey, ByChannel<std::int64_t>>;
+using CoveredUntil = std::map<SeriesKey, ByChannel<std::int64_t>>;
 
 struct JobInterval {
-    std::uint64_t ticket = 0;  // by which its host rank knows the job
+    std::uint64_t record_id = 0;  // by which its host rank knows the job
     std::int64_t start_s = 0;
     std::int64_t end_s = 0;
     std::int64_t raw_id = -1;      // what an exporter's label carries; -1 if unknown
@@ -115,7 +115,7 @@ struct JobInterval {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(ticket, start_s, end_s, raw_id, array_id, sluid_hash, array_task, gpus, host_rank, cluster_hash,
+        archive(record_id, start_s, end_s, raw_id, array_id, sluid_hash, array_task, gpus, host_rank, cluster_hash,
                 on_gpus, on_one_node, is_wanted, is_running, id_and_user);
     }
 };
@@ -124,7 +124,7 @@ struct JobInterval {
 using JobsByNode = std::map<std::string, std::vector<JobInterval>, std::less<>>;
 
 // A prolog's or epilog's word that a job had a GPU.
-struct Grant {
+struct PrologAllocation {
     std::int64_t time_s = 0;
     std::int64_t job = 0;
     bool is_epilog = false;
@@ -138,11 +138,11 @@ struct Grant {
 };
 
 // By node, then by the GPU's index and by its gpu_key.
-using Grants = std::map<std::string, std::map<std::string, std::vector<Grant>>, std::less<>>;
+using PrologAllocations = std::map<std::string, std::map<std::string, std::vector<PrologAllocation>>, std::less<>>;
 
 // One job's samples of one GPU in one file.
 struct JobSums {
-    std::uint64_t ticket = 0;
+    std::uint64_t record_id = 0;
     bool by_label = false;  // the samples carry the job's id
     bool by_node = false;   // they are all the samples of its run, and it had the node's GPUs to itself as far as known
     std::int64_t samples = 0;
@@ -162,7 +162,7 @@ struct JobSums {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(ticket, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, unbroken_since_ms,
+        archive(record_id, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, unbroken_since_ms,
                 last_busy_ms, max_used_bytes, power_samples, sum_mw, other_work_ms, other_work_samples,
                 exporter_errors);
     }
@@ -184,7 +184,7 @@ struct SeriesSums {
 struct NodeSums {
     enum class Kind : std::uint8_t { cgroup, profile, port };
 
-    std::uint64_t ticket = 0;
+    std::uint64_t record_id = 0;
     Kind kind = Kind::cgroup;
     std::string node;
     std::string part;  // the step or the port
@@ -208,7 +208,7 @@ struct NodeSums {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(ticket, kind, node, part, first_ms, last_ms, covered_ms, cpu_ms, peak_bytes, cpu_until_ms, period_ms,
+        archive(record_id, kind, node, part, first_ms, last_ms, covered_ms, cpu_ms, peak_bytes, cpu_until_ms, period_ms,
                 gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes, is_by_card, cpu_from_ms, first_cpu_ms,
                 has_restarted, has_errors, includes_cache);
     }

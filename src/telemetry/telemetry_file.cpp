@@ -54,31 +54,32 @@ std::string problem_in(const Tick& tick, Read read) {
     }
 }
 
-LogFormat format_of(const LogFile& log, std::string_view head) {
-    if (head.starts_with("Step,Node,Series,")) return LogFormat::profile_extract;
-    if (is_prolog_log(head)) return LogFormat::prolog_log;
-    if (is_smi_dmon(head)) return LogFormat::smi_dmon;
-    if (is_exporter_text(head)) return LogFormat::exporter_text;
-    if (is_smi_processes(head, log.fields)) return LogFormat::smi_processes;
-    if (is_smi_csv(head) || !log.fields.empty()) return LogFormat::smi_csv;
+TelemetryFormat format_of(const TelemetryFile& log, std::string_view head) {
+    if (head.starts_with("Step,Node,Series,")) return TelemetryFormat::profile_extract;
+    if (is_prolog_log(head)) return TelemetryFormat::prolog_log;
+    if (is_smi_dmon(head)) return TelemetryFormat::smi_dmon;
+    if (is_exporter_text(head)) return TelemetryFormat::exporter_text;
+    if (is_smi_processes(head, log.fields)) return TelemetryFormat::smi_processes;
+    if (is_smi_csv(head) || !log.fields.empty()) return TelemetryFormat::smi_csv;
     fail(
         "{} is neither an nvidia-smi log with a header nor other telemetry (it starts {}); for a CSV log without a "
         "header, name its columns with --fields or the key telemetry-fields",
         log.input.name, excerpt(take_line(head)));
 }
 
-std::unique_ptr<LogReader> reader_for(const LogFile& log, const TelemetrySettings& settings, Reducer& reducer,
-                                      const Tick& tick, Grants* grants = nullptr) {
+std::unique_ptr<TelemetryReader> reader_for(const TelemetryFile& log, const TelemetrySettings& settings,
+                                            Reducer& reducer, const Tick& tick,
+                                            PrologAllocations* allocations = nullptr) {
     ReaderSetup setup{reducer, log.node, log.fields, zone_of(log.node, settings), log.is_node_given};
     if (!settings.zones_by_pattern.empty())
         setup.zone_of = [&settings](const std::string& node) -> const Zone& { return zone_of(node, settings); };
-    if (log.format == LogFormat::prolog_log) return prolog_log_reader(setup, grants);
-    if (log.format == LogFormat::smi_dmon) return smi_dmon_reader(setup);
-    return log.format == LogFormat::exporter_text ? exporter_text_reader(setup, settings.metrics, tick)
-                                                  : smi_csv_reader(setup);
+    if (log.format == TelemetryFormat::prolog_log) return prolog_log_reader(setup, allocations);
+    if (log.format == TelemetryFormat::smi_dmon) return smi_dmon_reader(setup);
+    return log.format == TelemetryFormat::exporter_text ? exporter_text_reader(setup, settings.metrics, tick)
+                                                        : smi_csv_reader(setup);
 }
 
-void read_lines(const File& file, LogReader& reader, Reducer& reducer, const Tick& tick) {
+void read_lines(const File& file, TelemetryReader& reader, Reducer& reducer, const Tick& tick) {
     LineBlocks blocks{file, 0, tick};
     for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
         const std::uint64_t offset = blocks.offset_of(block.data());
@@ -93,19 +94,19 @@ void read_lines(const File& file, LogReader& reader, Reducer& reducer, const Tic
 }
 
 // Finds what must be known before the files are handed out.
-void preview(LogFile& log, const File& file, std::string_view head, const TelemetrySettings& settings,
+void preview(TelemetryFile& log, const File& file, std::string_view head, const TelemetrySettings& settings,
              const Tick& tick) {
-    if (log.format == LogFormat::profile_extract) return;
+    if (log.format == TelemetryFormat::profile_extract) return;
     const Attribution nobody{{}};
-    const Floors no_floors;
+    const CoveredUntil no_floors;
     Reducer reducer{log.input.name, log.format, nobody, no_floors, settings};
     const Tick uncounted = [&](std::uint64_t) { tick(0); };
-    if (log.format == LogFormat::spool) {
+    if (log.format == TelemetryFormat::spool) {
         // Two segments, since the newest may still be empty.
         reduce_spool(file, reducer, uncounted, 2);
     } else {
-        const auto reader = reader_for(log, settings, reducer, uncounted, &log.grants);
-        if (log.format == LogFormat::prolog_log) return read_lines(file, *reader, reducer, uncounted);
+        const auto reader = reader_for(log, settings, reducer, uncounted, &log.allocations);
+        if (log.format == TelemetryFormat::prolog_log) return read_lines(file, *reader, reducer, uncounted);
         const std::string padded = std::string{head}.append(LineBlocks::padding_bytes, '\0');
         reader->read({padded.data(), head.size()}, 0);
     }
@@ -116,14 +117,14 @@ void preview(LogFile& log, const File& file, std::string_view head, const Teleme
 }
 
 // False for an empty file.
-bool examine(LogFile& log, const TelemetrySettings& settings, const Tick& tick) {
+bool examine(TelemetryFile& log, const TelemetrySettings& settings, const Tick& tick) {
     const File file = log.input.open();
     log.size = file.size();
     std::string head = file.first_bytes(head_bytes);
     if (head.starts_with("\x89HDF")) {
-        log.format = LogFormat::profile;
+        log.format = TelemetryFormat::profile;
     } else if (is_spool(file)) {
-        log.format = LogFormat::spool;
+        log.format = TelemetryFormat::spool;
         preview(log, file, head, settings, tick);
         // The rest changes while the collector runs.
         head.resize(SpoolLayout::header_bytes);
@@ -137,13 +138,13 @@ bool examine(LogFile& log, const TelemetrySettings& settings, const Tick& tick) 
     return true;
 }
 
-void feed(Reducer& reducer, const LogFile& log, const TelemetrySettings& settings, const Tick& tick,
+void feed(Reducer& reducer, const TelemetryFile& log, const TelemetrySettings& settings, const Tick& tick,
           ProfileReader read_profile) {
-    if (log.format == LogFormat::profile_extract) {
+    if (log.format == TelemetryFormat::profile_extract) {
         reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
-    } else if (log.format == LogFormat::spool) {
+    } else if (log.format == TelemetryFormat::spool) {
         reduce_spool(log.input.open(), reducer, tick);
-    } else if (log.format != LogFormat::profile) {
+    } else if (log.format != TelemetryFormat::profile) {
         read_lines(log.input.open(), *reader_for(log, settings, reducer, tick), reducer, tick);
     } else {
         read_profile(log, reducer);
@@ -166,12 +167,12 @@ const Zone& zone_of(const std::string& node, const TelemetrySettings& settings) 
     return *zone;
 }
 
-std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
-                               InputResolver& resolver, const Tick& tick) {
-    std::vector<LogFile> logs;
+std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
+                                     InputResolver& resolver, const Tick& tick) {
+    std::vector<TelemetryFile> logs;
     for (const InputPath& input : resolver.resolve(source.paths, tick)) {
         tick(0);
-        LogFile log;
+        TelemetryFile log;
         log.input = input;
         log.node = given_node(input, source, settings);
         log.is_node_given = !log.node.empty();
@@ -184,16 +185,16 @@ std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySet
     return logs;
 }
 
-Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
-                     const Floors& floors, const Tick& tick, ProfileReader read_profile) {
-    if (log.format == LogFormat::profile && !read_profile)
+Reduction reduce_log(const TelemetryFile& log, const TelemetrySettings& settings, const Attribution& attribution,
+                     const CoveredUntil& covered_until, const Tick& tick, ProfileReader read_profile) {
+    if (log.format == TelemetryFormat::profile && !read_profile)
         fail("{} is an HDF5 file, which only host ranks read; give it to sluice's own --telemetry", log.input.name);
     Reduction result;
     const auto reduce_until_sure = [&](const Tick& inner) {
         Corrections corrections;
         for (int pass = 1; pass == 1 || std::exchange(corrections.has_news, false); ++pass) {
             corrections.is_final = pass == most_passes;
-            Reducer reducer{log.input.name, log.format, attribution, floors, settings, &corrections};
+            Reducer reducer{log.input.name, log.format, attribution, covered_until, settings, &corrections};
             feed(
                 reducer, log, settings, [&](std::uint64_t bytes) { inner(pass == 1 ? bytes : 0); }, read_profile);
             if (!corrections.has_news) result = reducer.finish();

@@ -25,9 +25,9 @@ struct TelemetrySource {
     }
 };
 
-struct LogFile {
+struct TelemetryFile {
     InputPath input;
-    LogFormat format = LogFormat::smi_csv;
+    TelemetryFormat format = TelemetryFormat::smi_csv;
     std::string node;
     bool is_node_given = false;
     std::string problem;  // why it cannot be used, with its name
@@ -36,12 +36,12 @@ struct LogFile {
     std::uint64_t head_hash = 0;
     std::set<std::string> first_nodes;  // those that its first lines speak of
     bool needs_all_jobs = false;        // they have figures for jobs without GPUs too
-    Grants grants;                      // all of a prolog log, since other ranks' files need them
+    PrologAllocations allocations;      // all of a prolog log, since other ranks' files need them
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(input, format, node, is_node_given, problem, fields, size, head_hash, first_nodes, needs_all_jobs,
-                grants);
+                allocations);
     }
 };
 
@@ -49,14 +49,14 @@ struct LogFile {
 const Zone& zone_of(const std::string& node, const TelemetrySettings& settings);
 
 // Leaves out empty files. Any other file that is not telemetry has a `problem`.
-std::vector<LogFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
-                               InputResolver& resolver, const Tick& tick);
+std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
+                                     InputResolver& resolver, const Tick& tick);
 
 // Slurm's profiles need HDF5, which only host ranks link.
-using ProfileReader = void (*)(const LogFile&, Reducer&);
+using ProfileReader = void (*)(const TelemetryFile&, Reducer&);
 
 // A file that cannot be used gives nothing but its `problem`.
-Reduction reduce_log(const LogFile& log, const TelemetrySettings& settings, const Attribution& attribution,
-                     const Floors& floors, const Tick& tick, ProfileReader read_profile = nullptr);
+Reduction reduce_log(const TelemetryFile& log, const TelemetrySettings& settings, const Attribution& attribution,
+                     const CoveredUntil& covered_until, const Tick& tick, ProfileReader read_profile = nullptr);
 
 }  // namespace sluice

@@ -15,9 +15,9 @@
 
 namespace sluice {
 
-class LogReader {
+class TelemetryReader {
 public:
-    virtual ~LogReader() = default;
+    virtual ~TelemetryReader() = default;
     // Whole lines, the first of which is at `offset`, with the padding of LineBlocks after them.
     virtual void read(std::string_view lines, std::uint64_t offset) = 0;
     // For a last line without a line end: whether it would give a wrong figure, had it been cut off.
@@ -36,22 +36,22 @@ struct ReaderSetup {
 
 // `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it.
 bool is_smi_csv(std::string_view head);
-std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup);
+std::unique_ptr<TelemetryReader> smi_csv_reader(const ReaderSetup& setup);
 
 // `nvidia-smi --query-compute-apps=... --format=csv`. smi_csv_reader reads these too.
 bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields);
 
 // `nvidia-smi dmon`.
 bool is_smi_dmon(std::string_view head);
-std::unique_ptr<LogReader> smi_dmon_reader(const ReaderSetup& setup);
+std::unique_ptr<TelemetryReader> smi_dmon_reader(const ReaderSetup& setup);
 
-// What packaging/slurm/sluice-gpu-log writes. The reader adds to `grants`, if given.
+// What packaging/slurm/sluice-gpu-log writes. The reader adds to `allocations`, if given.
 bool is_prolog_log(std::string_view head);
-std::unique_ptr<LogReader> prolog_log_reader(const ReaderSetup& setup, Grants* grants);
+std::unique_ptr<TelemetryReader> prolog_log_reader(const ReaderSetup& setup, PrologAllocations* allocations);
 
 // The text that Prometheus exporters serve, with a time stamp added to each sample; or promtool's dump.
 bool is_exporter_text(std::string_view head);
-std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
-                                                const Tick& tick);
+std::unique_ptr<TelemetryReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
+                                                      const Tick& tick);
 
 }  // namespace sluice

@@ -77,9 +77,9 @@ TEST(Text, ShowsControlCharactersAndSuggestsNearNames) {
     EXPECT_EQ(suggestion("colour", {"eff_target_pct"}), "");
 }
 
-TEST(SortedSpool, SortsAcrossManyRunsAndCanBeReadTwice) {
+TEST(ExternalSort, SortsAcrossManyRunsAndCanBeReadTwice) {
     std::mt19937 random{2};
-    SortedSpool spool{500};
+    ExternalSort spool{500};
     std::vector<std::string> records(3000);
     for (std::string& record : records) {
         record.resize(random() % 100 == 0 ? 40'000 : random() % 20);

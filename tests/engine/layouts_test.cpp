@@ -95,7 +95,7 @@ TEST(Duplicates, TheMostFinalRecordWinsBeforeAnyFilter) {
         const std::string all = render(run_on({2}, request));
         EXPECT_THAT(all, HasSubstr("records 6 jobs 4"));
         EXPECT_THAT(all, Not(HasSubstr("ING,")));
-        request.brief.selection.partitions = {"gpu"};
+        request.spec.selection.partitions = {"gpu"};
         EXPECT_EQ(run_on({2}, request).jobs.selected, 0);
     }
 }
@@ -106,7 +106,7 @@ TEST(Duplicates, DumpsWithDifferentColumnsAgreeOnWhatIsTheSameRun) {
         Task::jobs, {scratch.write("a", "JobID|JobIDRaw|Cluster|Submit|Start\n15_1|26|c|1700000000|1700000009\n"),
                      scratch.write("b", "JobID|Start\n15_1|1700000009\n")});
     EXPECT_THAT(error_of([&] { run_on({}, request); }), HasSubstr("no Cluster column"));
-    request.brief.selection.clusters = {"c"};
+    request.spec.selection.clusters = {"c"};
     EXPECT_EQ(run_on({}, request).jobs.jobs, 1);
 }
 

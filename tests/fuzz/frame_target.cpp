@@ -22,7 +22,7 @@ void fuzz(std::string_view bytes) {
     if (frame.version == 0) return;
     require(encode_frame(frame) == bytes);
     switch (frame.topic % 7) {
-        case 0: return read_back<std::vector<LogFile>>(frame.payload);
+        case 0: return read_back<std::vector<TelemetryFile>>(frame.payload);
         case 1: return read_back<JobsByNode>(frame.payload);
         case 2: return read_back<FileReport>(frame.payload);
         case 3: return read_back<Sums>(frame.payload);

@@ -9,15 +9,15 @@ namespace sluice {
 inline void reduce_bytes(std::string_view bytes) {
     constexpr std::int64_t end_s = 4'000'000'000;
     const JobsByNode jobs{
-        {"n1", {{.ticket = 1, .end_s = end_s, .raw_id = 1, .gpus = 8, .on_gpus = true, .is_wanted = true}}}};
+        {"n1", {{.record_id = 1, .end_s = end_s, .raw_id = 1, .gpus = 8, .on_gpus = true, .is_wanted = true}}}};
     TelemetrySettings settings;
     settings.max_gap_s = 300;
     settings.states_until_s = end_s;
     settings.sums_power = true;
     const MemoryFile file{bytes};
     InputResolver resolver;
-    for (const LogFile& log : find_logs({{file.input().path}, "n1"}, settings, resolver, ignore_tick))
-        reduce_log(log, settings, Attribution{jobs, log.grants}, {}, ignore_tick);
+    for (const TelemetryFile& log : find_logs({{file.input().path}, "n1"}, settings, resolver, ignore_tick))
+        reduce_log(log, settings, Attribution{jobs, log.allocations}, {}, ignore_tick);
 }
 
 }  // namespace sluice

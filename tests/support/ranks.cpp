@@ -12,18 +12,18 @@ namespace sluice {
 
 Request request_for(Task task, std::vector<std::string> inputs, std::vector<std::string> telemetry) {
     Request request;
-    request.brief.task = task;
-    request.brief.telemetry_settings.max_gap_s = 330;
-    request.brief.telemetry_settings.min_coverage_ppm = 75 * percent_ppm;
+    request.spec.task = task;
+    request.spec.telemetry_settings.max_gap_s = 330;
+    request.spec.telemetry_settings.min_coverage_ppm = 75 * percent_ppm;
     request.inputs = std::move(inputs);
     request.telemetry.paths = std::move(telemetry);
     return request;
 }
 
 void add_alert(Request& request, const std::string& flag) {
-    AlertOrder order{flag, {}};
+    AlertSection order{flag, {}};
     order.section = order.kind().default_section();
-    request.brief.alerts.push_back(order);
+    request.spec.alerts.push_back(order);
 }
 
 Outcome run_on(RankLayout layout, Request request) {

@@ -27,9 +27,9 @@ protected:
     }
 
     std::int64_t elapsed_s_ = 6000;
-    TelemetrySettings settings_ = request_for(Task::jobs, {}).brief.telemetry_settings;
+    TelemetrySettings settings_ = request_for(Task::jobs, {}).spec.telemetry_settings;
     JobsByNode jobs_{{"n1",
-                      {{.ticket = 1,
+                      {{.record_id = 1,
                         .start_s = t0,
                         .end_s = t0 + 6000,
                         .raw_id = 1,
@@ -37,8 +37,8 @@ protected:
                         .on_gpus = true,
                         .is_wanted = true}}}};
     Attribution attribution_{jobs_};
-    Floors floors_;
-    Reducer reducer_{"file", LogFormat::spool, attribution_, floors_, settings_};
+    CoveredUntil covered_until_;
+    Reducer reducer_{"file", TelemetryFormat::spool, attribution_, covered_until_, settings_};
 };
 
 TEST_F(TelemetryEvidence, WorkCountsWhateverTheCoverage) {

@@ -84,7 +84,7 @@ class NodeFigures : public testing::Test {
 protected:
     void add_job(std::int64_t id, std::initializer_list<const char*> nodes, int start, int end) {
         JobInterval interval;
-        interval.ticket = static_cast<std::uint64_t>(id);
+        interval.record_id = static_cast<std::uint64_t>(id);
         interval.raw_id = id;
         interval.sluid_hash = hash_of_sluid(fmt::format("s{}X", id));
         interval.start_s = t0 + start;
@@ -96,7 +96,7 @@ protected:
     template <class Feed>
     void file(Feed feed) {
         const Attribution attribution{jobs_};
-        Reducer reducer{"file", LogFormat::spool, attribution, floors_, settings_};
+        Reducer reducer{"file", TelemetryFormat::spool, attribution, covered_until_, settings_};
         feed(reducer);
         sums_.append(std::move(reducer.finish().sums_by_host_rank[0]));
     }
@@ -120,19 +120,19 @@ protected:
         });
     }
 
-    TelemetryReadings readings(std::uint64_t ticket, std::string_view nodes) const {
+    TelemetryReadings readings(std::uint64_t record_id, std::string_view nodes) const {
         Job job;
         job.start = t0;
         job.elapsed_s = 6000;
         job.node_list = nodes;
         JobReadings all{sums_, {}, settings_};
-        const TelemetryReadings* found = all.of(job, ticket);
+        const TelemetryReadings* found = all.of(job, record_id);
         return found ? *found : TelemetryReadings{};
     }
 
-    TelemetrySettings settings_ = request_for(Task::jobs, {}).brief.telemetry_settings;
+    TelemetrySettings settings_ = request_for(Task::jobs, {}).spec.telemetry_settings;
     JobsByNode jobs_;
-    Floors floors_;
+    CoveredUntil covered_until_;
     Sums sums_;
 };
 

@@ -16,29 +16,30 @@ using Lines = std::vector<std::string>;
 
 // `ending` gives each line's end, by its number.
 template <class Ending>
-std::string reduced(LogFormat format, const Lines& lines, Ending ending) {
+std::string reduced(TelemetryFormat format, const Lines& lines, Ending ending) {
     std::string text;
     for (std::size_t i = 0; i < lines.size(); ++i) text += lines[i] + ending(i);
     const std::size_t size = text.size();
     text.append(LineBlocks::padding_bytes, '\n');
 
     const JobsByNode jobs{{"n1",
-                           {{.ticket = 1,
+                           {{.record_id = 1,
                              .start_s = start_s,
                              .end_s = start_s + day_s,
                              .gpus = 99,
                              .on_gpus = true,
                              .is_wanted = true}}}};
     const Attribution attribution{jobs};
-    const Floors floors;
+    const CoveredUntil covered_until;
     TelemetrySettings settings;
     settings.max_gap_s = 300;
     settings.states_until_s = start_s + day_s;
     settings.sums_power = true;
-    Reducer reducer{"log", format, attribution, floors, settings};
+    Reducer reducer{"log", format, attribution, covered_until, settings};
     const std::string node = "n1";
     const ReaderSetup setup{reducer, node, settings.fields, settings.zone};
-    const auto reader = format == LogFormat::smi_csv ? smi_csv_reader(setup) : exporter_text_reader(setup, {}, no_tick);
+    const auto reader =
+        format == TelemetryFormat::smi_csv ? smi_csv_reader(setup) : exporter_text_reader(setup, {}, no_tick);
     reader->read({text.data(), size}, 0);
     reader->finish();
     Reduction result = reducer.finish();
@@ -68,7 +69,9 @@ TEST(QuickPaths, ReduceNvidiaSmiRowsAsTheGeneralReaderDoes) {
             if (round % 7 == 0) lines.push_back(lines[0]);
         }
         const auto never_alike = [](std::size_t line) { return std::string(line % 13, ' ') + "\n"; };
-        ASSERT_EQ(reduced(LogFormat::smi_csv, lines, plain), reduced(LogFormat::smi_csv, lines, never_alike)) << round;
+        ASSERT_EQ(reduced(TelemetryFormat::smi_csv, lines, plain),
+                  reduced(TelemetryFormat::smi_csv, lines, never_alike))
+            << round;
     }
 }
 
@@ -87,8 +90,8 @@ TEST(QuickPaths, ReduceExporterTextAsTheGeneralReaderDoes) {
             }
         }
         const auto with_returns = [](std::size_t /*line*/) { return "\r\n"; };
-        ASSERT_EQ(reduced(LogFormat::exporter_text, lines, plain),
-                  reduced(LogFormat::exporter_text, lines, with_returns))
+        ASSERT_EQ(reduced(TelemetryFormat::exporter_text, lines, plain),
+                  reduced(TelemetryFormat::exporter_text, lines, with_returns))
             << round;
     }
 }

@@ -81,7 +81,7 @@ private:
         if (id >= 0) {
             ++total.numbered_steps;
             if (id > total.last_step_number) tally.last_step_start = start;
-            raise(total.last_step_number, id);
+            keep_max(total.last_step_number, id);
         }
         total.has_open_step |= step.number(ArchiveField::end) == 0;
         const StepUse use = decoder_.use_of(step);
@@ -89,9 +89,9 @@ private:
             total.add_unsampled(std::clamp<std::int64_t>(step.number(ArchiveField::end) - start, 0, max_elapsed_s),
                                 use.memory_bytes.has_value());
         if (use.cpu_ms) total.step_cpu_ms = saturated(Wide{total.step_cpu_ms.value_or(0)} + *use.cpu_ms);
-        raise(total.memory_bytes, use.memory_bytes);
-        raise(total.gpu_memory_bytes, use.gpu_memory_bytes);
-        raise(total.gpu_peak_ppm, use.gpu_peak_ppm);
+        keep_max(total.memory_bytes, use.memory_bytes);
+        keep_max(total.gpu_memory_bytes, use.gpu_memory_bytes);
+        keep_max(total.gpu_peak_ppm, use.gpu_peak_ppm);
         if (use.gpu_peak_ppm <= 0) return;
         if (const Maybe gpus = decoder_.gpus_of(step); gpus && gpus < tally.gpus)
             total.partial_steps_gpu_peak_ppm = saturated(Wide{total.partial_steps_gpu_peak_ppm} + *use.gpu_peak_ppm);

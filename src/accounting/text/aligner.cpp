@@ -132,27 +132,27 @@ bool Aligner::align_quoted(std::string_view record, Cells& cells) {
     return true;
 }
 
-Aligner::Fit Aligner::align(std::string_view record, Cells& cells) {
-    if (align_quoted(record, cells)) return Fit::whole;
+Aligner::Match Aligner::align(std::string_view record, Cells& cells) {
+    if (align_quoted(record, cells)) return Match::whole;
     cut(record);
-    if (pieces_.size() < specs_.size()) return Fit::none;
+    if (pieces_.size() < specs_.size()) return Match::none;
     const bool plain = pieces_.size() == specs_.size() && !contains(record, "\n");
-    if (!plain && !search(Goal::whole, false)) return Fit::none;
+    if (!plain && !search(Goal::whole, false)) return Match::none;
     for (std::size_t column = 0; column < specs_.size(); ++column) {
         const std::string_view text = plain ? pieces_[column] : cell(column);
         cells[specs_[column].field] = specs_[column].field == Field::job_name ? text : bare(text);
     }
-    if (plain) return Fit::whole;
+    if (plain) return Match::whole;
 
     // Where two texts touch, the later one gets the doubtful part. Any other doubt could blame the wrong user.
     search(Goal::whole, true);
     for (std::size_t column = 0; column < specs_.size(); ++column) {
         const FieldSpec& spec = specs_[column];
         if (spec.field != Field::unused && spec.content != Content::text && cells[spec.field] != bare(cell(column))) {
-            return Fit::ambiguous;
+            return Match::ambiguous;
         }
     }
-    return Fit::whole;
+    return Match::whole;
 }
 
 std::string_view Aligner::leading_id(std::string_view record) {

@@ -18,12 +18,12 @@ constexpr std::size_t max_inner_delimiters = 2000;
 
 class Aligner {
 public:
-    enum class Fit { whole, ambiguous, none };
+    enum class Match { whole, ambiguous, none };
 
     explicit Aligner(const Layout& layout);
 
     // Fills `cells` if the fit is whole. They last until the next call.
-    Fit align(std::string_view record, Cells& cells);
+    Match align(std::string_view record, Cells& cells);
 
     // The job id of a record that fits as far as that column; otherwise empty.
     std::string_view leading_id(std::string_view record);

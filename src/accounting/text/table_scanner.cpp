@@ -75,10 +75,10 @@ public:
     ScanResult run();
 
 private:
-    enum class Fit { whole, ends_in_text, none };
+    enum class Match { whole, ends_in_text, none };
 
     bool take_headings();
-    Fit cut(std::string_view row);
+    Match cut(std::string_view row);
     bool has_id() const { return parse_job_id(cells_[jobs_.id_field()]).has_value(); }
     bool join_lines();
     void add_row();
@@ -97,15 +97,15 @@ private:
 ScanResult TableScanner::run() {
     while (lines_.next()) {
         if (trim(lines_.record()).empty()) continue;
-        Fit fit = cut(lines_.record());
-        if ((fit != Fit::whole || !has_id()) && take_headings()) continue;
-        if (fit == Fit::ends_in_text && !join_lines()) {
+        Match fit = cut(lines_.record());
+        if ((fit != Match::whole || !has_id()) && take_headings()) continue;
+        if (fit == Match::ends_in_text && !join_lines()) {
             lines_.shrink();
-            fit = table_.is_padded ? Fit::none : fit;
+            fit = table_.is_padded ? Match::none : fit;
         }
         // The window may have moved its text.
         cut(lines_.record());
-        if (fit != Fit::none) {
+        if (fit != Match::none) {
             add_row();
         } else {
             jobs_.reject(lines_.offset(), "the row does not fit the table's columns: " + excerpt(lines_.record()),
@@ -128,10 +128,10 @@ bool TableScanner::take_headings() {
     return true;
 }
 
-TableScanner::Fit TableScanner::cut(std::string_view row) {
+TableScanner::Match TableScanner::cut(std::string_view row) {
     cells_ = {};
     cut_fields_.clear();
-    if (table_.widths.empty() || !trim(row.substr(0, table_.indent)).empty()) return Fit::none;
+    if (table_.widths.empty() || !trim(row.substr(0, table_.indent)).empty()) return Match::none;
     row.remove_prefix(std::min(table_.indent, row.size()));
     for (std::size_t column = 0; column < specs_.size(); ++column) {
         const FieldSpec& spec = specs_[column];
@@ -142,24 +142,24 @@ TableScanner::Fit TableScanner::cut(std::string_view row) {
         const std::string_view value = trim(row.substr(0, width));
         cells_[spec.field] = value;
         if (spec.field != Field::unused && is_cut(value, width, spec.content)) cut_fields_.push_back(spec.field);
-        if (spec.content != Content::text && contains(row.substr(0, width), "\n")) return Fit::none;
+        if (spec.content != Content::text && contains(row.substr(0, width), "\n")) return Match::none;
         if (row.size() < width) {
-            if (spec.content == Content::text) return Fit::ends_in_text;
+            if (spec.content == Content::text) return Match::ends_in_text;
             // A value that is set to the right reaches its column's end.
-            return table_.is_padded || (row.starts_with(' ') && !value.empty()) ? Fit::none : Fit::whole;
+            return table_.is_padded || (row.starts_with(' ') && !value.empty()) ? Match::none : Match::whole;
         }
-        if (row.size() > width && row[width] != ' ') return Fit::none;
+        if (row.size() > width && row[width] != ' ') return Match::none;
         row.remove_prefix(std::min(width + 1, row.size()));
     }
-    return trim(row).empty() ? Fit::whole : Fit::none;
+    return trim(row).empty() ? Match::whole : Match::none;
 }
 
 // A line break in a name counts as one of its column's bytes.
 bool TableScanner::join_lines() {
     for (int count = 1; count < max_row_lines && lines_.extend(); ++count) {
-        if (cut(lines_.last_line()) == Fit::whole && has_id()) return false;
-        const Fit fit = cut(lines_.record());
-        if (fit != Fit::ends_in_text) return fit == Fit::whole && has_id();
+        if (cut(lines_.last_line()) == Match::whole && has_id()) return false;
+        const Match fit = cut(lines_.record());
+        if (fit != Match::ends_in_text) return fit == Match::whole && has_id();
     }
     return false;
 }

@@ -74,7 +74,7 @@ private:
 
     std::optional<ForgeryGuard> guard_;
     Cells cells_;
-    Aligner::Fit fit_ = Aligner::Fit::none;
+    Aligner::Match fit_ = Aligner::Match::none;
     bool owning_ = false;
     std::uint64_t line_offset_ = 0;
     std::uint64_t record_offset_ = 0;
@@ -168,15 +168,15 @@ bool Scanner::read_block(std::string_view block, std::uint64_t offset) {
 inline std::optional<JobId> Scanner::identify(std::string_view record, bool already_cut) {
     cells_.are_in_block = already_cut;
     if (already_cut) {
-        fit_ = Aligner::Fit::whole;
+        fit_ = Aligner::Match::whole;
         if (const auto id = id_in_cells()) return id;
     }
     cells_.are_in_block = false;
     record = without_bom(record);
     fit_ = aligner_.align(record, cells_);
-    if (fit_ == Aligner::Fit::whole) {
+    if (fit_ == Aligner::Match::whole) {
         if (const auto id = id_in_cells()) return id;
-        fit_ = Aligner::Fit::none;
+        fit_ = Aligner::Match::none;
     }
     return parse_job_id(aligner_.leading_id(record));
 }
@@ -197,9 +197,9 @@ inline void Scanner::start_record(std::string_view line, const JobId& id) {
     }
     if (!id.is_step) finish_job();
     record_offset_ = line_offset_;
-    if (fit_ == Aligner::Fit::whole && accept(id, line)) return;
+    if (fit_ == Aligner::Match::whole && accept(id, line)) return;
     last_record_ = {};
-    if (fit_ != Aligner::Fit::ambiguous && aligner_.is_unfinished(line)) {
+    if (fit_ != Aligner::Match::ambiguous && aligner_.is_unfinished(line)) {
         unfinished_ = line;
         open_ = Open::nothing;
     } else {
@@ -264,7 +264,7 @@ void Scanner::extend_unfinished(std::string_view line) {
     const bool has_delimiter = contains(line, source_.layout.delimiter);
     if (has_delimiter) {
         const std::optional<JobId> id = identify(unfinished_, false);
-        if (id && fit_ == Aligner::Fit::whole && accept(*id, unfinished_)) {
+        if (id && fit_ == Aligner::Match::whole && accept(*id, unfinished_)) {
             keep_last_record();
             unfinished_.clear();
             return;
@@ -295,7 +295,7 @@ bool Scanner::rejoin(std::string_view line) {
     if (aligner_.is_surely_whole(last_record_)) return false;
     last_record_ = last_record_text_.append(std::exchange(blank_lines_, 0) + 1, '\n').append(line);
     const std::optional<JobId> id = identify(last_record_, false);
-    if (!id || fit_ != Aligner::Fit::whole) return false;
+    if (!id || fit_ != Aligner::Match::whole) return false;
     if (id->is_step) {
         job_.accounted = before_last_step_;
         result_.stray_steps -= belongs_to_job(*id) ? 0 : 1;
@@ -326,10 +326,10 @@ void Scanner::reject(std::string_view record, std::uint64_t offset) {
     const bool is_own_step = id && id->is_step && has_job_ && job_.id.same_job(*id);
     std::string reason = "a value holds the delimiter, and the fields fit the columns in more than one way";
     Job scratch;
-    if (fit_ == Aligner::Fit::whole &&
+    if (fit_ == Aligner::Match::whole &&
         !(id->is_step ? parser_.add_step(cells_, scratch) : parser_.read_job(cells_, *id, scratch))) {
         reason = parser_.problem(cells_);
-    } else if (fit_ != Aligner::Fit::ambiguous) {
+    } else if (fit_ != Aligner::Match::ambiguous) {
         reason = aligner_.misfit(record);
     }
     result_.rejected.add(source_.file.name(), offset, reason);

@@ -159,7 +159,7 @@ private:
         letter.tags["PERCENT"] = text_of(whole_cell(100 * round_hundredths(mean_of(whole[ratios_])), "%"));
         if (node_gb_ > 0) {
             letter.tags["NUM-WASTED-NODES"] =
-                fmt::to_string(round_even(ratio(unused, 24 * circumstances().days) / (*node_gb_ / 1000)));
+                fmt::to_string(round_even(ratio(unused, 24 * context().days) / (*node_gb_ / 1000)));
         }
         letter.log_rows = log_rows;
         letter.wasted_hours = tb_hours(whole[unused_gib_s_]);

@@ -78,7 +78,7 @@ private:
         letter.tags["CPU-HOURS"] = fmt::to_string(hours);
         if (const auto cores = section().number("cores_per_node"); cores > 0) {
             letter.tags["NUM-NODES"] =
-                fmt::to_string(round_even(real_of(hours) / *cores / real_of(24 * circumstances().days)));
+                fmt::to_string(round_even(real_of(hours) / *cores / real_of(24 * context().days)));
         }
         letter.log_rows = log_rows_of(table, {"JobID", "Partition", "CPU-Cores", "CPU-Util", "Hours"}, {"%"});
         return letter;

@@ -46,11 +46,10 @@ private:
     // Over the last `span_s`. Each of the job's GPUs must have been watched without a gap, and up to now.
     double idle_gpus(const MeasuredJob& job, Maybe span_s) const {
         if (!span_s || !job.telemetry() || std::ssize(job.telemetry()->watches) != job.gpus()) return -1;
-        const std::int64_t since = std::max(*job.record().start, circumstances().now - *span_s);
+        const std::int64_t since = std::max(*job.record().start, context().now - *span_s);
         double idle = 0;
         for (const GpuWatch& gpu : job.telemetry()->watches) {
-            const bool is_fresh =
-                gpu.last_seen >= circumstances().now - circumstances().max_gap_s && gpu.last_seen >= since;
+            const bool is_fresh = gpu.last_seen >= context().now - context().max_gap_s && gpu.last_seen >= since;
             if (!is_fresh || gpu.unbroken_since > since) return -1;
             idle += gpu.last_busy >= since ? 0 : 1;
         }

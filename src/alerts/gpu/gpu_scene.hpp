@@ -11,10 +11,10 @@ namespace sluice {
 
 class GpuScene {
 public:
-    GpuScene(const Circumstances& circumstances, const Scope& scope) : circumstances_{circumstances} {
-        for (const GpuState& gpu : circumstances.gpus) {
+    GpuScene(const AlertContext& context, const Scope& scope) : context_{context} {
+        for (const GpuState& gpu : context.gpus) {
             if (!scope.covers_node(gpu.node)) continue;
-            if (is_fresh(gpu.last_seen, circumstances)) {
+            if (is_fresh(gpu.last_seen, context)) {
                 gpus_.push_back(&gpu);
             } else {
                 ++stale_;
@@ -23,16 +23,14 @@ public:
     }
 
     // Logs that are copied to where they are read can be an hour behind.
-    static bool is_fresh(std::int64_t last_seen, const Circumstances& circumstances) {
-        return last_seen >= circumstances.gpus_as_of - hour_s;
+    static bool is_fresh(std::int64_t last_seen, const AlertContext& context) {
+        return last_seen >= context.gpus_as_of - hour_s;
     }
 
     const std::vector<const GpuState*>& gpus() const { return gpus_; }
     // Jobs from before it are not known.
-    Maybe start() const { return circumstances_.window ? Maybe{circumstances_.window->start} : Maybe{}; }
-    bool jobs_reach(std::int64_t time) const {
-        return circumstances_.jobs_known_until >= time - circumstances_.max_gap_s;
-    }
+    Maybe start() const { return context_.window ? Maybe{context_.window->start} : Maybe{}; }
+    bool jobs_reach(std::int64_t time) const { return context_.jobs_known_until >= time - context_.max_gap_s; }
 
     std::string why_empty(const std::string& otherwise) const {
         if (!gpus_.empty()) return otherwise;
@@ -41,7 +39,7 @@ public:
     }
 
 private:
-    const Circumstances& circumstances_;
+    const AlertContext& context_;
     std::vector<const GpuState*> gpus_;
     std::int64_t stale_ = 0;
 };

@@ -47,7 +47,7 @@ public:
         Maybe until;
         for (const GpuWatch& gpu : telemetry->watches) {
             since = std::max({since, Maybe{gpu.unbroken_since}, gpu.last_busy});
-            reduce(until, gpu.last_seen);
+            keep_min(until, gpu.last_seen);
         }
         fold.of_user(job).offer(oldest_, -*until, job);
         if (is_long_enough(*until - *since, job.checks()))
@@ -55,12 +55,11 @@ public:
     }
 
     void judge(const Groups& groups, Finding& finding) const override {
-        const GpuScene scene{circumstances(), scope()};
+        const GpuScene scene{context(), scope()};
         std::vector<Session> sessions = idle_pods(scene);
         for (const KeptJob& job : jobs_in_order(groups)) {
             const auto until = static_cast<std::int64_t>(job.figures[1]);
-            if (!checks_of(job.user).that("the telemetry is fresh", GpuScene::is_fresh(until, circumstances())))
-                continue;
+            if (!checks_of(job.user).that("the telemetry is fresh", GpuScene::is_fresh(until, context()))) continue;
             const std::string cluster = job.cluster().empty() ? "" : "-M " + job.cluster() + " ";
             sessions.push_back({job.user, "job", job.id, job.partition, job.gpus,
                                 until - static_cast<std::int64_t>(job.figures[0]), "scancel " + cluster + job.id});
@@ -73,7 +72,7 @@ public:
             finding.notes.emplace_back(
                 "A pod without a user is mailed to nobody; see pod_users and pod_user_patterns.");
         const auto is_stale = [&](const Group& user) {
-            return !user[oldest_].empty() && !GpuScene::is_fresh(-user[oldest_].front().score, circumstances());
+            return !user[oldest_].empty() && !GpuScene::is_fresh(-user[oldest_].front().score, context());
         };
         if (const std::size_t users = passing(groups, is_stale).size(); users > 0) {
             const std::string note =

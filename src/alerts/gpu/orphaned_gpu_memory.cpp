@@ -32,7 +32,7 @@ public:
     }
 
     void judge(const Groups& /*groups*/, Finding& finding) const override {
-        const GpuScene scene{circumstances(), scope()};
+        const GpuScene scene{context(), scope()};
         std::vector<Orphan> orphans;
         std::int64_t unproven = 0;
         for (const GpuState* gpu : scene.gpus()) {
@@ -82,7 +82,7 @@ private:
         std::map<std::string, std::vector<Orphan>> by_user;
         for (const Orphan& orphan : orphans) {
             const GpuState& gpu = *orphan.gpu;
-            if (is_left_over(gpu) && !gpu.user.empty() && GpuScene::is_fresh(gpu.last_seen, circumstances()))
+            if (is_left_over(gpu) && !gpu.user.empty() && GpuScene::is_fresh(gpu.last_seen, context()))
                 by_user[gpu.user].push_back(orphan);
         }
         for (const auto& [user, own] : by_user) {
@@ -113,7 +113,7 @@ private:
             table.rows.push_back({{gpu->node},
                                   {gpu->gpu},
                                   whole_cell(ratio(*gpu->used_bytes, mebibyte)),
-                                  {circumstances().zone.iso(since)},
+                                  {context().zone.iso(since)},
                                   {since},
                                   {gpu->last_seen},
                                   tenths_cell(ratio(gpu->last_seen - since, hour_s)),

@@ -29,8 +29,8 @@ public:
             Letter& letter =
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"user", "partition", "emails"})));
             const KeptJob& first = jobs_of(user)[worst_places(jobs_of(user)).front()];
-            Fit fit = fit_of(first);
-            if (fit.cores) reduce(fit.cores, round_even(number("cores_per_gpu_target") * real_of(first.gpus)));
+            SuggestedRequest fit = fit_of(first);
+            if (fit.cores) keep_min(fit.cores, round_even(number("cores_per_gpu_target") * real_of(first.gpus)));
             letter.tags["SBATCH-FIT"] = fit_tag(first, fit);
             letter.tags["NAME"] = section().text("cluster_name");
             copy_keys(letter,

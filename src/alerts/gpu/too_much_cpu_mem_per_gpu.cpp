@@ -53,7 +53,7 @@ private:
 
     // A job that uses more than the target cannot be told to ask for less.
     void advise(const KeptJob& job, Letter& letter) const {
-        Fit fit = fit_of(job);
+        SuggestedRequest fit = fit_of(job);
         const double target_gb = number("cpu_mem_per_gpu_target");
         double used_gb = real_of(round_even(job.figures[0])) / 100 * job.figures[1] / real_of(job.gpus);
         if (job.is_task()) used_gb = std::max(used_gb, ratio(fit.memory_used_bytes.value_or(0), gibibyte * job.gpus));

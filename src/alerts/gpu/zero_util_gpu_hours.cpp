@@ -13,7 +13,7 @@ public:
 
     void add(const MeasuredJob& job, Fold& fold) const override {
         if (!scope().admits(job) || !has_gpus(job)) return;
-        const Maybe idle = job.idle_gpus(circumstances().trust_multi_gpu_peaks);
+        const Maybe idle = job.idle_gpus(context().trust_multi_gpu_peaks);
         if (!idle) return leave_out(job, job.gpu_evidence().reason, fold);
         if (job.checks().above("idle GPUs", real_of(idle), "", 0))
             flag(job, fold, real_of(*idle * job.counted_s()), {real_of(idle)});

@@ -16,7 +16,7 @@ public:
     void add_pending(const MeasuredJob& job, Fold& fold) const override {
         const Job& record = job.record();
         // A job is known to have waited only for as long as its dump saw it.
-        const std::int64_t now = circumstances().now;
+        const std::int64_t now = context().now;
         const std::int64_t until = record.reaches(now - fresh_dump_s) ? now : *record.seen_until;
         const auto days_since = [&](std::int64_t time) { return round_even(ratio(until - time, day_s)); };
         if (!record.submit || contains(record.id_text, "_") || days_since(*record.submit) < 3) return;

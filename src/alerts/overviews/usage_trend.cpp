@@ -91,7 +91,7 @@ public:
     }
 
     void add(const MeasuredJob& job, Fold& fold) const override {
-        const std::array demands{Demand::of(job, false), Demand::of(job, true)};
+        const std::array demands{ResourceUse::of(job, false), ResourceUse::of(job, true)};
         const Unmeasured reason = demands[1].reason != Unmeasured::none ? demands[1].reason : demands[0].reason;
         if (reason != Unmeasured::none) count_as_unmeasured(job, reason, fold);
         const std::optional<Window> span = is_undivided_ ? std::nullopt : span_of(job);
@@ -154,12 +154,12 @@ private:
     }
 
     // The job's counted seconds from `from_s` up to `to_s`.
-    void add_part(const MeasuredJob& job, const std::array<Demand, 2>& demands, std::int64_t from_s, std::int64_t to_s,
-                  GroupFeed group) const {
+    void add_part(const MeasuredJob& job, const std::array<ResourceUse, 2>& demands, std::int64_t from_s,
+                  std::int64_t to_s, GroupFeed group) const {
         group.add(jobs_, 1);
         bool is_measured = true;
         for (std::size_t i = 0; i < demands.size(); ++i) {
-            const Demand& demand = demands[i];
+            const ResourceUse& demand = demands[i];
             const auto used_ms = [&](std::int64_t until_s) {
                 return share_of(demand.used_ms, until_s, job.counted_s());
             };
@@ -205,8 +205,8 @@ private:
         const Calendar::Period period = calendar_.of_day(*biased_day - day_bias);
         const std::int64_t start = calendar_.midnight(period.first_day);
         const std::int64_t end = calendar_.midnight(period.next_day);
-        const std::optional<Window>& window = circumstances().window;
-        const bool is_partial = window && (start < window->start || end > std::min(window->end, circumstances().now));
+        const std::optional<Window>& window = context().window;
+        const bool is_partial = window && (start < window->start || end > std::min(window->end, context().now));
         const std::string label = calendar_.label(period);
         const std::string_view mark = !window ? "" : is_partial ? "*" : " ";
         row.insert(row.end(), {{label, label + std::string{mark}}, {start}, {end}, window ? Cell{is_partial} : Cell{}});
@@ -232,7 +232,7 @@ private:
     }
 
     std::string period_ = lower(section().has("period") ? section().text("period") : "month");
-    Calendar calendar_{circumstances().zone, period_};
+    Calendar calendar_{context().zone, period_};
     bool is_undivided_ = period_ == "all";
     std::array<bool, groupings.size()> is_grouped_by_{};
     Sum jobs_ = declare_sum();

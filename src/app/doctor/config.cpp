@@ -16,11 +16,11 @@ const std::string mend = "correct the configuration there; docs/configuration.md
 void check_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, const Checker& checker) {
     for (const std::string& name : config.section_names(kind.stems)) {
         checker.attempt(mend, [&] {
-            const AlertOrder order{kind.flag, config.section(name, kind.all_options())};
+            const AlertSection order{kind.flag, config.section(name, kind.all_options())};
             if (!order.section.flag("enabled")) return;
             require_keys(order);
-            order.make(setup.request.brief.circumstances);
-            setup.request.brief.alerts.push_back(order);
+            order.make(setup.request.spec.context);
+            setup.request.spec.alerts.push_back(order);
             if (!kind.cancels()) return;
             for (const std::string& warning : CancelRules{order.section}.warnings)
                 checker.warn(warning, "add the keys that are named, or remove the others");
@@ -43,7 +43,7 @@ CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>&
         checker.skip("no configuration was found, so reports use defaults and nobody is mailed");
         for (const AlertKind& kind : alert_kinds()) {
             if (is_main_spelling(kind) && !kind.cancels())
-                setup.request.brief.alerts.push_back({kind.flag, kind.default_section()});
+                setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
         }
         return checked;
     }
@@ -58,8 +58,8 @@ CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>&
     if (checked.has_site && (request.cancels() || request.wants_running_summaries()))
         checker.attempt(mend, [&] { request.prometheus = find_prometheus(setup.site); });
     for (const std::string& warning : config->warnings()) checker.warn(warning, "correct that key, or remove it");
-    if (!request.brief.alerts.empty()) {
-        checker.ok(fmt::format("{}: {} ready", path, count_of(std::ssize(request.brief.alerts), "section")));
+    if (!request.spec.alerts.empty()) {
+        checker.ok(fmt::format("{}: {} ready", path, count_of(std::ssize(request.spec.alerts), "section")));
     } else if (checked.has_site) {
         checker.warn(path + " has no section that can run", "add or enable one; docs/alerts.md lists them");
     }

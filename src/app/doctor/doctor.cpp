@@ -30,7 +30,7 @@ public:
 
     void check_team(const std::string& sysfs_root) {
         const Request& request = setup_.request;
-        const CheckupOrder order{sysfs_root, request.brief.telemetry_settings};
+        const CheckupOrder order{sysfs_root, request.spec.telemetry_settings};
         const std::chrono::seconds timeout{request.timeout_s};
         Checker{checks_, "ranks"}.attempt("check that rank's node, and its line in the appfile", [&] {
             ranks_ = lead_checkup(link_, order, request.telemetry, timeout, reduce_profile);

@@ -34,7 +34,7 @@ struct JobTally {
         with_summary += has_summary(row) ? 1 : 0;
         gpu_ended += row.gpus > 0 ? 1 : 0;
         with_gpu += row.gpus > 0 && row.gpu_source ? 1 : 0;
-        if (has_summary(row)) raise(last_summary, row.end);
+        if (has_summary(row)) keep_max(last_summary, row.end);
     }
 };
 
@@ -56,9 +56,9 @@ void check_warnings(const Outcome& outcome, const Setup& setup, const Checker& c
 
 // A misspelt name gives an empty report every day, and no error.
 void check_places(const JobTally& tally, const Setup& setup, const Checker& checker) {
-    const Selection& selection = setup.request.brief.selection;
+    const Selection& selection = setup.request.spec.selection;
     const std::string remedy = "check the name against sacct's, after partition-renamings; or raise --days";
-    for (const AlertOrder& order : setup.request.brief.alerts) {
+    for (const AlertSection& order : setup.request.spec.alerts) {
         const std::string cluster = order.section.text("cluster");
         if (cluster.empty() || !selection.partitions.empty() || tally.partitions_by_cluster.contains("")) continue;
         if (!selection.clusters.empty() && !is_listed(selection.clusters, cluster)) continue;
@@ -82,8 +82,8 @@ void check_usage(const JobTally& tally, const Setup& setup, const Checker& check
         checker.object(have == 0 && is_needed, message, remedy);
     };
     const auto is_needed = [&](std::string_view needs) {
-        const auto& orders = setup.request.brief.alerts;
-        return std::any_of(orders.begin(), orders.end(), [&](const AlertOrder& order) {
+        const auto& orders = setup.request.spec.alerts;
+        return std::any_of(orders.begin(), orders.end(), [&](const AlertSection& order) {
             return !order.section.name().empty() && order.kind().needs == needs;
         });
     };
@@ -135,7 +135,7 @@ void check_summaries(Outcome& outcome, const JobTally& tally, const Setup& setup
     const std::string share =
         fmt::format("{} of {} with a summary", tally.with_summary, count_of(tally.ended, "ended job"));
     if (since < telling_jobs) return checker.ok(share);
-    checker.warn(fmt::format("{}, but none since {}", share, setup.request.brief.zone().iso(*tally.last_summary)),
+    checker.warn(fmt::format("{}, but none since {}", share, setup.request.spec.zone().iso(*tally.last_summary)),
                  remedy);
 }
 

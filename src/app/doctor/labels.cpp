@@ -10,8 +10,8 @@ public:
     Matches(const std::vector<GpuRow>& gpus, std::int64_t max_gap_s) {
         for (const GpuRow& gpu : gpus) {
             Span& span = spans_[gpu.node];
-            reduce(span.first, gpu.first_epoch);
-            raise(span.last, gpu.last_epoch);
+            keep_min(span.first, gpu.first_epoch);
+            keep_max(span.last, gpu.last_epoch);
             if (gpu.first_epoch && gpu.last_epoch <= *gpu.first_epoch + max_gap_s * (gpu.samples - 1))
                 span.is_sparse = false;
         }
@@ -68,7 +68,7 @@ void check_labels(Outcome& outcome, const CommandLine& line, const Setup& setup,
             checker.warn(warning, "see docs/telemetry.md for how a sample finds its job");
         }
     }
-    const std::int64_t max_gap_s = setup.request.brief.telemetry_settings.max_gap_s;
+    const std::int64_t max_gap_s = setup.request.spec.telemetry_settings.max_gap_s;
     Matches matches{outcome.gpu_rows, max_gap_s};
     outcome.job_rows.for_each([&](const JobRow& row) { matches.add(row); });
     if (matches.gpu_jobs == 0) return checker.skip("no GPU job has run for a minute or more");

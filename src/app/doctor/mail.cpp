@@ -15,7 +15,7 @@ struct TemplateTags {
     std::map<std::string, std::string> tags;
 };
 
-std::vector<TemplateTags> templates_of(const AlertOrder& order) {
+std::vector<TemplateTags> templates_of(const AlertSection& order) {
     if (!order.kind().cancels()) {
         TemplateTags only{"email_file", {}};
         for (const std::string& tag : tags_of(order)) only.tags[tag] = tag;
@@ -45,7 +45,7 @@ void check_template(const Section& site, const Section& section, TemplateTags na
 }
 
 // False for a section that names no template, and so is meant for reports alone.
-bool check_templates(const Section& site, const AlertOrder& order, const Checker& checker) {
+bool check_templates(const Section& site, const AlertSection& order, const Checker& checker) {
     std::vector<TemplateTags> named = templates_of(order);
     std::erase_if(named, [&](const TemplateTags& each) { return !order.section.has(each.key); });
     if (named.empty()) {
@@ -83,7 +83,7 @@ void check_directory(const Section& site, std::vector<Check>& checks) {
 
 void check_server(const Setup& setup, const Checker& checker) {
     const Section& site = setup.site;
-    const Probe probe = smtp_transport(site, setup.request.brief.zone(), setup.now)->probe();
+    const Probe probe = smtp_transport(site, setup.request.spec.zone(), setup.now)->probe();
     if (!probe.problem.empty()) {
         return checker.fail(
             probe.server + ": " + probe.problem,
@@ -109,18 +109,18 @@ void check_mail(const Setup& setup, std::vector<Check>& checks) {
     const Checker checker{checks, "mail"};
     bool mails_users = false;
     bool mails_reports = site.has("report-emails");
-    for (const AlertOrder& order : setup.request.brief.alerts) {
+    for (const AlertSection& order : setup.request.spec.alerts) {
         mails_users = check_templates(site, order, {checks, "templates"}) || mails_users;
         mails_reports = mails_reports || order.section.has("report_emails");
     }
-    for (const AlertOrder& order : setup.request.brief.alerts) {
+    for (const AlertSection& order : setup.request.spec.alerts) {
         for (const char* key : {"admin_emails", "report_emails"})
             checker.attempt(mend_mail_keys, [&] { addresses_in(order.section, key); });
     }
     checker.attempt(mend_mail_keys, [&] { addresses_in(site, "report-emails"); });
     if (mails_users) {
         checker.attempt(mend_mail_keys, [&] { require_keys_to_mail_users(site); });
-        checker.attempt(mend_mail_keys, [&] { is_workday(site, setup.request.brief.zone(), setup.now); });
+        checker.attempt(mend_mail_keys, [&] { is_workday(site, setup.request.spec.zone(), setup.now); });
         check_directory(site, checks);
     } else if (mails_reports || site.has("smtp-server")) {
         checker.attempt(mend_mail_keys, [&] { require_keys_to_mail_reports(site); });

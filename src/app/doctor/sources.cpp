@@ -25,7 +25,7 @@ bool sees_peaks_of_one_gpu_only(std::string_view version) {
 void check_sinfo(const Setup& setup, const Tick& tick, const Checker& checker) {
     try {
         std::int64_t nodes = 0;
-        for (const auto& [cluster, threads] : ask_sinfo_for_threads(setup.request.brief.selection.clusters, tick))
+        for (const auto& [cluster, threads] : ask_sinfo_for_threads(setup.request.spec.selection.clusters, tick))
             nodes += std::ssize(threads);
         checker.ok("sinfo gives the threads per core of " + count_of(nodes, "node"));
     } catch (const Error& error) {
@@ -40,7 +40,7 @@ void check_visibility(const Setup& setup, const Tick& tick, const Checker& check
     if (visibility.hides_jobs() || !visibility.problem().empty()) {
         try {
             Sacct{request.sacct_timeout_s, tick}.jobs_in(
-                request.brief.selection.window.value(), request.brief.selection.clusters, {},
+                request.spec.selection.window.value(), request.spec.selection.clusters, {},
                 [&](const Window& /*slice*/, const File& jobs) {
                     for_each_job(jobs, tick, [&](const Job& job) { visibility.add(job); });
                 });
@@ -90,7 +90,7 @@ void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& 
     if (!setup.request.prometheus) return;
     const Checker checker{checks, "prometheus"};
     std::set<std::string> clusters;
-    for (const AlertOrder& order : setup.request.brief.alerts) {
+    for (const AlertSection& order : setup.request.spec.alerts) {
         if (order.kind().cancels() || order.section.flag("include_running_jobs"))
             clusters.insert(order.section.text("cluster"));
     }

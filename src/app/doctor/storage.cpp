@@ -43,7 +43,7 @@ void require_writable_file(const fs::path& file) {
     require_access(file, W_OK);
 }
 
-void check_history(const Setup& setup, const AlertOrder& order, const Checker& checker) {
+void check_history(const Setup& setup, const AlertSection& order, const Checker& checker) {
     const std::string root = setup.site.text("violation-logs-path");
     const Finding finding = order.blank_finding();
     const fs::path folder = fs::path{root} / finding.log_folder;
@@ -51,13 +51,11 @@ void check_history(const Setup& setup, const AlertOrder& order, const Checker& c
     std::error_code ignored;
     for (const fs::path& file : std::set<fs::path>{fs::directory_iterator{folder, ignored}, {}}) {
         if (file.extension() != ".csv" || !is_safe_user_name(file.stem().string())) continue;
-        checker.attempt(mend_file, [&] {
-            return ViolationLog{root, finding, file.stem(), setup.request.brief.zone()};
-        });
+        checker.attempt(mend_file, [&] { return ViolationLog{root, finding, file.stem(), setup.request.spec.zone()}; });
     }
 }
 
-void check_cancel_state(const Setup& setup, const AlertOrder& order, std::set<std::string>& claimed_caches,
+void check_cancel_state(const Setup& setup, const AlertSection& order, std::set<std::string>& claimed_caches,
                         const Checker& checker) {
     std::optional<Canceller> canceller;
     if (!checker.attempt("make that folder", [&] { canceller.emplace(setup.site, order.section, nullptr); })) return;
@@ -83,7 +81,7 @@ void check_storage(const Setup& setup, std::vector<Check>& checks) {
         if (setup.request.cancels()) checker.attempt(give_access, [&] { require_writable_file(audit_path(root)); });
     }
     std::set<std::string> claimed_caches;
-    for (const AlertOrder& order : setup.request.brief.alerts) {
+    for (const AlertSection& order : setup.request.spec.alerts) {
         if (is_writable) check_history(setup, order, checker);
         if (order.kind().cancels()) check_cancel_state(setup, order, claimed_caches, checker);
     }

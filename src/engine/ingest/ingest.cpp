@@ -44,25 +44,24 @@ public:
         outcome_.rows_before = manifest.rows();
         if (ingest_.deflates && !std::exchange(manifest.deflates, true)) store_.commit();
         InputResolver resolver;
-        std::optional<LogPlan> logs = gather_logs(team_, request_, resolver);
+        std::optional<TelemetryPlan> logs = gather_logs(team_, request_, resolver);
 
         if (!request_.is_live()) {
             load_files(resolver);
-            if (ingest_.rereads && request_.brief.given_dump_zone)
-                outcome_.rezoned = correct_zone(store_, team_.tick());
+            if (ingest_.rereads && request_.spec.given_dump_zone) outcome_.rezoned = correct_zone(store_, team_.tick());
         } else if (!ingest_.removal) {
-            const auto load = [&](std::vector<InputPath> files, const Supplements& supplements) {
-                load_slice(std::move(files), supplements);
+            const auto load = [&](std::vector<InputPath> files, const ExternalSummaries& external) {
+                load_slice(std::move(files), external);
             };
             outcome_.run.warnings = fetch_history(store_, request_, ingest_.rereads, team_.tick(), load);
         }
         total_bytes_ = 0;
-        if (const std::vector<Segment> segments = segments_to_settle(manifest); !segments.empty())
-            commit(settle_segments(team_, announce(order_over(Step::settle, segments))));
-        if (logs) watch(*logs);
+        if (const std::vector<Segment> segments = segments_to_deduplicate(manifest); !segments.empty())
+            commit(deduplicate_segments(team_, announce(order_over(Step::deduplicate, segments))));
+        if (logs) add_telemetry(*logs);
 
         if (ingest_.removal) outcome_.removed = remove_jobs(store_, *ingest_.removal, team_.tick());
-        tidy_store(store_, team_.tick());
+        compact_store(store_, team_.tick());
         announce(order_for(Step::end));
         store_.sweep();
         outcome_.manifest = manifest;
@@ -82,7 +81,7 @@ private:
     IngestOrder order_for(Step step) {
         IngestOrder order;
         order.step = step;
-        order.brief = request_.brief;
+        order.spec = request_.spec;
         order.folder = std::filesystem::absolute(ingest_.folder);
         order.deflates = store_.manifest().deflates;
         order.fails_on_bad_records = ingest_.fails_on_bad_records;
@@ -92,8 +91,8 @@ private:
     IngestOrder order_over(Step step, const std::vector<Segment>& segments) {
         stop_if_told();
         IngestOrder order = order_for(step);
-        order.brief.selection.window.reset();
-        order.corrects_telemetry = step == Step::watch && ingest_.rereads;
+        order.spec.selection.window.reset();
+        order.corrects_telemetry = step == Step::attach_telemetry && ingest_.rereads;
         order.work =
             plan_segments(ingest_.folder, segments, identity_among(store_.manifest().segments), team_.hosts().size());
         return order;
@@ -104,12 +103,12 @@ private:
         return order;
     }
 
-    IngestOrder order_to_load(const AccountingInputs& inputs, const Supplements& supplements) {
+    IngestOrder order_to_load(const AccountingInputs& inputs, const ExternalSummaries& external) {
         Request request = request_;
         request.unit_bytes = request_.unit_bytes > 0 ? request_.unit_bytes : unit_bytes;
         IngestOrder order = order_for(Step::load);
         order.work = plan_work(request, inputs, 1, team_.tick());
-        order.supplements = supplements;
+        order.external = external;
         check_clusters_are_named_alike(order.work);
         return order;
     }
@@ -130,9 +129,9 @@ private:
 
     void load_files(InputResolver& resolver) {
         const AccountingInputs inputs = open_inputs(request_.inputs, resolver, team_.tick(), ingest_.folder);
-        Supplements supplements;
-        supplements.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
-        IngestOrder order = order_to_load(inputs, supplements);
+        ExternalSummaries external;
+        external.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
+        IngestOrder order = order_to_load(inputs, external);
         outcome_.run.warnings = order.work.warnings;
         plan_load(order, ingest_.rereads ? Manifest{}.records_read : store_.manifest().records_read,
                   team_.hosts().size());
@@ -148,9 +147,9 @@ private:
     }
 
     // Only this rank can open sacct's output.
-    void load_slice(std::vector<InputPath> files, const Supplements& supplements) {
-        IngestOrder order = order_to_load({{}, std::move(files)}, supplements);
-        order.brief.selection.window.reset();
+    void load_slice(std::vector<InputPath> files, const ExternalSummaries& external) {
+        IngestOrder order = order_to_load({{}, std::move(files)}, external);
+        order.spec.selection.window.reset();
         plan_load(order, {}, 1);
         count(load(order, {}));
     }
@@ -191,16 +190,16 @@ private:
         outcome_.run.jobs.damaged_summaries.merge(totals.damaged_summaries);
     }
 
-    void watch(LogPlan& logs) {
+    void add_telemetry(TelemetryPlan& logs) {
         logs.find_time_span_first();
         Traffic traffic;
-        const Rewrites rewrites =
-            watch_segments(team_, announce(order_over(Step::watch, store_.manifest().segments)), &logs, traffic);
+        const Rewrites rewrites = attach_telemetry(
+            team_, announce(order_over(Step::attach_telemetry, store_.manifest().segments)), &logs, traffic);
         outcome_.run.telemetry = logs.totals(true);
         outcome_.run.telemetry->traffic = traffic;
         const Faults& rejected = outcome_.run.telemetry->rejected;
         if (ingest_.fails_on_bad_records && rejected.count() > 0) fail_on_bad_record(rejected.first().front());
-        outcome_.watched_rows = rewrites.amended_rows;
+        outcome_.rows_with_new_telemetry = rewrites.amended_rows;
         commit(rewrites);
     }
 
@@ -231,11 +230,11 @@ void serve_ingest(Team& team) {
     for (;;) {
         const auto order = team.receive<IngestOrder>(0, Topic::plan);
         if (order.step == Step::end) return;
-        if (order.step == Step::settle) {
-            settle_segments(team, order);
-        } else if (order.step == Step::watch) {
+        if (order.step == Step::deduplicate) {
+            deduplicate_segments(team, order);
+        } else if (order.step == Step::attach_telemetry) {
             Traffic unused;
-            watch_segments(team, order, nullptr, unused);
+            attach_telemetry(team, order, nullptr, unused);
         } else {
             const auto hand_over = [&](const Batch& batch) {
                 team.send(0, Topic::rows, batch);

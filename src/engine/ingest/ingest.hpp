@@ -1,9 +1,9 @@
 // Adds accounting and telemetry to a store. Each of its steps leaves a store that gives right answers:
 //
-//   load     The hosts append the input's records, repeats and all. Rank 0 commits after every segment.
-//   settle   The records that lose to another of the same run are taken out, so that readers need not look for them.
-//   watch    Telemetry is joined to the stored jobs.
-//   tidy     Old jobs are removed if asked, and small segments merged.
+//   load         The hosts append the input's records, repeats and all. Rank 0 commits after every segment.
+//   deduplicate  The records that lose to another of the same run are taken out, so that readers need not look for
+//   them. attach       Telemetry is joined to the stored jobs. compact      Old jobs are removed if asked, and small
+//   segments merged.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ struct IngestOutcome {
     std::int64_t rows_before = 0;
     RemovalSurvey removed;
     ZoneCorrection rezoned;
-    std::int64_t watched_rows = 0;  // got telemetry, or better
+    std::int64_t rows_with_new_telemetry = 0;  // got telemetry, or better
     Manifest manifest;
 };
 

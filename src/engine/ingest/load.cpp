@@ -18,7 +18,7 @@ constexpr std::chrono::seconds most_between_batches{5};
 // time zone: read again in another, as by a shell and by cron, each job would stand in the store twice.
 std::string fingerprint_of(const AccountingFile& source, const IngestOrder& order) {
     if (source.input.is_private) return "";
-    const Selection& selection = order.brief.selection;
+    const Selection& selection = order.spec.selection;
     const std::string settings = to_bytes(selection.window) + to_bytes(selection.clusters) + order.work.unnamed_cluster;
     if (source.segment) return source.segment->checksum + settings;
     const File file = source.input.open();
@@ -48,7 +48,7 @@ public:
         : order_{order},
           should_stop_{should_stop},
           hand_over_{hand_over},
-          reader_{order.work, host_index, order.brief.dump_zone(), tick},
+          reader_{order.work, host_index, order.spec.dump_zone(), tick},
           writer_{order.folder, order.deflates} {}
 
     void load(std::uint32_t index) {
@@ -60,8 +60,8 @@ public:
         const std::string& name = order_.progress[index].first;
         const std::int64_t stored = order_.progress[index].second;
         std::int64_t records = 0;
-        reader_.read_unit(index, [&](Job& job, Ticket ticket) {
-            if (++records > stored) add(job, ticket);
+        reader_.read_unit(index, [&](Job& job, RecordId record_id) {
+            if (++records > stored) add(job, record_id);
             if (!writer_.is_full() && (records % 256 != 0 || !is_due())) return;
             note(name, std::max(records, stored));
             checkpoint(false);
@@ -94,17 +94,18 @@ private:
         if (writer_.rows() > 0) batch_.segments.push_back(writer_.write(fields_, false));
     }
 
-    void add(Job& job, Ticket ticket) {
-        const Selection& selection = order_.brief.selection;
-        if (job.waits() && !job.seen_until) job.seen_until = reader_.find_horizon(order_.work.units[ticket >> 32].file);
+    void add(Job& job, RecordId record_id) {
+        const Selection& selection = order_.spec.selection;
+        if (job.waits() && !job.seen_until)
+            job.seen_until = reader_.find_horizon(order_.work.units[record_id >> 32].file);
         if (!selection.in_window(job) || !selection.in_clusters(job)) return;
         const Summary* summary = job.stored ? job.stored->summary() : nullptr;
         if (!summary) {
-            if (const StoredSummary* stored = order_.supplements.stored_for(job)) job.admin_comment = stored->text;
+            if (const StoredSummary* stored = order_.external.stored_for(job)) job.admin_comment = stored->text;
             const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
             summary = result.summary;
             if (!result.problem.empty())
-                totals_.damaged_summaries.add(reader_.file_of(ticket), job.offset, result.complaint(job.id_text));
+                totals_.damaged_summaries.add(reader_.file_of(record_id), job.offset, result.complaint(job.id_text));
         }
         writer_.add(job, summary, job.stored ? job.stored->telemetry() : nullptr);
         ++totals_.rows;

@@ -16,22 +16,22 @@ namespace sluice {
 
 // What every host is told for one step of an ingest.
 struct IngestOrder {
-    enum class Step : std::uint8_t { load, settle, watch, end };
+    enum class Step : std::uint8_t { load, deduplicate, attach_telemetry, end };
 
     Step step = Step::end;
-    Brief brief;
+    RunSpec spec;
     std::string folder;
     bool deflates = false;
     WorkPlan work;
     // For loading. By unit: its name in the manifest, if it can be met again, and how many of its records are stored.
     std::vector<std::pair<std::string, std::int64_t>> progress;
-    Supplements supplements;
+    ExternalSummaries external;
     bool fails_on_bad_records = false;
     bool corrects_telemetry = false;  // the logs replace stored figures, and do not just add to them
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(step, brief, folder, deflates, work, progress, supplements, fails_on_bad_records, corrects_telemetry);
+        archive(step, spec, folder, deflates, work, progress, external, fails_on_bad_records, corrects_telemetry);
     }
 };
 

@@ -33,7 +33,7 @@ private:
 };
 
 // Readings that the job may lack, or null.
-using Offer = std::function<const TelemetryReadings*(const Job&, Ticket)>;
+using Offer = std::function<const TelemetryReadings*(const Job&, RecordId)>;
 
 // Takes each measure that the fresh logs can judge the job by, even if it is lower. Logs that hold only a part of the
 // run, as rotated ones do, must not cost the job a figure.
@@ -54,22 +54,22 @@ bool correct(TelemetryReadings& kept, const TelemetryReadings& fresh, std::int64
 }
 
 // True if `kept` is now the job's stored readings, changed by the offer.
-bool amend(const Job& job, Ticket ticket, const Offer& offer, const IngestOrder& order, TelemetryReadings& kept) {
-    const TelemetryReadings* fresh = offer ? offer(job, ticket) : nullptr;
+bool amend(const Job& job, RecordId record_id, const Offer& offer, const IngestOrder& order, TelemetryReadings& kept) {
+    const TelemetryReadings* fresh = offer ? offer(job, record_id) : nullptr;
     if (!fresh) return false;
     const TelemetryReadings* stored = job.stored->telemetry();
     kept = stored ? *stored : TelemetryReadings{};
     if (!order.corrects_telemetry) return kept.improve(*fresh);
-    return correct(kept, *fresh, order.brief.telemetry_settings.min_coverage_ppm);
+    return correct(kept, *fresh, order.spec.telemetry_settings.min_coverage_ppm);
 }
 
-bool has_any(const std::vector<Ticket>& sorted, std::uint32_t unit) {
-    const auto first = std::lower_bound(sorted.begin(), sorted.end(), Ticket{unit} << 32);
+bool has_any(const std::vector<RecordId>& sorted, std::uint32_t unit) {
+    const auto first = std::lower_bound(sorted.begin(), sorted.end(), RecordId{unit} << 32);
     return first != sorted.end() && *first >> 32 == unit;
 }
 
 // Rewrites those of this host's segments that have a loser, or a job that gains from the offer.
-Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const std::vector<Ticket>& losers,
+Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const std::vector<RecordId>& losers,
                  const Offer& offer, Rewrites rewrites = {}) {
     TelemetryReadings kept;
     for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
@@ -77,8 +77,8 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
         Segment segment = order.work.files[order.work.units[index].file].segment.value();
         bool changes = has_any(losers, index);
         if (!changes && offer) {
-            reader.read_unit(index, [&](const Job& job, Ticket ticket) {
-                changes = changes || amend(job, ticket, offer, order, kept);
+            reader.read_unit(index, [&](const Job& job, RecordId record_id) {
+                changes = changes || amend(job, record_id, offer, order, kept);
             });
         }
         if (!changes) {
@@ -86,9 +86,9 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
             continue;
         }
         Copier copier{order.folder, order.deflates, segment.fields};
-        reader.read_unit(index, [&](const Job& job, Ticket ticket) {
-            if (std::binary_search(losers.begin(), losers.end(), ticket)) return;
-            const bool is_amended = amend(job, ticket, offer, order, kept);
+        reader.read_unit(index, [&](const Job& job, RecordId record_id) {
+            if (std::binary_search(losers.begin(), losers.end(), record_id)) return;
+            const bool is_amended = amend(job, record_id, offer, order, kept);
             rewrites.amended_rows += is_amended ? 1 : 0;
             copier.add(job, is_amended ? &kept : job.stored->telemetry());
         });
@@ -103,22 +103,23 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
 }
 
 // The telemetry of losing records, by run and its length then. The logs that it came from may be gone by now.
-using Bequests = std::map<std::pair<RunKey, Maybe>, TelemetryReadings>;
+using TelemetryOfDuplicates = std::map<std::pair<RunKey, Maybe>, TelemetryReadings>;
 
-Bequests collect_bequests(Team& team, const WorkPlan& work, JobReader& reader, const std::vector<Ticket>& losers) {
-    Bequests bequests;
+TelemetryOfDuplicates telemetry_of_duplicates(Team& team, const WorkPlan& work, JobReader& reader,
+                                              const std::vector<RecordId>& losers) {
+    TelemetryOfDuplicates inherited;
     for (std::uint32_t index = 0; index < work.units.size(); ++index) {
         if (!has_any(losers, index)) continue;
-        reader.read_unit(index, [&](const Job& job, Ticket ticket) {
+        reader.read_unit(index, [&](const Job& job, RecordId record_id) {
             const TelemetryReadings* readings = job.stored->telemetry();
-            if (readings && std::binary_search(losers.begin(), losers.end(), ticket))
-                bequests[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
+            if (readings && std::binary_search(losers.begin(), losers.end(), record_id))
+                inherited[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
         });
     }
-    team.reduce_to_all(bequests, Topic::details, [](Bequests& into, Bequests&& other) {
+    team.reduce_to_all(inherited, Topic::details, [](TelemetryOfDuplicates& into, TelemetryOfDuplicates&& other) {
         for (const auto& [run, readings] : other) into[run].improve(readings);
     });
-    return bequests;
+    return inherited;
 }
 
 void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, const Tick& tick) {
@@ -126,7 +127,7 @@ void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, co
     const Zone utc;
     Copier copier{store.folder(), store.manifest().deflates, segments.front().fields};
     JobReader{work, std::nullopt, utc, tick}.read(
-        [&](const Job& job, Ticket /*ticket*/) { copier.add(job, job.stored->telemetry()); });
+        [&](const Job& job, RecordId /*record_id*/) { copier.add(job, job.stored->telemetry()); });
     std::vector<std::string> names(segments.size());
     std::transform(segments.begin(), segments.end(), names.begin(), [](const Segment& each) { return each.name; });
     store.replace(names, copier.finish());
@@ -135,7 +136,7 @@ void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, co
 
 }  // namespace
 
-std::vector<Segment> segments_to_settle(const Manifest& manifest) {
+std::vector<Segment> segments_to_deduplicate(const Manifest& manifest) {
     std::vector<Segment> settled;
     std::vector<Segment> fresh;
     for (const Segment& segment : manifest.segments) (segment.is_settled ? settled : fresh).push_back(segment);
@@ -155,36 +156,37 @@ std::vector<Segment> segments_to_settle(const Manifest& manifest) {
     return chosen;
 }
 
-Rewrites settle_segments(Team& team, const IngestOrder& order) {
+Rewrites deduplicate_segments(Team& team, const IngestOrder& order) {
     const WorkPlan& work = order.work;
-    JobReader reader{work, team.host_index(), order.brief.zone(), team.tick()};
+    JobReader reader{work, team.host_index(), order.spec.zone(), team.tick()};
     Census census;
-    reader.read([&](const Job& job, Ticket /*ticket*/) { census.add(job, work.identity); });
+    reader.read([&](const Job& job, RecordId /*record_id*/) { census.add(job, work.identity); });
     Superseded superseded = find_superseded(team, census, reader, work.identity);
-    std::vector<Ticket>& losers = superseded.losers;
+    std::vector<RecordId>& losers = superseded.losers;
     std::sort(losers.begin(), losers.end());
-    const Bequests bequests = collect_bequests(team, work, reader, losers);
-    const Offer offer = [&](const Job& job, Ticket /*ticket*/) {
-        const auto found = bequests.find({RunKey::of(job, work.identity), job.elapsed_s});
-        return found == bequests.end() ? nullptr : &found->second;
+    const TelemetryOfDuplicates inherited = telemetry_of_duplicates(team, work, reader, losers);
+    const Offer offer = [&](const Job& job, RecordId /*record_id*/) {
+        const auto found = inherited.find({RunKey::of(job, work.identity), job.elapsed_s});
+        return found == inherited.end() ? nullptr : &found->second;
     };
-    return rewrite(team, order, reader, losers, bequests.empty() ? Offer{} : offer,
+    return rewrite(team, order, reader, losers, inherited.empty() ? Offer{} : offer,
                    {.in_other_zones = superseded.in_other_zones});
 }
 
-Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Traffic& traffic) {
-    JobReader reader{order.work, team.host_index(), order.brief.zone(), team.tick()};
-    TelemetryJoin join{team, order.brief, reader};
+Rewrites attach_telemetry(Team& team, const IngestOrder& order, TelemetryPlan* logs, Traffic& traffic) {
+    JobReader reader{order.work, team.host_index(), order.spec.zone(), team.tick()};
+    TelemetryJoin join{team, order.spec, reader};
     JobReadings readings = join.run(logs);
     traffic = join.traffic();
-    return rewrite(team, order, reader, {}, [&](const Job& job, Ticket ticket) { return readings.of(job, ticket); });
+    return rewrite(team, order, reader, {},
+                   [&](const Job& job, RecordId record_id) { return readings.of(job, record_id); });
 }
 
 void read_segment(const std::string& folder, const Segment& segment, const Tick& tick,
                   const std::function<void(const Job&)>& visit) {
     const WorkPlan work = plan_segments(folder, {segment}, {}, 1);
     const Zone utc;
-    JobReader{work, std::nullopt, utc, tick}.read([&](const Job& job, Ticket /*ticket*/) { visit(job); });
+    JobReader{work, std::nullopt, utc, tick}.read([&](const Job& job, RecordId /*record_id*/) { visit(job); });
 }
 
 void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
@@ -196,7 +198,7 @@ void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
     store.replace({segment.name}, copier.finish());
 }
 
-void tidy_store(StoreWriter& store, const Tick& tick) {
+void compact_store(StoreWriter& store, const Tick& tick) {
     Manifest& manifest = store.manifest();
     for (const Segment& segment : std::vector{manifest.segments}) {
         if (manifest.deflates && !segment.is_deflated) merge_segments(store, {segment}, tick);

@@ -25,11 +25,11 @@ struct Rewrites {
 };
 
 // The unsettled segments, and those that may hold one of their runs.
-std::vector<Segment> segments_to_settle(const Manifest& manifest);
+std::vector<Segment> segments_to_deduplicate(const Manifest& manifest);
 
 // Each gives all hosts' rewrites on rank 0, which alone gives `logs` and gets `traffic`.
-Rewrites settle_segments(Team& team, const IngestOrder& order);
-Rewrites watch_segments(Team& team, const IngestOrder& order, LogPlan* logs, Traffic& traffic);
+Rewrites deduplicate_segments(Team& team, const IngestOrder& order);
+Rewrites attach_telemetry(Team& team, const IngestOrder& order, TelemetryPlan* logs, Traffic& traffic);
 
 // Visits a segment's jobs in the order of its rows.
 void read_segment(const std::string& folder, const Segment& segment, const Tick& tick,
@@ -40,6 +40,6 @@ void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
                const std::function<bool(const Job&)>& drops);
 
 // Of a settled store: merges small segments, and deflates those that should be. It commits as it goes.
-void tidy_store(StoreWriter& store, const Tick& tick);
+void compact_store(StoreWriter& store, const Tick& tick);
 
 }  // namespace sluice

@@ -21,9 +21,9 @@ JobNumbers stored_as_open(StoreWriter& store, const Request& request, const Tick
     std::erase_if(segments, [](const Segment& segment) { return segment.open_rows == 0; });
     const WorkPlan work = plan_segments(store.folder(), segments, {}, 1);
     JobNumbers numbers;
-    JobReader{work, std::nullopt, request.brief.zone(), tick}.read([&](const Job& job, Ticket /*ticket*/) {
+    JobReader{work, std::nullopt, request.spec.zone(), tick}.read([&](const Job& job, RecordId /*record_id*/) {
         if (job.state.phase != Phase::ended && job.slurm_number() && !job.cluster.empty() &&
-            request.brief.selection.in_clusters(job)) {
+            request.spec.selection.in_clusters(job)) {
             numbers[std::string{job.cluster}].insert(*job.slurm_number());
         }
     });
@@ -31,11 +31,10 @@ JobNumbers stored_as_open(StoreWriter& store, const Request& request, const Tick
 }
 
 Window wanted_window(const Request& request, const std::vector<Window>& fetched) {
-    const Circumstances& circumstances = request.brief.circumstances;
-    Window wanted = request.brief.selection.window.value_or(Window{0, circumstances.now});
-    wanted.end = std::min(wanted.end, circumstances.now);
-    if (wanted.start == 0)
-        wanted.start = fetched.empty() ? wanted.end - circumstances.days * day_s : fetched.back().start;
+    const AlertContext& context = request.spec.context;
+    Window wanted = request.spec.selection.window.value_or(Window{0, context.now});
+    wanted.end = std::min(wanted.end, context.now);
+    if (wanted.start == 0) wanted.start = fetched.empty() ? wanted.end - context.days * day_s : fetched.back().start;
     return wanted;
 }
 
@@ -52,9 +51,10 @@ std::vector<Window> windows_to_fetch(Window wanted, const std::vector<Window>& f
     return gaps;
 }
 
-std::vector<std::string> fetch_history(StoreWriter& store, const Request& request, bool rereads, const Tick& tick,
-                                       const std::function<void(std::vector<InputPath>, const Supplements&)>& load) {
-    std::vector<std::string> clusters = request.brief.selection.clusters;
+std::vector<std::string> fetch_history(
+    StoreWriter& store, const Request& request, bool rereads, const Tick& tick,
+    const std::function<void(std::vector<InputPath>, const ExternalSummaries&)>& load) {
+    std::vector<std::string> clusters = request.spec.selection.clusters;
     std::sort(clusters.begin(), clusters.end());
     const std::string key = checksum_of(join(clusters, ","));
     const std::vector<Window> fetched = store.manifest().fetched[key];
@@ -64,8 +64,8 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
 
     Sacct sacct{request.sacct_timeout_s, tick};
     JobVisibility visibility{request.sacct_timeout_s, tick};
-    Supplements supplements;
-    supplements.stored = fetch_stored_summaries(request, gaps.front().start, tick);
+    ExternalSummaries external;
+    external.stored = fetch_stored_summaries(request, gaps.front().start, tick);
     JobNumbers open = stored_as_open(store, request, tick);
     std::set<std::string, std::less<>> seen_clusters;
     const auto load_with_steps = [&](File jobs) {
@@ -75,14 +75,14 @@ std::vector<std::string> fetch_history(StoreWriter& store, const Request& reques
             if (!job.slurm_number()) return;
             const std::string& cluster = *seen_clusters.emplace(job.cluster).first;
             open[cluster].erase(*job.slurm_number());
-            const bool has_summary = is_summary_text(job.admin_comment) || supplements.stored_for(job);
+            const bool has_summary = is_summary_text(job.admin_comment) || external.stored_for(job);
             if (job.state.phase == Phase::ended && job.ran() && !has_summary)
                 need_steps[cluster].insert(*job.slurm_number());
         });
         InputResolver resolver;
         load({resolver.adopt(std::move(jobs), "sacct's output"),
               resolver.adopt(sacct.jobs_numbered(need_steps, true), "sacct's output with steps")},
-             supplements);
+             external);
     };
 
     sacct.limit_slices_to(widest_slice_s);

@@ -16,7 +16,8 @@ namespace sluice {
 std::vector<Window> windows_to_fetch(Window wanted, const std::vector<Window>& fetched);
 
 // `load` stores and commits each slice's files. Gives the warnings.
-std::vector<std::string> fetch_history(StoreWriter& store, const Request& request, bool rereads, const Tick& tick,
-                                       const std::function<void(std::vector<InputPath>, const Supplements&)>& load);
+std::vector<std::string> fetch_history(
+    StoreWriter& store, const Request& request, bool rereads, const Tick& tick,
+    const std::function<void(std::vector<InputPath>, const ExternalSummaries&)>& load);
 
 }  // namespace sluice

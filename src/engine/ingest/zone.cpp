@@ -98,7 +98,7 @@ std::vector<Reading> read_sorted(StoreWriter& store, const std::vector<Segment>&
 }  // namespace
 
 ZoneCorrection correct_zone(StoreWriter& store, const Tick& tick) {
-    const std::vector<Segment> segments = segments_to_settle(store.manifest());
+    const std::vector<Segment> segments = segments_to_deduplicate(store.manifest());
     const std::vector<Reading> all = read_sorted(store, segments, tick);
     std::map<std::size_t, std::set<std::size_t>> wrong_rows;  // by segment
     for (const Readings alike : split_by(all, [](const Reading& each) { return each.record(); })) {

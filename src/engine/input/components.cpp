@@ -23,8 +23,8 @@ void scan_for_components(const Request& request, const JobNumbers& leaders,
     InputResolver resolver;
     const AccountingInputs inputs = open_inputs(request.inputs, resolver, tick);
     const WorkPlan work = plan_work(request, inputs, 1, tick);
-    JobReader{work, std::nullopt, request.brief.dump_zone(), tick}.read(
-        [&](const Job& job, Ticket /*ticket*/) { visit(job); });
+    JobReader{work, std::nullopt, request.spec.dump_zone(), tick}.read(
+        [&](const Job& job, RecordId /*record_id*/) { visit(job); });
 }
 
 }  // namespace sluice

@@ -16,22 +16,22 @@ struct Candidate {
     RunKey key;  // of its id
     RunTimes times;
     Finality finality;
-    Ticket ticket = 0;
+    RecordId record_id = 0;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key, times, finality, ticket);
+        archive(key, times, finality, record_id);
     }
 };
 
 struct Loser {
-    Ticket ticket = 0;
-    Ticket winner = 0;
+    RecordId record_id = 0;
+    RecordId winner = 0;
     std::int64_t ahead_s = 0;  // of the winner's times
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(ticket, winner, ahead_s);
+        archive(record_id, winner, ahead_s);
     }
 };
 
@@ -145,7 +145,7 @@ struct Entry {
 // Of the records under one id, in the order of their times.
 void decide_among(std::span<const Entry> entries, std::vector<std::vector<Loser>>& losers) {
     const auto is_better = [](const Candidate* a, const Candidate* b) {
-        return !b || std::tie(a->finality, a->ticket) > std::tie(b->finality, b->ticket);
+        return !b || std::tie(a->finality, a->record_id) > std::tie(b->finality, b->record_id);
     };
     const auto is_new_time = [&](std::size_t i) {
         return i == 0 || entries[i].candidate->times.time != entries[i - 1].candidate->times.time;
@@ -167,7 +167,8 @@ void decide_among(std::span<const Entry> entries, std::vector<std::vector<Loser>
         const Candidate* own = entries[i].candidate;
         const Candidate* winner = best_by_time[runs[time]];
         if (winner != own)
-            losers[entries[i].host].push_back({own->ticket, winner->ticket, own->times.time - winner->times.time});
+            losers[entries[i].host].push_back(
+                {own->record_id, winner->record_id, own->times.time - winner->times.time});
     }
 }
 
@@ -197,19 +198,19 @@ Superseded find_superseded(Team& team, Census& census, JobReader& reader, const 
     const std::vector<CensusBlock> contested = find_contested(team, keepers, census);
     std::vector<std::vector<Candidate>> candidates(keepers.size());
     if (!contested.empty()) {
-        reader.read([&](const Job& job, Ticket ticket) {
+        reader.read([&](const Job& job, RecordId record_id) {
             if (!is_contested(contested, job, rule)) return;
             const RunKey key = RunKey::of_id(job, rule);
-            candidates[key.low % keepers.size()].push_back({key, RunTimes::of(job, rule), finality_of(job), ticket});
+            candidates[key.low % keepers.size()].push_back({key, RunTimes::of(job, rule), finality_of(job), record_id});
         });
     }
     Superseded result;
     for (const Loser& loser :
          consult<Loser>(team, keepers, std::move(candidates), Topic::candidates, Topic::losers, decide_losers)) {
-        result.losers.push_back(loser.ticket);
+        result.losers.push_back(loser.record_id);
         if (std::abs(loser.ahead_s) < 60) continue;
         result.in_other_zones.add(
-            reader.file_of(loser.ticket), 0,
+            reader.file_of(loser.record_id), 0,
             fmt::format("{:g} h {} those of {}", round_to(ratio(std::abs(loser.ahead_s), hour_s) * 4, 0) / 4,
                         loser.ahead_s > 0 ? "ahead of" : "behind", reader.file_of(loser.winner)));
     }

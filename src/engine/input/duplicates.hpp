@@ -14,7 +14,7 @@ namespace sluice {
 
 // Of this host's records.
 struct Superseded {
-    std::vector<Ticket> losers;
+    std::vector<RecordId> losers;
     Faults in_other_zones;  // those that lost to a copy whose times are hours off
 };
 

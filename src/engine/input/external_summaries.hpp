@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-struct Supplements {
+struct ExternalSummaries {
     std::map<JobKey, StoredSummary> stored;
     std::map<JobKey, OwnedSummary> running;
 

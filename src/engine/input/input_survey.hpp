@@ -25,7 +25,7 @@ struct InputSurvey {
     void merge(InputSurvey&& other) {
         gpu_nodes.merge(std::move(other.gpu_nodes));
         for (const auto& [file, dump] : other.dumps) {
-            raise(dumps[file].horizon, dump.horizon);
+            keep_max(dumps[file].horizon, dump.horizon);
             dumps[file].has_waiting_jobs |= dump.has_waiting_jobs;
         }
     }

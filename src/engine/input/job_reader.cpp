@@ -38,8 +38,8 @@ void ReadTotals::merge(ReadTotals&& other) {
     }
 }
 
-void JobReader::supersede(std::vector<Ticket> tickets) {
-    superseded_ = std::move(tickets);
+void JobReader::supersede(std::vector<RecordId> record_ids) {
+    superseded_ = std::move(record_ids);
     std::sort(superseded_.begin(), superseded_.end());
 }
 
@@ -69,7 +69,7 @@ Maybe JobReader::find_horizon(std::uint32_t file) {
     Maybe& horizon = entry->second;
     scan_jobs(
         {source.input.open(), source.layout, zone_}, {}, [&](std::uint64_t /*bytes*/) { tick_(0); },
-        [&](Job& job) { raise(horizon, latest_moment_of(job)); });
+        [&](Job& job) { keep_max(horizon, latest_moment_of(job)); });
     return horizon;
 }
 
@@ -78,7 +78,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     const Unit& unit = plan_.units[index];
     const AccountingFile& source = plan_.files[unit.file];
     const bool names_cluster = source.layout.fields().has(Field::cluster);
-    Ticket next_ticket = Ticket{index} << 32;
+    RecordId next_id = RecordId{index} << 32;
     const std::int64_t dump_id = id_of(source, zone_);
     InputSurvey::Dump& dump = survey_.dumps[unit.file];
     const auto take_job = [&](Job& job) {
@@ -86,15 +86,15 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
         survey_.gpu_nodes.learn_from(job);
         if (!source.segment) {
             job.dump_id = dump_id;
-            raise(dump.horizon, latest_moment_of(job));
+            keep_max(dump.horizon, latest_moment_of(job));
             drop_shared_time(job, zone_, plan_.identity.by_submit);
-            if (job.state.phase != Phase::ended) raise(job.seen_until, plan_.fetched_at);
+            if (job.state.phase != Phase::ended) keep_max(job.seen_until, plan_.fetched_at);
             if (job.waits() && !job.seen_until) {
                 dump.has_waiting_jobs = true;
                 if (is_surveyed_) job.seen_until = dump.horizon;
             }
         }
-        take(job, next_ticket++);
+        take(job, next_id++);
     };
 
     ScanResult result;
@@ -128,11 +128,11 @@ void JobReader::read(const Visit& visit) {
     auto next_superseded = superseded_.begin();
     for (std::uint32_t index = 0; index < plan_.units.size(); ++index) {
         if (host_index_ && plan_.units[index].host_index != *host_index_) continue;
-        scan_unit(index, [&](Job& job, Ticket ticket) {
-            if (next_superseded != superseded_.end() && *next_superseded == ticket) {
+        scan_unit(index, [&](Job& job, RecordId record_id) {
+            if (next_superseded != superseded_.end() && *next_superseded == record_id) {
                 ++next_superseded;
             } else {
-                visit(job, ticket);
+                visit(job, record_id);
             }
         });
     }

@@ -16,7 +16,7 @@
 namespace sluice {
 
 // Names a record by its unit and its place in that unit. A later record of the input has a higher one.
-using Ticket = std::uint64_t;
+using RecordId = std::uint64_t;
 
 struct ReadTotals {
     std::int64_t records = 0;
@@ -44,7 +44,7 @@ public:
     JobReader(const WorkPlan& plan, std::optional<std::size_t> host_index, const Zone& zone, Tick tick)
         : plan_{plan}, host_index_{host_index}, zone_{zone}, tick_{std::move(tick)} {}
 
-    using Visit = std::function<void(Job&, Ticket)>;
+    using Visit = std::function<void(Job&, RecordId)>;
 
     // Visits each job in ticket order, but for the superseded.
     void read(const Visit& visit);
@@ -59,10 +59,12 @@ public:
     // The latest moment that any record of a file speaks of. It reads the file through, once.
     Maybe find_horizon(std::uint32_t file);
 
-    void supersede(std::vector<Ticket> tickets);
+    void supersede(std::vector<RecordId> record_ids);
 
     std::int64_t superseded_count() const { return std::ssize(superseded_); }
-    const std::string& file_of(Ticket ticket) const { return plan_.files[plan_.units[ticket >> 32].file].input.name; }
+    const std::string& file_of(RecordId record_id) const {
+        return plan_.files[plan_.units[record_id >> 32].file].input.name;
+    }
     const ReadTotals& totals() const { return totals_; }
 
 private:
@@ -73,7 +75,7 @@ private:
     std::optional<std::size_t> host_index_;
     const Zone& zone_;
     Tick tick_;
-    std::vector<Ticket> superseded_;  // sorted
+    std::vector<RecordId> superseded_;  // sorted
     ReadTotals totals_;
     InputSurvey survey_;
     bool is_surveyed_ = false;

@@ -14,8 +14,8 @@ namespace {
 // Tells whether anything in the run would look at a job's use, so that nothing is fetched in vain.
 class Interest final : private JobContext {
 public:
-    Interest(const Brief& brief, bool in_running_jobs) : brief_{brief} {
-        for (const AlertOrder& order : brief.alerts) {
+    Interest(const RunSpec& spec, bool in_running_jobs) : spec_{spec} {
+        for (const AlertSection& order : spec.alerts) {
             if (order.kind().needs.empty() || (in_running_jobs && !order.section.flag("include_running_jobs")))
                 continue;
             scopes_.emplace_back(order.section);
@@ -23,19 +23,19 @@ public:
     }
 
     bool wants(Job job) {
-        const Selection& selection = brief_.selection;
+        const Selection& selection = spec_.selection;
         if (!job.ran() || !job.slurm_number() || is_summary_text(job.admin_comment)) return false;
         if (!selection.in_window(job) || !selection.in_clusters(job) || !selection.in_partitions(job)) return false;
         selection.rename_partition(job);
         const MeasuredJob measured{job, *job.elapsed_s, *this, nullptr};
-        return brief_.task == Task::jobs || is_asked_for(job, brief_.explained_ids) ||
+        return spec_.task == Task::jobs || is_asked_for(job, spec_.explained_ids) ||
                std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(measured); });
     }
 
 private:
     const Summary* summary_of(const Job& /*job*/) override { return nullptr; }
 
-    const Brief& brief_;
+    const RunSpec& spec_;
     std::vector<Scope> scopes_;
 };
 
@@ -53,12 +53,12 @@ void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::s
 std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, Maybe since, const Tick& tick) {
     if (!request.database) return {};
     // A day early, since the database's clock may be in another zone.
-    const std::string time = since ? request.brief.zone().format(*since - day_s, "%Y-%m-%d %H:%M:%S") : "";
-    return read_summary_table(*request.database, time, request.brief.selection.clusters, tick);
+    const std::string time = since ? request.spec.zone().format(*since - day_s, "%Y-%m-%d %H:%M:%S") : "";
+    return read_summary_table(*request.database, time, request.spec.selection.clusters, tick);
 }
 
 std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
-    const Selection& selection = request_.brief.selection;
+    const Selection& selection = request_.spec.selection;
     Sacct sacct{request_.sacct_timeout_s, tick_};
     std::optional<File> slices;
     sacct.jobs_in(*selection.window, selection.clusters,
@@ -69,7 +69,7 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
                   });
     File jobs = slices ? std::move(*slices) : File::temporary();
 
-    Interest interest{request_.brief, false};
+    Interest interest{request_.spec, false};
     JobNumbers need_steps;
     std::set<std::string, std::less<>> clusters;
     std::set<std::string, std::less<>> partitions;
@@ -78,7 +78,7 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
         visibility.add(job);
         if (!clusters.contains(job.cluster)) clusters.emplace(job.cluster);
         if (!partitions.contains(job.partition)) partitions.emplace(job.partition);
-        if (job.state.phase == Phase::ended && !supplements.stored_for(job) && interest.wants(job)) {
+        if (job.state.phase == Phase::ended && !external.stored_for(job) && interest.wants(job)) {
             need_steps[std::string{job.cluster}].insert(*job.slurm_number());
         }
     });
@@ -97,26 +97,26 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
 }
 
 AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
-    const Brief& brief = request_.brief;
+    const RunSpec& spec = request_.spec;
     if (request_.lacks_accounting)
         warnings.emplace_back("there is no --input and no sacct on PATH, so only pods and labels count");
-    if (brief.task == Task::telemetry || request_.lacks_accounting) return {};
+    if (spec.task == Task::telemetry || request_.lacks_accounting) return {};
     if ((request_.cancels() || request_.wants_running_summaries()) && !request_.prometheus && !has_telemetry) {
         warnings.emplace_back(
             "running jobs cannot be measured: there is no PROM_SERVER in Jobstats' config.py, no key "
             "prometheus-server, and no --telemetry");
     }
-    const auto& window = brief.selection.window;
-    supplements.stored = fetch_stored_summaries(request_, window ? Maybe{window->start} : Maybe{}, tick_);
+    const auto& window = spec.selection.window;
+    external.stored = fetch_stored_summaries(request_, window ? Maybe{window->start} : Maybe{}, tick_);
     if (request_.is_live()) return {{}, call_sacct(has_telemetry)};
     return open_inputs(request_.inputs, resolver_, tick_);
 }
 
 ThreadsByCluster Sources::fetch_threads() const {
-    const Brief& brief = request_.brief;
-    if (!request_.is_live() || brief.task == Task::telemetry || request_.cancels()) return {};
+    const RunSpec& spec = request_.spec;
+    if (!request_.is_live() || spec.task == Task::telemetry || request_.cancels()) return {};
     try {
-        return ask_sinfo_for_threads(brief.selection.clusters, tick_);
+        return ask_sinfo_for_threads(spec.selection.clusters, tick_);
     } catch (const Error&) {
         // The analysis can do without, and `sluice doctor` gives the reason.
         return {};
@@ -126,10 +126,10 @@ ThreadsByCluster Sources::fetch_threads() const {
 void Sources::fetch_running_summaries(const WorkPlan& plan) {
     if (!request_.prometheus || !request_.wants_running_summaries()) return;
     const PrometheusSettings& settings = *request_.prometheus;
-    const std::int64_t now = request_.brief.circumstances.now;
-    Interest interest{request_.brief, true};
+    const std::int64_t now = request_.spec.context.now;
+    Interest interest{request_.spec, true};
     std::map<JobKey, WatchedJob> jobs;
-    JobReader{plan, std::nullopt, request_.brief.dump_zone(), tick_}.read([&](const Job& job, Ticket /*ticket*/) {
+    JobReader{plan, std::nullopt, request_.spec.dump_zone(), tick_}.read([&](const Job& job, RecordId /*record_id*/) {
         if (job.state.phase != Phase::running || !job.start || !interest.wants(job)) return;
         const std::int64_t end = std::min(now, *job.start + *job.elapsed_s);
         const WatchedJob watched{std::string{job.cluster},
@@ -146,13 +146,13 @@ void Sources::fetch_running_summaries(const WorkPlan& plan) {
     std::vector<std::vector<Term>> questions;
     questions.reserve(jobs.size());
     for (const auto& [key, job] : jobs)
-        questions.push_back(summary_terms(job, settings, request_.brief.telemetry_settings.working_power_mw));
+        questions.push_back(summary_terms(job, settings, request_.spec.telemetry_settings.working_power_mw));
     const std::vector<Answer> answers =
         ask_prometheus(settings, questions, now, std::chrono::steady_clock::time_point::max(), tick_);
     auto answer = answers.begin();
     for (const auto& [key, job] : jobs) {
-        auto summary = summary_from(job, answer->points, settings, request_.brief.telemetry_settings.min_coverage_ppm);
-        if (summary && answer->problem.empty()) supplements.running.emplace(key, std::move(*summary));
+        auto summary = summary_from(job, answer->points, settings, request_.spec.telemetry_settings.min_coverage_ppm);
+        if (summary && answer->problem.empty()) external.running.emplace(key, std::move(*summary));
         const std::string failure = "running jobs are left out: " + answer->problem;
         if (!answer++->problem.empty() && !is_listed(failures, failure)) failures.push_back(failure);
     }

@@ -30,7 +30,7 @@ public:
     // Empty unless the run is live and gets an answer from sinfo.
     ThreadsByCluster fetch_threads() const;
 
-    Supplements supplements;
+    ExternalSummaries external;
     std::string hidden_jobs;  // which jobs sacct keeps from this user; empty if none
     std::vector<std::string> warnings;
     std::vector<std::string> failures;  // the run goes on without that source, but does not end with status 0

@@ -17,12 +17,12 @@ constexpr std::uint64_t units_per_host = 4;
 // About what a compressed byte costs, in plain ones.
 constexpr std::uint64_t compressed_weight = 4;
 
-std::string name_unnamed_cluster(const WorkPlan& plan, const Brief& brief) {
+std::string name_unnamed_cluster(const WorkPlan& plan, const RunSpec& spec) {
     const AccountingFile* file = plan.file_without(Field::cluster);
     if (!file) return "";
-    std::set<std::string> names{brief.selection.clusters.begin(), brief.selection.clusters.end()};
-    for (const AlertOrder& alert : brief.alerts) {
-        if (brief.selection.clusters.empty() && alert.section.has("cluster"))
+    std::set<std::string> names{spec.selection.clusters.begin(), spec.selection.clusters.end()};
+    for (const AlertSection& alert : spec.alerts) {
+        if (spec.selection.clusters.empty() && alert.section.has("cluster"))
             names.insert(alert.section.text("cluster"));
     }
     const auto has_cluster = [](const AccountingFile& each) { return each.layout.fields().has(Field::cluster); };
@@ -103,16 +103,16 @@ void warn_of_unlike_ids(WorkPlan& plan) {
 
 // Beside other inputs, a store that is no longer fed would go unnoticed.
 void warn_of_stale_stores(WorkPlan& plan, const AccountingInputs& inputs, const Request& request) {
-    const std::optional<Window>& window = request.brief.selection.window;
-    if (!window || request.brief.task == Task::ingest || request.brief.task == Task::replay ||
+    const std::optional<Window>& window = request.spec.selection.window;
+    if (!window || request.spec.task == Task::ingest || request.spec.task == Task::replay ||
         inputs.stores.size() + inputs.files.size() == 1)
         return;
     for (const StoreSnapshot& store : inputs.stores) {
         Maybe last;
-        for (const Segment& segment : store.manifest().segments) raise(last, segment.reach.most);
+        for (const Segment& segment : store.manifest().segments) keep_max(last, segment.reach.most);
         if (last && last < window->start)
             plan.warnings.push_back(
-                fmt::format("{} ends at {}, before the window", store.folder(), request.brief.zone().iso(*last)));
+                fmt::format("{} ends at {}, before the window", store.folder(), request.spec.zone().iso(*last)));
     }
 }
 
@@ -138,11 +138,11 @@ std::uint64_t WorkPlan::total_bytes() const {
 
 WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick) {
     WorkPlan plan;
-    if (request.is_live()) plan.fetched_at = request.brief.circumstances.now;
+    if (request.is_live()) plan.fetched_at = request.spec.context.now;
     plan.may_repeat_runs = !is_one_settled_store(inputs);
     // A record outside the window can supersede one inside it.
     const std::optional<Window> window =
-        plan.may_repeat_runs || request.brief.task == Task::explain ? std::nullopt : request.brief.selection.window;
+        plan.may_repeat_runs || request.spec.task == Task::explain ? std::nullopt : request.spec.selection.window;
     for (const StoreSnapshot& store : inputs.stores)
         add_segments(plan, store.folder(), store.manifest().segments, window);
 
@@ -153,7 +153,7 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         std::uint64_t byte_weight;
     };
     std::vector<Cut> cuts;
-    ArchiveSurvey archives{request.brief.dump_zone(), tick};
+    ArchiveSurvey archives{request.spec.dump_zone(), tick};
     std::vector<std::size_t> job_archives;
     for (const InputPath& input : inputs.files) {
         tick(0);
@@ -169,9 +169,9 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
     }
     complete_archives(plan, archives, job_archives);
     warn_of_unlike_ids(plan);
-    check_selectable(plan, request.brief.selection);
+    check_selectable(plan, request.spec.selection);
     plan.identity = choose_identity(plan);
-    plan.unnamed_cluster = name_unnamed_cluster(plan, request.brief);
+    plan.unnamed_cluster = name_unnamed_cluster(plan, request.spec);
 
     const std::uint64_t unit_bytes =
         request.unit_bytes > 0 ? request.unit_bytes : plan.total_bytes() / (hosts * units_per_host) + 1;

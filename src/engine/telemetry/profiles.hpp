@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-inline void reduce_profile(const LogFile& log, Reducer& reducer) {
+inline void reduce_profile(const TelemetryFile& log, Reducer& reducer) {
     const Profile profile = read_profile(log.input.path, log.input.name);
     for (const ProfiledStep& step : profile.steps) {
         NodeSums sums;

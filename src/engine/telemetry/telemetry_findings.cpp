@@ -29,8 +29,8 @@ void warn_of(const std::set<std::string>& names, std::string_view problem, std::
 }  // namespace
 
 // A log can lack some of its node's GPUs, so a higher index or a larger job also counts as proof of more.
-LoggedNodes LogPlan::judge_nodes(const TelemetrySettings& settings, std::int64_t clock_s) {
-    std::map<std::pair<std::string, LogFormat>, std::set<std::string>> gpus;
+LoggedNodes TelemetryPlan::judge_nodes(const TelemetrySettings& settings, std::int64_t clock_s) {
+    std::map<std::pair<std::string, TelemetryFormat>, std::set<std::string>> gpus;
     LoggedNodes nodes;
     LogClocks clocks;
     for (const Entry& file : files_) {
@@ -54,7 +54,7 @@ LoggedNodes LogPlan::judge_nodes(const TelemetrySettings& settings, std::int64_t
     return nodes;
 }
 
-GpuNames LogPlan::gpu_names() const {
+GpuNames TelemetryPlan::gpu_names() const {
     GpuNames names;
     for (const Entry& file : files_) {
         for (const SeriesReport& series : file.report.series) names.learn(series);
@@ -62,10 +62,10 @@ GpuNames LogPlan::gpu_names() const {
     return names;
 }
 
-std::vector<GpuState> LogPlan::states(std::int64_t max_gap_s) const {
+std::vector<GpuState> TelemetryPlan::states(std::int64_t max_gap_s) const {
     const GpuNames names = gpu_names();
     const std::set<std::string> merged = names.merged_nodes();
-    std::vector<std::pair<LogFormat, GpuState>> states;
+    std::vector<std::pair<TelemetryFormat, GpuState>> states;
     for (const Entry& file : files_) {
         for (const SeriesReport& series : file.report.series) {
             if (!series.state || clock_faults_.contains(series.key.node) || merged.contains(series.key.node)) continue;
@@ -77,7 +77,7 @@ std::vector<GpuState> LogPlan::states(std::int64_t max_gap_s) const {
     return join_states(std::move(states), max_gap_s);
 }
 
-std::vector<GpuRow> LogPlan::rows() const {
+std::vector<GpuRow> TelemetryPlan::rows() const {
     struct Tally {
         GpuRow row;
         std::int64_t values = 0;
@@ -92,11 +92,11 @@ std::vector<GpuRow> LogPlan::rows() const {
             tally.row.dropped_samples += series.dropped;
             tally.values += series.utilization_samples;
             tally.sum_ppm += series.sum_ppm;
-            raise(tally.row.max_memory_bytes, series.max_used_bytes);
+            keep_max(tally.row.max_memory_bytes, series.max_used_bytes);
             for (std::size_t channel = 0; channel < series.first_ms.size(); ++channel) {
                 if (series.first_ms[channel] == no_time) continue;
-                reduce(tally.row.first_epoch, series.first_ms[channel] / 1000);
-                raise(tally.row.last_epoch, series.last_ms[channel] / 1000);
+                keep_min(tally.row.first_epoch, series.first_ms[channel] / 1000);
+                keep_max(tally.row.last_epoch, series.last_ms[channel] / 1000);
             }
         }
     }
@@ -113,13 +113,13 @@ std::vector<GpuRow> LogPlan::rows() const {
     return rows;
 }
 
-void LogPlan::warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const {
+void TelemetryPlan::warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const {
     std::set<std::string> problems;
     bool has_samples = false;
     bool is_failure = false;
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
-        has_samples |= report.problem.empty() && file.log.format != LogFormat::prolog_log;
+        has_samples |= report.problem.empty() && file.log.format != TelemetryFormat::prolog_log;
         if (report.problem.empty()) continue;
         problems.insert(report.problem);
         // To show that a file holds no known measure is a true answer to the question of what it holds.
@@ -143,7 +143,7 @@ void LogPlan::warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const {
             totals.warnings);
 }
 
-TelemetryTotals LogPlan::totals(bool has_jobs) const {
+TelemetryTotals TelemetryPlan::totals(bool has_jobs) const {
     TelemetryTotals totals;
     totals.files = std::ssize(files_);
     warn_of_nodes(has_jobs, totals);

@@ -17,14 +17,14 @@ bool is_on_gpus(const Job& job) {
 
 }  // namespace
 
-std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, Ticket ticket) const {
-    const Selection& selection = brief_.selection;
+std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, RecordId record_id) const {
+    const Selection& selection = spec_.selection;
     // Jobs of other partitions are sent too, since they show that a node was shared.
     if (!job.ran() || !job.start || !selection.in_window(job) || !selection.in_clusters(job)) return std::nullopt;
     if (job.doubt() != Unmeasured::none) return std::nullopt;
     const bool is_task = job.id.kind == JobId::Kind::array_task;
     JobInterval interval;
-    interval.ticket = ticket;
+    interval.record_id = record_id;
     interval.start_s = *job.start;
     interval.end_s = job.run_end();
     interval.raw_id = job.slurm_number().value_or(-1);
@@ -35,16 +35,16 @@ std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, Ticket tic
     interval.host_rank = team_.rank();
     interval.cluster_hash = XXH32(job.cluster.data(), job.cluster.size(), 0);
     interval.is_running = job.state.phase == Phase::running;
-    if (brief_.telemetry_settings.states_until_s) interval.id_and_user = fmt::format("{} {}", job.id_text, job.user);
+    if (spec_.telemetry_settings.states_until_s) interval.id_and_user = fmt::format("{} {}", job.id_text, job.user);
     interval.on_gpus = is_on_gpus(job);
     interval.on_one_node = count_hosts(job.node_list) == 1;
     interval.is_wanted = selection.in_partitions(job);
     return interval;
 }
 
-void TelemetryJoin::add(const Job& job, Ticket ticket) {
+void TelemetryJoin::add(const Job& job, RecordId record_id) {
     if (!is_on_gpus(job)) return;
-    if (const auto interval = interval_of(job, ticket)) jobs_.push_back({*interval, std::string{job.node_list}});
+    if (const auto interval = interval_of(job, record_id)) jobs_.push_back({*interval, std::string{job.node_list}});
 }
 
 void TelemetryJoin::send_intervals(const Round& round) {
@@ -62,9 +62,9 @@ void TelemetryJoin::send_intervals(const Round& round) {
     // With a span, no job was kept.
     const std::optional<Window>& span = round.span;
     if (span ? span->start < span->end : round.needs_all_jobs) {
-        reader_.read([&](const Job& job, Ticket ticket) {
+        reader_.read([&](const Job& job, RecordId record_id) {
             if (is_on_gpus(job) ? !span : !round.needs_all_jobs) return;
-            const auto interval = interval_of(job, ticket);
+            const auto interval = interval_of(job, record_id);
             if (interval && (!span || (interval->start_s < span->end && interval->end_s >= span->start)))
                 place(*interval, job.node_list);
         });
@@ -77,8 +77,8 @@ void TelemetryJoin::send_intervals(const Round& round) {
     }
 }
 
-std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
-    LogPlan::Tasks tasks = plan.next_tasks(brief_.task != Task::telemetry);
+std::vector<int> TelemetryJoin::announce_round(TelemetryPlan& plan) {
+    TelemetryPlan::Tasks tasks = plan.next_tasks(spec_.task != Task::telemetry);
     Round for_hosts;
     for_hosts.is_last = tasks.empty();
     for_hosts.span = plan.time_span();
@@ -86,19 +86,19 @@ std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
     for (const auto& [worker, list] : tasks) {
         workers.push_back(worker);
         std::set<std::string>& nodes = for_hosts.nodes_by_worker[worker];
-        for (const LogTask& task : list) {
+        for (const TelemetryTask& task : list) {
             nodes.insert(plan.nodes_of(task).begin(), plan.nodes_of(task).end());
             for_hosts.needs_all_jobs |= plan.needs_all_jobs(task);
         }
     }
     if (for_hosts.is_last) {
         for (const int worker : plan.workers()) for_hosts.nodes_by_worker.try_emplace(worker);
-        for_hosts.nodes = plan.judge_nodes(brief_.telemetry_settings, system_time_us() / 1'000'000);
+        for_hosts.nodes = plan.judge_nodes(spec_.telemetry_settings, system_time_us() / 1'000'000);
     }
     const auto send = [&](int rank, Round round) {
         if (const auto own = tasks.find(rank); own != tasks.end()) {
             round.tasks = std::move(own->second);
-            round.grants = plan.grants_on(for_hosts.nodes_by_worker[rank]);
+            round.allocations = plan.allocations_on(for_hosts.nodes_by_worker[rank]);
         }
         team_.send(rank, Topic::round, round);
     };
@@ -109,8 +109,8 @@ std::vector<int> TelemetryJoin::announce_round(LogPlan& plan) {
     return workers;
 }
 
-JobReadings TelemetryJoin::run(LogPlan* plan) {
-    LogWorker worker{team_, brief_.telemetry_settings, reduce_profile};
+JobReadings TelemetryJoin::run(TelemetryPlan* plan) {
+    TelemetryWorker worker{team_, spec_.telemetry_settings, reduce_profile};
     Round round;
     while (!round.is_last) {
         const std::vector<int> reporters = plan ? announce_round(*plan) : std::vector<int>{};
@@ -130,7 +130,7 @@ JobReadings TelemetryJoin::run(LogPlan* plan) {
         traffic_.bytes_read += traffic.bytes_read;
         traffic_.bytes_sent += traffic.bytes_sent;
     }
-    return {std::move(sums), std::move(round.nodes), brief_.telemetry_settings, brief_.dump_zone()};
+    return {std::move(sums), std::move(round.nodes), spec_.telemetry_settings, spec_.dump_zone()};
 }
 
 }  // namespace sluice

@@ -16,14 +16,14 @@ namespace sluice {
 
 class TelemetryJoin {
 public:
-    TelemetryJoin(Team& team, const Brief& brief, JobReader& reader) : team_{team}, brief_{brief}, reader_{reader} {}
+    TelemetryJoin(Team& team, const RunSpec& spec, JobReader& reader) : team_{team}, spec_{spec}, reader_{reader} {}
 
     void clear() { jobs_.clear(); }
     // Keeps only jobs with GPUs. The others are read again if some file has figures for them.
-    void add(const Job& job, Ticket ticket);
+    void add(const Job& job, RecordId record_id);
 
     // All hosts call this together; `plan` is given on rank 0 alone.
-    JobReadings run(LogPlan* plan);
+    JobReadings run(TelemetryPlan* plan);
     const Traffic& traffic() const { return traffic_; }
 
 private:
@@ -33,12 +33,12 @@ private:
     };
 
     // Gives the ranks that will report.
-    std::vector<int> announce_round(LogPlan& plan);
-    std::optional<JobInterval> interval_of(const Job& job, Ticket ticket) const;
+    std::vector<int> announce_round(TelemetryPlan& plan);
+    std::optional<JobInterval> interval_of(const Job& job, RecordId record_id) const;
     void send_intervals(const Round& round);
 
     Team& team_;
-    const Brief& brief_;
+    const RunSpec& spec_;
     JobReader& reader_;
     std::vector<PlacedJob> jobs_;
     Traffic traffic_;  // on rank 0

@@ -23,7 +23,7 @@ struct FileSpan {
 };
 
 // A last sample that stands apart may have a wrong time, so it hides only its own copy.
-void add_floors(std::vector<FileSpan>& spans, std::size_t channel, std::vector<Floors>& floors) {
+void add_floors(std::vector<FileSpan>& spans, std::size_t channel, std::vector<CoveredUntil>& covered_until) {
     std::sort(spans.begin(), spans.end());
     std::int64_t reached_ms = no_time;
     std::set<std::int64_t> ends_ms;
@@ -32,18 +32,18 @@ void add_floors(std::vector<FileSpan>& spans, std::size_t channel, std::vector<F
                                           ? reached_ms
                                           : std::max(reached_ms, span.last_ms);
         if (span.first_ms <= floor_ms)
-            floors[span.file].try_emplace(*span.key, no_times).first->second[channel] = floor_ms;
+            covered_until[span.file].try_emplace(*span.key, no_times).first->second[channel] = floor_ms;
         reached_ms = std::max(reached_ms, span.sure_last_ms);
     }
 }
 
 }  // namespace
 
-void LogPlan::add_catalog(const std::vector<int>& ranks, std::vector<LogFile> logs) {
-    for (LogFile& log : logs) {
-        for (const auto& [node, gpus] : std::exchange(log.grants, {})) {
+void TelemetryPlan::add_catalog(const std::vector<int>& ranks, std::vector<TelemetryFile> logs) {
+    for (TelemetryFile& log : logs) {
+        for (const auto& [node, gpus] : std::exchange(log.allocations, {})) {
             for (const auto& [gpu, list] : gpus)
-                std::copy(list.begin(), list.end(), std::back_inserter(grants_[node][gpu]));
+                std::copy(list.begin(), list.end(), std::back_inserter(allocations_[node][gpu]));
         }
         auto& seen_by =
             sightings_[{std::filesystem::path{log.input.name}.filename(), log.node, log.size, log.head_hash}];
@@ -53,15 +53,15 @@ void LogPlan::add_catalog(const std::vector<int>& ranks, std::vector<LogFile> lo
     }
 }
 
-std::uint64_t LogPlan::total_bytes() const {
+std::uint64_t TelemetryPlan::total_bytes() const {
     std::uint64_t total = 0;
     for (const auto& [identity, seen_by] : sightings_) total += seen_by.begin()->second.size;
     return total;
 }
 
 // The largest first, each to the least loaded rank that sees it.
-void LogPlan::assign() {
-    std::vector<const std::map<int, LogFile>*> choices;
+void TelemetryPlan::assign() {
+    std::vector<const std::map<int, TelemetryFile>*> choices;
     choices.reserve(sightings_.size());
     for (const auto& [identity, seen_by] : sightings_) choices.push_back(&seen_by);
     std::vector<std::size_t> order(choices.size());
@@ -81,8 +81,8 @@ void LogPlan::assign() {
 }
 
 // A sample not later than the last one of its GPU is dropped, across files as within one.
-std::vector<Floors> LogPlan::find_floors() const {
-    std::vector<Floors> floors(files_.size());
+std::vector<CoveredUntil> TelemetryPlan::find_covered_until() const {
+    std::vector<CoveredUntil> covered_until(files_.size());
     // A file that gives no UUID is of the same GPU as those that agree on one.
     const auto without_uuid = [](const SeriesKey& key) { return SeriesKey{key.node, key.gpu, key.format}; };
     std::map<SeriesKey, std::set<std::string>> uuids;
@@ -102,16 +102,16 @@ std::vector<Floors> LogPlan::find_floors() const {
                      &series.key});
             }
         }
-        for (auto& [key, files] : spans) add_floors(files, channel, floors);
+        for (auto& [key, files] : spans) add_floors(files, channel, covered_until);
     }
-    return floors;
+    return covered_until;
 }
 
-LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
+TelemetryPlan::Tasks TelemetryPlan::next_tasks(bool has_jobs) {
     Tasks tasks;
     if (++rounds_ > 2) return tasks;
     if (rounds_ == 1) assign();
-    std::vector<Floors> floors = find_floors();
+    std::vector<CoveredUntil> covered_until = find_covered_until();
     for (std::uint32_t index = 0; index < files_.size(); ++index) {
         Entry& file = files_[index];
         bool has_new_nodes = false;
@@ -120,41 +120,42 @@ LogPlan::Tasks LogPlan::next_tasks(bool has_jobs) {
         file.needs_all_jobs |= !file.report.nodes_of_all_jobs.empty();
         for (const SeriesReport& series : file.report.series)
             has_new_nodes |= file.nodes.insert(series.key.node).second;
-        if (rounds_ == 1 || finds_span_ || !floors[index].empty() || (has_new_nodes && has_jobs)) {
-            tasks[file.rank].push_back({index, file.log, std::move(floors[index])});
+        if (rounds_ == 1 || finds_span_ || !covered_until[index].empty() || (has_new_nodes && has_jobs)) {
+            tasks[file.rank].push_back({index, file.log, std::move(covered_until[index])});
         }
     }
     return tasks;
 }
 
-void LogPlan::add_reports(FileReports&& reports) {
+void TelemetryPlan::add_reports(FileReports&& reports) {
     for (auto& [index, report] : reports) files_.at(index).report = std::move(report);
 }
 
-std::optional<Window> LogPlan::time_span() const {
+std::optional<Window> TelemetryPlan::time_span() const {
     if (!finds_span_) return std::nullopt;
     Maybe first_ms;
     Maybe last_ms;
     for (const Entry& file : files_) {
-        reduce(first_ms, file.report.node_first_ms);
-        raise(last_ms, file.report.node_last_ms);
+        keep_min(first_ms, file.report.node_first_ms);
+        keep_max(last_ms, file.report.node_last_ms);
         for (const SeriesReport& series : file.report.series) {
-            for (const std::int64_t time_ms : series.first_ms) reduce(first_ms, time_ms == no_time ? Maybe{} : time_ms);
-            for (const std::int64_t time_ms : series.last_ms) raise(last_ms, time_ms);
+            for (const std::int64_t time_ms : series.first_ms)
+                keep_min(first_ms, time_ms == no_time ? Maybe{} : time_ms);
+            for (const std::int64_t time_ms : series.last_ms) keep_max(last_ms, time_ms);
         }
     }
     return first_ms ? Window{*first_ms / 1000, *last_ms / 1000 + 1} : Window{};
 }
 
-Grants LogPlan::grants_on(const std::set<std::string>& nodes) const {
-    Grants grants;
+PrologAllocations TelemetryPlan::allocations_on(const std::set<std::string>& nodes) const {
+    PrologAllocations allocations;
     for (const std::string& node : nodes) {
-        if (const auto found = grants_.find(node); found != grants_.end()) grants.insert(*found);
+        if (const auto found = allocations_.find(node); found != allocations_.end()) allocations.insert(*found);
     }
-    return grants;
+    return allocations;
 }
 
-std::vector<int> LogPlan::workers() const {
+std::vector<int> TelemetryPlan::workers() const {
     std::set<int> ranks;
     for (const Entry& file : files_) ranks.insert(file.rank);
     return {ranks.begin(), ranks.end()};

@@ -25,26 +25,26 @@ struct TelemetryTotals {
     std::set<std::string> clock_warnings;  // those of them that leave a node unmeasured for its clock
 };
 
-class LogPlan {
+class TelemetryPlan {
 public:
     // `ranks` can all read `logs`, except a private one, which is the first rank's.
-    void add_catalog(const std::vector<int>& ranks, std::vector<LogFile> logs);
+    void add_catalog(const std::vector<int>& ranks, std::vector<TelemetryFile> logs);
 
     // For years of jobs and days of telemetry: the first round goes without jobs, and the second with those of its
     // span.
     void find_time_span_first() { finds_span_ = true; }
     std::optional<Window> time_span() const;
 
-    using Tasks = std::map<int, std::vector<LogTask>>;  // by rank
+    using Tasks = std::map<int, std::vector<TelemetryTask>>;  // by rank
 
     // Every file at first, then those to be read again, then none.
     Tasks next_tasks(bool has_jobs);
     void add_reports(FileReports&& reports);
 
     // The nodes whose jobs a task needs.
-    const std::set<std::string>& nodes_of(const LogTask& task) const { return files_[task.index].nodes; }
-    bool needs_all_jobs(const LogTask& task) const { return files_[task.index].needs_all_jobs; }
-    Grants grants_on(const std::set<std::string>& nodes) const;
+    const std::set<std::string>& nodes_of(const TelemetryTask& task) const { return files_[task.index].nodes; }
+    bool needs_all_jobs(const TelemetryTask& task) const { return files_[task.index].needs_all_jobs; }
+    PrologAllocations allocations_on(const std::set<std::string>& nodes) const;
     std::vector<int> workers() const;
     std::uint64_t total_bytes() const;
 
@@ -57,7 +57,7 @@ public:
 
 private:
     struct Entry {
-        LogFile log;
+        TelemetryFile log;
         int rank = 0;
         std::set<std::string> nodes;
         bool needs_all_jobs = false;
@@ -70,11 +70,11 @@ private:
     GpuNames gpu_names() const;
     void warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const;
     void assign();
-    std::vector<Floors> find_floors() const;
+    std::vector<CoveredUntil> find_covered_until() const;
 
-    std::map<Identity, std::map<int, LogFile>> sightings_;
+    std::map<Identity, std::map<int, TelemetryFile>> sightings_;
     std::vector<Entry> files_;
-    Grants grants_;
+    PrologAllocations allocations_;
     std::map<std::string, std::string> clock_faults_;  // by node
     bool fails_on_bad_logs_ = false;
     bool finds_span_ = false;

@@ -52,7 +52,7 @@ std::int64_t take_big_endian(std::string_view& bytes, int size) {
     return static_cast<std::int64_t>(number);
 }
 
-class ExporterTextReader final : public LogReader {
+class ExporterTextReader final : public TelemetryReader {
 public:
     ExporterTextReader(const ReaderSetup& setup, const MetricChanges& metrics, Tick tick)
         : setup_{setup}, table_{metrics, "telemetry-metrics"}, tick_{std::move(tick)}, times_{setup.zone} {}
@@ -273,7 +273,7 @@ private:
     std::deque<Subject> subjects_;
     absl::flat_hash_map<const void*, Subject*> subjects_by_identity_;
     KnownSeries<Series> known_;
-    SortedSpool dumped_{sort_run_bytes};
+    ExternalSort dumped_{sort_run_bytes};
     std::string sort_key_;
     std::string first_name_;
     bool has_known_name_ = false;
@@ -291,8 +291,8 @@ bool is_exporter_text(std::string_view head) {
     return false;
 }
 
-std::unique_ptr<LogReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
-                                                const Tick& tick) {
+std::unique_ptr<TelemetryReader> exporter_text_reader(const ReaderSetup& setup, const MetricChanges& metrics,
+                                                      const Tick& tick) {
     return std::make_unique<ExporterTextReader>(setup, metrics, tick);
 }
 

@@ -21,7 +21,7 @@ namespace {
 
 using namespace smi;
 
-class SmiCsvReader final : public LogReader {
+class SmiCsvReader final : public TelemetryReader {
 public:
     explicit SmiCsvReader(const ReaderSetup& setup)
         : setup_{setup}, times_{setup.zone}, columns_{setup.fields}, processes_{setup.reducer} {}
@@ -336,7 +336,7 @@ private:
     std::string header_line_;
     bool has_unknown_rows_ = false;
     std::int64_t most_milliwatts_ = most_of(Measure::power);
-    Claim no_claim_;
+    LabelMatch no_claim_;
     std::int64_t last_ms_ = 0;
     std::int64_t unnamed_rows_ = 0;
     std::int64_t burst_rows_ = 0;
@@ -358,7 +358,7 @@ bool is_smi_processes(std::string_view head, const std::vector<std::string>& fie
     return Columns{fields}.lists_processes();
 }
 
-std::unique_ptr<LogReader> smi_csv_reader(const ReaderSetup& setup) {
+std::unique_ptr<TelemetryReader> smi_csv_reader(const ReaderSetup& setup) {
     return std::make_unique<SmiCsvReader>(setup);
 }
 

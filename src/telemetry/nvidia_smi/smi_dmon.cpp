@@ -57,7 +57,7 @@ std::optional<Columns> parse_header(std::string_view line) {
     return columns;
 }
 
-class DmonReader final : public LogReader {
+class DmonReader final : public TelemetryReader {
 public:
     explicit DmonReader(const ReaderSetup& setup) : setup_{setup}, times_{setup.zone} {}
 
@@ -156,7 +156,7 @@ bool is_smi_dmon(std::string_view head) {
     return false;
 }
 
-std::unique_ptr<LogReader> smi_dmon_reader(const ReaderSetup& setup) {
+std::unique_ptr<TelemetryReader> smi_dmon_reader(const ReaderSetup& setup) {
     return std::make_unique<DmonReader>(setup);
 }
 

@@ -29,7 +29,7 @@ bool holds(const JobInterval& job, std::int64_t time_ms, Owners& owners) {
 
 }  // namespace
 
-const JobInterval* Claim::holder_at(std::int64_t time_ms, Owners& owners) const {
+const JobInterval* LabelMatch::holder_at(std::int64_t time_ms, Owners& owners) const {
     const JobInterval* holder = nullptr;
     int holders = 0;
     for (const JobInterval* job : jobs) {
@@ -40,7 +40,7 @@ const JobInterval* Claim::holder_at(std::int64_t time_ms, Owners& owners) const 
 
 Timeline::Timeline(std::vector<const JobInterval*> jobs) {
     std::sort(jobs.begin(), jobs.end(), [](const auto* a, const auto* b) {
-        return std::tie(a->start_s, a->ticket) < std::tie(b->start_s, b->ticket);
+        return std::tie(a->start_s, a->record_id) < std::tie(b->start_s, b->record_id);
     });
     jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
     std::int64_t busy_until_s = no_time;
@@ -80,7 +80,7 @@ NodeJobs::NodeJobs(const std::vector<JobInterval>& jobs) {
     if (std::all_of(jobs.begin(), jobs.end(), is_local)) sole_jobs_ = Timeline{std::move(all)};
 }
 
-void NodeJobs::add_claimed(std::string_view label, Claim& claim) const {
+void NodeJobs::add_claimed(std::string_view label, LabelMatch& claim) const {
     const auto id = parse_job_id(label);
     if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return;
     const auto [begin, end] =
@@ -100,12 +100,12 @@ void NodeJobs::describe(SeriesReport& report) const {
     report.node_gpus_at_least = most_gpus_;
 }
 
-Attribution::Attribution(const JobsByNode& jobs, const Grants& grants) {
+Attribution::Attribution(const JobsByNode& jobs, const PrologAllocations& allocations) {
     for (const auto& [node, intervals] : jobs) nodes_.try_emplace(node, intervals);
-    for (const auto& [node, gpus] : grants) {
+    for (const auto& [node, gpus] : allocations) {
         for (const auto& [gpu, list] : gpus) {
             auto& runs = granted_[{node, gpu}];
-            for (const Grant& grant : list) {
+            for (const PrologAllocation& grant : list) {
                 const JobInterval* run = run_of(node, grant);
                 if (run) runs.emplace_back(run, grant.has_uuids);
                 Maybe& end_s = grant_ends_[{node, gpu}][{grant.time_s, grant.job}];
@@ -116,7 +116,7 @@ Attribution::Attribution(const JobsByNode& jobs, const Grants& grants) {
 }
 
 // A requeued job keeps its id and can get other GPUs, so a grant is for the one run that its time points to.
-const JobInterval* Attribution::run_of(std::string_view node, const Grant& grant) const {
+const JobInterval* Attribution::run_of(std::string_view node, const PrologAllocation& grant) const {
     const std::int64_t early_s = grant.is_epilog ? 0 : clock_slack_s;
     const std::int64_t late_s = grant.is_epilog ? epilog_slack_s : clock_slack_s;
     const JobInterval* found = nullptr;
@@ -161,8 +161,8 @@ const NodeJobs& Attribution::anywhere() const {
     return found == nodes_.end() ? none_ : found->second;
 }
 
-Claim Attribution::claim(std::string_view node, std::string_view label) const {
-    Claim claim;
+LabelMatch Attribution::claim(std::string_view node, std::string_view label) const {
+    LabelMatch claim;
     if (label.empty()) return claim;
     claim.label_hash = std::hash<std::string_view>{}(label) | 1;
     claim.is_number = parse_digits(label).has_value();

@@ -26,7 +26,7 @@ struct Owners {
 };
 
 // A sample's job label, looked up once for all the samples that carry it.
-struct Claim {
+struct LabelMatch {
     std::uint64_t label_hash = 0;  // 0 without a label
     std::vector<const JobInterval*> jobs;
     bool is_number = false;
@@ -60,7 +60,7 @@ public:
     // `jobs` must outlive this.
     explicit NodeJobs(const std::vector<JobInterval>& jobs);
 
-    void add_claimed(std::string_view label, Claim& claim) const;
+    void add_claimed(std::string_view label, LabelMatch& claim) const;
     const Timeline& sole_gpu_jobs() const { return sole_gpu_jobs_; }
     const JobInterval* sole_job_at(std::int64_t time_ms) const;
     const std::vector<const JobInterval*>& gpu_jobs() const { return gpu_jobs_; }
@@ -78,12 +78,12 @@ private:
 class Attribution {
 public:
     // `jobs` must outlive this.
-    explicit Attribution(const JobsByNode& jobs, const Grants& grants = {});
+    explicit Attribution(const JobsByNode& jobs, const PrologAllocations& allocations = {});
 
     const NodeJobs& on(std::string_view node) const;
     // Those whose nodes are unknown.
     const NodeJobs& anywhere() const;
-    Claim claim(std::string_view node, std::string_view label) const;
+    LabelMatch claim(std::string_view node, std::string_view label) const;
     // The jobs that a prolog log gives this GPU to. Where both have a UUID that decides, since an exporter's number may
     // be the minor number and not the index.
     const Timeline& granted(const std::string& node, std::string_view gpu, std::string_view uuid) const;
@@ -91,7 +91,7 @@ public:
     Maybe unknown_job_until(const std::string& node, std::string_view gpu, std::int64_t time_s) const;
 
 private:
-    const JobInterval* run_of(std::string_view node, const Grant& grant) const;
+    const JobInterval* run_of(std::string_view node, const PrologAllocation& grant) const;
 
     std::map<std::string_view, NodeJobs> nodes_;
     // Each run with whether its grant has UUIDs.

@@ -59,7 +59,7 @@ public:
         if (!dies_.empty()) finish_dies();
         flush();
         if (!reducer_.wants_moments()) return;
-        Moment& moment = scrape_.moment;
+        GpuSnapshot& moment = scrape_.moment;
         moment.time_ms = scrape_.time_ms;
         moment.pod = pod_;
         // Power or processes alone, from an exporter that is scraped at other moments, are no sample of use.
@@ -72,12 +72,12 @@ public:
 
 private:
     void note(const Sample& sample) {
-        Moment& moment = scrape_.moment;
+        GpuSnapshot& moment = scrape_.moment;
         const Measure measure = sample.measure;
         if (measure == Measure::utilization) moment.utilization_ppm = sample.value;
         if (measure == Measure::engine_activity) moment.engine_ppm = sample.value;
         if (measure == Measure::power) moment.power_mw = sample.value;
-        if (is_unit_activity(measure)) raise(moment.activity_ppm, sample.value);
+        if (is_unit_activity(measure)) keep_max(moment.activity_ppm, sample.value);
         if (measure == Measure::memory_used || measure == Measure::memory_used_and_reserved)
             moment.used_bytes = sample.value;
         has_process_ |= measure == Measure::process_memory || (measure == Measure::processes && sample.value > 0);
@@ -87,7 +87,7 @@ private:
     }
 
     void add_activity(const Sample& sample) {
-        if (sample.job.empty()) return raise(scrape_.held_activity, sample.value);
+        if (sample.job.empty()) return keep_max(scrape_.held_activity, sample.value);
         reducer_.add_activity(series_, scrape_.time_ms, sample.value, claim_of(sample.job));
     }
 
@@ -133,7 +133,7 @@ private:
     struct OneScrape {
         std::int64_t time_ms = no_time;
         Maybe used, free, reserved, total, job, held_activity;
-        Moment moment;
+        GpuSnapshot moment;
         ByChannel<std::optional<Maybe>> held;
     };
 
@@ -145,7 +145,7 @@ private:
         held.emplace(sample.value);
     }
 
-    const Claim& claim_of(std::string_view job) {
+    const LabelMatch& claim_of(std::string_view job) {
         if (job != job_) claim_ = reducer_.claim(series_, job_ = job);
         return claim_;
     }
@@ -161,7 +161,7 @@ private:
     std::string pod_;
     bool has_process_ = false;
     std::string job_;
-    Claim claim_;
+    LabelMatch claim_;
 };
 
 }  // namespace sluice

@@ -137,7 +137,7 @@ private:
                 const GpuRun run = merge(files, by_node);
                 most.other_work_ms = std::max({most.other_work_ms, run.other_work_ms, run.utilized_ms()});
                 most.other_work_samples = std::max(most.other_work_samples, run.other_work_samples);
-                raise(most.watch.last_busy, run.watch.last_busy);
+                keep_max(most.watch.last_busy, run.watch.last_busy);
                 if (run.covered_ms > best.covered_ms || (best.covered_ms == 0 && run.reading.used_bytes)) best = run;
             }
         }
@@ -163,9 +163,9 @@ private:
         for (const GpuSums& file : files) {
             const JobSums& sums = *file.sums;
             if (by_node ? !sums.by_node : !sums.by_label) continue;
-            raise(run.reading.used_bytes, sums.max_used_bytes);
-            raise(run.reading.total_bytes, file.series->total_bytes);
-            if (sums.last_busy_ms != no_time) raise(run.watch.last_busy, sums.last_busy_ms / 1000);
+            keep_max(run.reading.used_bytes, sums.max_used_bytes);
+            keep_max(run.reading.total_bytes, file.series->total_bytes);
+            if (sums.last_busy_ms != no_time) keep_max(run.watch.last_busy, sums.last_busy_ms / 1000);
             run.other_work_ms += sums.other_work_ms;
             run.other_work_samples += sums.other_work_samples;
             if (sums.samples == 0) continue;

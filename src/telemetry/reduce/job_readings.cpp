@@ -10,10 +10,10 @@ namespace sluice {
 namespace {
 
 template <class Item, class TicketOf>
-std::span<const Item> with_ticket(const std::vector<Item>& sorted, std::uint64_t ticket, TicketOf ticket_of) {
-    const auto begin =
-        std::partition_point(sorted.begin(), sorted.end(), [&](const Item& item) { return ticket_of(item) < ticket; });
-    return {begin, std::find_if(begin, sorted.end(), [&](const Item& item) { return ticket_of(item) != ticket; })};
+std::span<const Item> with_ticket(const std::vector<Item>& sorted, std::uint64_t record_id, TicketOf ticket_of) {
+    const auto begin = std::partition_point(sorted.begin(), sorted.end(),
+                                            [&](const Item& item) { return ticket_of(item) < record_id; });
+    return {begin, std::find_if(begin, sorted.end(), [&](const Item& item) { return ticket_of(item) != record_id; })};
 }
 
 // Elapsed leaves out the time that a job spent suspended. Less than a minute or a hundredth of it changes no figure.
@@ -31,8 +31,8 @@ JobReadings::JobReadings(Sums sums, LoggedNodes nodes, const TelemetrySettings& 
         for (const JobSums& job : series.jobs) entries_.push_back({&series, &job});
     }
     std::sort(entries_.begin(), entries_.end(), [](const GpuSums& a, const GpuSums& b) {
-        return std::tie(a.sums->ticket, a.series->key, a.sums->first_ms) <
-               std::tie(b.sums->ticket, b.series->key, b.sums->first_ms);
+        return std::tie(a.sums->record_id, a.series->key, a.sums->first_ms) <
+               std::tie(b.sums->record_id, b.series->key, b.sums->first_ms);
     });
 }
 
@@ -66,9 +66,9 @@ bool JobReadings::has_ambiguous_start(const Job& job) const {
     return !job.end || later_start_s + *job.elapsed_s <= latest_reading(*job.end) + 60;
 }
 
-const TelemetryReadings* JobReadings::of(const Job& job, std::uint64_t ticket) {
-    const auto gpus = with_ticket(entries_, ticket, [](const GpuSums& entry) { return entry.sums->ticket; });
-    const auto nodes = with_ticket(sums_.nodes, ticket, [](const NodeSums& sums) { return sums.ticket; });
+const TelemetryReadings* JobReadings::of(const Job& job, std::uint64_t record_id) {
+    const auto gpus = with_ticket(entries_, record_id, [](const GpuSums& entry) { return entry.sums->record_id; });
+    const auto nodes = with_ticket(sums_.nodes, record_id, [](const NodeSums& sums) { return sums.record_id; });
     const bool has_sums = !gpus.empty() || !nodes.empty();
     if (!has_sums && (job.gpus <= 0 || !job.start || !job.ran())) return nullptr;
     const Placement placement = place(job);

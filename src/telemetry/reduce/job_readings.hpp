@@ -18,7 +18,7 @@ public:
     JobReadings(Sums sums, LoggedNodes nodes, const TelemetrySettings& settings, Zone job_zone = {});
 
     // Null if the telemetry says nothing of the job. The result lasts until the next call.
-    const TelemetryReadings* of(const Job& job, std::uint64_t ticket);
+    const TelemetryReadings* of(const Job& job, std::uint64_t record_id);
 
 private:
     // What the logs show of a job's nodes.

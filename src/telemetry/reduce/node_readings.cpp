@@ -67,8 +67,8 @@ public:
             Maybe peak_bytes;
             std::int64_t counted_ms = 0;
             for (const NodeSums& file : node) {
-                raise(used_ms, file.cpu_ms);
-                raise(peak_bytes, file.peak_bytes);
+                keep_max(used_ms, file.cpu_ms);
+                keep_max(peak_bytes, file.peak_bytes);
                 counted_ms = std::max(counted_ms, file.cpu_until_ms - start_ms_);
             }
             // The counter loses nothing in a gap. It misses only the time after its last sample.
@@ -182,7 +182,7 @@ private:
         }
         Maybe peak;
         Wide level = 0;
-        for (const auto& [time_ms, change] : changes) raise(peak, saturated(level += change));
+        for (const auto& [time_ms, change] : changes) keep_max(peak, saturated(level += change));
         return peak;
     }
 
@@ -212,7 +212,7 @@ private:
 
 bool goes_before(const NodeSums& a, const NodeSums& b) {
     const auto key = [](const NodeSums& sums) {
-        return std::tie(sums.ticket, sums.kind, sums.node, sums.part, sums.first_ms, sums.last_ms, sums.covered_ms,
+        return std::tie(sums.record_id, sums.kind, sums.node, sums.part, sums.first_ms, sums.last_ms, sums.covered_ms,
                         sums.cpu_ms, sums.peak_bytes, sums.sent_bytes, sums.received_bytes);
     };
     return key(a) < key(b);

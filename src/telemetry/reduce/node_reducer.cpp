@@ -11,7 +11,7 @@ void add_counter(NodeSums& sums, std::int64_t time_ms, std::int64_t cpu_ms) {
         sums.first_cpu_ms = cpu_ms;
     }
     sums.has_restarted |= time_ms > sums.cpu_until_ms && cpu_ms + counter_jitter_ms < sums.cpu_ms;
-    raise(sums.cpu_ms, cpu_ms);
+    keep_max(sums.cpu_ms, cpu_ms);
     sums.cpu_until_ms = std::max(sums.cpu_until_ms, time_ms);
 }
 
@@ -19,15 +19,15 @@ void add_counter(NodeSums& sums, std::int64_t time_ms, std::int64_t cpu_ms) {
 
 void NodeReducer::note_time(std::int64_t time_ms) {
     if (time_ms == no_time) return;
-    reduce(first_ms_, time_ms);
-    raise(last_ms_, time_ms);
+    keep_min(first_ms_, time_ms);
+    keep_max(last_ms_, time_ms);
 }
 
 NodeReducer::Cgroup& NodeReducer::cgroup(std::string_view node, std::string_view job_label) {
     Place place{node, job_label};
     if (const auto known = cgroups_.find(place); known != cgroups_.end()) return known->second;
     nodes_.insert(place.first);
-    Claim claim = attribution_.claim(node, job_label);
+    LabelMatch claim = attribution_.claim(node, job_label);
     if (claim.jobs.empty()) return unwanted_;
     Cgroup& cgroup = cgroups_[std::move(place)];
     cgroup.claim_ = std::move(claim);
@@ -41,11 +41,11 @@ void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_m
     Owners owners;
     const JobInterval* job = cgroup.claim_.holder_at(time_ms, owners);
     if (!job || !job->is_wanted || value < 0) return;
-    Run& run = cgroup.runs_[job->ticket];
+    Run& run = cgroup.runs_[job->record_id];
     run.job = job;
     if (time_ms != run.poll.time_ms) end_poll(cgroup, run);
     run.poll.time_ms = time_ms;
-    raise(run.poll[measure], value);
+    keep_max(run.poll[measure], value);
 }
 
 void NodeReducer::end_poll(const Cgroup& cgroup, Run& run) const {
@@ -60,14 +60,14 @@ void NodeReducer::end_poll(const Cgroup& cgroup, Run& run) const {
         return;
     }
     if (poll[cpu_ms]) add_counter(sums, time_ms, *poll[cpu_ms]);
-    raise(run.shmem_bytes, poll[shmem_bytes]);
+    keep_max(run.shmem_bytes, poll[shmem_bytes]);
     Maybe bytes = poll[rss_bytes];
     if (const Maybe both = poll[rss_and_cache_bytes]; both && !bytes) {
         bytes = poll[cache_bytes] && poll[cache_bytes] <= both ? *both - *poll[cache_bytes] : *both;
         sums.includes_cache |= !poll[cache_bytes];
     }
     if (!bytes) return;
-    raise(sums.peak_bytes, bytes);
+    keep_max(sums.peak_bytes, bytes);
     if (time_ms <= sums.last_ms) return;
     if (sums.first_ms == no_time) sums.first_ms = time_ms;
     if (time_ms - sums.last_ms <= max_gap_ms_) sums.covered_ms += time_ms - sums.last_ms;
@@ -82,7 +82,7 @@ void NodeReducer::add_traffic(std::string_view node, std::string_view port, std:
     nodes_.insert(place.first);
     const JobInterval* job = attribution_.on(node).sole_job_at(from_ms);
     if (!job || !job->is_wanted || until_ms <= from_ms || until_ms > job->end_s * 1000) return;
-    Run& run = ports_[std::move(place)][job->ticket];
+    Run& run = ports_[std::move(place)][job->record_id];
     run.job = job;
     NodeSums& sums = run.sums;
     if (from_ms < sums.last_ms) return;
@@ -98,7 +98,7 @@ void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::in
     note_time(step.first_ms);
     samples_ += samples;
     nodes_.insert(step.node);
-    const Claim claim = attribution_.claim(step.node, job_label);
+    const LabelMatch claim = attribution_.claim(step.node, job_label);
     Owners owners;
     const JobInterval* job = claim.holder_at(step.first_ms, owners);
     // A step's only sample can be taken as the job ends, and a step without any has no time at all.
@@ -109,13 +109,13 @@ void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::in
 
 void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank) {
     const auto send = [&](Run& run, NodeSums::Kind kind, const std::string& node) {
-        run.sums.ticket = run.job->ticket;
+        run.sums.record_id = run.job->record_id;
         run.sums.kind = kind;
         run.sums.node = node;
         sums_by_host_rank[run.job->host_rank].nodes.push_back(run.sums);
     };
     for (auto& [place, cgroup] : cgroups_) {
-        for (auto& [ticket, run] : cgroup.runs_) {
+        for (auto& [record_id, run] : cgroup.runs_) {
             end_poll(cgroup, run);
             // The two peaks need not coincide, so the sum errs upwards.
             if (run.sums.peak_bytes)
@@ -124,7 +124,7 @@ void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_r
         }
     }
     for (auto& [place, runs] : ports_) {
-        for (auto& [ticket, run] : runs) {
+        for (auto& [record_id, run] : runs) {
             run.sums.part = place.second;
             send(run, NodeSums::Kind::port, place.first);
         }

@@ -39,7 +39,7 @@ public:
     // A job's cgroup on one node, as the readers hold it: looked up once, then passed with each sample.
     class Cgroup {
         friend class NodeReducer;
-        Claim claim_;
+        LabelMatch claim_;
         const std::set<std::int64_t>* node_errors_ = nullptr;
         std::map<std::uint64_t, Run> runs_;  // by ticket, since a requeued job keeps its id
     };

@@ -19,12 +19,12 @@ bool is_stray(const std::vector<StraySamples>& strays, std::int64_t last_ms, std
 
 }  // namespace
 
-Reducer::Reducer(std::string file, LogFormat format, const Attribution& attribution, const Floors& floors,
-                 const TelemetrySettings& settings, Corrections* corrections)
+Reducer::Reducer(std::string file, TelemetryFormat format, const Attribution& attribution,
+                 const CoveredUntil& covered_until, const TelemetrySettings& settings, Corrections* corrections)
     : file_{std::move(file)},
       format_{format},
       attribution_{attribution},
-      floors_{floors},
+      covered_until_{covered_until},
       max_gap_ms_{settings.max_gap_s * 1000},
       settings_{settings},
       corrections_{corrections},
@@ -54,7 +54,7 @@ Reducer::Series& Reducer::series(std::string_view node, std::string_view gpu, st
     flow_of(series, Channel::power).busy_above = settings_.working_power_mw;
     if (corrections_ && corrections_->by_series.contains(entry->first))
         series.corrections_ = corrections_->by_series[entry->first];
-    if (const auto floor = floors_.find(entry->first); floor != floors_.end()) {
+    if (const auto floor = covered_until_.find(entry->first); floor != covered_until_.end()) {
         for (std::size_t i = 0; i < series.flows_.size(); ++i) series.flows_[i].floor_ms = floor->second[i];
     }
     return series;
@@ -92,7 +92,7 @@ void Reducer::extend(Track& track, std::int64_t time_ms, std::int64_t value, boo
     track.max = std::max(track.max, value);
 }
 
-void Reducer::find_owners(Series& series, std::int64_t time_ms, const Claim& claim) {
+void Reducer::find_owners(Series& series, std::int64_t time_ms, const LabelMatch& claim) {
     if (time_ms >= series.from_ms_ && time_ms < series.until_ms_ && claim.label_hash == series.label_) return;
     Owners owners;
     owners.by_node = series.jobs_->sole_gpu_jobs().holder_at(time_ms, owners);
@@ -101,11 +101,11 @@ void Reducer::find_owners(Series& series, std::int64_t time_ms, const Claim& cla
         claim.label_hash != 0 ? claim.holder_at(time_ms, owners) : series.granted_->holder_at(time_ms, owners);
     const auto share_of = [&](const JobInterval* job) {
         return job && job->is_wanted && job->gpus > 0
-                   ? &series.shares_.try_emplace(job->ticket, Share{job, {}, {}}).first->second
+                   ? &series.shares_.try_emplace(job->record_id, OpenSums{job, {}, {}}).first->second
                    : nullptr;
     };
-    Share* const labelled = share_of(owners.by_label);
-    Share* const alone = share_of(owners.by_node);
+    OpenSums* const labelled = share_of(owners.by_label);
+    OpenSums* const alone = share_of(owners.by_node);
     series.by_label_ = labelled ? &labelled->by_label : nullptr;
     series.by_node_ = alone ? &alone->by_node : nullptr;
     series.from_ms_ = owners.from_ms;
@@ -156,7 +156,7 @@ void Reducer::note_work(Flow& flow, Channel channel, std::int64_t time_ms) const
 }
 
 // Takes a sample that does not go on from a stretch, and begins one with it.
-void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim) {
+void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim) {
     Flow& flow = flow_of(series, channel);
     end_stretch(flow);
     // An exporter repeats each sample of a shared GPU, once for each of its jobs.
@@ -192,7 +192,7 @@ void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, M
     }
 }
 
-void Reducer::add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const Claim& claim) {
+void Reducer::add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim) {
     const Flow& first = flow_of(series, Channel::utilization);
     const Flow& second = flow_of(series, Channel::engine);
     const std::int64_t reached_ms =
@@ -210,7 +210,7 @@ void Reducer::add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, c
     }
 }
 
-void Reducer::track_state(Series& series, Moment moment) const {
+void Reducer::track_state(Series& series, GpuSnapshot moment) const {
     if (moment.time_ms == no_time || moment.time_ms / 1000 > settings_.states_until_s) return;
     if (is_stray(series.corrections_.strays, series.tracker_.last_ms(), moment.time_ms)) return;
     if (!series.is_part_of_card_ && moment.power_mw > flow_of(series, Channel::power).busy_above)

@@ -71,7 +71,7 @@ class Reducer {
         bool operator==(const Tracks&) const = default;
     };
 
-    struct Share {
+    struct OpenSums {
         const JobInterval* job = nullptr;
         Tracks by_label;
         Tracks by_node;
@@ -124,7 +124,7 @@ public:
         Corrections::OfSeries corrections_;
         StateTracker tracker_;
         ByChannel<Flow> flows_;
-        std::map<std::uint64_t, Share> shares_;  // by ticket
+        std::map<std::uint64_t, OpenSums> shares_;  // by ticket
         // Samples come in runs with one owner, so the last answer is kept.
         std::int64_t from_ms_ = 0;
         std::int64_t until_ms_ = 0;
@@ -133,12 +133,12 @@ public:
         Tracks* by_node_ = nullptr;
     };
 
-    Reducer(std::string file, LogFormat format, const Attribution& attribution, const Floors& floors,
+    Reducer(std::string file, TelemetryFormat format, const Attribution& attribution, const CoveredUntil& covered_until,
             const TelemetrySettings& settings, Corrections* corrections = nullptr);
 
     // Readers spare themselves the work for what is not wanted.
     bool wants_moments() const { return settings_.states_until_s.has_value(); }
-    void observe(Series& series, const Moment& moment) const {
+    void observe(Series& series, const GpuSnapshot& moment) const {
         if (wants_moments()) track_state(series, moment);
     }
 
@@ -150,12 +150,14 @@ public:
     }
     // For a metric that is a ratio in some versions of its exporter.
     void note_percent(Series& series);
-    Claim claim(const Series& series, std::string_view label) const { return attribution_.claim(series.node(), label); }
+    LabelMatch claim(const Series& series, std::string_view label) const {
+        return attribution_.claim(series.node(), label);
+    }
 
     // Utilization is in parts per million, memory in bytes and power in mW. A sample without a time is `no_time`, and
     // is no job's.
     [[gnu::always_inline]] void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value,
-                                    const Claim& claim) {
+                                    const LabelMatch& claim) {
         // Memory is only ever compared, so it counts in KiB, whose sum cannot overflow.
         if (value && channel == Channel::memory) value = *value >> 10;
         Flow& flow = flow_of(series, channel);
@@ -174,7 +176,7 @@ public:
     }
 
     // The share of the time that some unit of the GPU worked. It can only spare a job, so a reader need not pass zeros.
-    void add_activity(Series& series, std::int64_t time_ms, Maybe ppm, const Claim& claim) {
+    void add_activity(Series& series, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) {
         if (ppm >= least_activity_ppm && time_ms != no_time) add_work(series, time_ms, *ppm, claim);
     }
     void note_gpu_exporter_error(std::string_view node, std::int64_t time_ms) {
@@ -208,14 +210,14 @@ public:
 private:
     static Flow& flow_of(Series& series, Channel channel) { return series.flows_[static_cast<std::size_t>(channel)]; }
     void identify(Series& series, std::string uuid) const;
-    void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const Claim& claim);
+    void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim);
     bool takes_in_order(Series& series, Flow& flow, std::int64_t time_ms);
     void note_work(Flow& flow, Channel channel, std::int64_t time_ms) const;
-    static void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const Claim& claim);
-    void track_state(Series& series, Moment moment) const;
+    static void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
+    void track_state(Series& series, GpuSnapshot moment) const;
     static void end_stretch(Flow& flow);
     void extend(Track& track, std::int64_t time_ms, std::int64_t value, bool is_busy) const;
-    static void find_owners(Series& series, std::int64_t time_ms, const Claim& claim);
+    static void find_owners(Series& series, std::int64_t time_ms, const LabelMatch& claim);
 
     // The rest is in reducer_results.cpp.
     // By node and ticket: on how many GPUs there a job's label or grant was seen.
@@ -229,9 +231,9 @@ private:
     void collect_sums(const Series& series, std::int64_t node_gpus, Reduction& result) const;
 
     std::string file_;
-    LogFormat format_;
+    TelemetryFormat format_;
     const Attribution& attribution_;
-    const Floors& floors_;
+    const CoveredUntil& covered_until_;
     std::int64_t max_gap_ms_;
     const TelemetrySettings& settings_;
     Corrections* corrections_;

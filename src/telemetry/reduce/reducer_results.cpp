@@ -103,7 +103,7 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
     const auto add = [&](const JobInterval& job, const Tracks& tracks, bool by_label, bool by_node) {
         JobSums sums = sums_of(series, tracks, is_own_power);
         if (sums.samples == 0 && !sums.max_used_bytes && sums.other_work_samples == 0) return;
-        sums.ticket = job.ticket;
+        sums.record_id = job.record_id;
         sums.by_label = by_label;
         sums.by_node = by_node;
         std::vector<SeriesSums>& list = result.sums_by_host_rank[job.host_rank].gpus;
@@ -111,7 +111,7 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
             list.push_back({*series.key_, series.uuid_, series.total_bytes, {}});
         list.back().jobs.push_back(sums);
     };
-    for (const auto& [ticket, share] : series.shares_) {
+    for (const auto& [record_id, share] : series.shares_) {
         const bool may_hold_node = share.job->gpus >= node_gpus && !report_.mixes_gpus;
         const bool same = may_hold_node && share.by_label == share.by_node;
         add(*share.job, share.by_label, true, same);
@@ -122,13 +122,13 @@ void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reducti
 GpuState Reducer::state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const {
     GpuState state = series.tracker_.state();
     state.minor_number = series.minor_number;
-    raise(state.process_until, attribution_.unknown_job_until(series.node(), series.key_->gpu, state.last_seen));
+    keep_max(state.process_until, attribution_.unknown_job_until(series.node(), series.key_->gpu, state.last_seen));
     for (const NodeJobs* jobs : {series.jobs_, &attribution_.anywhere()}) {
         for (const JobInterval* job : jobs->gpu_jobs()) {
             if (job->start_s > state.last_seen) continue;
-            const auto share = series.shares_.find(job->ticket);
+            const auto share = series.shares_.find(job->record_id);
             const bool is_seen_here = share != series.shares_.end() && share->second.is_labelled();
-            const auto seen = sightings.find({series.node(), job->ticket});
+            const auto seen = sightings.find({series.node(), job->record_id});
             const std::int64_t gpus_here = job->on_one_node ? std::max(1, job->gpus) : 1;
             if (!is_seen_here && seen != sightings.end() && seen->second >= gpus_here) continue;
 
@@ -176,13 +176,14 @@ Reduction Reducer::finish() {
         for (Flow& flow : series.flows_) end_stretch(flow);
         gpus_by_node[key.node].insert(key.gpu);
         if (!wants_moments()) continue;
-        for (const auto& [ticket, share] : series.shares_) sightings[{key.node, ticket}] += share.is_labelled() ? 1 : 0;
+        for (const auto& [record_id, share] : series.shares_)
+            sightings[{key.node, record_id}] += share.is_labelled() ? 1 : 0;
     }
     Reduction result;
     for (const auto& [key, series] : series_) {
         const std::int64_t node_gpus = std::ssize(gpus_by_node[key.node]);
         report_.series.push_back(summarise(series));
-        if (!series.tracker_.is_empty() && (!report_.mixes_gpus || format_ == LogFormat::smi_processes))
+        if (!series.tracker_.is_empty() && (!report_.mixes_gpus || format_ == TelemetryFormat::smi_processes))
             report_.series.back().state = state_of(series, sightings, node_gpus);
         collect_sums(series, node_gpus, result);
     }

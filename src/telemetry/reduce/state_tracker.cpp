@@ -14,13 +14,13 @@ namespace {
 // Memory that grows by more has a live process behind it.
 constexpr std::int64_t steady_bytes = 64 * mebibyte;
 
-using Filed = std::pair<LogFormat, GpuState>;
+using Filed = std::pair<TelemetryFormat, GpuState>;
 
 // `earlier` is of a file that began before all that `state` covers.
 void reach_back(GpuState& state, const GpuState& earlier, std::int64_t max_gap_s) {
     if (earlier.first_seen >= state.first_seen || earlier.last_seen < state.first_seen - max_gap_s) return;
     const auto extend = [&](Maybe GpuState::*since, bool is_alike) {
-        if (is_alike && state.*since == state.first_seen) reduce(state.*since, earlier.*since);
+        if (is_alike && state.*since == state.first_seen) keep_min(state.*since, earlier.*since);
     };
     extend(&GpuState::idle_since, true);
     extend(&GpuState::held_since, state.used_bytes <= earlier.used_bytes.value_or(0) + steady_bytes);
@@ -34,14 +34,14 @@ void add_owners(GpuState& state, GpuState& other) {
     if (state.pod.empty()) state.pod = other.pod;
     if (!state.minor_number) state.minor_number = other.minor_number;
     state.drives_display = state.drives_display || other.drives_display;
-    raise(state.labelled_until, other.labelled_until);
-    raise(state.process_until, other.process_until);
+    keep_max(state.labelled_until, other.labelled_until);
+    keep_max(state.process_until, other.process_until);
     if (other.last_job() > state.last_job()) state.last_job() = other.last_job();
 }
 
 // A format can lack the signal in which another shows work.
 void add_work(GpuState& state, const GpuState& other, std::int64_t max_gap_s) {
-    raise(state.worked_until, other.worked_until);
+    keep_max(state.worked_until, other.worked_until);
     for (Maybe* since : {&state.idle_since, &state.held_since}) {
         if (!*since || other.worked_until < *since) continue;
         *since = other.worked_until >= state.last_seen - max_gap_s ? Maybe{} : other.worked_until;
@@ -69,7 +69,7 @@ GpuState join_files(std::span<Filed> files, std::int64_t max_gap_s) {
     for (auto& [format, other] : files) {
         add_owners(state, other);
         if (format != lead->first) continue;
-        reduce(state.least_bytes, other.least_bytes);
+        keep_min(state.least_bytes, other.least_bytes);
         reach_back(state, other, max_gap_s);
     }
     for (const auto& [format, other] : files) {
@@ -91,12 +91,14 @@ void StateTracker::add_utilization(std::int64_t time, Maybe ppm) {
 
 void StateTracker::add_memory(std::int64_t time, Maybe bytes) {
     state_.used_bytes = bytes;
-    reduce(state_.least_bytes, bytes);
+    keep_min(state_.least_bytes, bytes);
     if (bytes) {
         std::int64_t since = time;
-        for (; !floors_.empty() && floors_.back().first >= *bytes; floors_.pop_back()) since = floors_.back().second;
-        if (floors_.empty() || *bytes > floors_.back().first + steady_bytes) floors_.emplace_back(*bytes, since);
-        state_.filled_since = floors_.back().second;
+        for (; !covered_until_.empty() && covered_until_.back().first >= *bytes; covered_until_.pop_back())
+            since = covered_until_.back().second;
+        if (covered_until_.empty() || *bytes > covered_until_.back().first + steady_bytes)
+            covered_until_.emplace_back(*bytes, since);
+        state_.filled_since = covered_until_.back().second;
     }
     if (!bytes || !state_.idle_since) return state_.held_since.reset();
     if (!state_.held_since || *bytes > held_bytes_ + steady_bytes) {
@@ -106,7 +108,7 @@ void StateTracker::add_memory(std::int64_t time, Maybe bytes) {
     held_bytes_ = std::min(held_bytes_, *bytes);
 }
 
-void StateTracker::add(const Moment& moment, std::int64_t max_gap_s) {
+void StateTracker::add(const GpuSnapshot& moment, std::int64_t max_gap_s) {
     const std::int64_t time = moment.time_ms / 1000;
     if (has_samples_ && time < state_.last_seen) return;
     if (!std::exchange(has_samples_, true)) state_.first_seen = time;
@@ -138,8 +140,8 @@ std::vector<GpuState> join_states(std::vector<Filed> states, std::int64_t max_ga
         return std::tie(a.second.node, a.second.gpu, b.second.last_seen) <
                std::tie(b.second.node, b.second.gpu, a.second.last_seen);
     });
-    const auto lists = std::stable_partition(states.begin(), states.end(),
-                                             [](const Filed& each) { return each.first != LogFormat::smi_processes; });
+    const auto lists = std::stable_partition(
+        states.begin(), states.end(), [](const Filed& each) { return each.first != TelemetryFormat::smi_processes; });
     std::vector<GpuState> joined;
     for (auto first = states.begin(); first != lists;) {
         const auto last = std::find_if(first, lists, [&](const Filed& each) {
@@ -157,7 +159,7 @@ std::vector<GpuState> join_states(std::vector<Filed> states, std::int64_t max_ga
         for (const GpuState& state : std::span{begin, end}) is_known = is_known || state.gpu == list.gpu;
         for (GpuState& state : std::span{begin, end}) {
             if (!is_known || state.gpu == list.gpu || state.gpu.starts_with(list.gpu + "."))
-                raise(state.process_until, list.process_until);
+                keep_max(state.process_until, list.process_until);
         }
     }
     return joined;

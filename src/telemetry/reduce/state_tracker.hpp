@@ -11,7 +11,7 @@
 namespace sluice {
 
 // All that one poll says of one GPU.
-struct Moment {
+struct GpuSnapshot {
     std::int64_t time_ms = no_time;
     Maybe utilization_ppm = {};
     Maybe used_bytes = {};
@@ -26,7 +26,7 @@ struct Moment {
 
 class StateTracker {
 public:
-    void add(const Moment& moment, std::int64_t max_gap_s);
+    void add(const GpuSnapshot& moment, std::int64_t max_gap_s);
     bool is_empty() const { return !has_samples_; }
     std::int64_t last_ms() const { return has_samples_ ? state_.last_seen * 1000 : no_time; }
     GpuState state() const;
@@ -41,10 +41,10 @@ private:
     Maybe last_busy_;
     std::int64_t held_bytes_ = 0;  // the least since `held_since`
     // Rising steps of bytes, each with the time since which no sample was below it.
-    std::vector<std::pair<std::int64_t, std::int64_t>> floors_;
+    std::vector<std::pair<std::int64_t, std::int64_t>> covered_until_;
 };
 
 // One state for each GPU, by node and GPU. `states` are those of single files, with each GPU under one name.
-std::vector<GpuState> join_states(std::vector<std::pair<LogFormat, GpuState>> states, std::int64_t max_gap_s);
+std::vector<GpuState> join_states(std::vector<std::pair<TelemetryFormat, GpuState>> states, std::int64_t max_gap_s);
 
 }  // namespace sluice

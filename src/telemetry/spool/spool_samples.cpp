@@ -31,7 +31,7 @@ private:
         Reducer::Series* series = nullptr;
         std::string uuid;
         std::vector<std::string> jobs;
-        std::vector<Claim> claims{Claim{}};
+        std::vector<LabelMatch> claims{LabelMatch{}};
     };
 
     void add_gpu(const GpuEntry& entry, std::int64_t time_ms) {
@@ -52,7 +52,7 @@ private:
         const Maybe engine_ppm = entry.engine_ppm ? entry.engine_ppm : entry.partition_ppm;
         const Maybe activity_ppm =
             std::max({engine_ppm, entry.sm_ppm, entry.tensor_ppm, entry.encoder_ppm, entry.decoder_ppm});
-        for (const Claim& claim : gpu.claims) {
+        for (const LabelMatch& claim : gpu.claims) {
             reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, claim);
             if (engine_ppm) reducer_.add(series, Channel::engine, time_ms, engine_ppm, claim);
             if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, claim);
