@@ -41,6 +41,8 @@ struct ScanSource {
     const File& file;
     const Layout& layout;
     const Zone& zone;
+    // Called before the text of the jobs with `text_lasts` goes, and so at least once after the last of them.
+    std::function<void()> before_text_goes = [] {};
 };
 
 using TakeJob = std::function<void(Job&)>;

@@ -92,6 +92,7 @@ std::string_view state_code(std::string_view name) {
 void Job::move_text_to(std::string& storage) {
     const std::array texts{&id_text, &raw_id_text, &cluster,       &user,       &account, &partition, &qos,
                            &name,    &node_list,   &admin_comment, &alloc_tres, &sluid,   &state.name};
+    text_lasts = false;
     storage.clear();
     for (const std::string_view* text : texts) storage.append(*text);
     std::size_t at = 0;

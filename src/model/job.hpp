@@ -83,6 +83,9 @@ struct Accounted {
     }
 };
 
+// Names a record by its unit of work and its place in that unit. A later record of the input has a higher one.
+using RecordId = std::uint64_t;
+
 struct Summary;
 struct TelemetryReadings;
 
@@ -135,6 +138,8 @@ struct Job {
 
     StoredUse* stored = nullptr;
     Maybe dump_id;  // the same for the records of one file, read in one zone
+    RecordId record_id = 0;
+    bool text_lasts = false;   // past the callback, until the reader says that it is about to go
     std::uint64_t offset = 0;  // of its line in the input
 
     // The number by which the controller, Jobstats and exporters know the job.

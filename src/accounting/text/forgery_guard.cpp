@@ -35,14 +35,14 @@ void ForgeryGuard::see(const JobId& id, std::uint64_t offset) {
     for (Held& held : held_) held.job.accounted.step_lost |= held.job.id.same_job(id);
 }
 
-void ForgeryGuard::hold(const Job& job, bool text_lasts) {
-    Held& held = held_.emplace_back(Held{job, !text_lasts});
-    if (held.has_own_text) held.job.move_text_to(held.text);
+void ForgeryGuard::hold(const Job& job) {
+    Held& held = held_.emplace_back(Held{job});
+    if (!job.text_lasts) held.job.move_text_to(held.text);
 }
 
 void ForgeryGuard::keep_text() {
     for (Held& held : held_) {
-        if (!std::exchange(held.has_own_text, true)) held.job.move_text_to(held.text);
+        if (held.job.text_lasts) held.job.move_text_to(held.text);
     }
 }
 

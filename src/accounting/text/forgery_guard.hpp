@@ -26,7 +26,7 @@ public:
     void see(const JobId& id, std::uint64_t offset);
 
     // A job of the range, with all its steps. Unless `text_lasts`, its text is copied at once.
-    void hold(const Job& job, bool text_lasts);
+    void hold(const Job& job);
     // Before the block that the held jobs point into goes.
     void keep_text();
 
@@ -39,7 +39,6 @@ private:
     };
     struct Held {
         Job job;
-        bool has_own_text = false;
         std::string text = {};
     };
 

@@ -90,7 +90,6 @@ private:
 
     bool has_job_ = false;
     Job job_;
-    bool is_job_in_block_ = false;
     std::array<std::string, 2> job_text_;
     std::size_t job_text_turn_ = 0;
     std::string longer_name_;
@@ -111,6 +110,7 @@ ScanResult Scanner::run(const Tick& tick) {
         const std::int64_t rejected = result_.rejected.count();
         const bool goes_on = read_block(block, blocks.offset_of(block.data()));
         if (guard_) guard_->keep_text();
+        source_.before_text_goes();
         if (!goes_on) break;
         if (blocks.lacks_last_newline()) doubt_unfinished_file(result_.rejected.count() > rejected);
         keep_job_text();
@@ -119,6 +119,7 @@ ScanResult Scanner::run(const Tick& tick) {
     reject_unfinished();
     finish_job();
     if (guard_) guard_->release_all();
+    source_.before_text_goes();
     return std::move(result_);
 }
 
@@ -219,7 +220,7 @@ inline bool Scanner::accept(const JobId& id, std::string_view record) {
         if (!parser_.read_job(cells_, id, job_)) return false;
         has_job_ = true;
         job_.offset = record_offset_;
-        is_job_in_block_ = true;
+        job_.text_lasts = true;
         if (!cells_.are_in_block) keep_job_text();
     } else if (!belongs_to_job(id)) {
         ++result_.stray_steps;
@@ -347,12 +348,11 @@ void Scanner::reject_unfinished() {
 inline void Scanner::finish_job() {
     if (!std::exchange(has_job_, false)) return;
     ++result_.jobs;
-    if (guard_) return guard_->hold(job_, is_job_in_block_);
+    if (guard_) return guard_->hold(job_);
     take_(job_);
 }
 
 void Scanner::keep_job_text() {
-    is_job_in_block_ = false;
     if (has_job_) job_.move_text_to(job_text_[job_text_turn_ ^= 1]);
 }
 

@@ -94,17 +94,22 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
                 if (is_surveyed_) job.seen_until = dump.horizon;
             }
         }
-        take(job, next_id++);
+        job.record_id = next_id++;
+        take(job, job.record_id);
     };
 
     ScanResult result;
     if (source.segment) {
-        segments_.read(source.input, *source.segment, tick_, take_job);
+        if (hooks.take_segment) {
+            hooks.take_segment(source, next_id);
+        } else {
+            segments_.read(source.input, *source.segment, tick_, take_job);
+        }
         result.jobs = source.segment->rows;
     } else {
         const File file = source.input.open();
         const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
-        result = scan_jobs({file, source.layout, zone_}, unit.range, tick_, take_job);
+        result = scan_jobs({file, source.layout, zone_, hooks.before_text_goes}, unit.range, tick_, take_job);
         if (file.size() != source.size || file.modified_ns() != modified_ns) {
             fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
         }

@@ -15,9 +15,6 @@
 
 namespace sluice {
 
-// Names a record by its unit and its place in that unit. A later record of the input has a higher one.
-using RecordId = std::uint64_t;
-
 struct ReadTotals {
     std::int64_t records = 0;
     std::int64_t stray_steps = 0;
@@ -45,6 +42,14 @@ public:
         : plan_{plan}, host_index_{host_index}, zone_{zone}, tick_{std::move(tick)} {}
 
     using Visit = std::function<void(Job&, RecordId)>;
+
+    // For a visitor that keeps jobs beyond its call, or can do without them.
+    struct Hooks {
+        std::function<void()> before_text_goes = [] {};
+        // If set, a segment is given to this in place of its jobs. Nothing may be superseded.
+        std::function<void(const AccountingFile&, RecordId first)> take_segment = {};
+    };
+    Hooks hooks;
 
     // Visits each job in ticket order, but for the superseded.
     void read(const Visit& visit);
