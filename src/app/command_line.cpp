@@ -10,6 +10,8 @@
 namespace sluice {
 namespace {
 
+constexpr std::int64_t most_threads = 256;
+
 void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("Input");
     parser.add_texts("--input", "PATH", line.inputs, "Accounting files, folders, a store or - (default: call sacct)");
@@ -78,6 +80,8 @@ void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& for
     parser.add_flag("-q,--quiet", line.quiet, "Log only warnings and errors");
     parser.add_flag("-v,--verbose", line.verbose, "Log more, and list up to 100 bad records");
     parser.add_flag("--progress", line.progress, "Show progress even if standard error is not a terminal");
+    parser.add_count("--threads", "N", line.threads,
+                     "Without a launcher (default: by the CPUs and the input, up to 8)");
     parser.add_count("--timeout", "SECONDS", line.timeout_s,
                      "Give up on a rank that is silent this long (default: 300)");
 }
@@ -95,6 +99,7 @@ bool is_studied(const AlertKind& kind, Task task) {
 }
 
 void check(const CommandLine& line) {
+    if (line.threads > most_threads) fail_usage("--threads must be at most {}", most_threads);
     if (line.task == Task::explain && line.job_ids.empty()) fail_usage("name the job, as in: sluice explain 1234567");
     for (const std::string& text : line.job_ids) {
         const auto id = parse_job_id(text);

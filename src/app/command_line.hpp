@@ -57,6 +57,7 @@ struct CommandLine {
     bool quiet = false;
     bool verbose = false;
     bool progress = false;
+    Maybe threads;
     Maybe timeout_s;
 
     Log::Level log_level() const {

@@ -1,9 +1,11 @@
 #include "app/ingest_command.hpp"
 
+#include <atomic>
 #include <csignal>
 #include <ctime>
 
 #include "app/argument_parser.hpp"
+#include "app/hosts.hpp"
 #include "app/progress_line.hpp"
 #include "app/run_summary.hpp"
 #include "base/output.hpp"
@@ -14,10 +16,11 @@
 namespace sluice {
 namespace {
 
-volatile std::sig_atomic_t was_signalled = 0;
+// The handler may run on any thread.
+std::atomic<bool> was_signalled = false;
 
 void note_signal(int /*signal*/) {
-    was_signalled = 1;
+    was_signalled = true;
 }
 
 struct IngestLine {
@@ -89,7 +92,7 @@ IngestLine parse(const std::vector<std::string>& arguments) {
     if (line.is_dry_run && line.remove_before.empty()) fail_usage("--dry-run goes with --remove-before");
     if (!line.remove_before.empty()) check_removal(line, arguments);
     line.request.fails_on_bad_records = line.common.fail_on_bad_records;
-    line.request.should_stop = [] { return was_signalled != 0; };
+    line.request.should_stop = [] { return was_signalled.load(); };
     return line;
 }
 
@@ -216,7 +219,9 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         if (line.is_dry_run) return;
         ProgressLine progress{line.common.progress};
         const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
-        outcome = lead_ingest(link, setup.request, line.request, line.common.quiet ? Progress{} : show);
+        lead_hosts(link, line.common, setup.request, log, [&](Link& hosts) {
+            outcome = lead_ingest(hosts, setup.request, line.request, line.common.quiet ? Progress{} : show);
+        });
     });
     if (status != ExitStatus::done) return status;
     if (line.common.help) {

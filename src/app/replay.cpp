@@ -5,6 +5,7 @@
 #include <set>
 
 #include "actions/mail/mail_rules.hpp"
+#include "app/replay_input.hpp"
 #include "model/partition_list.hpp"
 
 namespace sluice {
@@ -14,6 +15,8 @@ using enum Column::Kind;
 
 // Twenty years.
 constexpr std::size_t most_weeks = 1044;
+// Making a store costs about as much as reading the dumps this often.
+constexpr std::size_t most_weeks_from_dumps = 4;
 
 class Tally {
 public:
@@ -23,11 +26,11 @@ public:
                           {"users", "Users", integer},    {"held_back", "Held-Back", integer}};
     }
 
-    void add(const Outcome& outcome, std::int64_t now) {
+    void add(const std::vector<Finding>& findings, std::int64_t jobs, std::int64_t now) {
         std::set<std::string> users;
         std::int64_t sent = 0;
         std::int64_t held_back = 0;
-        for (const Finding& finding : outcome.findings) {
+        for (const Finding& finding : findings) {
             for (const Letter& letter : finding.letters) {
                 // As the email history does it.
                 const auto [last, is_first] = last_sent_.try_emplace(
@@ -42,10 +45,10 @@ public:
                 count(finding, letter, now);
             }
         }
-        weeks_.rows.push_back({{day(now)}, {now}, {outcome.jobs.selected}, {sent}, {std::ssize(users)}, {held_back}});
+        weeks_.rows.push_back({{day(now)}, {now}, {jobs}, {sent}, {std::ssize(users)}, {held_back}});
     }
 
-    std::vector<Finding> findings() const {
+    std::vector<Finding> tables() const {
         Finding by_user;
         by_user.alert = "replay";
         by_user.is_overview = true;
@@ -113,40 +116,65 @@ Window span_to_replay(Link& link, const Request& request, const Progress& progre
     return {span.start != 0 ? span.start : *jobs.earliest, span.end != 0 ? span.end : *jobs.latest};
 }
 
-}  // namespace
-
-Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
-    for (const auto* paths : {&request.inputs, &request.telemetry.paths}) {
-        if (std::any_of(paths->begin(), paths->end(), is_stream))
-            fail_usage("replay reads its input once for each week, so it cannot be a pipe");
-    }
-    const Window span = span_to_replay(link, request, progress);
-    RunSpec& spec = request.spec;
-    const Zone& zone = spec.zone();
-    // Counted back from the end, so that the last run is the one that would be made then.
+// Counted back from the end, so that the last run is the one that would be made then. The latest comes first.
+std::vector<std::int64_t> week_ends(const Window& span, const Zone& zone) {
     std::vector<std::int64_t> ends;
     for (std::int64_t end = span.end; ends.empty() || end > span.start;
          end = zone.add_days(span.end, -7 * std::ssize(ends))) {
         if (ends.size() == most_weeks) fail_usage("a replay is limited to {} weeks; give a later -S", most_weeks);
         ends.push_back(end);
     }
+    return ends;
+}
 
-    Tally tally{zone, spec.context.days};
-    Outcome outcome;
+Outcome run_week(Link& link, Request& request, std::int64_t now, const Progress& progress, bool is_last_run) {
+    RunSpec& spec = request.spec;
+    spec.context.now = now;
+    spec.context.window = spec.selection.window = Window{spec.zone().add_days(now, -spec.context.days), now};
+    spec.telemetry_settings.jobs_known = {spec.selection.window->start * 1000, now * 1000};
+    if (spec.telemetry_settings.states_until_s) spec.telemetry_settings.states_until_s = now;
+    return lead_run(link, request, progress, is_last_run ? Purpose::run : Purpose::one_of_several_runs);
+}
+
+// `ends` has the latest first. The weeks' counts are added to `total`.
+void run_earlier_weeks(Link& link, const Request& request, std::vector<std::int64_t> ends, const Progress& progress,
+                       Tally& tally, Outcome& total) {
+    const Progress heed_signals = [progress](std::uint64_t done, std::uint64_t all) {
+        TemporaryFolder::throw_if_signalled();
+        if (progress) progress(done, all);
+    };
+    ReplayInput input{request};
+    // Whether a GPU lacks an owner depends on the form of the dumps, which a store does not keep.
+    const bool watches_gpus = total.telemetry && request.spec.telemetry_settings.states_until_s;
+    if (ends.size() > most_weeks_from_dumps && !watches_gpus) input.copy_dumps_to_store(link, heed_signals);
+    if (!input.warning().empty()) total.warnings.push_back(input.warning());
     for (; !ends.empty(); ends.pop_back()) {
-        const std::int64_t now = spec.context.now = ends.back();
-        spec.context.window = spec.selection.window = Window{zone.add_days(now, -spec.context.days), now};
-        spec.telemetry_settings.jobs_known = {spec.selection.window->start * 1000, now * 1000};
-        if (spec.telemetry_settings.states_until_s) spec.telemetry_settings.states_until_s = now;
-        Outcome week = lead_run(link, request, progress, ends.size() > 1 ? Purpose::one_of_several_runs : Purpose::run);
-        tally.add(week, now);
-        week.jobs.selected = std::min(week.jobs.jobs, week.jobs.selected + outcome.jobs.selected);
-        week.jobs.unmeasured.merge(outcome.jobs.unmeasured);
-        week.failures.insert(week.failures.end(), outcome.failures.begin(), outcome.failures.end());
-        outcome = std::move(week);
+        TemporaryFolder::throw_if_signalled();
+        const Outcome week = run_week(link, input.request(), ends.back(), heed_signals, ends.size() == 1);
+        tally.add(week.findings, week.jobs.selected, ends.back());
+        total.jobs.selected = std::min(total.jobs.jobs, total.jobs.selected + week.jobs.selected);
+        total.jobs.unmeasured.merge(week.jobs.unmeasured);
+        total.failures.insert(total.failures.end(), week.failures.begin(), week.failures.end());
     }
-    spec.selection.window = span;
-    outcome.findings = tally.findings();
+}
+
+}  // namespace
+
+Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
+    for (const auto* paths : {&request.inputs, &request.telemetry.paths}) {
+        if (std::any_of(paths->begin(), paths->end(), is_stream))
+            fail_usage("replay reads its input several times, so it cannot be a pipe");
+    }
+    const Window span = span_to_replay(link, request, progress);
+    const std::vector<std::int64_t> ends = week_ends(span, request.spec.zone());
+    // The last week runs first, and on the input as given, so that errors and bad records name the user's own files.
+    Outcome outcome = run_week(link, request, span.end, progress, ends.size() == 1);
+    const std::int64_t last_weeks_jobs = outcome.jobs.selected;
+    Tally tally{request.spec.zone(), request.spec.context.days};
+    run_earlier_weeks(link, request, {ends.begin() + 1, ends.end()}, progress, tally, outcome);
+    tally.add(outcome.findings, last_weeks_jobs, span.end);
+    request.spec.selection.window = span;
+    outcome.findings = tally.tables();
     return outcome;
 }
 

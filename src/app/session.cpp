@@ -4,6 +4,7 @@
 
 #include "actions/mail/email_chart.hpp"
 #include "actions/mail/email_counts.hpp"
+#include "app/hosts.hpp"
 #include "app/progress_line.hpp"
 #include "app/replay.hpp"
 #include "app/run_summary.hpp"
@@ -37,7 +38,10 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     ProgressLine progress{line_.progress};
     const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
     const Progress shown = line_.quiet ? Progress{} : show;
-    outcome_ = task == Task::replay ? lead_replay(link, setup_.request, shown) : lead_run(link, setup_.request, shown);
+    Request& request = setup_.request;
+    lead_hosts(link, line_, request, log_, [&](Link& hosts) {
+        outcome_ = task == Task::replay ? lead_replay(hosts, request, shown) : lead_run(hosts, request, shown);
+    });
 }
 
 ExitStatus Session::report_findings() {

@@ -1,5 +1,5 @@
 // Rank 0's whole job, in two halves. The first needs the other ranks and changes nothing. The second writes and mails,
-// and comes after MPI has ended, so that a rank which is lost cannot leave it half done.
+// and comes after MPI or the threads have ended, so that a rank which is lost cannot leave it half done.
 #pragma once
 
 #include <optional>

@@ -6,15 +6,22 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/read_ahead.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
 namespace {
 
 using namespace std::string_view_literals;
+
+// A smaller file is done before a thread would have helped.
+constexpr std::uint64_t least_bytes_ahead = 64 << 10;
+
+thread_local bool decompresses_ahead = false;
 
 enum class Compression { none, gzip, zstd };
 
@@ -140,6 +147,11 @@ private:
     std::size_t missing_ = 1;
 };
 
+std::unique_ptr<ByteStream> decompressor(const File& file, Compression compression) {
+    if (compression == Compression::gzip) return std::make_unique<GzipStream>(file);
+    return std::make_unique<ZstdStream>(file);
+}
+
 }  // namespace
 
 bool is_compressed(const File& file) {
@@ -150,11 +162,19 @@ std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset) 
     const Compression compression = compression_of(file);
     if (compression == Compression::none) return std::make_unique<PlainStream>(file, offset);
     assert(offset == 0);
-    if (compression == Compression::gzip) return std::make_unique<GzipStream>(file);
-    return std::make_unique<ZstdStream>(file);
+    auto stream = decompressor(file, compression);
+    if (decompresses_ahead && file.size() >= least_bytes_ahead) return read_ahead(std::move(stream));
+    return stream;
+}
+
+DecompressAhead::DecompressAhead(bool is_on) : was_on_{std::exchange(decompresses_ahead, is_on)} {}
+
+DecompressAhead::~DecompressAhead() {
+    decompresses_ahead = was_on_;
 }
 
 std::string read_start(const File& file, std::size_t bytes) {
+    const DecompressAhead only_the_start{false};
     const auto stream = open_stream(file);
     std::string head(bytes, '\0');
     std::size_t size = 0;

@@ -25,6 +25,19 @@ bool is_compressed(const File& file);
 // `file` must outlive the stream. Only a plain file can be opened past its start.
 std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset = 0);
 
+// Says, while it lives, whether the large compressed files that this thread opens with `open_stream` decompress on a
+// thread of their own. Without one they do not.
+class DecompressAhead {
+public:
+    explicit DecompressAhead(bool is_on);
+    DecompressAhead(const DecompressAhead&) = delete;
+    DecompressAhead& operator=(const DecompressAhead&) = delete;
+    ~DecompressAhead();
+
+private:
+    bool was_on_;
+};
+
 // The first `bytes` of content, or all of it, text or not.
 std::string read_start(const File& file, std::size_t bytes);
 

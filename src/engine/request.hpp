@@ -10,6 +10,7 @@
 #include "jobstats/prometheus.hpp"
 #include "jobstats/summary_database.hpp"
 #include "model/selection.hpp"
+#include "ranks/threads.hpp"
 #include "telemetry/telemetry_file.hpp"
 
 namespace sluice {
@@ -40,8 +41,10 @@ struct Request {
     RunSpec spec;
     std::vector<std::string> inputs;  // none: call sacct
     bool lacks_accounting = false;    // there is no sacct either, and the alerts need none
+    bool has_private_inputs = false;  // only rank 0's process can open them
     LayoutHint layout_hint;
     TelemetrySource telemetry;
+    Threads threads;  // one under a launcher
     std::int64_t timeout_s = 300;
     std::uint64_t unit_bytes = 0;  // 0: chosen by the number of host ranks
     std::int64_t sacct_timeout_s = 3600;

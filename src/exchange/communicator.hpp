@@ -1,4 +1,5 @@
-// Moves packets between ranks. Nothing here blocks, and one rank's packets reach another in the order sent.
+// Moves packets between ranks. Neither sending nor receiving blocks, and one rank's packets reach another in the order
+// sent.
 #pragma once
 
 #include <chrono>
@@ -22,6 +23,8 @@ public:
     virtual int size() const = 0;
     virtual void send(int to, std::string bytes) = 0;
     virtual std::optional<Packet> try_receive() = 0;
+    // Sleeps until a packet has come or the deadline has passed. False, at once, if this rank has to poll instead.
+    virtual bool wait_for_packet(std::chrono::steady_clock::time_point /*deadline*/) { return false; }
     // Whether a packet is under way, in or out, that is too long to go in one piece.
     virtual bool is_transferring() const { return false; }
     // For the end of a run, since it drops what arrives: the rank that has longest left a packet of this one's
@@ -33,7 +36,7 @@ public:
     virtual void close(std::chrono::milliseconds patience, int status) = 0;
 };
 
-// Ranks for threads of this process. One alone is what runs without a launcher.
+// Ranks for threads of this process.
 std::vector<std::unique_ptr<Communicator>> in_process_ranks(int count);
 
 // True if mpirun or srun started this process as one of several or as the only one.

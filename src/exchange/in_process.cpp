@@ -1,3 +1,4 @@
+#include <condition_variable>
 #include <deque>
 #include <mutex>
 
@@ -8,6 +9,7 @@ namespace {
 
 struct Mailbox {
     std::mutex mutex;
+    std::condition_variable filled;
     std::deque<Packet> packets;
 };
 
@@ -20,8 +22,11 @@ public:
 
     void send(int to, std::string bytes) override {
         Mailbox& box = (*boxes_)[static_cast<std::size_t>(to)];
-        const std::lock_guard lock{box.mutex};
-        box.packets.push_back({rank_, std::move(bytes)});
+        {
+            const std::lock_guard lock{box.mutex};
+            box.packets.push_back({rank_, std::move(bytes)});
+        }
+        box.filled.notify_one();
     }
 
     std::optional<Packet> try_receive() override {
@@ -31,6 +36,13 @@ public:
         Packet packet = std::move(box.packets.front());
         box.packets.pop_front();
         return packet;
+    }
+
+    bool wait_for_packet(std::chrono::steady_clock::time_point deadline) override {
+        Mailbox& box = (*boxes_)[static_cast<std::size_t>(rank_)];
+        std::unique_lock lock{box.mutex};
+        box.filled.wait_until(lock, deadline, [&] { return !box.packets.empty(); });
+        return true;
     }
 
     void close(std::chrono::milliseconds /*patience*/, int /*status*/) override {}

@@ -59,7 +59,7 @@ void Link::accept(const Packet& packet) {
     if (frame.kind == Frame::Kind::failure) {
         const bool is_usage = frame.topic == static_cast<std::uint8_t>(ExitStatus::usage);
         throw Error{is_usage ? ExitStatus::usage : ExitStatus::failed,
-                    fmt::format("{}: {}", sender.name, frame.payload)};
+                    are_threads_ ? std::string{frame.payload} : fmt::format("{}: {}", sender.name, frame.payload)};
     }
     if (frame.kind == Frame::Kind::heartbeat) {
         sender.bytes_read = static_cast<std::uint64_t>(parse_digits(frame.payload).value_or(0));
@@ -69,6 +69,10 @@ void Link::accept(const Packet& packet) {
     if (frame.kind == Frame::Kind::last) sender.inbox.push_back({frame.topic, std::exchange(sender.partial, {})});
 }
 
+Link::Clock::time_point Link::next_beat() const {
+    return last_beat_ + std::min<Clock::duration>(500ms, timeout_ / 5);
+}
+
 void Link::beat(Clock::time_point now) {
     last_beat_ = now;
     const std::string done = fmt::to_string(peer(rank()).bytes_read);
@@ -76,7 +80,7 @@ void Link::beat(Clock::time_point now) {
     for (int other = rank() == 0 ? 1 : 0; other < (rank() == 0 ? size() : 1); ++other) {
         post(other, Frame::Kind::heartbeat, 0, done);
         total += peer(other).bytes_read;
-        if (now - peer(other).heard > timeout_) {
+        if (!are_threads_ && now - peer(other).heard > timeout_) {
             fail("{} has not answered for {} s; check that node and its link, or raise --timeout", name_of(other),
                  std::chrono::duration<double>{timeout_}.count());
         }
@@ -88,13 +92,13 @@ void Link::tick(std::uint64_t bytes_read) {
     peer(rank()).bytes_read += bytes_read;
     while (const auto packet = communicator_.try_receive()) accept(*packet);
     const Clock::time_point now = Clock::now();
-    if (now - last_beat_ >= std::min<Clock::duration>(500ms, timeout_ / 5)) beat(now);
+    if (now >= next_beat()) beat(now);
 }
 
 void Link::wait_until(const std::function<bool()>& is_ready) {
     for (Backoff backoff; !is_ready();) {
         tick(0);
-        if (!is_ready()) backoff.sleep(communicator_.is_transferring());
+        if (!is_ready() && !communicator_.wait_for_packet(next_beat())) backoff.sleep(communicator_.is_transferring());
     }
 }
 

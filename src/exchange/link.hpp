@@ -33,6 +33,8 @@ public:
 
     void set_timeout(std::chrono::milliseconds timeout) { timeout_ = timeout; }
     std::chrono::milliseconds timeout() const { return timeout_; }
+    // Threads live and die together, so from now on silence is no failure, and a failure does not name its rank.
+    void treat_as_threads() { are_threads_ = true; }
     // How messages speak of a rank, such as "rank 3 (device on nic02)".
     void set_name(int rank, std::string name) { peer(rank).name = std::move(name); }
     const std::string& name_of(int rank) { return peer(rank).name; }
@@ -70,6 +72,7 @@ private:
     Peer& peer(int rank) { return peers_[static_cast<std::size_t>(rank)]; }
     void post(int to, Frame::Kind kind, std::uint8_t topic, std::string_view payload);
     void accept(const Packet& packet);
+    Clock::time_point next_beat() const;
     void beat(Clock::time_point now);
     void wait_until(const std::function<bool()>& is_ready);
 
@@ -77,6 +80,7 @@ private:
     std::uint16_t version_;
     std::vector<Peer> peers_;
     std::chrono::milliseconds timeout_ = std::chrono::minutes{5};
+    bool are_threads_ = false;
     Clock::time_point last_beat_;
     std::function<void(std::uint64_t)> listener_;
 };

@@ -32,19 +32,6 @@ std::jthread watchdog(Log& log, std::chrono::milliseconds patience, std::string 
     }};
 }
 
-std::optional<Error> attempt(const std::function<void()>& work) {
-    try {
-        work();
-        return std::nullopt;
-    } catch (const Error& error) {
-        return error;
-    } catch (const std::bad_alloc&) {
-        return Error{ExitStatus::failed, "out of memory"};
-    } catch (const std::exception& error) {
-        return Error{ExitStatus::failed, error.what()};
-    }
-}
-
 // A rank that hangs after its last message is missed by no one else.
 ExitStatus see_off(Communicator& communicator, Link& link) {
     const std::chrono::duration<double> patience = std::min(link.timeout(), leaders_patience);
@@ -71,7 +58,7 @@ ExitStatus lead(Communicator& communicator, Link& link, Log& log, const std::fun
 
 ExitStatus follow(Link& link, Log& log, const std::function<void(Link&)>& work) {
     try {
-        if (const auto failure = attempt([&] { work(link); })) link.report_failure(*failure);
+        if (const auto failure = failure_of([&] { work(link); })) link.report_failure(*failure);
     } catch (const Stopped&) {
         return ExitStatus::done;
     }
@@ -86,7 +73,7 @@ std::unique_ptr<Communicator> start_rank(Log& log, const std::function<Maybe()>&
     const char* rank = std::getenv("PMIX_RANK");
     if (!rank || std::string_view{rank} != "0") return this_rank();
     Maybe timeout_s;
-    attempt([&] { timeout_s = read_timeout_s(); });
+    failure_of([&] { timeout_s = read_timeout_s(); });
     const std::chrono::seconds patience =
         (timeout_s ? std::chrono::seconds{*timeout_s} : usual_timeout) + mpi_allowance;
     const std::jthread guard = watchdog(
@@ -111,9 +98,22 @@ ExitStatus run_rank(Communicator& communicator, Log& log, const std::function<vo
     return status;
 }
 
+std::optional<Error> failure_of(const std::function<void()>& work) {
+    try {
+        work();
+        return std::nullopt;
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::bad_alloc&) {
+        return Error{ExitStatus::failed, "out of memory"};
+    } catch (const std::exception& error) {
+        return Error{ExitStatus::failed, error.what()};
+    }
+}
+
 ExitStatus run_logged(Log& log, const std::function<ExitStatus()>& work) {
     ExitStatus status = ExitStatus::done;
-    const auto failure = attempt([&] { status = work(); });
+    const auto failure = failure_of([&] { status = work(); });
     if (failure) log.error(failure->what());
     return failure ? failure->status() : status;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -19,6 +20,9 @@ std::unique_ptr<Communicator> start_rank(Log& log, const std::function<Maybe()>&
 // Runs `work` and closes the communicator. Rank 0 logs a failure of any rank and returns its status. The others then
 // return `done`, because mpirun kills the job at the first other status, perhaps before the message is out.
 ExitStatus run_rank(Communicator& communicator, Log& log, const std::function<void(Link&)>& work);
+
+// What `work` throws, as an Error.
+std::optional<Error> failure_of(const std::function<void()>& work);
 
 // Logs what `work` throws, and gives the status to exit with.
 ExitStatus run_logged(Log& log, const std::function<ExitStatus()>& work);

@@ -5,6 +5,7 @@
 
 #include "app/argument_parser.hpp"
 #include "app/doctor/checks.hpp"
+#include "app/hosts.hpp"
 #include "app/progress_line.hpp"
 #include "engine/checkup_verdicts.hpp"
 #include "engine/telemetry/profiles.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 class Doctor {
 public:
-    Doctor(Link& link, const CommandLine& line, Log& log) : link_{link}, line_{line} {
+    Doctor(Link& link, const CommandLine& line, Log& log) : link_{link}, line_{line}, log_{log} {
         CheckedSetup checked = check_config(line, log, checks_);
         setup_ = std::move(checked.setup);
         if (checked.has_site) {
@@ -102,7 +103,9 @@ private:
         };
         if (is_team_fit() && std::all_of(ranks_.begin(), ranks_.end(), can_read_again)) {
             const std::unique_ptr<Link, void (*)(Link*)> listening{&link_, [](Link* link) { link->on_progress({}); }};
-            return lead_run(link_, request, show);
+            Outcome outcome;
+            lead_hosts(link_, line_, request, log_, [&](Link& hosts) { outcome = lead_run(hosts, request, show); });
+            return outcome;
         }
         request.telemetry = {};
         const auto alone = in_process_ranks(1);
@@ -115,6 +118,7 @@ private:
 
     Link& link_;
     const CommandLine& line_;
+    Log& log_;
     Setup setup_;
     std::vector<Check> checks_;
     std::vector<RankFacts> ranks_;

@@ -139,7 +139,7 @@ void plan_load(IngestOrder& order, const std::map<std::string, std::int64_t>& re
     std::vector<std::string> fingerprints;
     for (const AccountingFile& file : work.files) {
         fingerprints.push_back(fingerprint_of(file, order));
-        if (file.input.is_private) hosts = 1;
+        if (file.input.is_private && !work.is_on_threads) hosts = 1;
     }
     Wide total = 0;
     for (const Unit& unit : std::exchange(work.units, {})) {

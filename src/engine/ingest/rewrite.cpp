@@ -63,19 +63,14 @@ bool amend(const Job& job, RecordId record_id, const Offer& offer, const IngestO
     return correct(kept, *fresh, order.spec.telemetry_settings.min_coverage_ppm);
 }
 
-bool has_any(const std::vector<RecordId>& sorted, std::uint32_t unit) {
-    const auto first = std::lower_bound(sorted.begin(), sorted.end(), RecordId{unit} << 32);
-    return first != sorted.end() && *first >> 32 == unit;
-}
-
 // Rewrites those of this host's segments that have a loser, or a job that gains from the offer.
-Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const std::vector<RecordId>& losers,
-                 const Offer& offer, Rewrites rewrites = {}) {
+Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const RecordSet& losers, const Offer& offer,
+                 Rewrites rewrites = {}) {
     TelemetryReadings kept;
     for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
         if (order.work.units[index].host_index != team.host_index()) continue;
         Segment segment = order.work.files[order.work.units[index].file].segment.value();
-        bool changes = has_any(losers, index);
+        bool changes = losers.has_any_in(index);
         if (!changes && offer) {
             reader.read_unit(index, [&](const Job& job, RecordId record_id) {
                 changes = changes || amend(job, record_id, offer, order, kept);
@@ -87,7 +82,7 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
         }
         Copier copier{order.folder, order.deflates, segment.fields};
         reader.read_unit(index, [&](const Job& job, RecordId record_id) {
-            if (std::binary_search(losers.begin(), losers.end(), record_id)) return;
+            if (losers.contains(record_id)) return;
             const bool is_amended = amend(job, record_id, offer, order, kept);
             rewrites.amended_rows += is_amended ? 1 : 0;
             copier.add(job, is_amended ? &kept : job.stored->telemetry());
@@ -106,13 +101,13 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
 using TelemetryOfDuplicates = std::map<std::pair<RunKey, Maybe>, TelemetryReadings>;
 
 TelemetryOfDuplicates telemetry_of_duplicates(Team& team, const WorkPlan& work, JobReader& reader,
-                                              const std::vector<RecordId>& losers) {
+                                              const RecordSet& losers) {
     TelemetryOfDuplicates inherited;
     for (std::uint32_t index = 0; index < work.units.size(); ++index) {
-        if (!has_any(losers, index)) continue;
+        if (!losers.has_any_in(index)) continue;
         reader.read_unit(index, [&](const Job& job, RecordId record_id) {
             const TelemetryReadings* readings = job.stored->telemetry();
-            if (readings && std::binary_search(losers.begin(), losers.end(), record_id))
+            if (readings && losers.contains(record_id))
                 inherited[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
         });
     }
@@ -162,8 +157,7 @@ Rewrites deduplicate_segments(Team& team, const IngestOrder& order) {
     Census census;
     reader.read([&](const Job& job, RecordId /*record_id*/) { census.add(job, work.identity); });
     Superseded superseded = find_superseded(team, census, reader, work.identity);
-    std::vector<RecordId>& losers = superseded.losers;
-    std::sort(losers.begin(), losers.end());
+    const RecordSet& losers = superseded.losers;
     const TelemetryOfDuplicates inherited = telemetry_of_duplicates(team, work, reader, losers);
     const Offer offer = [&](const Job& job, RecordId /*record_id*/) {
         const auto found = inherited.find({RunKey::of(job, work.identity), job.elapsed_s});

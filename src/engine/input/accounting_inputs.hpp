@@ -1,6 +1,7 @@
 // What the paths of --input lead to: stores, also inside folders, and other files.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ namespace sluice {
 struct AccountingInputs {
     std::vector<StoreSnapshot> stores;
     std::vector<InputPath> files;
+    // What is known of repeats before any host reads.
+    bool may_repeat_runs = true;
+    std::vector<std::uint64_t> superseded_offsets = {};  // of records in the first file, in order
 };
 
 // The store in the folder `except`, if any, is left out.

@@ -1,9 +1,13 @@
 #include "engine/input/duplicates.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <queue>
 #include <tuple>
+
 #include "engine/input/same_run.hpp"
 #include "model/rounding.hpp"
 
@@ -12,15 +16,34 @@ namespace {
 
 using Finality = std::pair<std::uint64_t, std::int64_t>;
 
+// A host's records of one id and time, as far as the warning about time zones needs them.
+struct Copies {
+    std::uint32_t count = 1;
+    std::uint32_t named_unit = 0;  // of the one whose file's name sorts first
+
+    RecordId named_record() const { return RecordId{named_unit} << 32; }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(count, named_unit);
+    }
+};
+
+// The most final of a host's records of one id and time.
 struct Candidate {
     RunKey key;  // of its id
     RunTimes times;
     Finality finality;
     RecordId record_id = 0;
+    Copies copies;
+
+    bool beats(const Candidate& other) const {
+        return std::tie(finality, record_id) > std::tie(other.finality, other.record_id);
+    }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key, times, finality, record_id);
+        archive(key, times, finality, record_id, copies);
     }
 };
 
@@ -28,10 +51,11 @@ struct Loser {
     RecordId record_id = 0;
     RecordId winner = 0;
     std::int64_t ahead_s = 0;  // of the winner's times
+    Copies copies;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(record_id, winner, ahead_s);
+        archive(record_id, winner, ahead_s, copies);
     }
 };
 
@@ -144,9 +168,7 @@ struct Entry {
 
 // Of the records under one id, in the order of their times.
 void decide_among(std::span<const Entry> entries, std::vector<std::vector<Loser>>& losers) {
-    const auto is_better = [](const Candidate* a, const Candidate* b) {
-        return !b || std::tie(a->finality, a->record_id) > std::tie(b->finality, b->record_id);
-    };
+    const auto is_better = [](const Candidate* a, const Candidate* b) { return !b || a->beats(*b); };
     const auto is_new_time = [&](std::size_t i) {
         return i == 0 || entries[i].candidate->times.time != entries[i - 1].candidate->times.time;
     };
@@ -168,7 +190,7 @@ void decide_among(std::span<const Entry> entries, std::vector<std::vector<Loser>
         const Candidate* winner = best_by_time[runs[time]];
         if (winner != own)
             losers[entries[i].host].push_back(
-                {own->record_id, winner->record_id, own->times.time - winner->times.time});
+                {own->record_id, winner->record_id, own->times.time - winner->times.time, own->copies});
     }
 }
 
@@ -191,28 +213,67 @@ std::vector<std::vector<Loser>> decide_losers(const std::vector<std::vector<Cand
     return losers;
 }
 
+struct SameIdAndTime {
+    std::size_t operator()(const Candidate* candidate) const {
+        return candidate->key.high ^ static_cast<std::uint64_t>(candidate->times.time);
+    }
+    bool operator()(const Candidate* a, const Candidate* b) const {
+        return a->key == b->key && a->times.time == b->times.time;
+    }
+};
+
+// Reads this host's share again. A record that loses to another of the same id and time goes straight to `losers`.
+std::deque<Candidate> read_candidates(JobReader& reader, const std::vector<CensusBlock>& contested,
+                                      const IdentityRule& rule, RecordSet& losers) {
+    std::deque<Candidate> candidates;
+    if (contested.empty()) return candidates;
+    absl::flat_hash_set<Candidate*, SameIdAndTime, SameIdAndTime> index;
+    reader.read([&](const Job& job, RecordId record_id) {
+        if (!is_contested(contested, job, rule)) return;
+        const auto unit = static_cast<std::uint32_t>(record_id >> 32);
+        candidates.push_back(
+            {RunKey::of_id(job, rule), RunTimes::of(job, rule), finality_of(job), record_id, {1, unit}});
+        Candidate& fresh = candidates.back();
+        const auto [entry, is_new] = index.insert(&fresh);
+        if (is_new) return;
+        Candidate& best = **entry;
+        Copies copies{best.copies.count + 1, best.copies.named_unit};
+        if (reader.file_of(record_id) < reader.file_of(copies.named_record())) copies.named_unit = unit;
+        if (fresh.beats(best)) std::swap(fresh, best);
+        best.copies = copies;
+        losers.insert(fresh.record_id);
+        candidates.pop_back();
+    });
+    return candidates;
+}
+
+std::vector<std::vector<Candidate>> by_keeper(std::deque<Candidate> candidates, std::size_t keepers) {
+    std::vector<std::vector<Candidate>> lists(keepers);
+    for (auto& list : lists) list.reserve(candidates.size() / keepers * 17 / 16);
+    for (; !candidates.empty(); candidates.pop_front())
+        lists[candidates.front().key.low % keepers].push_back(candidates.front());
+    return lists;
+}
+
+void note_other_zone(const Loser& loser, const JobReader& reader, Faults& faults) {
+    const std::string reason =
+        fmt::format("{:g} h {} those of {}", round_to(ratio(std::abs(loser.ahead_s), hour_s) * 4, 0) / 4,
+                    loser.ahead_s > 0 ? "ahead of" : "behind", reader.file_of(loser.winner));
+    for (std::uint32_t copy = 0; copy < loser.copies.count; ++copy)
+        faults.add(reader.file_of(loser.copies.named_record()), 0, reason);
+}
+
 }  // namespace
 
 Superseded find_superseded(Team& team, Census& census, JobReader& reader, const IdentityRule& rule) {
     const std::vector<int> keepers{team.hosts().begin() + (team.hosts().size() > 1 ? 1 : 0), team.hosts().end()};
     const std::vector<CensusBlock> contested = find_contested(team, keepers, census);
-    std::vector<std::vector<Candidate>> candidates(keepers.size());
-    if (!contested.empty()) {
-        reader.read([&](const Job& job, RecordId record_id) {
-            if (!is_contested(contested, job, rule)) return;
-            const RunKey key = RunKey::of_id(job, rule);
-            candidates[key.low % keepers.size()].push_back({key, RunTimes::of(job, rule), finality_of(job), record_id});
-        });
-    }
     Superseded result;
+    auto candidates = by_keeper(read_candidates(reader, contested, rule, result.losers), keepers.size());
     for (const Loser& loser :
          consult<Loser>(team, keepers, std::move(candidates), Topic::candidates, Topic::losers, decide_losers)) {
-        result.losers.push_back(loser.record_id);
-        if (std::abs(loser.ahead_s) < 60) continue;
-        result.in_other_zones.add(
-            reader.file_of(loser.record_id), 0,
-            fmt::format("{:g} h {} those of {}", round_to(ratio(std::abs(loser.ahead_s), hour_s) * 4, 0) / 4,
-                        loser.ahead_s > 0 ? "ahead of" : "behind", reader.file_of(loser.winner)));
+        result.losers.insert(loser.record_id);
+        if (std::abs(loser.ahead_s) >= 60) note_other_zone(loser, reader, result.in_other_zones);
     }
     return result;
 }

@@ -38,11 +38,6 @@ void ReadTotals::merge(ReadTotals&& other) {
     }
 }
 
-void JobReader::supersede(std::vector<RecordId> record_ids) {
-    superseded_ = std::move(record_ids);
-    std::sort(superseded_.begin(), superseded_.end());
-}
-
 void JobReader::adopt_survey() {
     survey_.gpu_nodes.stop_believing();
     is_surveyed_ = true;
@@ -81,6 +76,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     RecordId next_id = RecordId{index} << 32;
     const std::int64_t dump_id = id_of(source, zone_);
     InputSurvey::Dump& dump = survey_.dumps[unit.file];
+    const std::vector<std::uint64_t>& superseded = source.superseded_offsets;
     const auto take_job = [&](Job& job) {
         if (!names_cluster) job.cluster = plan_.unnamed_cluster;
         survey_.gpu_nodes.learn_from(job);
@@ -95,7 +91,8 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
             }
         }
         job.record_id = next_id++;
-        take(job, job.record_id);
+        if (superseded.empty() || !std::binary_search(superseded.begin(), superseded.end(), job.offset))
+            take(job, job.record_id);
     };
 
     ScanResult result;
@@ -128,18 +125,26 @@ void JobReader::read_unit(std::uint32_t index, const Visit& visit) {
     scan_unit(index, visit);
 }
 
+// Of several faults, threads report the one that a single thread would meet first, whichever of them is quicker.
+void JobReader::fail_at_earlier_unit(std::uint32_t failed) const {
+    JobReader others{plan_, std::nullopt, zone_, tick_};
+    for (std::uint32_t index = 0; index < failed; ++index) {
+        if (plan_.units[index].host_index != host_index_) others.read_unit(index, [](Job&, RecordId) {});
+    }
+}
+
 void JobReader::read(const Visit& visit) {
     totals_ = {};
-    auto next_superseded = superseded_.begin();
     for (std::uint32_t index = 0; index < plan_.units.size(); ++index) {
         if (host_index_ && plan_.units[index].host_index != *host_index_) continue;
-        scan_unit(index, [&](Job& job, RecordId record_id) {
-            if (next_superseded != superseded_.end() && *next_superseded == record_id) {
-                ++next_superseded;
-            } else {
-                visit(job, record_id);
-            }
-        });
+        try {
+            scan_unit(index, [&](Job& job, RecordId record_id) {
+                if (!superseded_.contains(record_id)) visit(job, record_id);
+            });
+        } catch (const Error&) {
+            if (plan_.is_on_threads && host_index_) fail_at_earlier_unit(index);
+            throw;
+        }
     }
 }
 

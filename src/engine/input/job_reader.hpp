@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/input/input_survey.hpp"
+#include "engine/input/record_set.hpp"
 #include "engine/input/work_plan.hpp"
 #include "model/faults.hpp"
 #include "store/segment_reader.hpp"
@@ -51,7 +52,7 @@ public:
     };
     Hooks hooks;
 
-    // Visits each job in ticket order, but for the superseded.
+    // Visits each job in the order of the input, but for the superseded.
     void read(const Visit& visit);
     // Visits all of one unit's jobs, and adds to the totals.
     void read_unit(std::uint32_t index, const Visit& visit);
@@ -64,9 +65,9 @@ public:
     // The latest moment that any record of a file speaks of. It reads the file through, once.
     Maybe find_horizon(std::uint32_t file);
 
-    void supersede(std::vector<RecordId> record_ids);
+    void supersede(RecordSet records) { superseded_ = std::move(records); }
 
-    std::int64_t superseded_count() const { return std::ssize(superseded_); }
+    std::int64_t superseded_count() const { return superseded_.size(); }
     const std::string& file_of(RecordId record_id) const {
         return plan_.files[plan_.units[record_id >> 32].file].input.name;
     }
@@ -75,12 +76,13 @@ public:
 private:
     template <class Take>
     void scan_unit(std::uint32_t index, Take take);
+    void fail_at_earlier_unit(std::uint32_t failed) const;
 
     const WorkPlan& plan_;
     std::optional<std::size_t> host_index_;
     const Zone& zone_;
     Tick tick_;
-    std::vector<RecordId> superseded_;  // sorted
+    RecordSet superseded_;
     ReadTotals totals_;
     InputSurvey survey_;
     bool is_surveyed_ = false;

@@ -6,6 +6,7 @@
 #include "accounting/sacct.hpp"
 #include "engine/explain.hpp"
 #include "engine/input/job_reader.hpp"
+#include "engine/input/sacct_repeats.hpp"
 #include "jobstats/metrics.hpp"
 
 namespace sluice {
@@ -39,6 +40,33 @@ private:
     std::vector<Scope> scopes_;
 };
 
+// The jobs' own lines, with sacct's answers for the slices of the window end to end.
+struct Allocations {
+    File file;
+    std::vector<std::uint64_t> slice_ends;
+
+    std::size_t slice_of(const Job& job) const {
+        return static_cast<std::size_t>(std::upper_bound(slice_ends.begin(), slice_ends.end(), job.offset) -
+                                        slice_ends.begin());
+    }
+};
+
+Allocations fetch_allocations(Sacct& sacct, const Selection& selection, bool of_all_partitions) {
+    std::optional<File> joined;
+    std::vector<std::uint64_t> slice_ends;
+    sacct.jobs_in(*selection.window, selection.clusters,
+                  of_all_partitions ? std::vector<std::string>{} : selection.partitions,
+                  [&](const Window& /*slice*/, File jobs) {
+                      if (joined) {
+                          joined->append(jobs);
+                      } else {
+                          joined = std::move(jobs);
+                      }
+                      slice_ends.push_back(joined->size());
+                  });
+    return {joined ? std::move(*joined) : File::temporary(), std::move(slice_ends)};
+}
+
 }  // namespace
 
 void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::string, std::less<>>& seen,
@@ -57,24 +85,19 @@ std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, M
     return read_summary_table(*request.database, time, request.spec.selection.clusters, tick);
 }
 
-std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
+AccountingInputs Sources::call_sacct(bool has_telemetry) {
     const Selection& selection = request_.spec.selection;
     Sacct sacct{request_.sacct_timeout_s, tick_};
-    std::optional<File> slices;
-    sacct.jobs_in(*selection.window, selection.clusters,
-                  has_telemetry ? std::vector<std::string>{} : selection.partitions,
-                  [&](const Window& /*slice*/, File slice_jobs) {
-                      if (slices) return slices->append(slice_jobs);
-                      slices = std::move(slice_jobs);
-                  });
-    File jobs = slices ? std::move(*slices) : File::temporary();
+    Allocations jobs = fetch_allocations(sacct, selection, has_telemetry);
 
+    SacctRepeats repeats{{.by_raw_id = true, .by_submit = !is_listed(sacct.lacking_fields(), "Submit")}};
     Interest interest{request_.spec, false};
     JobNumbers need_steps;
     std::set<std::string, std::less<>> clusters;
     std::set<std::string, std::less<>> partitions;
     JobVisibility visibility{request_.sacct_timeout_s, tick_};
-    for_each_job(jobs, tick_, [&](const Job& job) {
+    for_each_job(jobs.file, tick_, [&](const Job& job) {
+        repeats.add(job, jobs.slice_of(job));
         visibility.add(job);
         if (!clusters.contains(job.cluster)) clusters.emplace(job.cluster);
         if (!partitions.contains(job.partition)) partitions.emplace(job.partition);
@@ -89,11 +112,14 @@ std::vector<InputPath> Sources::call_sacct(bool has_telemetry) {
     warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
     warn_of_unseen(selection.partitions, partitions, "partition", warnings);
 
-    // A record with steps supersedes the bare line.
     File with_steps = sacct.jobs_numbered(need_steps, true);
+    for_each_job(with_steps, tick_, [&](const Job& job) { repeats.add(job, jobs.slice_ends.size()); });
     warnings.insert(warnings.end(), sacct.warnings().begin(), sacct.warnings().end());
-    return {resolver_.adopt(std::move(jobs), "sacct's output"),
-            resolver_.adopt(std::move(with_steps), "sacct's output with steps")};
+    AccountingInputs inputs;
+    inputs.files = {resolver_.adopt(std::move(jobs.file), "sacct's output"),
+                    resolver_.adopt(std::move(with_steps), "sacct's output with steps")};
+    repeats.mark_in(inputs);
+    return inputs;
 }
 
 AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
@@ -108,7 +134,7 @@ AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
     }
     const auto& window = spec.selection.window;
     external.stored = fetch_stored_summaries(request_, window ? Maybe{window->start} : Maybe{}, tick_);
-    if (request_.is_live()) return {{}, call_sacct(has_telemetry)};
+    if (request_.is_live()) return call_sacct(has_telemetry);
     return open_inputs(request_.inputs, resolver_, tick_);
 }
 

@@ -36,7 +36,7 @@ public:
     std::vector<std::string> failures;  // the run goes on without that source, but does not end with status 0
 
 private:
-    std::vector<InputPath> call_sacct(bool has_telemetry);
+    AccountingInputs call_sacct(bool has_telemetry);
 
     const Request& request_;
     InputResolver& resolver_;

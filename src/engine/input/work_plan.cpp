@@ -14,8 +14,6 @@ namespace {
 
 // Several for each host even out files of unequal size.
 constexpr std::uint64_t units_per_host = 4;
-// About what a compressed byte costs, in plain ones.
-constexpr std::uint64_t compressed_weight = 4;
 
 std::string name_unnamed_cluster(const WorkPlan& plan, const RunSpec& spec) {
     const AccountingFile* file = plan.file_without(Field::cluster);
@@ -62,8 +60,8 @@ void assign(WorkPlan& plan, std::size_t hosts) {
     std::stable_sort(order.begin(), order.end(), [](const Unit* a, const Unit* b) { return a->weight > b->weight; });
     std::vector<std::uint64_t> loads(hosts);
     for (Unit* unit : order) {
-        const auto host =
-            plan.files[unit->file].input.is_private ? loads.begin() : std::min_element(loads.begin(), loads.end());
+        const bool is_rank_0s = plan.files[unit->file].input.is_private && !plan.is_on_threads;
+        const auto host = is_rank_0s ? loads.begin() : std::min_element(loads.begin(), loads.end());
         *host += unit->weight;
         unit->host_index = static_cast<std::uint32_t>(host - loads.begin());
     }
@@ -139,7 +137,8 @@ std::uint64_t WorkPlan::total_bytes() const {
 WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick) {
     WorkPlan plan;
     if (request.is_live()) plan.fetched_at = request.spec.context.now;
-    plan.may_repeat_runs = !is_one_settled_store(inputs);
+    plan.may_repeat_runs = inputs.may_repeat_runs && !is_one_settled_store(inputs);
+    plan.is_on_threads = request.threads.hosts > 1;
     // A record outside the window can supersede one inside it.
     const std::optional<Window> window =
         plan.may_repeat_runs || request.spec.task == Task::explain ? std::nullopt : request.spec.selection.window;
@@ -166,7 +165,9 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, *layout),
                         is_compressed(file) ? compressed_weight : 1});
         plan.files.push_back({input, file.size(), std::move(*layout)});
+        if (&input == inputs.files.data()) plan.files.back().superseded_offsets = inputs.superseded_offsets;
     }
+    for (AccountingFile& file : plan.files) file.input.is_private |= request.has_private_inputs;
     complete_archives(plan, archives, job_archives);
     warn_of_unlike_ids(plan);
     check_selectable(plan, request.spec.selection);

@@ -13,15 +13,19 @@
 
 namespace sluice {
 
+// About what a compressed byte costs, in plain ones.
+constexpr std::uint64_t compressed_weight = 4;
+
 struct AccountingFile {
     InputPath input;
     std::uint64_t size = 0;
     Layout layout;
-    std::optional<Segment> segment = {};  // of a store
+    std::optional<Segment> segment = {};                 // of a store
+    std::vector<std::uint64_t> superseded_offsets = {};  // of records that no read visits, in order
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, size, layout, segment);
+        archive(input, size, layout, segment, superseded_offsets);
     }
 };
 
@@ -58,7 +62,8 @@ struct WorkPlan {
     std::vector<Unit> units;  // in the order of the input
     IdentityRule identity;
     std::string unnamed_cluster;        // the cluster of files without that column
-    bool may_repeat_runs = true;        // all but a settled store may
+    bool may_repeat_runs = true;        // a settled store does not, nor as a rule does sacct
+    bool is_on_threads = false;         // the hosts are one process, and so all can open a private file
     Maybe fetched_at;                   // when sacct gave these files, if it did in this run
     std::vector<std::string> warnings;  // these stay on rank 0
 
@@ -68,7 +73,7 @@ struct WorkPlan {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(files, units, identity, unnamed_cluster, may_repeat_runs, fetched_at);
+        archive(files, units, identity, unnamed_cluster, may_repeat_runs, is_on_threads, fetched_at);
     }
 };
 
