@@ -1,14 +1,19 @@
-"""What the benchmarks share: running sluice with its time and memory taken, and making histories."""
+"""What the benchmarks share: running sluice with its time and memory taken."""
 
+import csv
+import functools
+import io
+import json
 import os
 import pathlib
 import subprocess
 import sys
 import time
-from typing import NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 BUILD = pathlib.Path(os.environ.get("SLUICE_BUILD", ROOT / "build")).resolve()
+SLUICE = BUILD / "sluice"
 JDS_REPORTS = [f"--{name}" for name in """
     zero-util-gpu-hours low-gpu-efficiency too-much-cpu-mem-per-gpu too-many-cores-per-gpu gpu-model-too-powerful
     multinode-gpu-fragmentation excessive-time-gpu zero-cpu-utilization excess-cpu-memory low-cpu-efficiency
@@ -45,23 +50,29 @@ def measure(*command: object) -> Run:
                int(pathlib.Path("usage").read_text()) * 1024 / 1e6, output)
 
 
-def sluice(*arguments: object) -> Run:
-    return measure(BUILD / "sluice", *arguments, "--quiet")
+@functools.cache
+def one_thread(program: pathlib.Path = SLUICE) -> list[str]:
+    """The options that keep a program to one thread. A version without them has only one."""
+    usage = subprocess.run([program, "--help"], stdout=subprocess.PIPE, text=True, check=True).stdout
+    return ["--threads", "1"] if "--threads" in usage else []
 
 
-def made_by(name: str, program: str, *arguments: object) -> pathlib.Path:
-    """A file in the working folder with the output of one of the generators. One that is there already is kept."""
-    path = absolute(name)
-    if not path.exists():
-        with open("unfinished", "wb") as file:
-            subprocess.run([BUILD / program, *map(str, arguments)], stdout=file, check=True)
-        os.rename("unfinished", path)
-    return path
+def sluice(*arguments: object, program: pathlib.Path = SLUICE) -> Run:
+    return measure(program, *arguments, "--quiet", *one_thread(program))
 
 
-def generated_history(jobs: int) -> pathlib.Path:
-    return made_by(f"generated-{jobs}.psv", "generate-history", jobs)
+def sluice_at_defaults(*arguments: object) -> Run:
+    return measure(SLUICE, *arguments, "--quiet")
 
 
-def repeated(history: pathlib.Path, times: int) -> pathlib.Path:
-    return made_by(f"{history.stem}-{history.stat().st_size}-times-{times}.psv", "repeat-history", history, times)
+def records(*arguments: object) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in sluice_at_defaults(*arguments, "--format", "jsonl").output.splitlines()]
+
+
+def job_rows(*arguments: object) -> Iterator[dict[str, str]]:
+    output = sluice_at_defaults("jobs", "--format", "csv", *arguments).output
+    return csv.DictReader(io.TextIOWrapper(io.BytesIO(output), "utf-8"))
+
+
+def gpu_hours(row: dict[str, str]) -> float:
+    return int(row["gpus"] or 0) * int(row["elapsed_seconds"]) / 3600

@@ -1,6 +1,6 @@
 """Per-job, per-GPU mean and maximum from telemetry logs with DuckDB and Polars.
 
-usage: gpu_logs.py DIR
+usage: gpu_logs.py DIR [JOB...]     (those jobs are computed and timed, but left out of the printed totals)
 DIR/intervals.csv     job,node,gpu,t0,t1 (epoch seconds, half-open, disjoint per GPU)
 DIR/smi/nodeNN.csv    nvidia-smi CSV with units, UTC, in time order
 DIR/prom/nodeNN.prom  dcgm-exporter scrapes with millisecond timestamps, in time order
@@ -14,6 +14,7 @@ from timing import connect, measure
 import polars as pl
 
 DIR = sys.argv[1]
+LEFT_OUT = [int(job) for job in sys.argv[2:]]
 SMI = sorted(glob.glob(f"{DIR}/smi/*.csv"))
 PROM = sorted(glob.glob(f"{DIR}/prom/*.prom"))
 METRICS = ["DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_DEV_FB_USED", "DCGM_FI_DEV_POWER_USAGE"]
@@ -25,6 +26,7 @@ def node_of(path: str) -> int:
 
 
 def check(df: pl.DataFrame) -> str:
+    df = df.filter(~c("job").is_in(LEFT_OUT))
     return f"groups={len(df)} sum_mean={df['u'].sum():.3f} sum_max={df['m'].cast(pl.Int64).sum()}"
 
 
