@@ -47,10 +47,14 @@ if(NOT status EQUAL 0 AND EXISTS /usr/bin/python3)
     set(test_python /usr/bin/python3)
 endif()
 
+set(pytest scripts/isolated ${test_python} -B -m pytest -q)
 add_test(NAME system WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system --ignore tests/system/test_mixed_arch.py)
-add_test(NAME mixed-arch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND scripts/isolated ${test_python} -B -m pytest -q tests/system/test_mixed_arch.py)
-set_tests_properties(mixed-arch PROPERTIES LABELS mixed-arch SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
-set_tests_properties(system mixed-arch PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
-set_tests_properties(unit system mixed-arch PROPERTIES TIMEOUT 2400)
+    COMMAND ${pytest} -m "not slow" tests/system --ignore tests/system/test_mixed_arch.py)
+add_test(NAME slow WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${pytest} -m slow tests/system --ignore tests/system/test_mixed_arch.py)
+add_test(NAME mixed-arch WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND ${pytest} tests/system/test_mixed_arch.py)
+set_tests_properties(unit system PROPERTIES LABELS fast)
+set_tests_properties(slow PROPERTIES LABELS slow)
+set_tests_properties(mixed-arch PROPERTIES LABELS "slow;mixed-arch" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+set_tests_properties(system slow mixed-arch PROPERTIES ENVIRONMENT SLUICE_BUILD=${PROJECT_BINARY_DIR})
+set_tests_properties(unit system slow mixed-arch PROPERTIES TIMEOUT 2400)

@@ -192,6 +192,7 @@ def test_a_cut_or_damaged_file_is_an_error_with_its_place(kind):
         assert f"{path}, byte {offset}: " in sluice("jobs", "--input", "in", status=1).stderr
 
 
+@pytest.mark.slow
 def test_flipped_bits_never_crash():
     copy_real("alpha*")
     chance = random.Random(7)

@@ -157,6 +157,7 @@ def test_a_user_hears_of_a_cancellation_even_if_their_log_is_damaged(cluster):
     assert "u0.csv, line 2" in sluice("--cancel-zero-gpu-jobs", "--check").stdout
 
 
+@pytest.mark.slow
 def test_any_work_that_prometheus_saw_outweighs_idle_telemetry(cluster):
     now = int(time.time())
     cluster.running(121, 121)
@@ -169,6 +170,7 @@ def test_any_work_that_prometheus_saw_outweighs_idle_telemetry(cluster):
         assert cluster.run() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_label", [True, False])
 def test_work_in_any_signal_of_prometheus_spares_a_job(cluster, by_label):
     now = int(time.time())
@@ -268,6 +270,7 @@ def test_when_most_users_look_idle_no_job_is_cancelled(cluster):
     assert not cluster.cancelled()
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_any_step_tells_of_a_cancellation_once(cluster):
     cluster.configure("cancel_minutes: 120")
 
@@ -327,6 +330,7 @@ def test_unsafe_settings_are_refused_before_sacct_is_called(cluster, keys, optio
     assert not os.path.exists("sacct-calls")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [FIXED, SLIDING])
 def test_a_run_killed_at_any_step_warns_nobody_twice(cluster, keys):
     cluster.configure(keys)
@@ -339,6 +343,7 @@ def test_a_run_killed_at_any_step_warns_nobody_twice(cluster, keys):
         cluster.running(61, 62)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_label", [True, False])
 def test_prometheus_must_show_every_gpu_idle_covered_and_fresh(cluster, by_label):
     now = int(time.time())
@@ -361,6 +366,7 @@ def test_prometheus_must_show_every_gpu_idle_covered_and_fresh(cluster, by_label
     assert len(cluster.cancelled()) == 2
 
 
+@pytest.mark.slow
 def test_names_reach_sacct_as_they_are_and_its_failure_is_the_runs(cluster):
     cluster.running(5)
     sluice("--usage-overview", "-M", "a;$(touch x)")

@@ -66,7 +66,8 @@ def check_step(step, launcher):
         assert not (path.parent.stat().st_mode & 0o001 and path.stat().st_mode & 0o004), path
 
 
-@pytest.mark.parametrize("launcher", [[], ["mpirun", "-np", "3"]], ids=["alone", "mpirun"])
+@pytest.mark.parametrize("launcher", [[], pytest.param(["mpirun", "-np", "3"], marks=pytest.mark.slow)],
+                         ids=["alone", "mpirun"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case, launcher):
     shutil.copytree(case, ".", dirs_exist_ok=True)

@@ -70,6 +70,7 @@ def raw(text, then_wait=0):
 OK = "HTTP/1.0 200 OK\r\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer, cause, detail", [
     (raw(""), DOWN, "nothing"),
     (raw("HTTP/1.0 500 Oh\r\n\r\n" + dcgm()), DOWN, "HTTP status 500"),
@@ -160,6 +161,7 @@ def test_the_units_command_runs_without_mpi_even_under_a_launchers_variables():
     assert records("node.spool")[0]["node"] == socket.gethostname().split(".")[0].lower()
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_write_loses_at_most_the_open_record_and_keeps_the_cap():
     strace = [program("strace"), "-qq", "-o", os.devnull]
     if subprocess.run([*strace, "true"], stderr=subprocess.DEVNULL).returncode:
@@ -211,6 +213,7 @@ def test_damage_is_located_and_a_later_version_is_refused():
     assert "a spool of version 3" in sluice("telemetry", "later", status=1).stderr
 
 
+@pytest.mark.slow
 def test_the_whole_chain_flags_the_idle_user_while_the_collector_runs(history):
     def cgroups(_):
         return "".join(f'cgroup_cpu_total_seconds{{jobid="{job}"}} {(time.time() - start) * cores}\n'

@@ -8,6 +8,8 @@ import pytest
 from harness import GIB, HOUR, NOW, rows, summary, write
 from plain_site import configure, dump, job, mailed
 
+pytestmark = pytest.mark.slow
+
 NODES, BEGIN, PERIOD = ("n1", "n2", "n3"), NOW - 40 * HOUR, 300
 CANCELLING = ("cancel-zero-gpu-jobs-1: {cluster: lab, partitions: [main], sampling_period_minutes: 15, "
               "cancel_minutes: 120, email_file_cancel: letter.txt}")

@@ -219,6 +219,7 @@ def test_a_spool_shows_the_exporter_that_its_collector_cannot_reach():
     assert down in report.said("telemetry", "warning") and "freshness" in report.names("ok")
 
 
+@pytest.mark.slow
 def test_files_that_grow_only_with_jobs_are_never_stale_and_a_silent_pipe_is_given_up():
     write("jobs/prolog.log", f"sluice-gpus=1 time={NOW - DAY} event=start node=n1 job=42 gpus=0\n")
     write("jobs/n1.csv", "timestamp, gpu_uuid, pid, used_gpu_memory [MiB]\n2026/03/01 10:00:00.000, GPU-1, 7, 9 MiB\n")
@@ -227,6 +228,7 @@ def test_files_that_grow_only_with_jobs_are_never_stale_and_a_silent_pipe_is_giv
     assert "gives nothing" in doctor(*INPUT, "--telemetry", "silent", "--timeout", 1, status=1).said("telemetry")
 
 
+@pytest.mark.slow
 def test_prometheus_must_answer_and_know_the_cluster(smtp):
     write("cancel.txt", "<TABLE>")
     with prometheus(series("nvidia_gpu_duty_cycle", 0, NOW - HOUR, NOW, cluster="lab")) as url:
@@ -254,6 +256,7 @@ def mlxconfig(output, status=0):
     return {"PATH": f"{os.path.abspath('bin')}:{os.environ['PATH']}"}
 
 
+@pytest.mark.slow
 def test_every_rank_is_listed_with_its_card(history):
     history.add("plain", hours=2, peak=50)
     device = [DEVICE, *scrapes(os.path.abspath("n1.prom"))]
@@ -280,6 +283,7 @@ def test_a_host_learns_its_cards_mode_from_mlxconfig():
     assert re.search(r"warning +cards .* NIC mode", text) and re.search(r"0 +\S+ +host .* BlueField-3 +nic", text)
 
 
+@pytest.mark.slow
 def test_a_device_with_a_fault_hides_neither_the_ranks_nor_the_jobs():
     report = Report(*appfile(HOST, [1, DEVICE, "--telemetry", "gone"], [1, DEVICE, *scrapes("n1.prom")]), status=1)
     assert len(report.ranks) == 3 and re.search("^on .*gone", report.said("telemetry"))
@@ -288,6 +292,7 @@ def test_a_device_with_a_fault_hides_neither_the_ranks_nor_the_jobs():
     assert "rank 1 speaks protocol" in report.said("ranks") and "usage" in report.names("ok")
 
 
+@pytest.mark.slow
 def test_a_rank_that_hangs_is_named_and_the_report_still_comes():
     os.mkfifo("slow")
     write("device", f'#!/bin/sh\necho $$ >pid\nexec {DEVICE} "$@"\n').chmod(0o755)

@@ -178,6 +178,7 @@ def test_records_inside_a_name_accuse_nobody_however_the_file_is_split(ranks, ho
     assert mailed("--input", "jobs.psv") == {"idle"}
 
 
+@pytest.mark.slow
 def test_a_dump_cut_anywhere_in_its_last_line_accuses_nobody():
     columns = [name for name in COLUMNS if name not in ("AdminComment", "JobName")]
     record, batch = job(1, "ann", gpus=1, TotalCPU=duration(4 * HOUR * 7))

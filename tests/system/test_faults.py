@@ -39,6 +39,7 @@ HELP = 'import os, sys, time\nif "--helpformat" in sys.argv: sys.exit(print(*{co
 PART = 'print(open("history.psv").read(), flush=True)\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program, words", [
     ("import time; time.sleep(500)", "sacct did not finish within 1 s"),
     (HELP + PART + "time.sleep(500)", "sacct did not finish within 1 s"),
@@ -86,6 +87,7 @@ def test_a_limit_on_file_size_is_an_error_and_not_a_crash():
     assert "File too large" in only_error(done.stderr) and not os.path.exists("out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["grows", "shrinks", "is rewritten"])
 def test_an_input_that_changes_during_the_run_means_no_mail(smtp, change):
     """sluice is held up in its first read of the jobs, which follows those of the header."""
@@ -107,6 +109,7 @@ def test_an_input_that_changes_during_the_run_means_no_mail(smtp, change):
     assert_rerun_mails_once(smtp)
 
 
+@pytest.mark.slow
 def test_a_mail_server_that_never_greets_costs_one_timeout(history, smtp):
     history.add("other")
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -115,6 +118,7 @@ def test_a_mail_server_that_never_greets_costs_one_timeout(history, smtp):
     assert "idle@example.org was not sent" in errors and "1 further message not tried" in errors and not LOG.exists()
 
 
+@pytest.mark.slow
 def test_a_mail_server_that_stalls_after_the_message_never_leads_to_a_second_one(smtp):
     async def stall(*_):
         await asyncio.sleep(3)

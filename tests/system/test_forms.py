@@ -208,6 +208,7 @@ def test_a_bad_job_or_step_in_json_is_counted_and_located():
     assert 'byte 10: ElapsedRaw is "-5"' in said("dump") and "2 rejected" in said("dump")
 
 
+@pytest.mark.slow
 def test_memory_follows_neither_the_jobs_of_a_json_file_nor_its_size():
     [job] = [job for job in document()["jobs"] if job["job_id"] == 2]
 
@@ -263,6 +264,7 @@ def random_names(generator, count):
     return ["x" + "".join(generator.choices(parts, k=generator.randrange(8))) + "y" for _ in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "table", "json", "jobcomp"])
 def test_any_name_comes_back_as_it_was(form):
     names = random_names(random.Random(1), 12_000)
@@ -270,6 +272,7 @@ def test_any_name_comes_back_as_it_was(form):
     assert [(job["user"], job["job_name"]) for job in found] == [(f"u{n}", name) for n, name in enumerate(names, 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "table", "json", "jobcomp"])
 def test_a_file_that_breaks_off_anywhere_gives_no_wrong_job(form):
     generator = random.Random(2)

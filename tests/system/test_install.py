@@ -11,6 +11,8 @@ import pytest
 
 from harness import BUILD, DEVICE, IS_ROOT, ROOT, SLUICE, appfile, run, sluice, write
 
+pytestmark = pytest.mark.slow
+
 MAILING = ["--now", "2026-03-10T12:00:00Z", "--low-gpu-efficiency", "--email", "--dry-run"]
 
 

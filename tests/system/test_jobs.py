@@ -52,6 +52,7 @@ def test_a_job_cut_by_a_dumps_window_keeps_its_fullest_record():
     assert job["cpu_efficiency_pct"] > 12
 
 
+@pytest.mark.slow
 def test_gzip_zstd_folders_and_pipes_read_as_plain_text():
     text = run(BUILD / "generate-history", 3000).stdout
     expected = sluice("jobs", "--input", write("plain", text)).stdout
@@ -101,6 +102,7 @@ def test_users_text_stays_text_in_every_format():
     assert [row["job_name"] for row in jobs] == ["=1+1", 'x\x1b[2J,"\ufffd']
 
 
+@pytest.mark.slow
 def test_memory_does_not_follow_the_size_of_the_input():
     def peak_kib(jobs):
         lines = (f"{job}|u{job % 50}|COMPLETED|60|4|00:02:00|{'x' * 200}\n" for job in range(jobs))

@@ -9,6 +9,8 @@ import pytest
 
 from harness import SLUICE
 
+pytestmark = pytest.mark.slow
+
 HEADER = b"JobID|User|State|ElapsedRaw|NodeList|AdminComment|JobName\n1|a|COMPLETED|5|n1||a\n"
 JOBS, LOGS = ["jobs", "--input", "input"], ["telemetry", "input"]
 CONFIG = ["--low-gpu-efficiency", "--input", "/dev/null", "--config-file", "input"]

@@ -121,6 +121,7 @@ def test_overlapping_runs_mail_once(smtp):
     assert smtp.take() == ["idle@example.org"]
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_any_step_mails_nobody_twice(history, smtp):
     history.add("other", hours=60)
     configure(smtp, SECTION + "  admin_emails: [admin@example.org]")
@@ -256,6 +257,7 @@ def test_only_a_run_that_sends_needs_the_password_file(smtp, top):
     assert "-password-file" in mail(status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_tls", [True, False])
 def test_an_ldap_password_goes_only_over_tls(smtp, has_tls):
     (cert, key), port = certificate(), free_port()

@@ -20,6 +20,8 @@ from harness import BUILD, DEVICE, IS_ROOT, NOW, ROOT, SLUICE, messages, run, sl
 from mail_site import arguments, configure
 from network_site import NETWORK, SWITCH, Network, script
 
+pytestmark = pytest.mark.slow
+
 ARM = pathlib.Path(os.environ.get("SLUICE_BUILD_ARM64", ROOT / "build-arm64"))
 MPI = pathlib.Path(shutil.which("mpirun") or "mpirun").parent
 IS_EMULATED = not (MPI / "prted").exists()

@@ -16,6 +16,8 @@ from harness import BUILD, DEVICE, ROOT, SLUICE, appfile, messages, rows, run, s
 from mail_site import arguments, configure
 from servers import free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 ALERTS = ["--low-gpu-efficiency", "--low-cpu-efficiency"]
 
 

@@ -58,6 +58,7 @@ def results():
     return [(each.stdout, each.stderr) for each in done]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_each_form_gives_the_clean_files_result(name):
     clean, text = results(), pathlib.Path(name).read_text()

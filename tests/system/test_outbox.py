@@ -50,6 +50,7 @@ def test_a_server_that_drops_every_message_costs_three_of_45(history, smtp):
     assert len(set(got) & set(users)) == 42
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hook", ["on_data", "on_recipient"])
 @pytest.mark.parametrize("reply", ["421 4.7.0 too many", "450 4.7.1 slow down", "554 over quota"])
 def test_after_a_server_accepts_only_20_all_45_get_one_message(history, smtp, hook, reply):
@@ -167,6 +168,7 @@ def test_overlapping_runs_send_a_waiting_letter_once(refused, smtp):
     assert smtp.take() == ["idle@example.org", "admin@example.org"]
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_any_step_sends_no_waiting_message_twice_and_loses_none_in_silence(refused, smtp):
     shutil.copytree("logs", "before")
     for step in killed_at_each_step([SLUICE, *arguments(later=WEEK)], scratch=["logs"],

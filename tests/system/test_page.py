@@ -15,6 +15,8 @@ from harness import NOW_TEXT, SLUICE, run, sluice, write
 from servers import program
 from store_site import generate
 
+pytestmark = pytest.mark.slow
+
 FLAGS = ("--low-gpu-efficiency", "--too-much-cpu-mem-per-gpu", "--waste-summary", "--usage-overview", "--lost-work")
 # Loads the page at a phone's width, sorts its first table twice, and writes down what it saw.
 PROBE = """<!doctype html><link rel="icon" href="data:,"><pre id="seen"></pre>

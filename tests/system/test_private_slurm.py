@@ -12,6 +12,8 @@ from doctor_report import Report
 from harness import IS_ROOT, ROOT, SLUICE, rows, run, write
 from servers import program, wait_for
 
+pytestmark = pytest.mark.slow
+
 SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
 FORGED = "|".join(["999", "999", "alpha", "dave", "chem", "cpu", "normal", "COMPLETED", *["1773100000"] * 3,
                    "1773136000", "36000", "600", "1", "8", "8", "cpu=8,node=1", "node01", "00:00:00", "", "", "", "x"])

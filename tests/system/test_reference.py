@@ -12,7 +12,8 @@ from harness import DEVICE, ROOT, SLUICE, appfile, rows, run, sluice, write
 
 REFERENCE = pathlib.Path(os.environ.get("SLUICE_REFERENCE", ROOT.parent / "shared"))
 CHECK_SAMPLES = REFERENCE / "checks" / "check_samples.py"
-pytestmark = pytest.mark.skipif(not CHECK_SAMPLES.exists(), reason="SLUICE_REFERENCE names no reference data")
+pytestmark = [pytest.mark.slow,
+              pytest.mark.skipif(not CHECK_SAMPLES.exists(), reason="SLUICE_REFERENCE names no reference data")]
 
 
 @pytest.mark.parametrize("launcher", [[], ["mpirun", "-np", "3"]])

@@ -17,6 +17,8 @@ from mail_site import configure, text_of
 from servers import program, prometheus, series, wait_for
 from store_site import ingest, jobs_in
 
+pytestmark = pytest.mark.slow
+
 SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
 
 

@@ -41,6 +41,7 @@ def running_config(url, by_label, include="true"):
           f"too-much-cpu-mem-per-gpu: {{{common}, cpu_mem_per_gpu_limit: 256, cpu_mem_per_gpu_target: 128}}\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_label", [True, False])
 def test_running_jobs_are_measured_from_prometheus(history, by_label):
     lines = (running_job(history, "idle-gpu", by_label) + running_job(history, "idle-cpu", by_label, 0, 50)
@@ -57,6 +58,7 @@ def test_running_jobs_are_measured_from_prometheus(history, by_label):
     assert {(row["memory_efficiency_pct"], row["memory_gib"]) for row in found[1:-1]} == {(12, 512)}
 
 
+@pytest.mark.slow
 def test_a_cgroup_error_or_a_restarted_counter_leaves_a_running_job_unmeasured(history):
     lines = [line for user in ("own", "node", "neighbour", "earlier") for line in running_job(history, user, True, 0)]
     for number, cgroup, ago in ((1001, "/slurm/job_1001", HOUR), (1002, "/slurm", HOUR),
@@ -71,6 +73,7 @@ def test_a_cgroup_error_or_a_restarted_counter_leaves_a_running_job_unmeasured(h
         assert [row["user"] for row in rows("--zero-cpu-utilization", *INPUT)] == ["earlier", "neighbour"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_label", [True, False])
 def test_another_signal_keeps_a_running_job_from_being_called_idle(history, by_label):
     lines = []
@@ -112,6 +115,7 @@ def test_a_partial_answer_is_not_believed(history, mark):
     assert "ann" not in done.stdout.split()
 
 
+@pytest.mark.slow
 def test_a_batch_that_is_too_much_is_halved_and_a_server_that_is_down_fails_only_its_part(history):
     lines = [line for number in range(30) for line in running_job(history, f"u{number}", True)]
     history.add("finished", gpu_pct=0)
@@ -148,6 +152,7 @@ def test_code_in_config_py_is_not_run_or_guessed_at(history):
     assert not pathlib.Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_summaries_come_from_the_database_and_else_from_admin_comment(history):
     in_table = summary({"n1": {"gpu_utilization": {"0": 77}}})
     jobs = [history.add("a", AdminComment=""), history.add("b", gpu_pct=11), history.add("c", AdminComment="")]
@@ -189,6 +194,7 @@ def test_the_doctor_warns_if_sinfo_fails(history):
     assert "hardware threads are unknown: sinfo failed" in report.said("slurm", "warning")
 
 
+@pytest.mark.slow
 def test_addresses_and_names_from_ldap(history, smtp):
     (cert, key), port = certificate(), free_port()
     pathlib.Path("db").mkdir()

@@ -18,6 +18,7 @@ CAPTURES = DATA / "captures"
 DOCS = (ROOT / "docs" / "store.md").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher, options", [([], []), (["mpirun", "-np", 3], ["--compress"])])
 def test_overlapping_pieces_in_any_order_and_twice_give_the_whole(launcher, options):
     whole = generate(3000)
@@ -64,6 +65,7 @@ def test_a_job_that_ran_in_one_dump_and_ended_in_the_next(history):
     assert jobs_in("store", "--input", write("old.psv", running), "--now", NOW_TEXT) == ""
 
 
+@pytest.mark.slow
 def test_a_window_reads_only_its_segments_and_still_counts_the_rest():
     whole = generate(150_000)
     ingest("--input", whole)
@@ -129,6 +131,7 @@ def test_a_folder_with_other_files_is_not_taken_over():
     assert "not a store" in ingest("--remove-before", "2026-01-01", store="typo", status=2).stderr
 
 
+@pytest.mark.slow
 def test_5000_files_with_64_descriptors():
     whole = generate(5000)
     header, *lines = whole.read_text().splitlines(keepends=True)

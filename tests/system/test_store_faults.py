@@ -15,6 +15,8 @@ from harness import IS_ROOT, SLUICE, run, sluice, write
 from servers import program, wait_for
 from store_site import REPORTS, generate, ingest, jobs_in, pieces_of, reports_of, segments, stored_rows
 
+pytestmark = pytest.mark.slow
+
 INGEST = [SLUICE, "ingest", "--store", "store"]
 
 

@@ -5,6 +5,8 @@ import json
 import os
 import time
 
+import pytest
+
 from exporter_site import collecting, counters
 from harness import DEVICE, HOUR, NOW, NOW_TEXT, ROOT, SLUICE, appfile, rows, run, sluice, write
 from mail_site import configure, mail, text_of
@@ -97,6 +99,7 @@ def test_gpu_energy_where_power_was_sampled(history):
     assert "No job ran in GPU" in sluice("--waste-summary", *INPUT, "--telemetry", "n1.csv").stdout
 
 
+@pytest.mark.slow
 def test_only_cards_counters_of_a_job_alone_on_its_nodes_show_silence(history, smtp):
     ports = {1: "pf0hpf", 2: "pf0hpf", 3: "pf0hpf", 4: "pf1hpf", 5: "pf0hpf", 6: "eth0", 7: "pf0hpf", 8: "pf0hpf"}
     for port in set(ports.values()):
