@@ -17,11 +17,12 @@ def iso_time(epoch: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(epoch))
 
 
-def job(number: int, user: int, start: int, node: int = 0, job_id: str = "") -> str:
-    """An hour on one GPU, with a tenth of its cores in use."""
-    raw = FIRST_ID + number
-    return (f"{job_id or raw}|{raw}|user{user}|lab|physics|gpu|COMPLETED|{start}|{start}|{start + HOUR}|{HOUR}|120|1|"
-            f"10|cpu=10,gres/gpu=1,mem=64G,node=1|node{node}|01:00:00|train\n")
+def job(number: int, user: int, start: int, nodes: int = 1, job_id: str = "") -> str:
+    """An hour on one GPU of each node, with a tenth of its cores in use."""
+    raw, hosts = FIRST_ID + number, f"node[0-{nodes - 1}]" if nodes > 1 else "node0"
+    return (f"{job_id or raw}|{raw}|user{user}|lab|physics|gpu|COMPLETED|{start}|{start}|{start + HOUR}|{HOUR}|120|"
+            f"{nodes}|{10 * nodes}|cpu={10 * nodes},gres/gpu={nodes},mem={64 * nodes}G,node={nodes}|{hosts}|"
+            f"{nodes // 24}-{nodes % 24:02}:00:00|train\n")
 
 
 def write_dump(path: pathlib.Path, jobs: Iterable[str]) -> None:
@@ -61,11 +62,11 @@ def copies(dump: pathlib.Path, times: int) -> pathlib.Path:
     return kept(f"{dump.stem}-copies-{times}", make)
 
 
-def logged_nodes(nodes: int, jobs_a_node: int) -> pathlib.Path:
-    """A folder with history.psv and logs/, in which each node's log covers that node's first job."""
+def logged_nodes(nodes: int, jobs: int) -> pathlib.Path:
+    """A folder with history.psv and logs/, in which every job has all nodes and the logs cover the first job."""
     def make(folder: pathlib.Path) -> None:
-        write_dump(folder / "history.psv", (job(turn * nodes + node, node % 100, START + 2 * HOUR * turn, node)
-                                            for turn in range(jobs_a_node) for node in range(nodes)))
+        write_dump(folder / "history.psv", (job(turn, turn % 100, START + 2 * HOUR * turn, nodes)
+                                            for turn in range(jobs)))
         log = "timestamp, index, utilization.gpu [%], memory.used [MiB], memory.total [MiB], power.draw [W]\n"
         for epoch in range(START, START + HOUR + 1, 30):
             log += f"{time.strftime('%Y/%m/%d %H:%M:%S', time.gmtime(epoch))}.000, 0, 50 %, 900 MiB, 81920 MiB, 200 W\n"
@@ -73,4 +74,4 @@ def logged_nodes(nodes: int, jobs_a_node: int) -> pathlib.Path:
         for node in range(nodes):
             (folder / "logs" / f"node{node}.csv").write_text(log)
 
-    return kept(f"logged-{nodes}-{jobs_a_node}", make)
+    return kept(f"wide-{nodes}-{jobs}", make)

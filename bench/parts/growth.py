@@ -1,5 +1,6 @@
 """Ten times the work, in the ways in which a cost could grow faster than the work does."""
 
+import json
 import os
 import pathlib
 import re
@@ -32,7 +33,7 @@ def report_time(bench: Bench, label: str, small: Run, large: Run) -> None:
 
 
 def trend(bench: Bench) -> None:
-    days = 100
+    days = 10
 
     def work(users: int) -> Run:
         done = sluice("--usage-trend", "--trend-by", "user", "--trend-period", "day", "--input",
@@ -41,7 +42,7 @@ def trend(bench: Bench) -> None:
         bench.table.require(rows == users * days, f"the trend has {rows} rows for {users} users and {days} days")
         return done
 
-    users = bench.scaled(200)
+    users = bench.scaled(2000)
     report_time(bench, f"`--usage-trend` as text, {10 * users:,} users by {days} days", *in_turns(bench, users, work))
 
 
@@ -81,18 +82,17 @@ def repeated_records(bench: Bench) -> None:
 
 
 def logged_nodes(bench: Bench) -> None:
-    jobs_a_node = bench.scaled(200)
+    def work(nodes: int, jobs: int) -> float:
+        folder = shapes.logged_nodes(nodes, jobs)
+        done = sluice(*TOTALS, "--input", folder / "history.psv", "--telemetry", folder / "logs", "--format", "jsonl")
+        totals = json.loads(done.output)
+        bench.table.require((totals["jobs"], totals["gpu_measured_seconds"]) == (jobs, nodes * HOUR),
+                            f"the logs of {nodes} nodes do not measure just the first job")
+        return done.megabytes
 
-    def work(nodes: int) -> float:
-        folder = shapes.logged_nodes(nodes, jobs_a_node)
-        source: list[object] = ["--input", folder / "history.psv", "--telemetry", folder / "logs"]
-        [totals] = records(*TOTALS, *source)
-        bench.table.require((totals["jobs"], totals["gpu_measured_seconds"]) == (nodes * jobs_a_node, nodes * HOUR),
-                            f"the logs of {nodes} nodes do not measure one job each")
-        return sluice("--low-gpu-efficiency", *source).megabytes
-
-    bench.table.multiple(f"Peak memory, {1000 * jobs_a_node:,} jobs on 1,000 logged nodes", work(1000),
-                         "a tenth of both", work(100), "MB", MOST_GROWTH)
+    jobs = bench.scaled(500)
+    bench.table.multiple(f"Peak memory, {10 * jobs:,} jobs, each on 500 logged nodes", work(500, 10 * jobs),
+                         "a tenth of both", work(50, jobs), "MB", MOST_GROWTH)
 
 
 def nightly_ingest(bench: Bench) -> None:
