@@ -11,7 +11,7 @@
 namespace sluice {
 
 // Raise it with any change to what crosses ranks.
-constexpr std::uint16_t protocol_version = 4;
+constexpr std::uint16_t protocol_version = 5;
 
 constexpr std::size_t max_payload_bytes = std::size_t{1} << 20;
 

@@ -70,7 +70,7 @@ HOST = [2, SLUICE, *arguments()]
 
 @pytest.mark.parametrize("lines, status, message", [
     ([[1, DEVICE, "--telemetry", "."], HOST], 2, "put a sluice line first"),
-    ([HOST, [1, BUILD / "device-of-another-version"]], 1, "rank 2 speaks protocol 4, but rank 0 speaks 3"),
+    ([HOST, [1, BUILD / "device-of-another-version"]], 1, "rank 2 speaks protocol 6, but rank 0 speaks 5"),
     ([HOST, [3, DEVICE, "--telemetry", "missing"]], 1, "cannot read missing"),
     ([HOST, [2, DEVICE, "--telemtry", "x"]], 2, "did you mean --telemetry?"),
     ([HOST + ["--dyas", "3"], [1, DEVICE, "--telemetry", "."]], 2, "did you mean --days?"),
