@@ -10,10 +10,26 @@ import shutil
 import pytest
 
 import stand_in_sacct
-from harness import BUILD, NOW, SLUICE, messages, rows, run, sluice, write
+from harness import BUILD, DAY, NOW, SLUICE, messages, rows, run, sluice, write
 
 REPORTS = ["--low-gpu-efficiency", "--low-cpu-efficiency", "--usage-overview", "--excess-cpu-memory"]
 TASKS = pytest.mark.parametrize("task", [REPORTS, ["jobs", "--format", "csv"]], ids=["reports", "jobs"])
+SACCT = """
+import json, sys
+options = dict(word.partition("=")[::2] for word in sys.argv[1:])
+if "--helpformat" in options:
+    sys.exit(print(*{columns}))
+if "--endtime" in options and int(options["--endtime"][3:]) - int(options["--starttime"][3:]) > {widest}:
+    sys.exit("Too wide of a date range in query")
+names, delimiter, jobs = options["--format"].split(","), options["--delimiter"], json.load(open("jobs.json"))
+if "--jobs" in options:
+    numbers = set(options["--jobs"].split(","))
+    jobs = [job for job in jobs if job["JobID"].split(".")[0] in numbers]
+else:
+    jobs = [job for job in jobs if "." not in job["JobID"]]
+for job in [dict(zip(names, names)), *jobs]:
+    print("".join(job.get(name, "") + delimiter for name in names))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -79,14 +95,13 @@ def test_of_two_damaged_files_the_first_is_named_though_the_second_fails_sooner(
     assert done.stderr.startswith("sluice: error: dumps/b.gz is damaged")
 
 
-def test_a_job_that_sacct_gives_again_with_its_steps_counts_once(history):
+@pytest.mark.parametrize("widest_days", [7, 2], ids=["whole", "in slices"])
+def test_a_job_that_sacct_gives_again_counts_once_and_with_its_steps(history, widest_days):
     history.add("ana", peak=40)
     history.add("ben")
     write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
-    program = stand_in_sacct.ANSWER.replace(
-        '        print("".join', '        if "--allocations" in options and "." in job["JobID"]: continue\n'
-        '        print("".join')
-    done = on_any_threads("jobs", "--now", NOW, "--format", "jsonl", env=stand_in_sacct.install(program))
+    env = stand_in_sacct.install(SACCT.replace("{widest}", str(widest_days * DAY)))
+    done = on_any_threads("jobs", "--now", NOW, "--format", "jsonl", env=env)
     found = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(job["user"], job["gpu_peak_utilization_pct"]) for job in found] == [("ana", 40), ("ben", None)]
 
