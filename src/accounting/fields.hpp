@@ -64,11 +64,31 @@ public:
     std::string_view operator[](Field field) const { return cells_[static_cast<std::size_t>(field)]; }
     std::string_view& operator[](Field field) { return cells_[static_cast<std::size_t>(field)]; }
 
-    // They lie in a block of LineBlocks, so they stay in place and may be read past their ends.
-    bool are_in_block = false;
+    static constexpr bool are_in_block = false;
 
 private:
     std::array<std::string_view, field_count + 1> cells_;
+};
+
+// The same for a line in a block of LineBlocks, whose cells stay in place and may be read past their ends. A cell is
+// cut out only when it is asked for, since most of a step's never are.
+class LineCells {
+public:
+    std::string_view operator[](Field field) const {
+        const std::uint32_t* const bound = bounds_[static_cast<std::size_t>(field)];
+        const std::uint32_t begin = bound[0] + delimiter_bytes_;
+        return {line_ + begin, bound[1] - begin};
+    }
+
+    static constexpr bool are_in_block = true;
+
+private:
+    friend class LineCutter;
+
+    const char* line_ = nullptr;
+    std::uint32_t delimiter_bytes_ = 0;
+    // By field: the offsets of the delimiter before it and of the one after it.
+    std::array<const std::uint32_t*, field_count + 1> bounds_{};
 };
 
 }  // namespace sluice

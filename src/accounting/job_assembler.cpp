@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 namespace sluice {
 
 JobAssembler::JobAssembler(const ScanSource& source, TakeJob take)
@@ -15,30 +13,32 @@ JobAssembler::JobAssembler(const ScanSource& source, TakeJob take)
 
 bool JobAssembler::add(const Cells& cells, std::uint64_t offset) {
     const std::string_view id_text = cells[id_field_];
-    std::optional<JobId> id = parse_job_id(id_text);
-    if (!id) {
-        reject(offset, fmt::format("{} is {}, not a job id", name_of(id_field_), excerpt(id_text)), id_text);
-        return false;
-    }
-    if (may_be_from_spreadsheet_) parser_.restore_step_zero(cells, *id);
-    const std::string_view cluster = cells[Field::cluster];
-    if (!id->is_step) {
-        finish_job();
-        has_job_ = parser_.read_job(cells, *id, job_);
-        if (has_job_) {
-            job_.offset = offset;
-            job_.move_text_to(job_text_);
-            return true;
-        }
-    } else if (!has_job_ || !job_.id.same_job(*id) || (!cluster.empty() && cluster != job_.cluster)) {
-        ++result_.stray_steps;
-        return true;
-    } else if (parser_.add_step(cells, job_)) {
-        count_step_number(*id, job_);
-        return true;
-    }
-    reject(offset, parser_.problem(cells), id_text);
+    const std::optional<JobId> id = id_in(cells);
+    if (id && try_add(cells, *id, offset)) return true;
+    reject(offset,
+           id ? parser_.problem(cells) : fmt::format("{} is {}, not a job id", name_of(id_field_), excerpt(id_text)),
+           id_text);
     return false;
+}
+
+void JobAssembler::take_back(const Cells& cells, const JobId& id) {
+    if (id.is_step) {
+        job_.accounted = before_last_step_;
+        result_.stray_steps -= belongs_to_job(cells, id) ? 0 : 1;
+    } else {
+        has_job_ = false;
+    }
+}
+
+std::optional<std::string> JobAssembler::problem(const Cells& cells, const JobId& id) {
+    Job job;
+    Step step;
+    if (id.is_step ? parser_.read_step(cells, id, step) : parser_.read_job(cells, id, job)) return std::nullopt;
+    return parser_.problem(cells);
+}
+
+void JobAssembler::keep_text() {
+    if (has_job_) job_.move_text_to(job_text_[job_text_turn_ ^= 1]);
 }
 
 void JobAssembler::reject(std::uint64_t offset, std::string_view reason, std::string_view id_text) {
@@ -54,12 +54,6 @@ void JobAssembler::reject(std::uint64_t offset, std::string_view reason, std::st
 
 void JobAssembler::note_incomplete(std::uint64_t offset, std::string_view reason) {
     result_.incomplete.add(file_, offset, reason);
-}
-
-void JobAssembler::finish_job() {
-    if (!std::exchange(has_job_, false)) return;
-    ++result_.jobs;
-    take_(job_);
 }
 
 ScanResult JobAssembler::finish() {

@@ -1,11 +1,16 @@
-// Makes jobs of records that a reader has cut into sacct's cells: each allocation, and then its steps.
+// Makes jobs of records that a reader has cut into sacct's cells: each allocation, and then its steps. It alone decides
+// whose a step is.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "accounting/record_parser.hpp"
 #include "accounting/scan.hpp"
+#include "accounting/usual_values.hpp"
 
 namespace sluice {
 
@@ -23,10 +28,39 @@ public:
     void lose_step() { job_.accounted.step_lost = true; }
 
     Field id_field() const { return id_field_; }
+    std::int64_t rejected_count() const { return result_.rejected.count(); }
     ScanResult finish();
 
+    // The parts of `add`, for a reader that has more to try before it rejects a record.
+    template <class Record>
+    std::optional<JobId> id_in(const Record& cells) const;
+    // False, with nothing counted, for a bad record. A job's text stays in LineCells' block until `keep_text`.
+    template <class Record>
+    bool try_add(const Record& cells, const JobId& id, std::uint64_t offset) {
+        return id.is_step ? try_add_step(cells, id) : try_add_job(cells, id, offset);
+    }
+    // Takes back the record that was added last, which turned out to be the start of these cells.
+    void take_back(const Cells& cells, const JobId& id);
+    // Why `try_add` fails on these cells, if it does.
+    std::optional<std::string> problem(const Cells& cells, const JobId& id);
+    void keep_text();
+    void finish_job() {
+        if (!std::exchange(has_job_, false)) return;
+        ++result_.jobs;
+        take_(job_);
+    }
+
+    // Null between jobs.
+    Job* open_job() { return has_job_ ? &job_ : nullptr; }
+    bool is_step_of_open_job(const JobId& id) const { return id.is_step && has_job_ && job_.id.same_job(id); }
+
 private:
-    void finish_job();
+    template <class Record>
+    bool try_add_job(const Record& cells, const JobId& id, std::uint64_t offset);
+    template <class Record>
+    bool try_add_step(const Record& cells, const JobId& id);
+    template <class Record>
+    bool belongs_to_job(const Record& cells, const JobId& id) const;
 
     const std::string& file_;
     TakeJob take_;
@@ -36,7 +70,48 @@ private:
     ScanResult result_;
     bool has_job_ = false;
     Job job_;
-    std::string job_text_;
+    Accounted before_last_step_;
+    // The job's text moves from one to the other, since it may be kept more than once.
+    std::array<std::string, 2> job_text_;
+    std::size_t job_text_turn_ = 0;
 };
+
+template <class Record>
+[[gnu::always_inline]] inline std::optional<JobId> JobAssembler::id_in(const Record& cells) const {
+    std::optional<JobId> id{std::in_place};
+    if (!Record::are_in_block || !read_usual_job_id(cells[id_field_], *id)) id = parse_job_id(cells[id_field_]);
+    if (may_be_from_spreadsheet_ && id) parser_.restore_step_zero(cells, *id);
+    return id;
+}
+
+template <class Record>
+[[gnu::always_inline]] inline bool JobAssembler::try_add_job(const Record& cells, const JobId& id,
+                                                             std::uint64_t offset) {
+    finish_job();
+    has_job_ = parser_.read_job(cells, id, job_);
+    job_.offset = offset;
+    job_.text_lasts = true;
+    if (!Record::are_in_block) keep_text();
+    return has_job_;
+}
+
+template <class Record>
+[[gnu::always_inline]] inline bool JobAssembler::belongs_to_job(const Record& cells, const JobId& id) const {
+    const std::string_view cluster = cells[Field::cluster];
+    return is_step_of_open_job(id) && (cluster.empty() || cluster == job_.cluster);
+}
+
+template <class Record>
+[[gnu::always_inline]] inline bool JobAssembler::try_add_step(const Record& cells, const JobId& id) {
+    before_last_step_ = job_.accounted;
+    if (!belongs_to_job(cells, id)) {
+        ++result_.stray_steps;
+        return true;
+    }
+    Step step;
+    if (!parser_.read_step(cells, id, step)) return false;
+    add_step(step, job_.gpus, job_.accounted);
+    return true;
+}
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "accounting/usual_values.hpp"
 #include "base/swar.hpp"
 #include "model/quantities.hpp"
 #include "model/tres.hpp"
@@ -12,15 +13,36 @@
 namespace sluice {
 namespace {
 
-// Figures are capped here as they are multiplied or added up. Only nonsense gets near it.
-constexpr std::int64_t ceiling = std::int64_t{1} << 61;
-
-std::int64_t capped(Wide value) {
-    return static_cast<std::int64_t>(std::min<Wide>(value, ceiling));
-}
+// Most jobs end so.
+constexpr State completed_state{"COMPLETED", Phase::ended};
 
 bool is_word(std::string_view text, std::string_view word) {
     return equal_ignoring_case(text, word);
+}
+
+template <class Record>
+[[gnu::always_inline]] inline bool read_allocation(const Record& cells, Allocation& allocation) {
+    if (Record::are_in_block && read_usual_allocation(cells[Field::alloc_tres], allocation)) return true;
+    const auto parsed = parse_allocation(cells[Field::alloc_tres]);
+    allocation = parsed.value_or(Allocation{});
+    return parsed.has_value();
+}
+
+template <class Record>
+[[gnu::always_inline]] inline bool read_step_use(const Record& cells, StepUse& use) {
+    if (Record::are_in_block && read_usual_step_use(cells[Field::tres_usage_in_tot], use)) return true;
+    const auto parsed = parse_step_use(cells[Field::tres_usage_in_tot]);
+    use = parsed.value_or(StepUse{});
+    return parsed.has_value();
+}
+
+// By `quick` if it may be used and knows the spelling, and otherwise by `general`.
+template <class Record, class Quick, class General>
+[[gnu::always_inline]] inline Maybe value_in(const Record& cells, Field field, Quick quick, General general) {
+    const std::string_view text = cells[field];
+    if (text.empty()) return std::nullopt;
+    const Maybe value = Record::are_in_block ? quick(text) : Maybe{};
+    return value ? value : general(text);
 }
 
 std::string_view expectation_for(Field field) {
@@ -44,10 +66,11 @@ Maybe RecordParser::checked(Field field, Maybe value, std::int64_t most) {
     return std::nullopt;
 }
 
-[[gnu::always_inline]] inline Maybe RecordParser::count(const Cells& cells, Field field, std::int64_t most) {
+template <class Record>
+[[gnu::always_inline]] inline Maybe RecordParser::count(const Record& cells, Field field, std::int64_t most) {
     const std::string_view text = cells[field];
     if (text.empty()) return std::nullopt;
-    if (cells.are_in_block) {
+    if (Record::are_in_block) {
         const DigitRun digits{text.data()};
         if (digits.length() == text.size() && digits.value() <= most) return digits.value();
     }
@@ -58,23 +81,30 @@ Maybe RecordParser::checked(Field field, Maybe value, std::int64_t most) {
     return checked(field, parse_count(text), most);
 }
 
-inline Maybe RecordParser::duration_ms(const Cells& cells, Field field) {
-    return cells[field].empty() ? std::nullopt : checked(field, parse_duration_ms(cells[field]), ceiling);
+template <class Record>
+[[gnu::always_inline]] inline Maybe RecordParser::duration_ms(const Record& cells, Field field) {
+    return value_in(cells, field, usual_duration_ms, [&](auto text) { return any_duration_ms(text, field); });
 }
 
-[[gnu::always_inline]] inline Maybe RecordParser::time(const Cells& cells, Field field) {
+[[gnu::noinline]] Maybe RecordParser::any_duration_ms(std::string_view text, Field field) {
+    return checked(field, parse_duration_ms(text), max_figure);
+}
+
+template <class Record>
+[[gnu::always_inline]] inline Maybe RecordParser::time(const Record& cells, Field field) {
     const std::string_view text = cells[field];
-    if (const Maybe epoch = TimeReader::epoch_seconds(text); epoch > 0) return epoch;
-    return any_time(text, field);
+    if (const Maybe epoch = times_.usual_seconds(text); epoch > 0) return epoch;
+    return text.empty() ? Maybe{} : any_time(text, field);
 }
 
 [[gnu::noinline]] Maybe RecordParser::any_time(std::string_view text, Field field) {
     if (const Maybe epoch = times_.seconds(text)) return *epoch == 0 ? std::nullopt : epoch;
-    if (text.empty() || is_word(text, "Unknown") || is_word(text, "None")) return std::nullopt;
+    if (is_word(text, "Unknown") || is_word(text, "None")) return std::nullopt;
     return checked(field, std::nullopt, 0);
 }
 
-[[gnu::always_inline]] inline Maybe RecordParser::time_limit_s(const Cells& cells) {
+template <class Record>
+[[gnu::always_inline]] inline Maybe RecordParser::time_limit_s(const Record& cells) {
     const Field field = cells[Field::time_limit_raw].empty() ? Field::time_limit : Field::time_limit_raw;
     const std::string_view text = cells[field];
     if (text.empty()) return std::nullopt;
@@ -89,12 +119,13 @@ inline Maybe RecordParser::duration_ms(const Cells& cells, Field field) {
     return minutes ? Maybe{*minutes * 60} : std::nullopt;
 }
 
-Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
+template <class Record>
+Maybe RecordParser::requested_bytes(const Record& cells, const Job& job) {
     std::string_view text = cells[Field::req_mem];
     if (text.empty() || text.ends_with('?')) return std::nullopt;
     const char per = to_lower(text.back());
     if (per == 'n' || per == 'c') text.remove_suffix(1);
-    Maybe bytes = checked(Field::req_mem, parse_size_bytes(text, mebibyte), ceiling);
+    Maybe bytes = checked(Field::req_mem, parse_size_bytes(text, mebibyte), max_figure);
     Maybe times = per == 'n' ? job.nodes : per == 'c' ? job.cores : 1;
     // Old versions printed the flag bit for "per CPU" as part of the number.
     constexpr std::int64_t per_cpu_flag = (std::int64_t{1} << 31) * mebibyte;
@@ -102,42 +133,41 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
         bytes = *bytes - per_cpu_flag;
         times = job.cores;
     }
-    return bytes && times ? Maybe{capped(Wide{*bytes} * *times)} : std::nullopt;
+    return bytes && times ? Maybe{capped_figure(Wide{*bytes} * *times)} : std::nullopt;
 }
 
-[[gnu::always_inline]] inline Maybe RecordParser::cpu_ms(const Cells& cells) {
+template <class Record>
+[[gnu::always_inline]] inline Maybe RecordParser::cpu_ms(const Record& cells) {
     if (!cells[Field::total_cpu].empty()) return duration_ms(cells, Field::total_cpu);
     const Maybe user = duration_ms(cells, Field::user_cpu);
     const Maybe system = duration_ms(cells, Field::system_cpu);
     return user && system ? Maybe{*user + *system} : std::nullopt;
 }
 
-[[gnu::always_inline]] inline void RecordParser::read_times(const Cells& cells, Job& job) {
+template <class Record>
+[[gnu::always_inline]] inline Maybe RecordParser::elapsed_s(const Record& cells, Maybe start, Maybe end) {
+    if (const Maybe seconds = count(cells, Field::elapsed_raw, max_elapsed_s)) return seconds;
+    if (const Maybe ms = duration_ms(cells, Field::elapsed)) return checked(Field::elapsed, *ms / 1000, max_elapsed_s);
+    if (!start || !end) return std::nullopt;
+    const std::int64_t suspended_s = duration_ms(cells, Field::suspended).value_or(0) / 1000;
+    return checked(Field::end, std::max<std::int64_t>(0, *end - *start - suspended_s), max_elapsed_s);
+}
+
+template <class Record>
+[[gnu::always_inline]] inline void RecordParser::read_times(const Record& cells, Job& job) {
     job.submit = time(cells, Field::submit);
     job.eligible = time(cells, Field::eligible);
     job.start = time(cells, Field::start);
     job.end = time(cells, Field::end);
     job.never_eligible = !job.eligible && !cells[Field::eligible].empty();
     job.time_limit_s = time_limit_s(cells);
-
-    job.elapsed_s = count(cells, Field::elapsed_raw, max_elapsed_s);
-    if (job.elapsed_s) return;
-    if (const Maybe ms = duration_ms(cells, Field::elapsed)) {
-        job.elapsed_s = checked(Field::elapsed, *ms / 1000, max_elapsed_s);
-    } else if (job.start && job.end) {
-        const std::int64_t suspended_s = duration_ms(cells, Field::suspended).value_or(0) / 1000;
-        job.elapsed_s =
-            checked(Field::end, std::max<std::int64_t>(0, *job.end - *job.start - suspended_s), max_elapsed_s);
-    }
+    job.elapsed_s = elapsed_s(cells, job.start, job.end);
 }
 
-[[gnu::always_inline]] inline void RecordParser::read_resources(const Cells& cells, Job& job) {
+template <class Record>
+[[gnu::always_inline]] inline void RecordParser::read_resources(const Record& cells, Job& job) {
     Allocation allocation;
-    if (!cells.are_in_block || !read_usual_allocation(cells[Field::alloc_tres], allocation)) {
-        const auto parsed = parse_allocation(cells[Field::alloc_tres]);
-        if (!parsed) checked(Field::alloc_tres, std::nullopt, 0);
-        allocation = parsed.value_or(Allocation{});
-    }
+    if (!read_allocation(cells, allocation)) checked(Field::alloc_tres, std::nullopt, 0);
 
     // sacct rounds counts from 1024 on ("1.07K"), except in the TRES list.
     const auto exact = [&](Field field, Maybe from_tres) {
@@ -145,7 +175,7 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
         return from_tres && (!value || !is_digit(cells[field].back())) ? from_tres : value;
     };
     job.cores = exact(cells[Field::alloc_cpus].empty() ? Field::ncpus : Field::alloc_cpus, allocation.cores);
-    job.requested_cores = cells[Field::req_cpus].empty() ? Maybe{} : parse_count(cells[Field::req_cpus]);
+    job.requested_cores = value_in(cells, Field::req_cpus, usual_number, parse_count);
     // For a job that was given nothing, newer versions of sacct print 0 where older ones print the request.
     if (job.cores == 0 && job.requested_cores && cells[Field::alloc_tres].empty()) job.cores = job.requested_cores;
     job.nodes = exact(Field::nnodes, allocation.nodes);
@@ -159,13 +189,35 @@ Maybe RecordParser::requested_bytes(const Cells& cells, const Job& job) {
     if (job.memory_bytes == 0) job.memory_bytes.reset();
 }
 
-bool RecordParser::read_job(const Cells& cells, const JobId& id, Job& job) {
+template <class Record>
+[[gnu::always_inline]] inline void RecordParser::read_state(const Record& cells, Job& job) {
+    const std::string_view text = cells[Field::state];
+    job.seen_until.reset();
+    if (text == completed_state.name) {
+        job.state = completed_state;
+        return;
+    }
+    if (text.empty()) {
+        const bool open = !job.end && !cells[Field::end].empty();
+        job.state = {{}, !open ? Phase::ended : job.elapsed_s > 0 || job.start ? Phase::running : Phase::pending};
+    } else if (const auto state = parse_state(text)) {
+        job.state = *state;
+    } else {
+        job.state = {};
+        checked(Field::state, std::nullopt, 0);
+    }
+    if (job.state.name == "RUNNING" && job.start && !cells[Field::suspended].empty())
+        job.seen_until = *job.last_seen() + duration_ms(cells, Field::suspended).value_or(0) / 1000;
+}
+
+template <class Record>
+bool RecordParser::read_job(const Record& cells, const JobId& id, Job& job) {
     bad_field_ = Field::unused;
     job.id = id;
     job.raw_id_text = cells[Field::job_id_raw];
     job.id_text = fields_.has(Field::job_id) ? cells[Field::job_id] : job.raw_id_text;
-    job.raw_id =
-        job.raw_id_text.empty() ? std::nullopt : checked(Field::job_id_raw, parse_digits(job.raw_id_text), ceiling);
+    job.raw_id = value_in(cells, Field::job_id_raw, usual_number,
+                          [&](auto text) { return checked(Field::job_id_raw, parse_digits(text), max_figure); });
     job.cluster = cells[Field::cluster];
     job.user = cells[Field::user];
     job.account = cells[Field::account];
@@ -181,72 +233,52 @@ bool RecordParser::read_job(const Cells& cells, const JobId& id, Job& job) {
     read_resources(cells, job);
     job.accounted = {};
     job.accounted.cpu_ms = cpu_ms(cells);
-
-    if (cells[Field::state].empty()) {
-        const bool open = !job.end && !cells[Field::end].empty();
-        job.state = {{}, !open ? Phase::ended : job.elapsed_s > 0 || job.start ? Phase::running : Phase::pending};
-    } else if (const auto state = parse_state(cells[Field::state])) {
-        job.state = *state;
-    } else {
-        checked(Field::state, std::nullopt, 0);
-    }
     job.is_misplaced = false;
-    job.seen_until.reset();
-    if (job.state.name == "RUNNING" && job.start && !cells[Field::suspended].empty())
-        job.seen_until = *job.last_seen() + duration_ms(cells, Field::suspended).value_or(0) / 1000;
+    read_state(cells, job);
     return bad_field_ == Field::unused;
 }
 
-// Of a step without a sample. The step that holds ssh sessions lasts for the whole job, and is empty as a rule.
-std::int64_t RecordParser::unsampled_seconds(const Cells& cells) {
-    constexpr std::int64_t usual_period_s = 30;
-    if (!fields_.has(Field::tres_usage_in_tot) && !fields_.has(Field::max_rss)) return 0;
-    const std::string_view id = cells[fields_.has(Field::job_id) ? Field::job_id : Field::job_id_raw];
-    if (contains(id, ".ext")) return 0;
-    Job step;
-    read_times(cells, step);
-    bad_field_ = Field::unused;
-    return step.elapsed_s.value_or(usual_period_s);
+// MaxRSS is of one task, so this is the most that the step's tasks can have used together.
+template <class Record>
+Maybe RecordParser::tasks_bytes(const Record& cells) {
+    const std::string_view text = cells[Field::max_rss];
+    const std::int64_t tasks = count(cells, Field::ntasks, max_count).value_or(1);
+    // "16?" is what some versions print for a step that was never sampled.
+    if (text.ends_with('?')) return std::nullopt;
+    const Maybe bytes = value_in(cells, Field::max_rss, usual_size_bytes, [&](auto size) {
+        return checked(Field::max_rss, parse_size_bytes(size, 1), max_figure);
+    });
+    return bytes ? Maybe{capped_figure(Wide{*bytes} * std::max<std::int64_t>(1, tasks))} : std::nullopt;
 }
 
-bool RecordParser::add_step(const Cells& cells, Job& job) {
-    bad_field_ = Field::unused;
-    auto use = parse_step_use(cells[Field::tres_usage_in_tot]);
-    if (!use) {
-        bad_field_ = Field::tres_usage_in_tot;
-        return false;
-    }
-    if (!use->memory_bytes && !cells[Field::max_rss].empty()) {
-        // "16?" is what some versions print for a step that was never sampled.
-        const bool sampled = !cells[Field::max_rss].ends_with('?');
-        const Maybe task_bytes =
-            sampled ? checked(Field::max_rss, parse_size_bytes(cells[Field::max_rss], 1), ceiling) : Maybe{};
-        const std::int64_t tasks = count(cells, Field::ntasks, max_count).value_or(1);
-        if (task_bytes) use->memory_bytes = capped(Wide{*task_bytes} * std::max<std::int64_t>(1, tasks));
-    }
+template <class Record>
+void RecordParser::read_unsampled_time(const Record& cells, Step& step) {
+    constexpr std::int64_t usual_period_s = 30;
+    // Without these columns no step shows a sample.
+    if (!fields_.has(Field::tres_usage_in_tot) && !fields_.has(Field::max_rss)) return;
+    step.is_extern = contains(cells[fields_.has(Field::job_id) ? Field::job_id : Field::job_id_raw], ".ext");
+    if (step.is_extern) return;
+    step.elapsed_s = elapsed_s(cells, time(cells, Field::start), time(cells, Field::end)).value_or(usual_period_s);
+}
+
+template <class Record>
+bool RecordParser::read_step(const Record& cells, const JobId& id, Step& step) {
+    bad_field_ = read_step_use(cells, step.use) ? Field::unused : Field::tres_usage_in_tot;
+    if (bad_field_ != Field::unused) return false;
+    if (!step.use.memory_bytes && !cells[Field::max_rss].empty()) step.use.memory_bytes = tasks_bytes(cells);
     if (bad_field_ != Field::unused) return false;
 
-    Accounted& total = job.accounted;
-    ++total.steps;
-    if (!use->is_sampled()) total.add_unsampled(unsampled_seconds(cells), use->memory_bytes.has_value());
-    const Maybe cpu_ms = parse_duration_ms(cells[Field::total_cpu]);
-    total.steps_total_cpu_ms =
-        cpu_ms && total.steps_total_cpu_ms ? Maybe{capped(Wide{*cpu_ms} + *total.steps_total_cpu_ms)} : Maybe{};
-    total.has_open_step |= is_word(cells[Field::state], "RUNNING");
-    if (use->cpu_ms) total.step_cpu_ms = capped(Wide{total.step_cpu_ms.value_or(0)} + *use->cpu_ms);
-    keep_max(total.memory_bytes, use->memory_bytes);
-    keep_max(total.gpu_memory_bytes, use->gpu_memory_bytes);
-    keep_max(total.gpu_peak_ppm, use->gpu_peak_ppm);
-    if (use->gpu_peak_ppm > 0) {
-        const auto allocation = parse_allocation(cells[Field::alloc_tres]);
-        if (allocation && allocation->gpus && allocation->gpus < job.gpus) {
-            total.partial_steps_gpu_peak_ppm = capped(Wide{total.partial_steps_gpu_peak_ppm} + *use->gpu_peak_ppm);
-        }
-    }
+    // A fault in any other cell only leaves its figure unknown.
+    step.number = id.step_number;
+    step.total_cpu_ms = duration_ms(cells, Field::total_cpu);
+    step.is_open = is_word(cells[Field::state], "RUNNING");
+    if (!step.use.is_sampled()) read_unsampled_time(cells, step);
+    if (Allocation allocation; step.used_gpus() && read_allocation(cells, allocation)) step.gpus = allocation.gpus;
     return true;
 }
 
-void RecordParser::restore_step_zero(const Cells& cells, JobId& id) const {
+template <class Record>
+void RecordParser::restore_step_zero(const Record& cells, JobId& id) const {
     if (id.is_step || id.kind != JobId::Kind::plain || !cells[Field::user].empty()) return;
     // sacct leaves User and Partition empty on a step's line, and fills these three only there.
     const bool has_step_figure =
@@ -257,6 +289,13 @@ void RecordParser::restore_step_zero(const Cells& cells, JobId& id) const {
     id.is_step = true;
     id.step_number = 0;
 }
+
+template bool RecordParser::read_job(const Cells&, const JobId&, Job&);
+template bool RecordParser::read_job(const LineCells&, const JobId&, Job&);
+template bool RecordParser::read_step(const Cells&, const JobId&, Step&);
+template bool RecordParser::read_step(const LineCells&, const JobId&, Step&);
+template void RecordParser::restore_step_zero(const Cells&, JobId&) const;
+template void RecordParser::restore_step_zero(const LineCells&, JobId&) const;
 
 std::string RecordParser::problem(const Cells& cells) const {
     return fmt::format("{} is {}, not {}", name_of(bad_field_), excerpt(cells[bad_field_]),

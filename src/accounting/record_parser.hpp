@@ -1,9 +1,10 @@
-// Turns the cells of an allocation line into a Job, and adds those of its step lines. It allocates nothing.
+// Turns the cells of an allocation line into a Job, and those of a step line into a Step. It allocates nothing.
 #pragma once
 
 #include <string>
 
 #include "accounting/fields.hpp"
+#include "accounting/step.hpp"
 #include "base/time_reader.hpp"
 #include "model/job.hpp"
 
@@ -13,40 +14,55 @@ inline bool is_spreadsheet_delimiter(std::string_view delimiter) {
     return delimiter == "," || delimiter == ";" || delimiter == "\t";
 }
 
-// After `add_step`, so that a gap in the steps' numbers shows.
-inline void count_step_number(const JobId& step, Job& job) {
-    job.accounted.numbered_steps += step.step_number ? 1 : 0;
-    keep_max(job.accounted.last_step_number, step.step_number);
-}
-
+// `Record` is Cells or LineCells.
 class RecordParser {
 public:
     RecordParser(FieldSet fields, const Zone& zone) : fields_{fields}, times_{zone} {}
 
     // Each returns false for a bad record, and `problem` then says why.
-    bool read_job(const Cells& cells, const JobId& id, Job& job);
-    bool add_step(const Cells& cells, Job& job);
+    template <class Record>
+    bool read_job(const Record& cells, const JobId& id, Job& job);
+    // `step` must be new.
+    template <class Record>
+    bool read_step(const Record& cells, const JobId& id, Step& step);
 
     std::string problem(const Cells& cells) const;
 
     // A spreadsheet takes step "7.0" for a number and saves it as "7". The record's other cells give it away.
-    void restore_step_zero(const Cells& cells, JobId& id) const;
+    template <class Record>
+    void restore_step_zero(const Record& cells, JobId& id) const;
 
 private:
     // Each reads one cell. An empty one is unknown; a bad one is remembered in `bad_field_`.
     Maybe checked(Field field, Maybe value, std::int64_t most);
-    Maybe count(const Cells& cells, Field field, std::int64_t most);
+    template <class Record>
+    Maybe count(const Record& cells, Field field, std::int64_t most);
     Maybe any_count(std::string_view text, Field field, std::int64_t most);
     Maybe any_time(std::string_view text, Field field);
-    Maybe duration_ms(const Cells& cells, Field field);
-    Maybe time(const Cells& cells, Field field);
+    template <class Record>
+    Maybe duration_ms(const Record& cells, Field field);
+    Maybe any_duration_ms(std::string_view text, Field field);
+    template <class Record>
+    Maybe time(const Record& cells, Field field);
 
-    void read_times(const Cells& cells, Job& job);
-    void read_resources(const Cells& cells, Job& job);
-    Maybe time_limit_s(const Cells& cells);
-    Maybe requested_bytes(const Cells& cells, const Job& job);
-    Maybe cpu_ms(const Cells& cells);
-    std::int64_t unsampled_seconds(const Cells& cells);
+    template <class Record>
+    void read_times(const Record& cells, Job& job);
+    template <class Record>
+    void read_resources(const Record& cells, Job& job);
+    template <class Record>
+    Maybe time_limit_s(const Record& cells);
+    template <class Record>
+    Maybe requested_bytes(const Record& cells, const Job& job);
+    template <class Record>
+    Maybe cpu_ms(const Record& cells);
+    template <class Record>
+    Maybe elapsed_s(const Record& cells, Maybe start, Maybe end);
+    template <class Record>
+    void read_state(const Record& cells, Job& job);
+    template <class Record>
+    Maybe tasks_bytes(const Record& cells);
+    template <class Record>
+    void read_unsampled_time(const Record& cells, Step& step);
 
     FieldSet fields_;
     TimeReader times_;

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/numbers.hpp"
+
 namespace sluice {
 
 static_assert(std::endian::native == std::endian::little);
@@ -36,6 +38,36 @@ constexpr std::int64_t decimal_of(std::uint64_t values) {
     values = (values * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FF;
     values = (values * (100 << 16 | 1)) >> 16 & 0x0000FFFF0000FFFF;
     return static_cast<std::int64_t>((values * (std::uint64_t{10000} << 32 | 1)) >> 32);
+}
+
+// How many bytes of a word stand before the first that is `wanted`; 8 if none is.
+constexpr std::size_t bytes_before(std::uint64_t word, char wanted) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    const std::uint64_t others = word ^ (ones * static_cast<std::uint8_t>(wanted));
+    return static_cast<std::size_t>(std::countr_zero((others - ones) & ~others & (ones << 7))) / 8;
+}
+
+// Whether no byte of `values` is above the same byte of `limits`, which are all below 128.
+constexpr bool are_within(std::uint64_t values, std::uint64_t limits) {
+    return ((values | (values + (0x7F7F7F7F7F7F7F7F - limits))) & 0x8080808080808080) == 0;
+}
+
+// Of "HH:MM:SS", up to 99:59:59.
+inline Maybe clock_seconds(const char* text) {
+    const std::uint64_t zero = word_at("00:00:00");
+    const std::uint64_t values = word_at(text) ^ zero;
+    if (!are_within(values, word_at("99:59:59") ^ zero)) return std::nullopt;
+    const auto pairs = static_cast<std::int64_t>(values * 10 + (values >> 8));
+    return (pairs & 0xFF) * 3600 + (pairs >> 24 & 0xFF) * 60 + (pairs >> 48 & 0xFF);
+}
+
+// Of "MM:SS.mmm", up to 99:59.999.
+inline Maybe minutes_clock_ms(const char* text) {
+    const std::uint64_t zero = word_at("00:00.00");
+    const std::uint64_t values = word_at(text) ^ zero;
+    if (!are_within(values, word_at("99:59.99") ^ zero) || !is_digit(text[8])) return std::nullopt;
+    const auto pairs = static_cast<std::int64_t>(values * 10 + (values >> 8));
+    return (pairs & 0xFF) * 60'000 + (pairs >> 24 & 0xFF) * 1000 + (pairs >> 48 & 0xFF) * 10 + (text[8] - '0');
 }
 
 // The digits with which some text begins, up to seven.

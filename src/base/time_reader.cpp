@@ -89,8 +89,8 @@ Maybe TimeReader::milliseconds(std::string_view text, std::int64_t last_ms) {
     }
     if (day->offset_s) {
         if (has_padded_date) {
-            last_date_ = {word_at(stamp.data()), word_at(stamp.data() + 3)};
-            last_midnight_s_ = day->wall_s - *day->offset_s;
+            known_dates_[slot_of(stamp.data())] = {{word_at(stamp.data()), word_at(stamp.data() + 3)},
+                                                   day->wall_s - *day->offset_s};
         }
         return wall_ms - *day->offset_s * 1000;
     }

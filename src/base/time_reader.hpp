@@ -20,16 +20,19 @@ public:
     // In the hour that repeats when clocks go back, takes the first reading that is not before `last_ms`.
     Maybe milliseconds(std::string_view text, std::int64_t last_ms = 0);
 
-    static Maybe epoch_seconds(std::string_view text) { return text.size() == 10 ? ten_digits(text.data()) : Maybe{}; }
+    // The quick way to what `seconds` would give: for epoch times, and for a time of day on a date that it read lately.
+    [[gnu::always_inline]] Maybe usual_seconds(std::string_view text) const {
+        return text.size() == 10 ? ten_digits(text.data()) : text.size() == 19 ? on_known_date(text.data()) : Maybe{};
+    }
 
     Maybe seconds(std::string_view text) {
-        if (const Maybe epoch = epoch_seconds(text)) return epoch;
+        if (const Maybe epoch = text.size() == 10 ? ten_digits(text.data()) : Maybe{}) return epoch;
         const Maybe ms = milliseconds(text);
         return ms ? Maybe{*ms / 1000} : std::nullopt;
     }
 
-    // The quick way to what `milliseconds` would give: for epoch times, and for a time of day on the date that it read
-    // last. Unknown for any other stamp.
+    // The quick way to what `milliseconds` would give: for epoch times, and for a time of day on a date that it read
+    // lately. Unknown for any other stamp.
     Maybe usual_milliseconds(std::string_view text) const {
         const char* const at = text.data();
         if (text.size() == 10 || text.size() == 13) {
@@ -38,10 +41,8 @@ public:
             return whole_s && ms ? Maybe{*whole_s * 1000 + *ms} : std::nullopt;
         }
         const Maybe ms = text.size() == 19 ? 0 : text.size() == 23 && at[19] == '.' ? three_digits(at + 20) : Maybe{};
-        if (!ms || word_at(at) != last_date_[0] || word_at(at + 3) != last_date_[1]) return std::nullopt;
-        const Maybe since_midnight_s = clock_s(at + 11);
-        return since_midnight_s && last_midnight_s_ ? Maybe{(*last_midnight_s_ + *since_midnight_s) * 1000 + *ms}
-                                                    : Maybe{};
+        const Maybe whole_s = ms ? on_known_date(at) : Maybe{};
+        return whole_s ? Maybe{*whole_s * 1000 + *ms} : Maybe{};
     }
 
 private:
@@ -50,6 +51,14 @@ private:
         std::int64_t wall_s = 0;
         Maybe offset_s;  // unknown on a day when clocks change
     };
+
+    // One on which the clocks do not change.
+    struct KnownDate {
+        std::array<std::uint64_t, 2> text{};  // its eleven bytes, up to the time of day
+        Maybe midnight_s;
+    };
+
+    static constexpr std::size_t slots = 64;
 
     // Epoch times have had ten digits since 2001.
     static Maybe ten_digits(const char* digits) {
@@ -64,22 +73,25 @@ private:
         return non_digits(values) == 0 ? Maybe{decimal_of(values)} : std::nullopt;
     }
 
-    // Of HH:MM:SS.
-    static Maybe clock_s(const char* clock) {
-        const std::uint64_t values = word_at(clock) ^ word_at("00:00:00");
-        // What is added takes each byte past 127 if it is above that of 29:59:59.
-        if (((values | (values + 0x767A7F767A7F767D)) & 0x8080808080808080) != 0) return std::nullopt;
-        const auto pairs = static_cast<std::int64_t>(values * 10 + (values >> 8));
-        if ((pairs & 0xFF) > 23) return std::nullopt;
-        return (pairs & 0xFF) * hour_s + (pairs >> 24 & 0xFF) * 60 + (pairs >> 48 & 0xFF);
+    // Two months of dates have a slot each, since a job's times lie days apart.
+    static std::size_t slot_of(const char* date) {
+        return static_cast<std::size_t>(date[6] * 32 + date[8] * 10 + date[9]) % slots;
+    }
+
+    // Of "YYYY-MM-DD HH:MM:SS".
+    [[gnu::always_inline]] Maybe on_known_date(const char* stamp) const {
+        const KnownDate& date = known_dates_[slot_of(stamp)];
+        if (word_at(stamp) != date.text[0] || word_at(stamp + 3) != date.text[1] || !date.midnight_s)
+            return std::nullopt;
+        const Maybe since_midnight_s = clock_seconds(stamp + 11);
+        return since_midnight_s && since_midnight_s < day_s ? Maybe{*date.midnight_s + *since_midnight_s} : Maybe{};
     }
 
     const Day* take_day(std::string_view& text);
 
     const Zone& zone_;
-    std::array<Day, 64> days_{};
-    std::array<std::uint64_t, 2> last_date_{};  // its eleven bytes, up to the time of day
-    Maybe last_midnight_s_;
+    std::array<Day, slots> days_{};
+    std::array<KnownDate, slots> known_dates_{};
 };
 
 }  // namespace sluice

@@ -69,7 +69,9 @@ std::optional<JobId> parse_job_id(std::string_view text) {
 }
 
 std::optional<State> parse_state(std::string_view text) {
-    if (text == states[0].name) return states[0];
+    for (const State& state : states) {
+        if (text == state.name) return state;
+    }
     const std::string_view word = take_until(text, ' ');
     if (!text.empty() && !(equal_ignoring_case(take_until(text, ' '), "by") && !text.empty() && !contains(text, " "))) {
         return std::nullopt;

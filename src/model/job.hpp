@@ -76,11 +76,6 @@ struct Accounted {
     bool has_bare_step = false;  // a step has not even a 0 for its use
     bool has_open_step = false;
     bool step_lost = false;  // a step's line was bad, so the step figures are short
-
-    void add_unsampled(std::int64_t elapsed_s, bool has_figure) {
-        unsampled_s += elapsed_s;
-        has_bare_step |= elapsed_s > 0 && !has_figure;
-    }
 };
 
 // Names a record by its unit of work and its place in that unit. A later record of the input has a higher one.

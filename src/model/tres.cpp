@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
-#include "base/swar.hpp"
 #include "model/job.hpp"
 #include "model/quantities.hpp"
 
@@ -69,7 +67,7 @@ bool take_count(std::string_view& text, Maybe& count) {
 
 }  // namespace
 
-// This runs for every job, so it goes by the few keys that matter rather than cut out each one.
+// It goes by the few keys that matter rather than cut out each one.
 std::optional<Allocation> parse_allocation(std::string_view tres) {
     Allocation result;
     std::int64_t typed_gpus = 0;
@@ -101,41 +99,6 @@ std::optional<Allocation> parse_allocation(std::string_view tres) {
     // The typed entries repeat the untyped count.
     if (!result.gpus) result.gpus = typed_gpus;
     return result;
-}
-
-bool read_usual_allocation(std::string_view tres, Allocation& allocation) {
-    if (tres.empty()) return true;
-    const char* at = tres.data();
-    const char* const end = at + tres.size();
-    const auto take = [&](std::string_view key) {
-        return std::memcmp(at, key.data(), key.size()) == 0 && (at += key.size()) != nullptr;
-    };
-    bool are_numbers = true;
-    const auto number = [&] {
-        const DigitRun digits{at};
-        at += digits.length();
-        are_numbers &= digits.length() > 0;
-        return digits.length() > 0 ? digits.value() : 0;
-    };
-    if (take("billing=") && (number(), !take(","))) return false;
-    if (!take("cpu=")) return false;
-    allocation.cores = number();
-    if (take(",energy=")) number();
-    allocation.gpus = 0;
-    if (take(",gres/gpu:")) {
-        // Without a dot it is no MIG profile.
-        while (at < end && (is_letter(*at) || is_digit(*at) || *at == '_' || *at == '-')) ++at;
-        if (!take("=")) return false;
-        allocation.gpus = number();
-    }
-    if (take(",gres/gpu=")) allocation.gpus = number();
-    if (!take(",mem=")) return false;
-    const std::int64_t amount = number();
-    const char unit = *at++;
-    if ((unit != 'M' && unit != 'G' && (unit != 'T' || amount > mebibyte)) || !take(",node=")) return false;
-    allocation.memory_bytes = amount << (unit == 'M' ? 20 : unit == 'G' ? 30 : 40);
-    allocation.nodes = number();
-    return are_numbers && at == end;
 }
 
 std::optional<StepUse> parse_step_use(std::string_view tres) {

@@ -30,9 +30,6 @@ struct StepUse {
 };
 
 std::optional<Allocation> parse_allocation(std::string_view tres);
-// The quick way, for the keys that most lists have in sacct's order; false for any other. It may read 16 bytes past
-// the line in which `tres` stands. `allocation` must be new.
-bool read_usual_allocation(std::string_view tres, Allocation& allocation);
 std::optional<StepUse> parse_step_use(std::string_view tres);
 
 // By a GPU type such as mi250 or amd_instinct_mi300x.

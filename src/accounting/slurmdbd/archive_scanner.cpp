@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "accounting/slurmdbd/archive_job.hpp"
+#include "accounting/step.hpp"
 #include "base/error.hpp"
 
 namespace sluice {
@@ -76,25 +77,20 @@ private:
         const std::int64_t seconds = step.number(ArchiveField::user_s) + step.number(ArchiveField::system_s);
         tally.cpu_us = saturated(Wide{seconds} * 1'000'000 + step.number(ArchiveField::user_us) +
                                  step.number(ArchiveField::system_us) + tally.cpu_us);
-        Accounted& total = tally.accounted;
-        ++total.steps;
-        if (id >= 0) {
-            ++total.numbered_steps;
-            if (id > total.last_step_number) tally.last_step_start = start;
-            keep_max(total.last_step_number, id);
-        }
-        total.has_open_step |= step.number(ArchiveField::end) == 0;
-        const StepUse use = decoder_.use_of(step);
-        if (!use.is_sampled() && id != extern_step)
-            total.add_unsampled(std::clamp<std::int64_t>(step.number(ArchiveField::end) - start, 0, max_elapsed_s),
-                                use.memory_bytes.has_value());
-        if (use.cpu_ms) total.step_cpu_ms = saturated(Wide{total.step_cpu_ms.value_or(0)} + *use.cpu_ms);
-        keep_max(total.memory_bytes, use.memory_bytes);
-        keep_max(total.gpu_memory_bytes, use.gpu_memory_bytes);
-        keep_max(total.gpu_peak_ppm, use.gpu_peak_ppm);
-        if (use.gpu_peak_ppm <= 0) return;
-        if (const Maybe gpus = decoder_.gpus_of(step); gpus && gpus < tally.gpus)
-            total.partial_steps_gpu_peak_ppm = saturated(Wide{total.partial_steps_gpu_peak_ppm} + *use.gpu_peak_ppm);
+        if (id >= 0 && id > tally.accounted.last_step_number) tally.last_step_start = start;
+        add_step(step_of(step, id), tally.gpus, tally.accounted);
+    }
+
+    Step step_of(const ArchiveFile& record, std::int32_t id) {
+        const std::int64_t end = record.number(ArchiveField::end);
+        Step step;
+        if (id >= 0) step.number = id;
+        step.use = decoder_.use_of(record);
+        step.is_open = end == 0;
+        step.is_extern = id == extern_step;
+        step.elapsed_s = std::clamp<std::int64_t>(end - record.number(ArchiveField::start), 0, max_elapsed_s);
+        if (step.used_gpus()) step.gpus = decoder_.gpus_of(record);
+        return step;
     }
 
     // The files must leave out no moment at which a step that they lack could have been filed. Steps are numbered as

@@ -16,13 +16,9 @@ bool ForgeryGuard::is_needed_for(const ScanSource& source) {
     return contains(head, ".batch") || contains(head, ".extern") || contains(head, ".0" + source.layout.delimiter);
 }
 
-void ForgeryGuard::see(const JobId& id, std::uint64_t offset) {
+void ForgeryGuard::see_other_job(const JobId& id, std::uint64_t offset) {
     const std::uint64_t horizon = offset - std::min(offset, reach_bytes);
     release_before(horizon);
-    if (id.is_step && !recent_.empty() && recent_.back().id.same_job(id)) {
-        recent_.back().offset = offset;
-        return;
-    }
     while (!recent_.empty() && recent_.front().offset < horizon) recent_.pop_front();
     if (!id.is_step) return recent_.push_back({id, offset});
     const auto owner =
@@ -36,7 +32,10 @@ void ForgeryGuard::see(const JobId& id, std::uint64_t offset) {
 }
 
 void ForgeryGuard::hold(const Job& job) {
-    Held& held = held_.emplace_back(Held{job});
+    if (spare_.empty()) spare_.emplace_back();
+    held_.splice(held_.end(), spare_, spare_.begin());
+    Held& held = held_.back();
+    held.job = job;
     if (!job.text_lasts) held.job.move_text_to(held.text);
 }
 
@@ -48,13 +47,14 @@ void ForgeryGuard::keep_text() {
 
 void ForgeryGuard::release_before(std::uint64_t offset) {
     // A job's own last line may lie far behind its first, so it waits until the job after it is out of reach.
-    while (!held_.empty() && (held_.size() > 1 ? held_[1].job.offset < offset : offset == end_of_file)) {
+    while (!held_.empty() &&
+           (held_.size() > 1 ? std::next(held_.begin())->job.offset < offset : offset == end_of_file)) {
         Job& job = held_.front().job;
         while (!forged_.empty() && forged_.front().end < job.offset) forged_.pop_front();
         const auto holds_it = [&](const ByteRange& span) { return span.begin < job.offset && job.offset < span.end; };
-        job.is_misplaced = std::any_of(forged_.begin(), forged_.end(), holds_it);
+        job.is_misplaced = !forged_.empty() && std::any_of(forged_.begin(), forged_.end(), holds_it);
         take_(job);
-        held_.pop_front();
+        spare_.splice(spare_.begin(), held_, held_.begin());
     }
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <string>
 
 #include "accounting/scan.hpp"
@@ -23,7 +24,13 @@ public:
     explicit ForgeryGuard(const TakeJob& take) : take_{take} {}
 
     // For every line that has an id, those just outside the range too.
-    void see(const JobId& id, std::uint64_t offset);
+    void see(const JobId& id, std::uint64_t offset) {
+        if (id.is_step && !recent_.empty() && recent_.back().id.same_job(id)) {
+            recent_.back().offset = offset;
+        } else {
+            see_other_job(id, offset);
+        }
+    }
 
     // A job of the range, with all its steps. Unless `text_lasts`, its text is copied at once.
     void hold(const Job& job);
@@ -42,11 +49,14 @@ private:
         std::string text = {};
     };
 
+    void see_other_job(const JobId& id, std::uint64_t offset);
     void release_before(std::uint64_t offset);
 
     const TakeJob& take_;
     std::deque<Line> recent_;
-    std::deque<Held> held_;
+    // Entries go from one list to the other, so that holding a job allocates nothing and its text stays in place.
+    std::list<Held> held_;
+    std::list<Held> spare_;
     std::deque<ByteRange> forged_;  // in order; neither end belongs to it
 };
 

@@ -35,15 +35,19 @@ LineCutter::LineCutter(const Layout& layout)
       columns_{layout.columns.size()},
       bounds_(1 + 2 * columns_ * delimiter_.size() + false_marks + spare_positions) {
     const std::vector<FieldSpec> specs = layout.specs();
+    cells_.delimiter_bytes_ = static_cast<std::uint32_t>(delimiter_.size());
+    bounds_[0] = empty_bounds_[0] = 0 - cells_.delimiter_bytes_;
+    cells_.bounds_.fill(empty_bounds_.data());
     for (std::size_t index = 0; index < columns_; ++index) {
-        if (specs[index].field != Field::unused)
-            used_.push_back({static_cast<std::uint32_t>(index), specs[index].field});
+        const Field field = specs[index].field;
+        if (field == Field::unused) continue;
+        used_.push_back(field);
+        cells_.bounds_[static_cast<std::size_t>(field)] = &bounds_[index];
     }
     surplus_column_ = find_surplus_column(specs, delimiter_);
-    bounds_[0] = 0 - static_cast<std::uint32_t>(delimiter_.size());
 }
 
-std::size_t LineCutter::keep_whole_delimiters(std::string_view line, std::size_t marks) {
+[[gnu::noinline]] std::size_t LineCutter::keep_whole_delimiters(std::string_view line, std::size_t marks) {
     if (1 + marks + spare_positions > bounds_.size()) return marks;
     std::size_t kept = 0;
     std::size_t free_from = 0;
@@ -55,35 +59,36 @@ std::size_t LineCutter::keep_whole_delimiters(std::string_view line, std::size_t
     return kept;
 }
 
-LineCutter::Line LineCutter::take_line(std::string_view& block, Cells& cells) {
+// False if the line's delimiters cannot be put down to the one column that takes those which are extra.
+[[gnu::noinline]] bool LineCutter::drop_surplus(std::size_t delimiters) {
+    // With twice the fields it may be two records.
+    if (!surplus_column_ || delimiters < columns_ || delimiters + 2 >= 2 * columns_) return false;
+    const std::size_t surplus = delimiters + 1 - columns_;
+    for (std::size_t i = *surplus_column_ + 1; i < columns_; ++i) bounds_[i] = bounds_[i + surplus];
+    return true;
+}
+
+LineCutter::Line LineCutter::take_line(std::string_view& block) {
     const LineIndex index = index_line(block.data(), delimiter_[0], std::span{bounds_}.subspan(1));
-    std::string_view line = block.substr(0, index.length);
+    std::string_view line{block.data(), index.length};
     block.remove_prefix(index.length + 1);
     const std::size_t delimiters = delimiter_.size() == 1 ? index.marks : keep_whole_delimiters(line, index.marks);
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (delimiters + 1 != columns_) {
-        // With twice the fields it may be two records.
-        if (!surplus_column_ || delimiters < columns_ || delimiters + 2 >= 2 * columns_) return {line, false};
-        const std::size_t surplus = delimiters + 1 - columns_;
-        for (std::size_t i = *surplus_column_ + 1; i < columns_; ++i) bounds_[i] = bounds_[i + surplus];
-    }
+    if (delimiters + 1 != columns_ && !drop_surplus(delimiters)) return {line, false};
 
+    cells_.line_ = line.data();
     bounds_[columns_] = static_cast<std::uint32_t>(line.size());
-    const auto gap = static_cast<std::uint32_t>(delimiter_.size());
-    for (const UsedColumn& column : used_) {
-        const std::uint32_t begin = bounds_[column.index] + gap;
-        cells[column.field] = {line.data() + begin, bounds_[column.index + 1] - begin};
-    }
-    return {line, !index.may_be_padded || !has_padded_cell(cells)};
+    const bool may_be_padded = delimiter_.size() == 1 ? index.may_be_padded : index.has_low_byte;
+    return {line, !may_be_padded || !has_padded_cell()};
 }
 
-bool LineCutter::has_padded_cell(const Cells& cells) const {
+[[gnu::noinline]] bool LineCutter::has_padded_cell() const {
     unsigned padded = 0;
-    for (const UsedColumn& column : used_) {
-        const std::string_view text = cells[column.field];
+    for (const Field field : used_) {
+        const std::string_view text = cells_[field];
         const unsigned filled = text.empty() ? 0 : 1;
         // A job's name is taken as it stands, unless it opens a quote.
-        const std::size_t last = column.field == Field::job_name ? 0 : text.size() - filled;
+        const std::size_t last = field == Field::job_name ? 0 : text.size() - filled;
         padded |= filled & (is_padding[static_cast<std::uint8_t>(*text.data())] |
                             is_padding[static_cast<std::uint8_t>(*(text.data() + last))]);
     }

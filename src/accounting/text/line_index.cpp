@@ -43,22 +43,38 @@ struct NotAbove {
     }
 };
 
+// Four at a time, wanted or not: a loop that ends with the bits would be mispredicted on every line.
+HWY_INLINE void write_positions(std::uint64_t bits, std::uint32_t first, std::uint32_t* positions) {
+    for (; bits != 0; positions += 4) {
+        for (std::size_t i = 0; i < 4; ++i, bits &= bits - 1) {
+            positions[i] = first + static_cast<std::uint32_t>(std::countr_zero(bits));
+            // Keeps the compiler from gathering the four in a vector, which takes more instructions than it saves.
+            asm("" : : : "memory");
+        }
+    }
+}
+
 LineIndex index_line_with(const char* line, char mark, std::uint32_t* positions, std::size_t room) {
+    // Their other neighbours are out of sight.
+    constexpr std::uint64_t first_and_last = std::uint64_t{1} << 63 | 1;
     std::size_t marks = 0;
     std::uint64_t low_bytes = 0;
+    std::uint64_t padding = 0;
     for (std::uint32_t at = 0;; at += 64) {
-        const std::uint64_t newlines = bits_of(line + at, '\n', Equal{});
-        const std::uint64_t in_line = (newlines - 1) & ~newlines;
-        std::uint64_t bits = bits_of(line + at, mark, Equal{}) & in_line;
-        low_bytes |= bits_of(line + at, '"', NotAbove{}) & in_line;
-        const auto count = static_cast<std::size_t>(std::popcount(bits));
-        // Four at a time, wanted or not: a loop that ends with the bits would be mispredicted on every line.
-        for (std::size_t done = 0; done < count && marks + spare_positions <= room; done += 4) {
-            for (std::size_t i = 0; i < 4; ++i, bits &= bits - 1)
-                positions[marks + done + i] = at + static_cast<std::uint32_t>(std::countr_zero(bits));
+        std::uint64_t bits = bits_of(line + at, mark, Equal{});
+        std::uint64_t newlines = 0;
+        // LF is such a byte too, and most of a line has none.
+        if (const std::uint64_t low = bits_of(line + at, '"', NotAbove{}); low != 0) {
+            newlines = bits_of(line + at, '\n', Equal{});
+            const std::uint64_t in_line = (newlines - 1) & ~newlines;
+            bits &= in_line;
+            low_bytes |= low & in_line;
+            padding |= low & in_line & (bits << 1 | (bits | newlines) >> 1 | first_and_last);
         }
-        marks += count;
-        if (newlines != 0) return {at + static_cast<std::uint32_t>(std::countr_zero(newlines)), low_bytes != 0, marks};
+        if (marks + spare_positions <= room) write_positions(bits, at, positions + marks);
+        marks += static_cast<std::size_t>(std::popcount(bits));
+        if (newlines != 0)
+            return {at + static_cast<std::uint32_t>(std::countr_zero(newlines)), low_bytes != 0, padding != 0, marks};
     }
 }
 

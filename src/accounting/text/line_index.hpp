@@ -9,7 +9,8 @@ namespace sluice {
 
 struct LineIndex {
     std::uint32_t length;  // without the LF
-    bool may_be_padded;    // it holds a blank, a double quote or another byte that low
+    bool has_low_byte;     // a blank, a double quote or another byte that low
+    bool may_be_padded;    // true, at least, if one of those stands next to a mark or at an end of the line
     std::size_t marks;     // how often the byte occurs
 };
 

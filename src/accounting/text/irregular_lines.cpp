@@ -1,0 +1,168 @@
+// What a TextScanner does with the lines that are not one whole record: text that goes on over a line break, repeated
+// headers, damage, and a last line that may be cut off.
+#include <algorithm>
+
+#include "accounting/text/scanner_state.hpp"
+#include "base/error.hpp"
+#include "base/line_blocks.hpp"
+
+namespace sluice {
+namespace {
+
+// sbatch refuses a longer one.
+constexpr std::size_t max_job_name_bytes = 1024;
+constexpr std::size_t max_rejoined_bytes = std::size_t{64} << 10;
+
+// Whether more bytes could have made a larger figure of it. A unit, a lone 0 and a whole duration each end one.
+bool may_be_cut(Field field, std::string_view text) {
+    if (text.empty() || !is_digit(text.back())) return false;
+    if (field == Field::max_rss || field == Field::tres_usage_in_tot) return text != "0" && !text.ends_with("=0");
+    if (field != Field::total_cpu && field != Field::user_cpu && field != Field::system_cpu) return false;
+    const bool has_hours = std::count(text.begin(), text.end(), ':') == 2 && text.end()[-3] == ':';
+    return !has_hours && !contains(text, ".");
+}
+
+}  // namespace
+
+// Sets `cells_` and `fit_`, and gives the id if the record shows one.
+std::optional<JobId> TextScanner::align(std::string_view record) {
+    is_cut_ = false;
+    record = without_bom(record);
+    fit_ = aligner_.align(record, cells_);
+    if (fit_ == Aligner::Match::whole) {
+        if (const auto id = jobs_.id_in(cells_)) return id;
+        fit_ = Aligner::Match::none;
+    }
+    return parse_job_id(aligner_.leading_id(record));
+}
+
+bool TextScanner::accept_aligned(const JobId& id, std::string_view record) {
+    if (!jobs_.try_add(cells_, id, record_offset_)) return false;
+    note_record(id, record);
+    if (ends_in_text_ && aligner_.hides_record(cells_[specs_.back().field]))
+        jobs_.reject(record_offset_, "a second record stands on this line; a newline is missing");
+    return true;
+}
+
+// Takes a line that shows a job id, but is not a good record as it stands.
+void TextScanner::start_bad_record(std::string_view line, const JobId& id) {
+    if (!id.is_step) jobs_.finish_job();
+    last_record_ = {};
+    if ((is_cut_ || fit_ != Aligner::Match::ambiguous) && aligner_.is_unfinished(line)) {
+        unfinished_ = line;
+        open_ = Open::nothing;
+    } else {
+        reject(line, record_offset_);
+    }
+}
+
+// Takes a line that shows no job id.
+void TextScanner::go_on(std::string_view line) {
+    if (is_header(line)) {
+        reject_unfinished();
+        open_ = Open::nothing;
+        last_record_ = {};
+    } else if (!unfinished_.empty()) {
+        extend_unfinished(line);
+    } else if (cutter_.is_empty_row(line)) {
+        ++blank_lines_;
+    } else if (aligner_.is_unfinished(line)) {
+        record_offset_ = line_offset_;
+        unfinished_ = line;
+        open_ = Open::nothing;
+        last_record_ = {};
+    } else if (!extend_last_text(line) && !rejoin(line)) {
+        reject(line, line_offset_);
+    }
+}
+
+void TextScanner::extend_unfinished(std::string_view line) {
+    unfinished_.append("\n").append(line);
+    const bool has_delimiter = contains(line, source_.layout.delimiter);
+    if (has_delimiter) {
+        const std::optional<JobId> id = align(unfinished_);
+        if (id && fit_ == Aligner::Match::whole && accept_aligned(*id, unfinished_)) {
+            keep_last_record();
+            unfinished_.clear();
+            return;
+        }
+    }
+    if (unfinished_.size() >= max_line_bytes || (has_delimiter && !aligner_.is_unfinished(unfinished_))) {
+        reject_unfinished();
+    }
+}
+
+bool TextScanner::extend_last_text(std::string_view line) {
+    if (open_ == Open::nothing || !may_be_text(line)) return false;
+    Job* const job = jobs_.open_job();
+    if (job && open_ == Open::job && specs_.back().field == Field::job_name) {
+        if (job->name.size() + blank_lines_ + line.size() >= max_job_name_bytes) return false;
+        job->name = longer_name_.assign(job->name).append(blank_lines_ + 1, '\n').append(line);
+        jobs_.keep_text();
+    }
+    blank_lines_ = 0;
+    ++continued_lines_;
+    return true;
+}
+
+// Under JobName|User, the name "a|b\nc" makes a line that is whole but blames b. The line after it puts that right.
+bool TextScanner::rejoin(std::string_view line) {
+    if (last_record_.empty() || last_record_.size() > max_rejoined_bytes || !may_be_text(line)) return false;
+    keep_last_record();
+    if (aligner_.is_surely_whole(last_record_)) return false;
+    last_record_ = last_record_text_.append(std::exchange(blank_lines_, 0) + 1, '\n').append(line);
+    const std::optional<JobId> id = align(last_record_);
+    if (!id || fit_ != Aligner::Match::whole) return false;
+    jobs_.take_back(cells_, *id);
+    ++continued_lines_;
+    return accept_aligned(*id, last_record_);
+}
+
+void TextScanner::keep_last_record() {
+    last_record_ = last_record_text_.assign(last_record_);
+}
+
+// With half of a record's delimiters, a line is more likely a damaged record than a line of someone's text.
+bool TextScanner::may_be_text(std::string_view line) const {
+    return 2 * cutter_.count_delimiters(line) < specs_.size() && !line.starts_with("sacct: ");
+}
+
+bool TextScanner::is_header(std::string_view line) const {
+    // Under a delimiter that no one types, such a line can only be part of a job's name.
+    if (source_.layout.delimiter[0] == '\x1f' && !contains(line, source_.layout.delimiter)) return false;
+    return is_repeated_header(line, source_.layout, source_.file, line_offset_);
+}
+
+void TextScanner::reject(std::string_view record, std::uint64_t offset) {
+    const std::optional<JobId> id = align(record);
+    std::optional<std::string> reason;
+    if (fit_ == Aligner::Match::whole) reason = jobs_.problem(cells_, *id);
+    if (fit_ == Aligner::Match::ambiguous)
+        reason = "a value holds the delimiter, and the fields fit the columns in more than one way";
+    jobs_.reject(offset, reason ? *reason : aligner_.misfit(record));
+    if (id && jobs_.is_step_of_open_job(*id)) jobs_.lose_step();
+    open_ = Open::nothing;
+}
+
+void TextScanner::reject_unfinished() {
+    if (unfinished_.empty()) return;
+    reject(std::string_view{unfinished_}.substr(0, unfinished_.find_last_not_of('\n') + 1), record_offset_);
+    unfinished_.clear();
+    last_record_ = {};
+}
+
+// A file that does not end its last line may have been cut off there, in the middle of a figure or of a job's steps.
+void TextScanner::doubt_unfinished_file(bool is_last_line_bad) {
+    if (!jobs_.open_job()) return;
+    const Field last = specs_.back().field;
+    if (is_last_line_bad || !unfinished_.empty()) {
+        jobs_.lose_step();
+    } else if (is_cut_ ? may_be_cut(last, cutter_.cells()[last])
+                       : fit_ == Aligner::Match::whole && may_be_cut(last, cells_[last])) {
+        jobs_.lose_step();
+        jobs_.note_incomplete(record_offset_,
+                              fmt::format("the last line has no line end, so its {} may be cut off", name_of(last)));
+    }
+}
+
+}  // namespace sluice
