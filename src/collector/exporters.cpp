@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "collector/scrape.hpp"
 
 namespace sluice {
 namespace {
@@ -22,7 +21,7 @@ std::string part_of(CURLU* url, CURLUPart part) {
 class Transfer {
 public:
     Transfer(CURLM* all, const Exporter& exporter, const MetricTable& table, std::chrono::milliseconds timeout)
-        : all_{all}, scrape_{table, exporter.name}, timeout_{timeout} {
+        : all_{all}, scrape_{table, exporter.name, *exporter.in_percent}, timeout_{timeout} {
         curl_easy_setopt(curl_.get(), CURLOPT_URL, exporter.url.c_str());
         curl_easy_setopt(curl_.get(), CURLOPT_PROXY, "");
         curl_easy_setopt(curl_.get(), CURLOPT_NOSIGNAL, 1L);

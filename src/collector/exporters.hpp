@@ -2,11 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "telemetry/exporter/metric_table.hpp"
-#include "telemetry/spool/spool_record.hpp"
+#include "collector/scrape.hpp"
 
 namespace sluice {
 
@@ -16,6 +16,8 @@ struct Exporter {
     std::string url;
     std::string name;  // the URL without its password or query, which the spool and the log may show
     std::string host;
+    // What its answers have shown so far. Copies stand for the same exporter, and share it.
+    std::shared_ptr<GpusInPercent> in_percent = std::make_shared<GpusInPercent>();
 };
 
 // "HOST:PORT", or a URL; the path is /metrics unless it has one. Anything else is a usage Error.

@@ -41,14 +41,9 @@ void merge(GpuEntry& into, GpuEntry&& from) {
     if (into.uuid.empty()) into.uuid = std::move(from.uuid);
     if (into.jobs.empty()) into.jobs = std::move(from.jobs);
     if (into.pods.empty()) into.pods = std::move(from.pods);
-    for (const auto member :
-         {&GpuEntry::minor_number, &GpuEntry::utilization_ppm, &GpuEntry::engine_ppm, &GpuEntry::used_bytes,
-          &GpuEntry::used_and_reserved_bytes, &GpuEntry::reserved_bytes, &GpuEntry::total_bytes, &GpuEntry::power_mw,
-          &GpuEntry::energy_mj, &GpuEntry::processes, &GpuEntry::process_bytes, &GpuEntry::sm_ppm,
-          &GpuEntry::tensor_ppm, &GpuEntry::encoder_ppm, &GpuEntry::decoder_ppm, &GpuEntry::power_limit_mw,
-          &GpuEntry::partition_ppm}) {
-        fill(into.*member, from.*member);
-    }
+    fill(into.minor_number, from.minor_number);
+    fill(into.process_bytes, from.process_bytes);
+    GpuFigures{from}.complete(into);
 }
 
 void add_gpu(GpuEntry gpu, std::size_t earlier, std::vector<GpuEntry>& gpus) {
@@ -61,48 +56,11 @@ void add_gpu(GpuEntry gpu, std::size_t earlier, std::vector<GpuEntry>& gpus) {
 
 }  // namespace
 
-void Scrape::Gpu::set(Measure measure, Maybe value) {
-    switch (measure) {
-        case Measure::utilization: return fill(entry.utilization_ppm, value);
-        case Measure::engine_activity: return fill(entry.engine_ppm, value);
-        case Measure::memory_used: return fill(entry.used_bytes, value);
-        case Measure::memory_used_and_reserved: return fill(entry.used_and_reserved_bytes, value);
-        case Measure::memory_free: return fill(free_bytes, value);
-        case Measure::memory_reserved: return fill(entry.reserved_bytes, value);
-        case Measure::memory_total: return fill(entry.total_bytes, value);
-        case Measure::power: return fill(entry.power_mw, value);
-        case Measure::energy: return fill(entry.energy_mj, value);
-        case Measure::processes: return fill(entry.processes, value);
-        case Measure::gpu_index: return fill(index, value);
-        case Measure::gpu_job: return fill(gauge_job, value);
-        case Measure::power_limit: return fill(entry.power_limit_mw, value);
-        case Measure::sm_activity: return fill(entry.sm_ppm, value);
-        case Measure::tensor_activity: return fill(entry.tensor_ppm, value);
-        case Measure::encoder_activity: return fill(entry.encoder_ppm, value);
-        case Measure::decoder_activity: return fill(entry.decoder_ppm, value);
-        case Measure::partition_activity:
-            dies += value ? 1 : 0;
-            dies_ppm += value.value_or(0);
-            return;
-        case Measure::process_memory:
-            ++listed_processes;
-            listed_bytes += value.value_or(0);
-            lacks_process_bytes |= !value;
-            return;
-        default: return;
-    }
-}
-
 GpuEntry Scrape::Gpu::completed() {
-    if (index && entry.key == entry.uuid) entry.key = std::to_string(*index);
-    if (entry.jobs.empty() && gauge_job > 0) entry.jobs.push_back(std::to_string(*gauge_job));
-    if (entry.used_bytes && free_bytes) {
-        fill(entry.total_bytes, *entry.used_bytes + *free_bytes + entry.reserved_bytes.value_or(0));
-    }
-    if (dies > 0) entry.partition_ppm = dies_ppm / dies;
-    if (listed_processes > 0) fill(entry.processes, listed_processes);
-    // A sum that lacks a process would make its memory look orphaned.
-    if (entry.processes == listed_processes && !lacks_process_bytes) entry.process_bytes = listed_bytes;
+    if (const Maybe index = figures[Measure::gpu_index]; index && entry.key == entry.uuid)
+        entry.key = std::to_string(*index);
+    if (const Maybe job = figures.gauge_job(); job && entry.jobs.empty()) entry.jobs.push_back(std::to_string(*job));
+    figures.complete(entry);
     return std::move(entry);
 }
 
@@ -145,15 +103,25 @@ void Scrape::take_whole_line(std::string_view line) {
     if (!sample->time.empty() && sample->time.find_first_not_of("0123456789.e+") != std::string_view::npos) {
         return reject("goes on after its value");
     }
-    const Maybe value = metric->value_of(metric->shows_percent(sample->number) ? sample->number / 100 : sample->number);
-    if (metric->measure == Measure::gpu_error ||
-        (metric->measure == Measure::cgroup_error && labels->is_of_all_cgroups())) {
+    const SeriesRole role = role_of(metric->measure, *labels);
+    const Maybe value = metric->value_of(sample->number);
+    if (role == SeriesRole::exporter_error) {
         if (value > 0) give_up(GapCause::exporter_error, fmt::format("it reports {} {}", sample->name, *value));
         return;
     }
-    if (is_of_cgroup(metric->measure)) return take_cgroup(*labels, metric->measure, value);
+    if (role == SeriesRole::cgroup_figure) return take_cgroup(*labels, metric->measure, value);
     if (labels->gpu_key().empty()) return reject("names no GPU");
-    take_gpu(*labels, metric->measure, value);
+    Gpu& gpu = take_gpu(*labels);
+    if (role == SeriesRole::gpu_figure) gpu.figures.add(metric->measure, gpu_value(gpu, *metric, sample->number));
+}
+
+// A 1 is 1% or 100%, as the GPU's earlier values showed. Percentages are whole, so a fraction shows a new version.
+Maybe Scrape::gpu_value(const Gpu& gpu, const Metric& metric, double number) {
+    if (!metric.may_be_percent) return metric.value_of(number);
+    if (metric.shows_percent(number) && in_percent_.size() < max_scrape_gpus) in_percent_.insert(gpu.entry.key);
+    if (number > 0 && number < 1) in_percent_.erase(gpu.entry.key);
+    const bool is_percent = metric.shows_percent(number) || in_percent_.contains(gpu.entry.key);
+    return metric.value_of(is_percent ? number / 100 : number);
 }
 
 // Two UUIDs are never one GPU, so one whose number is taken goes by its UUID.
@@ -167,7 +135,7 @@ const std::string& Scrape::place_of(GpuEntry& gpu) const {
     return gpu.key;
 }
 
-void Scrape::take_gpu(const Labels& labels, Measure measure, Maybe value) {
+Scrape::Gpu& Scrape::take_gpu(const Labels& labels) {
     const std::string key = labels.gpu_key();
     check_limit(
         std::max({key.size(), labels.uuid.size(), labels.job.size(), labels.pod.size(), labels.pod_namespace.size()}),
@@ -184,10 +152,9 @@ void Scrape::take_gpu(const Labels& labels, Measure measure, Maybe value) {
     // Each job or pod that shares a GPU repeats all of its series.
     if (!labels.job.empty()) add_once(entry.jobs, std::string{labels.job});
     if (!labels.pod.empty()) add_once(entry.pods, {std::string{labels.pod_namespace}, std::string{labels.pod}});
-    if (!labels.is_amd_partition() || (measure != Measure::utilization && measure != Measure::power))
-        gpu.set(measure, value);
     check_limit(gpus_.size(), max_scrape_gpus, "GPUs");
     check_limit(entry.jobs.size() + entry.pods.size(), max_gpu_owners, "jobs and pods on a GPU");
+    return gpu;
 }
 
 void Scrape::take_cgroup(const Labels& labels, Measure measure, Maybe value) {
@@ -216,7 +183,11 @@ void Scrape::finish(bool is_known_whole, SpoolRecord& record) {
     if (gpus_.empty() && cgroups_.empty() && !is_of_cgroups_) {
         give_up(GapCause::empty, "it serves no metric that the table knows; see --metric");
     }
-    if (gap_) return record.gaps.push_back(std::move(*gap_));
+    if (gap_) {
+        // It may come back as another version, and to take 100% for 1% would accuse a job.
+        in_percent_.clear();
+        return record.gaps.push_back(std::move(*gap_));
+    }
 
     const std::size_t earlier = record.gpus.size();
     for (auto& [key, gpu] : gpus_) add_gpu(gpu.completed(), earlier, record.gpus);

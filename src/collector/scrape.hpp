@@ -5,12 +5,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
-#include "telemetry/exporter/exposition.hpp"
-#include "telemetry/exporter/metric_table.hpp"
-#include "telemetry/spool/spool_record.hpp"
+#include "telemetry/exporter/scrape_meaning.hpp"
 
 namespace sluice {
 
@@ -22,9 +21,14 @@ constexpr std::size_t max_scrape_cgroups = 4096;
 constexpr std::size_t max_gpu_owners = 64;
 constexpr std::size_t max_label_bytes = 256;
 
+// The GPUs of one exporter whose `ratio-or-percent` series have shown that they are in percent.
+using GpusInPercent = std::set<std::string>;
+
 class Scrape {
 public:
-    Scrape(const MetricTable& table, std::string source) : table_{table}, source_{std::move(source)} {}
+    // `in_percent` is what the exporter's earlier answers showed, and learns from this one.
+    Scrape(const MetricTable& table, std::string source, GpusInPercent& in_percent)
+        : table_{table}, source_{std::move(source)}, in_percent_{in_percent} {}
 
     // Any piece of the answer. False once the rest is of no use.
     bool take(std::string_view piece);
@@ -39,27 +43,21 @@ public:
 private:
     struct Gpu {
         GpuEntry entry;
-        Maybe free_bytes;
-        Maybe index;
-        Maybe gauge_job;
-        std::int64_t listed_processes = 0;
-        std::int64_t listed_bytes = 0;
-        std::int64_t dies = 0;
-        std::int64_t dies_ppm = 0;  // their sum
-        bool lacks_process_bytes = false;
+        GpuFigures figures;
 
-        void set(Measure measure, Maybe value);
         GpuEntry completed();
     };
 
     void take_whole_line(std::string_view line);
     const std::string& place_of(GpuEntry& gpu) const;
-    void take_gpu(const Labels& labels, Measure measure, Maybe value);
+    Gpu& take_gpu(const Labels& labels);
+    Maybe gpu_value(const Gpu& gpu, const Metric& metric, double number);
     void take_cgroup(const Labels& labels, Measure measure, Maybe value);
     void check_limit(std::size_t count, std::size_t limit, std::string_view what);
 
     const MetricTable& table_;
     std::string source_;
+    GpusInPercent& in_percent_;
     std::string line_;
     std::size_t bytes_ = 0;
     std::size_t lines_ = 0;

@@ -7,7 +7,8 @@ namespace sluice {
 
 void fuzz(std::string_view bytes) {
     static const MetricTable table{{}, "table"};
-    Scrape scrape{table, "exporter"};
+    GpusInPercent in_percent;
+    Scrape scrape{table, "exporter", in_percent};
     if (scrape.take(bytes.substr(0, bytes.size() / 2))) scrape.take(bytes.substr(bytes.size() / 2));
     SpoolRecord record;
     record.time_ms = 1;

@@ -135,7 +135,8 @@ TEST(Spool, PassesOverFieldsOfALaterVersionAndRefusesACutEntry) {
 TEST(Scrape, GivesEntriesOrAGapHoweverItIsCutOrDamaged) {
     const MetricTable table{{}, "test"};
     const auto scraped = [&](std::string_view text, std::size_t piece) {
-        Scrape scrape{table, "test"};
+        GpusInPercent in_percent;
+        Scrape scrape{table, "test", in_percent};
         for (std::size_t at = 0; at < text.size(); at += piece) scrape.take(text.substr(at, piece));
         SpoolRecord record;
         scrape.finish(true, record);

@@ -11,6 +11,7 @@
 #include "telemetry/exporter/exposition.hpp"
 #include "telemetry/exporter/known_series.hpp"
 #include "telemetry/exporter/metric_table.hpp"
+#include "telemetry/exporter/scrape_meaning.hpp"
 #include "telemetry/reduce/gpu_join.hpp"
 #include "telemetry/telemetry_reader.hpp"
 
@@ -147,8 +148,7 @@ private:
         if (!subject->gpu) subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series);
         if (labels.gpu_minor()) series.minor_number = labels.gpu_minor();
         const bool has_pod = setup_.reducer.wants_moments() && !labels.pod.empty();
-        return {subject, std::string{labels.job},
-                has_pod ? fmt::format("{}/{}", labels.pod_namespace, labels.pod) : ""};
+        return {subject, std::string{labels.job}, has_pod ? pod_path(labels.pod_namespace, labels.pod) : ""};
     }
 
     Target cgroup_target(const Labels& labels) {
@@ -169,15 +169,12 @@ private:
         if (!metric || !is_reduced(metric->measure, setup_.reducer)) return Series{};
         const auto labels = parse_labels(exposed.labels);
         if (!labels) return std::nullopt;
-        const Measure measure = metric->measure;
-        if (measure == Measure::gpu_error || (measure == Measure::cgroup_error && labels->is_of_all_cgroups()))
-            return Series{metric, {nullptr, {}, {}, node_of(*labels)}, false};
-        if (is_of_cgroup(measure)) return Series{metric, cgroup_target(*labels)};
-        if (labels->is_amd_partition() && (measure == Measure::utilization || measure == Measure::power)) {
-            gpu_target(*labels);
-            return Series{};
+        switch (role_of(metric->measure, *labels)) {
+            case SeriesRole::exporter_error: return Series{metric, {nullptr, {}, {}, node_of(*labels)}, false};
+            case SeriesRole::cgroup_figure: return Series{metric, cgroup_target(*labels)};
+            case SeriesRole::gpu_name: gpu_target(*labels); return Series{};
+            default: return Series{metric, gpu_target(*labels), !is_unit_activity(metric->measure)};
         }
-        return Series{metric, gpu_target(*labels), !is_unit_activity(measure)};
     }
 
     // The quick way, for a comment, or a line of a known series that ends as exporters end theirs.
@@ -252,18 +249,8 @@ private:
     void deliver(Subject& subject, const Sample& sample) {
         if (subject.gpu) return subject.gpu->add(sample);
         if (!sample.value || sample.time_ms == no_time) return;
-        setup_.reducer.add(*subject.cgroup, cgroup_measure(subject, sample.measure), sample.time_ms, *sample.value);
-    }
-
-    static CgroupMeasure cgroup_measure(const Subject& subject, Measure measure) {
-        switch (measure) {
-            case Measure::cgroup_cpu_time: return CgroupMeasure::cpu_ms;
-            case Measure::cgroup_rss:
-                return subject.has_cache_in_rss ? CgroupMeasure::rss_and_cache_bytes : CgroupMeasure::rss_bytes;
-            case Measure::cgroup_cache: return CgroupMeasure::cache_bytes;
-            case Measure::cgroup_error: return CgroupMeasure::error;
-            default: return CgroupMeasure::shmem_bytes;
-        }
+        setup_.reducer.add(*subject.cgroup, cgroup_measure_of(sample.measure, subject.has_cache_in_rss), sample.time_ms,
+                           *sample.value);
     }
 
     ReaderSetup setup_;

@@ -1,9 +1,9 @@
 #include "telemetry/spool/spool_samples.hpp"
 
-#include <algorithm>
 #include <map>
 #include <vector>
 
+#include "telemetry/exporter/scrape_meaning.hpp"
 #include "telemetry/spool/spool_reader.hpp"
 
 namespace sluice {
@@ -48,10 +48,10 @@ private:
             for (const std::string& job : gpu.jobs) gpu.claims.push_back(reducer_.claim(series, job));
             if (gpu.jobs.empty()) gpu.claims.emplace_back();
         }
-        const Maybe used_bytes = entry.used_bytes ? entry.used_bytes : entry.used_and_reserved_bytes;
-        const Maybe engine_ppm = entry.engine_ppm ? entry.engine_ppm : entry.partition_ppm;
-        const Maybe activity_ppm =
-            std::max({engine_ppm, entry.sm_ppm, entry.tensor_ppm, entry.encoder_ppm, entry.decoder_ppm});
+        const GpuFigures figures{entry};
+        const Maybe used_bytes = figures.used_bytes();
+        const Maybe engine_ppm = figures.engine_ppm();
+        const Maybe activity_ppm = figures.activity_ppm();
         for (const LabelMatch& claim : gpu.claims) {
             reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, claim);
             if (engine_ppm) reducer_.add(series, Channel::engine, time_ms, engine_ppm, claim);
@@ -62,9 +62,8 @@ private:
         if (!reducer_.wants_moments()) return;
         series.minor_number = entry.minor_number;
         pod_.clear();
-        if (!entry.pods.empty()) pod_.append(entry.pods.front().name_space).append("/").append(entry.pods.front().name);
-        reducer_.observe(series, {time_ms, entry.utilization_ppm, used_bytes, !entry.jobs.empty(), entry.processes > 0,
-                                  false, pod_, engine_ppm, activity_ppm, entry.power_mw});
+        for (const PodEntry& pod : entry.pods) keep_named_pod(pod_, pod_path(pod.name_space, pod.name));
+        reducer_.observe(series, figures.snapshot(time_ms, !entry.jobs.empty(), pod_));
     }
 
     void add_cgroup(const CgroupEntry& entry, std::int64_t time_ms) {
