@@ -12,11 +12,11 @@ void TelemetryWorker::take_part(const Round& round) {
 void TelemetryWorker::reduce(const Round& round) {
     JobsByNode jobs;
     for (const int host : team_.hosts()) {
-        for (const auto& [node, intervals] : team_.receive<JobsByNode>(host, Topic::intervals)) {
-            jobs[node].insert(jobs[node].end(), intervals.begin(), intervals.end());
-        }
+        auto offered = team_.receive<JobsByNode>(host, Topic::intervals);
+        jobs.merge(offered);
+        for (const auto& [nodes, group] : offered) jobs[nodes].insert(jobs[nodes].end(), group.begin(), group.end());
     }
-    const Attribution attribution{jobs, round.allocations};
+    Attribution attribution{jobs, round.allocations};
     const Tick tick = [&](std::uint64_t bytes) {
         traffic_.bytes_read += bytes;
         team_.tick()(bytes);
@@ -26,6 +26,7 @@ void TelemetryWorker::reduce(const Round& round) {
         Reduction reduction = reduce_log(task.log, settings_, attribution, task.covered_until, tick, read_profile_);
         reports[task.index] = std::move(reduction.report);
         sums_[task.index] = std::move(reduction.sums_by_host_rank);
+        attribution.forget_nodes();
     }
     traffic_.bytes_sent += team_.send(0, Topic::file_reports, reports);
 }

@@ -120,7 +120,8 @@ struct JobInterval {
     }
 };
 
-// Jobs whose nodes are unknown stand under the empty name, and can be reached only by a label.
+// By the logged nodes that they ran on, joined by commas. Jobs whose nodes are unknown stand under the empty name,
+// and can be reached only by a label.
 using JobsByNode = std::map<std::string, std::vector<JobInterval>, std::less<>>;
 
 // A prolog's or epilog's word that a job had a GPU.

@@ -7,6 +7,7 @@
 #include "engine/telemetry/profiles.hpp"
 #include "model/host_list.hpp"
 #include "ranks/checkup.hpp"
+#include "telemetry/reduce/job_groups.hpp"
 
 namespace sluice {
 namespace {
@@ -48,17 +49,10 @@ void TelemetryJoin::add(const Job& job, RecordId record_id) {
 }
 
 void TelemetryJoin::send_intervals(const Round& round) {
-    JobsByNode needed{{"", {}}};
-    for (const auto& [worker, nodes] : round.nodes_by_worker) {
-        for (const std::string& node : nodes) needed.try_emplace(node);
-    }
-    const auto place = [&](const JobInterval& interval, std::string_view node_list) {
-        const bool has_nodes = for_each_host(node_list, [&](std::string_view host) {
-            if (const auto node = needed.find(node_key(host)); node != needed.end()) node->second.push_back(interval);
-        });
-        if (!has_nodes) needed[""].push_back(interval);
-    };
-    for (const PlacedJob& job : jobs_) place(job.interval, job.node_list);
+    std::set<std::string, std::less<>> logged;
+    for (const auto& [worker, nodes] : round.nodes_by_worker) logged.insert(nodes.begin(), nodes.end());
+    JobsByNode needed;
+    for (const PlacedJob& job : jobs_) offer_job(job.interval, job.node_list, logged, needed);
     // With a span, no job was kept.
     const std::optional<Window>& span = round.span;
     if (span ? span->start < span->end : round.needs_all_jobs) {
@@ -66,13 +60,12 @@ void TelemetryJoin::send_intervals(const Round& round) {
             if (is_on_gpus(job) ? !span : !round.needs_all_jobs) return;
             const auto interval = interval_of(job, record_id);
             if (interval && (!span || (interval->start_s < span->end && interval->end_s >= span->start)))
-                place(*interval, job.node_list);
+                offer_job(*interval, job.node_list, logged, needed);
         });
     }
+    const JobGroups groups{needed};
     for (const auto& [worker, nodes] : round.nodes_by_worker) {
-        JobsByNode jobs{*needed.find("")};
-        for (const std::string& node : nodes) jobs.insert(*needed.find(node));
-        team_.send(worker, Topic::intervals, jobs);
+        team_.send(worker, Topic::intervals, groups.narrowed_to(nodes));
         team_.tick()(0);
     }
 }

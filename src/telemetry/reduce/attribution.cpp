@@ -63,30 +63,20 @@ std::uint64_t hash_of_sluid(std::string_view sluid) {
     return sluid.empty() ? 0 : XXH3_64bits(sluid.data(), sluid.size());
 }
 
-NodeJobs::NodeJobs(const std::vector<JobInterval>& jobs) {
+NodeJobs::NodeJobs(const std::vector<JobGroups::Group>& groups) {
     std::vector<const JobInterval*> all;
-    for (const JobInterval& job : jobs) {
-        all.push_back(&job);
-        if (job.raw_id >= 0) by_id_.emplace(std::pair{job.raw_id, no_task}, &job);
-        if (job.array_id >= 0) by_id_.emplace(std::pair{job.array_id, job.array_task}, &job);
-        if (job.sluid_hash != 0) by_id_.emplace(std::pair{static_cast<std::int64_t>(job.sluid_hash), by_sluid}, &job);
-        if (!job.on_gpus) continue;
-        gpu_jobs_.push_back(&job);
-        if (job.on_one_node) most_gpus_ = std::max<std::int64_t>(most_gpus_, job.gpus);
-        has_clusters_ |= job.cluster_hash != gpu_jobs_.front()->cluster_hash;
+    for (const JobGroups::Group group : groups) {
+        for (const JobInterval& job : *group) all.push_back(&job);
+    }
+    for (const JobInterval* job : all) {
+        if (!job->on_gpus) continue;
+        gpu_jobs_.push_back(job);
+        if (job->on_one_node) most_gpus_ = std::max<std::int64_t>(most_gpus_, job->gpus);
+        has_clusters_ |= job->cluster_hash != gpu_jobs_.front()->cluster_hash;
     }
     if (!has_clusters_) sole_gpu_jobs_ = Timeline{gpu_jobs_};
-    const auto is_local = [&](const JobInterval& job) { return job.cluster_hash == jobs.front().cluster_hash; };
-    if (std::all_of(jobs.begin(), jobs.end(), is_local)) sole_jobs_ = Timeline{std::move(all)};
-}
-
-void NodeJobs::add_claimed(std::string_view label, LabelMatch& claim) const {
-    const auto id = parse_job_id(label);
-    if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return;
-    const auto [begin, end] =
-        id ? by_id_.equal_range({id->number, id->kind == JobId::Kind::plain ? no_task : id->index})
-           : by_id_.equal_range({static_cast<std::int64_t>(hash_of_sluid(label)), by_sluid});
-    for (auto entry = begin; entry != end; ++entry) claim.jobs.push_back(entry->second);
+    const auto is_local = [&](const JobInterval* job) { return job->cluster_hash == all.front()->cluster_hash; };
+    if (std::all_of(all.begin(), all.end(), is_local)) sole_jobs_ = Timeline{std::move(all)};
 }
 
 const JobInterval* NodeJobs::sole_job_at(std::int64_t time_ms) const {
@@ -100,8 +90,16 @@ void NodeJobs::describe(SeriesReport& report) const {
     report.node_gpus_at_least = most_gpus_;
 }
 
-Attribution::Attribution(const JobsByNode& jobs, const PrologAllocations& allocations) {
-    for (const auto& [node, intervals] : jobs) nodes_.try_emplace(node, intervals);
+Attribution::Attribution(const JobsByNode& jobs, const PrologAllocations& allocations)
+    : groups_{jobs}, anywhere_{groups_.on("")} {
+    for (const auto& [nodes, group] : jobs) {
+        for (const JobInterval& job : group) add_names(job, &group);
+    }
+    // Runs that share an id go by their starts, so that no answer depends on how the jobs were grouped.
+    std::sort(names_.begin(), names_.end(), [](const Name& a, const Name& b) {
+        if (a.id != b.id) return a.id < b.id;
+        return std::tie(a.job->start_s, a.job->record_id) < std::tie(b.job->start_s, b.job->record_id);
+    });
     for (const auto& [node, gpus] : allocations) {
         for (const auto& [gpu, list] : gpus) {
             auto& runs = granted_[{node, gpu}];
@@ -113,6 +111,12 @@ Attribution::Attribution(const JobsByNode& jobs, const PrologAllocations& alloca
             }
         }
     }
+}
+
+void Attribution::add_names(const JobInterval& job, JobGroups::Group group) {
+    if (job.raw_id >= 0) names_.push_back({{job.raw_id, no_task}, &job, group});
+    if (job.array_id >= 0) names_.push_back({{job.array_id, job.array_task}, &job, group});
+    if (job.sluid_hash != 0) names_.push_back({{static_cast<std::int64_t>(job.sluid_hash), by_sluid}, &job, group});
 }
 
 // A requeued job keeps its id and can get other GPUs, so a grant is for the one run that its time points to.
@@ -152,13 +156,16 @@ const Timeline& Attribution::granted(const std::string& node, std::string_view g
 }
 
 const NodeJobs& Attribution::on(std::string_view node) const {
-    const auto found = nodes_.find(node);
-    return found == nodes_.end() || node.empty() ? none_ : found->second;
+    if (const auto known = by_node_.find(node); known != by_node_.end()) return *known->second;
+    const auto groups = node.empty() ? std::vector<JobGroups::Group>{} : groups_.on(node);
+    const NodeJobs& jobs = by_groups_.try_emplace(groups, groups).first->second;
+    by_node_.emplace(node, &jobs);
+    return jobs;
 }
 
-const NodeJobs& Attribution::anywhere() const {
-    const auto found = nodes_.find("");
-    return found == nodes_.end() ? none_ : found->second;
+void Attribution::forget_nodes() {
+    by_node_.clear();
+    by_groups_.clear();
 }
 
 LabelMatch Attribution::claim(std::string_view node, std::string_view label) const {
@@ -166,8 +173,14 @@ LabelMatch Attribution::claim(std::string_view node, std::string_view label) con
     if (label.empty()) return claim;
     claim.label_hash = std::hash<std::string_view>{}(label) | 1;
     claim.is_number = parse_digits(label).has_value();
-    on(node).add_claimed(label, claim);
-    anywhere().add_claimed(label, claim);
+    const auto id = parse_job_id(label);
+    if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return claim;
+    const auto wanted = id ? std::pair{id->number, id->kind == JobId::Kind::plain ? no_task : id->index}
+                           : std::pair{static_cast<std::int64_t>(hash_of_sluid(label)), by_sluid};
+    auto name = std::partition_point(names_.begin(), names_.end(), [&](const Name& each) { return each.id < wanted; });
+    for (; name != names_.end() && name->id == wanted; ++name) {
+        if (groups_.is_on(name->group, node) || groups_.is_on(name->group, "")) claim.jobs.push_back(name->job);
+    }
     return claim;
 }
 

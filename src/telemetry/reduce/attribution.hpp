@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "telemetry/records.hpp"
+#include "telemetry/reduce/job_groups.hpp"
 
 namespace sluice {
 
@@ -56,11 +57,8 @@ std::uint64_t hash_of_sluid(std::string_view sluid);
 
 class NodeJobs {
 public:
-    NodeJobs() = default;
-    // `jobs` must outlive this.
-    explicit NodeJobs(const std::vector<JobInterval>& jobs);
+    explicit NodeJobs(const std::vector<JobGroups::Group>& groups);
 
-    void add_claimed(std::string_view label, LabelMatch& claim) const;
     const Timeline& sole_gpu_jobs() const { return sole_gpu_jobs_; }
     const JobInterval* sole_job_at(std::int64_t time_ms) const;
     const std::vector<const JobInterval*>& gpu_jobs() const { return gpu_jobs_; }
@@ -70,7 +68,6 @@ private:
     std::vector<const JobInterval*> gpu_jobs_;
     Timeline sole_gpu_jobs_;
     Timeline sole_jobs_;
-    std::multimap<std::pair<std::int64_t, std::int64_t>, const JobInterval*> by_id_;
     std::int64_t most_gpus_ = 0;
     bool has_clusters_ = false;
 };
@@ -80,9 +77,12 @@ public:
     // `jobs` must outlive this.
     explicit Attribution(const JobsByNode& jobs, const PrologAllocations& allocations = {});
 
+    // Worked out when first asked for, and shared by the nodes that have the same jobs. It lasts until `forget_nodes`.
     const NodeJobs& on(std::string_view node) const;
     // Those whose nodes are unknown.
-    const NodeJobs& anywhere() const;
+    const NodeJobs& anywhere() const { return anywhere_; }
+    // Between files, so that memory follows the nodes of one file and not those of all.
+    void forget_nodes();
     LabelMatch claim(std::string_view node, std::string_view label) const;
     // The jobs that a prolog log gives this GPU to. Where both have a UUID that decides, since an exporter's number may
     // be the minor number and not the index.
@@ -91,15 +91,26 @@ public:
     Maybe unknown_job_until(const std::string& node, std::string_view gpu, std::int64_t time_s) const;
 
 private:
+    // One of the forms in which a label can name a job.
+    struct Name {
+        std::pair<std::int64_t, std::int64_t> id;
+        const JobInterval* job;
+        JobGroups::Group group;
+    };
+
+    void add_names(const JobInterval& job, JobGroups::Group group);
     const JobInterval* run_of(std::string_view node, const PrologAllocation& grant) const;
 
-    std::map<std::string_view, NodeJobs> nodes_;
+    JobGroups groups_;
+    std::vector<Name> names_;  // by id
+    mutable std::map<std::vector<JobGroups::Group>, NodeJobs> by_groups_;
+    mutable std::map<std::string, const NodeJobs*, std::less<>> by_node_;
     // Each run with whether its grant has UUIDs.
     std::map<std::pair<std::string, std::string>, std::vector<std::pair<const JobInterval*, bool>>> granted_;
     // By time and job: when each grant ended, unless accounting knows its run.
     std::map<std::pair<std::string, std::string>, std::map<std::pair<std::int64_t, std::int64_t>, Maybe>> grant_ends_;
     mutable std::map<std::array<std::string, 3>, Timeline> timelines_;  // by node, GPU and UUID, once asked for
-    NodeJobs none_;
+    NodeJobs anywhere_;
 };
 
 }  // namespace sluice
