@@ -21,14 +21,6 @@ bool is_word(std::string_view text, std::string_view word) {
 }
 
 template <class Record>
-[[gnu::always_inline]] inline bool read_allocation(const Record& cells, Allocation& allocation) {
-    if (Record::are_in_block && read_usual_allocation(cells[Field::alloc_tres], allocation)) return true;
-    const auto parsed = parse_allocation(cells[Field::alloc_tres]);
-    allocation = parsed.value_or(Allocation{});
-    return parsed.has_value();
-}
-
-template <class Record>
 [[gnu::always_inline]] inline bool read_step_use(const Record& cells, StepUse& use) {
     if (Record::are_in_block && read_usual_step_use(cells[Field::tres_usage_in_tot], use)) return true;
     const auto parsed = parse_step_use(cells[Field::tres_usage_in_tot]);
@@ -162,6 +154,22 @@ template <class Record>
     job.never_eligible = !job.eligible && !cells[Field::eligible].empty();
     job.time_limit_s = time_limit_s(cells);
     job.elapsed_s = elapsed_s(cells, job.start, job.end);
+}
+
+template <class Record>
+[[gnu::always_inline]] inline bool RecordParser::read_allocation(const Record& cells, Allocation& allocation) {
+    const std::string_view tres = cells[Field::alloc_tres];
+    if (const Allocation* known = allocations_.find(tres)) {
+        allocation = *known;
+        return true;
+    }
+    if (!Record::are_in_block || !read_usual_allocation(tres, allocation)) {
+        const auto parsed = parse_allocation(tres);
+        allocation = parsed.value_or(Allocation{});
+        if (!parsed) return false;
+    }
+    allocations_.keep(tres, allocation);
+    return true;
 }
 
 template <class Record>

@@ -1,8 +1,9 @@
-// Turns the cells of an allocation line into a Job, and those of a step line into a Step. It allocates nothing.
+// Turns the cells of an allocation line into a Job, and those of a step line into a Step. No record allocates.
 #pragma once
 
 #include <string>
 
+#include "accounting/allocation_cache.hpp"
 #include "accounting/fields.hpp"
 #include "accounting/step.hpp"
 #include "base/time_reader.hpp"
@@ -48,6 +49,8 @@ private:
     template <class Record>
     void read_times(const Record& cells, Job& job);
     template <class Record>
+    bool read_allocation(const Record& cells, Allocation& allocation);
+    template <class Record>
     void read_resources(const Record& cells, Job& job);
     template <class Record>
     Maybe time_limit_s(const Record& cells);
@@ -66,6 +69,7 @@ private:
 
     FieldSet fields_;
     TimeReader times_;
+    AllocationCache allocations_;
     Field bad_field_ = Field::unused;
 };
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "accounting/allocation_cache.hpp"
 #include "accounting/text/line_index.hpp"
 #include "accounting/usual_values.hpp"
 #include "base/swar.hpp"
@@ -156,6 +157,26 @@ TEST(QuickPaths, ReadAnAllocationAsTheGeneralParserDoes) {
         ASSERT_TRUE(general && figures(quick) == figures(*general)) << tres;
     }
     EXPECT_GT(accepted, 40'000);
+}
+
+TEST(QuickPaths, RecallAnAllocationOnlyByAllOfItsBytes) {
+    AllocationCache cache;
+    std::mt19937 random{13};
+    int recalled = 0;
+    for (int round = 0; round < 50'000; ++round) {
+        const std::string tres = mutated("billing=18,cpu=8,gres/gpu:a100=2,gres/gpu=2,mem=32G,node=1", "0189", random);
+        const auto general = parse_allocation(tres);
+        if (const Allocation* known = cache.find(tres)) {
+            ++recalled;
+            ASSERT_TRUE(general) << tres;
+            ASSERT_EQ(std::tie(known->cores, known->gpus, known->memory_bytes, known->nodes),
+                      std::tie(general->cores, general->gpus, general->memory_bytes, general->nodes))
+                << tres;
+        } else if (general) {
+            cache.keep(tres, *general);
+        }
+    }
+    EXPECT_GT(recalled, 10'000);
 }
 
 TEST(QuickPaths, ReadATimeAsTheGeneralReaderDoes) {

@@ -17,11 +17,11 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::int64_t start_s = 1'773'000'000;
-constexpr std::int64_t end_s = start_s + 3600;
+constexpr std::int64_t first_s = 1'773'000'000;
+constexpr std::int64_t last_s = first_s + 3600;
 
 std::int64_t time_ms_of(std::size_t scrape) {
-    return (start_s + 30 * static_cast<std::int64_t>(scrape)) * 1000;
+    return (first_s + 30 * static_cast<std::int64_t>(scrape)) * 1000;
 }
 
 class ScrapeRoutes : public testing::Test {
@@ -58,8 +58,8 @@ protected:
         JobsByNode jobs;
         for (const std::int64_t id : {7, 8}) {
             jobs["n1"].push_back({.record_id = static_cast<std::uint64_t>(id),
-                                  .start_s = start_s,
-                                  .end_s = end_s,
+                                  .start_s = first_s,
+                                  .end_s = last_s,
                                   .raw_id = id,
                                   .gpus = 1,
                                   .on_gpus = true,
@@ -67,7 +67,7 @@ protected:
         }
         TelemetrySettings settings;
         settings.max_gap_s = 300;
-        settings.states_until_s = end_s;
+        settings.states_until_s = last_s;
         InputResolver resolver;
         const auto logs = find_logs({{path}, "n1"}, settings, resolver, no_tick);
         return reduce_log(logs.at(0), settings, Attribution{jobs}, {}, no_tick);
@@ -104,7 +104,7 @@ TEST_F(ScrapeRoutes, NameTheSamePodInWhateverOrderPodsAreListed) {
     const std::string ana = R"(DCGM_FI_DEV_GPU_UTIL{gpu="0",namespace="lab",pod="ana"} 0)";
     const Reduction result = expect_same_by_both_routes({{zoe, ana}, {ana, zoe}, {zoe, ana}});
     EXPECT_EQ(result.report.series.at(0).state->pod, "lab/ana");
-    EXPECT_EQ(result.report.series.at(0).state->pod_since, start_s);
+    EXPECT_EQ(result.report.series.at(0).state->pod_since, first_s);
 }
 
 TEST_F(ScrapeRoutes, GiveTheSameJobsAndFiguresForEachKindOfExporter) {
