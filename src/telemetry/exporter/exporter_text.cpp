@@ -118,6 +118,12 @@ private:
         bool needs_zeros = true;
     };
 
+    struct Stamp {
+        std::uint64_t head = 0;
+        std::uint64_t tail = 0;
+        Maybe ms;
+    };
+
     std::string node_of(const Labels& labels) const {
         if (setup_.is_node_given) return setup_.node;
         // A scrape from the node itself says localhost.
@@ -177,6 +183,15 @@ private:
         }
     }
 
+    // Of the thirteen digits that UsualEnd finds. All the lines of a scrape have the same.
+    Maybe usual_time_ms(std::string_view digits) {
+        const std::uint64_t head = word_at(digits.data());
+        const std::uint64_t tail = word_at(digits.data() + 5);
+        if (head != last_time_.head || tail != last_time_.tail)
+            last_time_ = {head, tail, times_.usual_milliseconds(digits)};
+        return last_time_.ms;
+    }
+
     // The quick way, for a comment, or a line of a known series that ends as exporters end theirs.
     bool take_known_sample(std::string_view& lines) {
         if (lines[0] == '#') return !take_line(lines).empty();
@@ -186,7 +201,7 @@ private:
         if (!end.next_line()) return false;
         const Series& series = known->meaning;
         if (series.metric && (series.needs_zeros || end.number() > 0)) {
-            const Maybe time_ms = end.time().empty() ? no_time : times_.usual_milliseconds(end.time());
+            const Maybe time_ms = end.time().empty() ? no_time : usual_time_ms(end.time());
             if (!time_ms || !series.target.subject) return false;
             deliver(*series.target.subject, sample_of(series, *time_ms, end.number()));
         }
@@ -257,6 +272,7 @@ private:
     MetricTable table_;
     Tick tick_;
     TimeReader times_;
+    Stamp last_time_;
     std::deque<Subject> subjects_;
     absl::flat_hash_map<const void*, Subject*> subjects_by_identity_;
     KnownSeries<Series> known_;

@@ -43,6 +43,12 @@ public:
     GpuFigures() = default;
     explicit GpuFigures(const GpuEntry& entry);
 
+    void clear() {
+        values_.fill(Maybe{});
+        dies_ = dies_ppm_ = listed_processes_ = 0;
+        listed_bytes_ = 0;
+    }
+
     // Each job or pod that shares a GPU repeats all of its series, so the first known value of a measure stands.
     void add(Measure measure, Maybe value) {
         if (measure == Measure::partition_activity) {

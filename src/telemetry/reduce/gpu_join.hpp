@@ -1,8 +1,6 @@
 // Joins the lines that one scrape has about one GPU, which come in any order.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <set>
 #include <string>
@@ -31,7 +29,9 @@ public:
     void add(const Sample& sample) {
         if (sample.time_ms != scrape_.time_ms) {
             finish_scrape();
-            scrape_ = {};
+            scrape_.figures.clear();
+            scrape_.has_job_label = false;
+            scrape_.held_activity.reset();
             scrape_.time_ms = sample.time_ms;
         }
         scrape_.figures.add(sample.measure, sample.value);
@@ -86,9 +86,11 @@ private:
 
     void flush() {
         if (!series_.total_bytes) series_.total_bytes = scrape_.figures.total_bytes();
-        const Maybe number = scrape_.figures.gauge_job();
-        const fmt::format_int digits{number.value_or(0)};
-        const std::string_view job{digits.data(), number ? digits.size() : 0};
+        if (const Maybe number = scrape_.figures.gauge_job(); number != gauge_job_) {
+            gauge_job_ = number;
+            gauge_label_ = number ? std::to_string(*number) : "";
+        }
+        const std::string_view job = gauge_label_;
         if (scrape_.held_activity)
             reducer_.add_activity(series_, scrape_.time_ms, scrape_.held_activity, claim_of(job));
         for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
@@ -114,8 +116,8 @@ private:
         held.emplace(sample.value);
     }
 
-    const LabelMatch& claim_of(std::string_view job) {
-        if (job != job_) claim_ = reducer_.claim(series_, job_ = job);
+    [[gnu::always_inline]] const LabelMatch& claim_of(std::string_view job) {
+        if (job.empty() ? !job_.empty() : job != job_) claim_ = reducer_.claim(series_, job_ = job);
         return claim_;
     }
 
@@ -129,6 +131,8 @@ private:
     std::set<std::string> jobs_of_dies_;
     std::string pod_;
     bool has_process_ = false;
+    Maybe gauge_job_;
+    std::string gauge_label_;
     std::string job_;
     LabelMatch claim_;
 };
