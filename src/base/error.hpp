@@ -33,4 +33,10 @@ template <class... Args>
     throw Error{ExitStatus::usage, fmt::format(format, std::forward<Args>(args)...)};
 }
 
+// A fault of sluice's own, which no input can cause.
+inline void require_invariant(bool holds, const char* what) {
+    if (!holds) [[unlikely]]
+        fail("internal error: {}; please report it", what);
+}
+
 }  // namespace sluice

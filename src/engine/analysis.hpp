@@ -98,7 +98,7 @@ private:
     JobReader& reader_;
     JobReadings* readings_;
     TelemetryReadings both_readings_;  // from the logs and from a store
-    Dictionary roster_;
+    Roster roster_;
     NameIds ids_;  // of the job in hand
     std::vector<Running> alerts_;
     std::vector<std::vector<Running*>> alerts_by_queue_;

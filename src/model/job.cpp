@@ -1,5 +1,7 @@
 #include "model/job.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -44,6 +46,11 @@ bool is_step_name(std::string_view text) {
 }
 
 }  // namespace
+
+std::string JobId::text() const {
+    if (kind == Kind::plain) return fmt::to_string(number);
+    return fmt::format("{}{}{}", number, kind == Kind::component ? '+' : '_', index);
+}
 
 std::optional<JobId> parse_job_id(std::string_view text) {
     JobId id;

@@ -37,6 +37,8 @@ struct JobId {
     bool same_job(const JobId& other) const {
         return number == other.number && index == other.index && kind == other.kind;
     }
+    // Of a job that is not a range.
+    std::string text() const;
 };
 
 std::optional<JobId> parse_job_id(std::string_view text);
@@ -150,6 +152,12 @@ struct Job {
         return ending == "REQUEUED" || ending == "RESIZING" || ending == "PREEMPTED" || ending == "NODE_FAIL";
     }
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
+    // Jobstats writes a job's summary when it ends.
+    bool is_still_open() const { return state.phase == Phase::running && !is_summary_text(admin_comment); }
+    // A store cuts a summary that it could decode down to its first four letters.
+    bool has_undecoded_summary() const {
+        return admin_comment != "JS1:" && (is_summary_text(admin_comment) || admin_comment.starts_with("js1:"));
+    }
     // The last moment that the record speaks of: its end, or else how far it had run.
     Maybe last_seen() const { return end ? end : start ? Maybe{*start + elapsed_s.value_or(0)} : submit; }
     // Whether the record says anything of `time` or later. One that has not ended reaches as far as its dump saw.

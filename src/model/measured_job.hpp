@@ -62,6 +62,8 @@ public:
     virtual ~JobContext() = default;
     // Null if the job has no usable summary. The result lasts until the next call.
     virtual const Summary* summary_of(const Job& job) = 0;
+    // Null if it has none. The result lasts until the next call.
+    virtual const TelemetryReadings* telemetry_of(const Job& /*job*/) { return nullptr; }
     // Whether gres/gpuutil has shown work on each of its nodes.
     virtual bool slurm_sees_gpus_of(const Job& /*job*/) { return false; }
     virtual Maybe threads_per_core(const Job& /*job*/) { return std::nullopt; }
@@ -69,6 +71,8 @@ public:
 
 class MeasuredJob {
 public:
+    MeasuredJob(const Job& job, JobContext& context)
+        : MeasuredJob{job, job.elapsed_s.value_or(0), context, context.telemetry_of(job)} {}
     MeasuredJob(const Job& job, std::int64_t counted_s, JobContext& context, const TelemetryReadings* telemetry)
         : job_{job}, counted_s_{counted_s}, context_{context}, telemetry_{telemetry} {}
 

@@ -16,8 +16,22 @@ struct Window {
     std::int64_t start = 0;
     std::int64_t end = 0;
 
-    // Eligible before the end, and still seen at the start.
-    bool selects(const Job& job) const;
+    // When it became eligible, or the nearest to that which its record has.
+    static Maybe first_moment_of(const Job& job) {
+        if (job.never_eligible) return std::nullopt;
+        return job.eligible ? job.eligible : job.submit ? job.submit : job.start ? job.start : job.end;
+    }
+    // A waiting job of which nothing tells when it was seen waits for ever.
+    static Maybe last_moment_of(const Job& job) {
+        constexpr std::int64_t for_ever = std::int64_t{1} << 52;
+        if (job.waits() && !job.seen_until) return for_ever;
+        return std::max({job.last_seen(), job.seen_until, first_moment_of(job)});
+    }
+
+    bool selects(const Job& job) const {
+        const Maybe since = first_moment_of(job);
+        return since && *since < end && last_moment_of(job) >= start;
+    }
 
     template <class Archive>
     void serialize(Archive& archive) {

@@ -41,6 +41,13 @@ enum class Unmeasured : std::uint8_t {
 
 constexpr std::size_t unmeasured_reasons = static_cast<std::size_t>(Unmeasured::misplaced) + 1;
 
+// One that a later version added reads as no_data.
+constexpr Unmeasured reason_numbered(std::int64_t number) {
+    if (number <= 0) return Unmeasured::none;
+    return static_cast<std::size_t>(number) < unmeasured_reasons ? static_cast<Unmeasured>(number)
+                                                                 : Unmeasured::no_data;
+}
+
 struct UnmeasuredText {
     std::string_view word;
     std::string_view cause;  // completes "the job is unmeasured because ..."

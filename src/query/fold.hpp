@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "query/dictionary.hpp"
 #include "query/group.hpp"
+#include "query/roster.hpp"
 
 namespace sluice {
 

@@ -153,11 +153,6 @@ private:
     std::vector<Lane> varying_;
 };
 
-Unmeasured reason_numbered(Maybe number) {
-    if (number <= 0) return Unmeasured::none;
-    return std::cmp_less(*number, unmeasured_reasons) ? static_cast<Unmeasured>(*number) : Unmeasured::no_data;
-}
-
 // The tables beside the jobs. Each is opened only if some job's figures are asked for.
 class Details final : public StoredUse {
 public:
@@ -191,8 +186,8 @@ public:
         readings_.traffic_is_by_cards = extras.traffic_is_by_cards;
         readings_.memory_includes_cache = extras.memory_includes_cache;
         readings_.gpu_work_ms = extras.gpu_work_ms.value_or(0);
-        readings_.gpu_unmeasured = reason_numbered(extras.gpu_unmeasured);
-        readings_.cpu_unmeasured = reason_numbered(extras.cpu_unmeasured);
+        readings_.gpu_unmeasured = reason_numbered(extras.gpu_unmeasured.value_or(0));
+        readings_.cpu_unmeasured = reason_numbered(extras.cpu_unmeasured.value_or(0));
         readings_.sent_bytes = extras.sent_bytes;
         readings_.received_bytes = extras.received_bytes;
         if (extras.cpu_ms)

@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-TEST(Dictionary, TellsApartNamesThatDifferInAnyOneByte) {
+TEST(Roster, TellsApartNamesThatDifferInAnyOneByte) {
     std::set<std::string> names;
     for (std::size_t size = 0; size <= 40; ++size) {
         names.insert(std::string(size, 'a'));
@@ -16,7 +16,7 @@ TEST(Dictionary, TellsApartNamesThatDifferInAnyOneByte) {
             for (const char other : {'\xE9', '\0'}) names.insert(std::string(size, 'a').replace(at, 1, 1, other));
         }
     }
-    Dictionary roster;
+    Roster roster;
     NameIds ids;
     for (int round = 0; round < 2; ++round) {
         std::uint32_t next = 0;
@@ -29,8 +29,8 @@ TEST(Dictionary, TellsApartNamesThatDifferInAnyOneByte) {
     }
 }
 
-TEST(Dictionary, GivesASeatToEachSetOfNamesAndAQueueToEachPlace) {
-    Dictionary roster;
+TEST(Roster, GivesASeatToEachSetOfNamesAndAQueueToEachPlace) {
+    Roster roster;
     NameIds ids{.wants_seats = true};
     for (std::uint32_t bits = 0; bits < 32; ++bits) {
         const auto name = [&](int bit) { return (bits >> bit & 1U) != 0 ? "b" : "a"; };
@@ -50,7 +50,7 @@ TEST(Fold, KeepsEveryPartitionAndOfEqualScoresTheEarliestJobs) {
     const Sum count{0, 0};
     const Partitions partitions{0, 1};
     const Top top{0, 2, 2};
-    Dictionary roster;
+    Roster roster;
     NameIds ids;
     NoSummaries summaries;
     Fold fold{{3, {count}, 1, {top}}, ids};

@@ -20,10 +20,10 @@ struct NameIds {
     mutable bool wants_seats = false;
 };
 
-class Dictionary {
+class Roster {
 public:
-    Dictionary();
-    ~Dictionary();
+    Roster();
+    ~Roster();
 
     // `ids` must be the same object each time.
     void identify(const Job& job, NameIds& ids);

@@ -1,4 +1,4 @@
-#include "query/dictionary.hpp"
+#include "query/roster.hpp"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -70,7 +70,7 @@ std::uint32_t next_id(const Table& table) {
 }  // namespace
 
 // The large tables are out of the cache by the time they are needed, so a job looks into only one of them.
-struct Dictionary::Tables {
+struct Roster::Tables {
     struct Queue {
         std::uint32_t id, partition;
     };
@@ -89,11 +89,11 @@ struct Dictionary::Tables {
     Words<10> last{{~std::uint64_t{0}, ~std::uint64_t{0}}};
 };
 
-Dictionary::Dictionary() : tables_{std::make_unique<Tables>()} {}
+Roster::Roster() : tables_{std::make_unique<Tables>()} {}
 
-Dictionary::~Dictionary() = default;
+Roster::~Roster() = default;
 
-void Dictionary::identify(const Job& job, NameIds& ids) {
+void Roster::identify(const Job& job, NameIds& ids) {
     Tables& tables = *tables_;
     const auto user = tables.pack(job.user);
     const auto cluster = tables.pack(job.cluster);

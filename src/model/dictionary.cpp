@@ -1,0 +1,65 @@
+#include "model/dictionary.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstring>
+
+namespace sluice {
+namespace {
+
+// Two words that no other name has, which are compared and hashed without a loop or a call.
+using PackedName = std::pair<std::uint64_t, std::uint64_t>;
+
+}  // namespace
+
+struct Dictionary::Table {
+    // The pieces overlap as needed to hold every byte, so with the size they tell any two short names apart.
+    [[gnu::always_inline]] PackedName pack(std::string_view name) {
+        const std::size_t size = name.size();
+        const auto bytes = [&](std::size_t at, auto piece) {
+            std::memcpy(&piece, name.data() + at, sizeof piece);
+            return std::uint64_t{piece};
+        };
+        if (size > 15) return pack_long(name);
+        if (size >= 8)
+            return {bytes(0, std::uint64_t{}), (bytes(size - 8, std::uint64_t{}) & ~std::uint64_t{0xFF}) | size};
+        if (size >= 4) return {bytes(0, std::uint32_t{}) << 32 | bytes(size - 4, std::uint32_t{}), size};
+        if (size >= 2) return {bytes(0, std::uint16_t{}) << 16 | bytes(size - 2, std::uint16_t{}), size};
+        return {size == 1 ? bytes(0, std::uint8_t{}) : 0, size};
+    }
+
+    PackedName pack_long(std::string_view name) {
+        return {long_names.try_emplace(absl::string_view{name.data(), name.size()}, long_names.size()).first->second,
+                16};
+    }
+
+    absl::flat_hash_map<std::string, std::uint64_t> long_names;
+    absl::flat_hash_map<PackedName, std::int64_t> codes;
+};
+
+Dictionary::Dictionary() : table_{std::make_unique<Table>()} {
+    code_of("");
+}
+
+Dictionary::Dictionary(Dictionary&& other) noexcept = default;
+Dictionary::~Dictionary() = default;
+
+void Dictionary::encode(std::span<const std::string_view> names, std::int64_t* codes) {
+    for (const std::string_view name : names) {
+        const auto [entry, is_new] = table_->codes.try_emplace(table_->pack(name), std::ssize(names_));
+        if (is_new) names_.emplace_back(name);
+        *codes++ = entry->second;
+    }
+}
+
+std::int64_t Dictionary::code_of(std::string_view name) {
+    std::int64_t code = 0;
+    encode({&name, 1}, &code);
+    return code;
+}
+
+void Dictionary::rename(std::string_view old_name, std::int64_t code) {
+    table_->codes[table_->pack(old_name)] = code;
+}
+
+}  // namespace sluice
