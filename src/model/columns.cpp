@@ -1,5 +1,7 @@
 #include "model/columns.hpp"
 
+#include "model/quantities.hpp"
+#include "model/rounding.hpp"
 #include "model/selection.hpp"
 
 namespace sluice {

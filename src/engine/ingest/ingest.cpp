@@ -159,17 +159,17 @@ private:
     LoadTotals load(const IngestOrder& order, std::vector<int> working) {
         const std::vector<Segment> earlier = store_.manifest().segments;
         std::map<int, std::vector<Segment>> by_host;
-        const auto commit_round = [&](Batch own) {
+        const auto commit_round = [&](Checkpoint own) {
             Manifest& manifest = store_.manifest();
             bool has_news = false;
-            const auto take = [&](int host, Batch batch) {
+            const auto take = [&](int host, Checkpoint batch) {
                 has_news = has_news || !batch.segments.empty() || !batch.records_read.empty();
                 by_host[host].insert(by_host[host].end(), batch.segments.begin(), batch.segments.end());
                 for (const auto& [piece, records] : batch.records_read) manifest.records_read[piece] = records;
                 return batch.is_last;
             };
             take(0, std::move(own));
-            std::erase_if(working, [&](int host) { return take(host, team_.receive<Batch>(host, Topic::rows)); });
+            std::erase_if(working, [&](int host) { return take(host, team_.receive<Checkpoint>(host, Topic::rows)); });
             manifest.segments = earlier;
             for (const auto& [host, list] : by_host)
                 manifest.segments.insert(manifest.segments.end(), list.begin(), list.end());
@@ -236,7 +236,7 @@ void serve_ingest(Team& team) {
             Traffic unused;
             attach_telemetry(team, order, nullptr, unused);
         } else {
-            const auto hand_over = [&](const Batch& batch) {
+            const auto hand_over = [&](const Checkpoint& batch) {
                 team.send(0, Topic::rows, batch);
                 if (!batch.is_last) team.receive<bool>(0, Topic::rows_wanted);
             };

@@ -44,7 +44,7 @@ std::vector<std::string> fields_of(const AccountingFile& source, const WorkPlan&
 class Loader {
 public:
     Loader(const IngestOrder& order, std::size_t host_index, const Tick& tick, const std::function<bool()>& should_stop,
-           const std::function<void(Batch)>& hand_over)
+           const std::function<void(Checkpoint)>& hand_over)
         : order_{order},
           should_stop_{should_stop},
           hand_over_{hand_over},
@@ -122,12 +122,12 @@ private:
 
     const IngestOrder& order_;
     const std::function<bool()>& should_stop_;
-    const std::function<void(Batch)>& hand_over_;
+    const std::function<void(Checkpoint)>& hand_over_;
     JobReader reader_;
     SummaryDecoder decoder_;
     SegmentWriter writer_;
     std::vector<std::string> fields_;
-    Batch batch_;
+    Checkpoint batch_;
     Clock::time_point last_batch_ = Clock::now();
     LoadTotals totals_;
 };
@@ -160,7 +160,7 @@ void plan_load(IngestOrder& order, const std::map<std::string, std::int64_t>& re
 }
 
 LoadTotals load_share(const IngestOrder& order, std::size_t host_index, const Tick& tick,
-                      const std::function<bool()>& should_stop, const std::function<void(Batch)>& hand_over) {
+                      const std::function<bool()>& should_stop, const std::function<void(Checkpoint)>& hand_over) {
     Loader loader{order, host_index, tick, should_stop, hand_over};
     for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
         if (order.work.units[index].host_index == host_index) loader.load(index);

@@ -36,7 +36,7 @@ struct IngestOrder {
 };
 
 // What is ready to be committed.
-struct Batch {
+struct Checkpoint {
     std::vector<Segment> segments;
     std::map<std::string, std::int64_t> records_read;
     bool is_last = false;
@@ -70,6 +70,6 @@ void plan_load(IngestOrder& order, const std::map<std::string, std::int64_t>& re
 
 // `hand_over` gets a batch at least every few seconds, and soon after `should_stop`. It may throw.
 LoadTotals load_share(const IngestOrder& order, std::size_t host_index, const Tick& tick,
-                      const std::function<bool()>& should_stop, const std::function<void(Batch)>& hand_over);
+                      const std::function<bool()>& should_stop, const std::function<void(Checkpoint)>& hand_over);
 
 }  // namespace sluice

@@ -97,11 +97,7 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
 
     ScanResult result;
     if (source.segment) {
-        if (hooks.take_segment) {
-            hooks.take_segment(source, next_id);
-        } else {
-            segments_.read(source.input, *source.segment, tick_, take_job);
-        }
+        segments_.read(source.input, *source.segment, tick_, take_job);
         result.jobs = source.segment->rows;
     } else {
         const File file = source.input.open();

@@ -11,7 +11,9 @@
 #include "engine/input/input_survey.hpp"
 #include "engine/input/record_set.hpp"
 #include "engine/input/work_plan.hpp"
+#include "model/batch.hpp"
 #include "model/faults.hpp"
+#include "model/threads_per_core.hpp"
 #include "store/segment_reader.hpp"
 
 namespace sluice {
@@ -47,8 +49,11 @@ public:
     // For a visitor that keeps jobs beyond its call, or can do without them.
     struct Hooks {
         std::function<void()> before_text_goes = [] {};
-        // If set, a segment is given to this in place of its jobs. Nothing may be superseded.
-        std::function<void(const AccountingFile&, RecordId first)> take_segment = {};
+        // If set, a segment of which no record is superseded is given to this in place of its jobs.
+        std::function<void(BatchSource&)> take_batch = {};
+        // What the run's measures depend on, which tells whether the stored ones still hold.
+        const ThreadsPerCore* threads = nullptr;
+        bool has_other_evidence = false;  // fresh telemetry, or summaries from outside the input
     };
     Hooks hooks;
 
