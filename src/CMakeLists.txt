@@ -12,7 +12,7 @@ endfunction()
 # scripts/sanitize compiles each floor as one file, for speed. These stay apart: the first two include themselves once for
 # each vector width, and the rest share a private name with a neighbour.
 set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp
-    accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp store/segment_reader.cpp
+    accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp
     telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
@@ -39,7 +39,7 @@ add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(accounting PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson PkgConfig::hwy)
 add_floor(jobstats PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson CURL::libcurl
     PkgConfig::deflate PkgConfig::hwy)
-add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash absl::flat_hash_map)
+add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::deflate absl::flat_hash_map)
 add_floor(query PUBLIC sluice_model PRIVATE absl::flat_hash_map)
 add_floor(alerts PUBLIC sluice_query sluice_accounting sluice_jobstats sluice_config PRIVATE absl::flat_hash_map)
 add_floor(report PUBLIC sluice_jobstats PRIVATE nlohmann_json::nlohmann_json)

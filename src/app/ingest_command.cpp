@@ -116,16 +116,11 @@ ExitStatus verify(const std::string& folder, const Zone& zone, Log& log) {
     if (!is_store(folder)) fail("{} is not a store: it has no {}", folder, manifest_name);
     const StoreSnapshot store{folder};
     SegmentReader reader;
-    const auto read_details = [](const Job& job) {
-        job.stored->summary();
-        job.stored->telemetry();
-    };
     ExitStatus status = ExitStatus::done;
     for (const Segment& segment : store.manifest().segments) {
         const std::string path = segment_path(folder, segment);
         status = std::max(status, run_logged(log, [&] {
-                              reader.read(
-                                  {path, path}, segment, [](std::uint64_t) {}, read_details);
+                              reader.verify({path, path}, segment);
                               return ExitStatus::done;
                           }));
     }

@@ -1,6 +1,7 @@
 #include "model/gpu_nodes.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "model/host_list.hpp"
 
@@ -41,6 +42,50 @@ bool NodeSet::includes(const NodeSet& other) const {
 
 void NodeSet::merge(NodeSet&& other) {
     for (auto& [cluster, nodes] : other.by_cluster_) by_cluster_[cluster].merge(nodes);
+}
+
+std::string NodeSet::list_without(const NodeSet& known) const {
+    std::string list;
+    const auto append = [&](const std::string& name) {
+        std::ranges::replace_copy(name, std::back_inserter(list), '\0', '?');
+        list.push_back('\0');
+    };
+    for (const auto& [cluster, nodes] : by_cluster_) {
+        const auto others = known.by_cluster_.find(cluster);
+        for (const std::string& node : nodes) {
+            if (others != known.by_cluster_.end() && others->second.contains(node)) continue;
+            append(cluster);
+            append(node);
+        }
+    }
+    return list;
+}
+
+// The list is in order, and so is walked beside the set.
+void NodeSet::add_list(std::string_view list, std::optional<std::string_view> cluster) {
+    auto own = by_cluster_.end();
+    decltype(own->second.begin()) place;
+    while (!list.empty()) {
+        const std::string_view name = cluster.value_or(take_until(list, '\0'));
+        const std::string_view node = take_until(list, '\0');
+        if (own == by_cluster_.end() || own->first != name) {
+            own = by_cluster_.try_emplace(std::string{name}).first;
+            place = own->second.begin();
+        }
+        while (place != own->second.end() && *place < node) ++place;
+        if (place == own->second.end() || *place != node) place = own->second.emplace_hint(place, node);
+        ++place;
+    }
+}
+
+bool GpuNodes::believe(std::string_view list, std::optional<std::string_view> cluster) {
+    if (!is_complete_) {
+        believed_.add_list(list, cluster);
+        return true;
+    }
+    NodeSet nodes;
+    nodes.add_list(list, cluster);
+    return shown_.includes(nodes);
 }
 
 bool GpuNodes::could_show_work_of(const Job& job) {

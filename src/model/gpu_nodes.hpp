@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -18,6 +19,11 @@ public:
     bool has_nodes_of(const Job& job) const;
     bool includes(const NodeSet& other) const;
     void merge(NodeSet&& other);
+
+    // As a store keeps them: for each node that `known` lacks, its cluster and its name, each ending in NUL.
+    std::string list_without(const NodeSet& known) const;
+    // `cluster` stands for the one in the list.
+    void add_list(std::string_view list, std::optional<std::string_view> cluster);
 
     template <class Archive>
     void serialize(Archive& archive) {
@@ -37,6 +43,13 @@ public:
     }
 
     bool could_show_work_of(const Job& job);
+
+    // For a segment, which keeps these two lists so that no row need be read for them.
+    std::string shown_list() const { return shown_.list_without({}); }
+    std::string believed_list() const { return believed_.list_without(shown_); }
+    void add_shown(std::string_view list, std::optional<std::string_view> cluster) { shown_.add_list(list, cluster); }
+    // Whether `could_show_work_of` holds for jobs on those nodes.
+    bool believe(std::string_view list, std::optional<std::string_view> cluster);
 
     bool has_believed_too_much() const { return !shown_.includes(believed_); }
     // From now on, only what has been shown counts.

@@ -1,8 +1,15 @@
 #include "model/threads_per_core.hpp"
 
+#include <algorithm>
+
 #include "model/host_list.hpp"
 
 namespace sluice {
+
+bool ThreadsPerCore::is_always(Maybe threads) const {
+    return of_site == threads && (of_site || by_cluster.empty()) &&
+           std::ranges::all_of(of_sections, [&](const OfPartitions& each) { return each.threads == threads; });
+}
 
 Maybe ThreadsPerCore::look_up(const Job& job) const {
     for (const OfPartitions& each : of_sections) {

@@ -32,6 +32,8 @@ struct ThreadsPerCore {
 
     // The most that any of its nodes has; unknown if nothing tells.
     Maybe of(const Job& job) const { return of_sections.empty() && by_cluster.empty() ? of_site : look_up(job); }
+    // True only if that is `threads` for every job.
+    bool is_always(Maybe threads) const;
 
     template <class Archive>
     void serialize(Archive& archive) {

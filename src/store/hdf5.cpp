@@ -21,6 +21,11 @@ std::string innermost_error() {
 
 }  // namespace
 
+std::unique_lock<std::mutex> lock_hdf5() {
+    static std::mutex mutex;
+    return std::unique_lock{mutex};
+}
+
 Hdf5Handle::Hdf5Handle(std::int64_t id, std::string_view file) : id_{id}, file_{file} {
     check(id);
 }
@@ -38,9 +43,9 @@ Hdf5Handle Hdf5Handle::in_memory(std::string_view file) {
     access.check(H5Pset_fapl_core(access.id(), std::size_t{4} << 20, false));
     // The format that every release since 1.8 reads, whichever one wrote it.
     access.check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
-    // A column is a chunk or two, and the default index would add 2 kB to each.
+    // A column has few chunks, and the default index would add 2 kB to each.
     const Hdf5Handle layout{H5Pcreate(H5P_FILE_CREATE), file};
-    layout.check(H5Pset_istore_k(layout.id(), 2));
+    layout.check(H5Pset_istore_k(layout.id(), 8));
     // HDF5 looks whether the name exists, and tells the files of one process apart by it.
     static std::atomic<std::uint64_t> count;
     return {H5Fcreate(fmt::format("/dev/null/{}", ++count).c_str(), H5F_ACC_TRUNC, layout.id(), access.id()), file};

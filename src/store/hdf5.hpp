@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace sluice {
+
+// HDF5 may be built without thread safety, so this must be held for as long as any handle lives.
+[[nodiscard]] std::unique_lock<std::mutex> lock_hdf5();
 
 class Hdf5Handle {
 public:

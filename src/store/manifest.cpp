@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/numbers.hpp"
@@ -31,6 +32,11 @@ void segment_keys(Seg& segment, Visit visit) {
     visit("start_max", segment.starts.most);
     visit("deflated", segment.is_deflated);
     visit("settled", segment.is_settled);
+    visit("directory_offset", segment.directory_offset);
+    visit("directory_bytes", segment.directory_bytes);
+    visit("directory_xxh3", segment.directory_checksum);
+    visit("derivation", segment.derivation);
+    visit("threads_per_core", segment.threads_per_core);
     visit("fields", segment.fields);
 }
 
@@ -96,16 +102,8 @@ private:
     const std::string& manifest_;
 };
 
-}  // namespace
-
-std::int64_t Manifest::rows() const {
-    std::int64_t total = 0;
-    for (const Segment& segment : segments) total += segment.rows;
-    return total;
-}
-
-void Manifest::add_fetched(const std::string& clusters, Window window) {
-    std::vector<Window>& windows = fetched[clusters];
+// `windows` are in order, and no two meet.
+void add_window(std::vector<Window>& windows, Window window) {
     std::erase_if(windows, [&](const Window& other) {
         if (other.end < window.start || window.end < other.start) return false;
         window = {std::min(window.start, other.start), std::max(window.end, other.end)};
@@ -116,13 +114,68 @@ void Manifest::add_fetched(const std::string& clusters, Window window) {
         window);
 }
 
+// Takes `cut` out of them.
+void remove_window(std::vector<Window>& windows, Window cut) {
+    for (const Window& window : std::exchange(windows, {})) {
+        if (window.start < cut.start) windows.push_back({window.start, std::min(window.end, cut.start)});
+        if (window.end > cut.end) windows.push_back({std::max(window.start, cut.end), window.end});
+    }
+}
+
+std::string lines_of(std::string_view kind, const std::map<std::string, std::vector<Window>>& by_clusters) {
+    std::string text;
+    for (const auto& [clusters, windows] : by_clusters) {
+        for (const Window& window : windows)
+            text += fmt::format("{} {} {} {}\n", kind, clusters, window.start, window.end);
+    }
+    return text;
+}
+
+}  // namespace
+
+std::int64_t Manifest::rows() const {
+    std::int64_t total = 0;
+    for (const Segment& segment : segments) total += segment.rows;
+    return total;
+}
+
+void Manifest::add_fetched(const std::string& clusters, Window window) {
+    add_window(fetched[clusters], window);
+    remove_window(partly_fetched[clusters], window);
+}
+
+void Manifest::add_partly_fetched(const std::string& clusters, Window window) {
+    add_window(partly_fetched[clusters], window);
+    for (const Window& whole : fetched[clusters]) remove_window(partly_fetched[clusters], whole);
+}
+
+void Manifest::add_covered(const std::string& piece, Window window) {
+    Window& known = covered.try_emplace(piece, window).first->second;
+    const bool meets = known.start <= window.end && window.start <= known.end;
+    known = meets ? Window{std::min(known.start, window.start), std::max(known.end, window.end)} : window;
+}
+
+bool Manifest::has_partial_view(const std::optional<Window>& window) const {
+    const auto meets = [&](const Window& each) {
+        return !window || (each.start < window->end && window->start < each.end);
+    };
+    return std::ranges::any_of(partly_fetched,
+                               [&](const auto& entry) { return std::ranges::any_of(entry.second, meets); });
+}
+
+std::string checksum_text(std::uint64_t checksum) {
+    return fmt::format("{:016x}", checksum);
+}
+
 std::string checksum_of(std::string_view bytes) {
-    return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+    return checksum_text(XXH3_64bits(bytes.data(), bytes.size()));
 }
 
 std::string format_manifest(const Manifest& manifest) {
     std::string text = fmt::format("{}{}\ngeneration {}\ndeflate {:d}\n", first_word, store_version,
-                                   manifest.generation, manifest.deflates);
+                                   manifest.generation, manifest.settings.deflates);
+    if (const Maybe threads = manifest.settings.threads_per_core)
+        text += fmt::format("threads_per_core {}\n", *threads);
     for (const Segment& segment : manifest.segments) {
         text += "segment " + segment.name;
         segment_keys(segment, [&](std::string_view key, const auto& value) {
@@ -131,10 +184,9 @@ std::string format_manifest(const Manifest& manifest) {
         text += '\n';
     }
     for (const auto& [piece, records] : manifest.records_read) text += fmt::format("read {} {}\n", piece, records);
-    for (const auto& [clusters, windows] : manifest.fetched) {
-        for (const Window& window : windows)
-            text += fmt::format("fetched {} {} {}\n", clusters, window.start, window.end);
-    }
+    for (const auto& [piece, window] : manifest.covered)
+        text += fmt::format("covered {} {} {}\n", piece, window.start, window.end);
+    text += lines_of("fetched", manifest.fetched) + lines_of("partly_fetched", manifest.partly_fetched);
     return fmt::format("{}{}{}\n", text, last_word, checksum_of(text));
 }
 
@@ -145,7 +197,7 @@ Manifest parse_manifest(std::string_view text, const std::string& name) {
         fail("{} is damaged or was edited: its checksum is wrong; {}", name, remedy);
     }
     text = text.substr(first_word.size(), end - first_word.size());
-    if (const std::string_view version = take_line(text); version != fmt::to_string(store_version)) {
+    if (const std::string_view version = take_line(text); version != "1" && version != fmt::to_string(store_version)) {
         fail("{} has version {} of the store format; it needs a newer sluice", name, excerpt(version));
     }
     Manifest manifest;
@@ -155,15 +207,21 @@ Manifest parse_manifest(std::string_view text, const std::string& name) {
         if (kind == "generation") {
             manifest.generation = words.count();
         } else if (kind == "deflate") {
-            manifest.deflates = words.count() != 0;
+            manifest.settings.deflates = words.count() != 0;
+        } else if (kind == "threads_per_core") {
+            manifest.settings.threads_per_core = words.count(1);
         } else if (kind == "segment") {
             manifest.segments.push_back(words.segment());
         } else if (kind == "read") {
             const std::string piece{words.word()};
             manifest.records_read[piece] = words.count(all_records);
-        } else if (kind == "fetched") {
+        } else if (kind == "covered") {
+            const std::string piece{words.word()};
+            manifest.covered[piece] = {words.time(), words.time()};
+        } else if (kind == "fetched" || kind == "partly_fetched") {
             const std::string clusters{words.word()};
-            manifest.fetched[clusters].push_back({words.time(), words.time()});
+            auto& by_clusters = kind == "fetched" ? manifest.fetched : manifest.partly_fetched;
+            by_clusters[clusters].push_back({words.time(), words.time()});
         } else {
             fail("{} has a line {} that this release does not know; it needs a newer sluice", name, excerpt(kind));
         }

@@ -1,271 +1,228 @@
 #include "store/segment_reader.hpp"
 
-#include <hdf5.h>
+#include <utility>
 
-#include <algorithm>
-#include <cstring>
-#include <filesystem>
-
-#include "base/error.hpp"
-#include "store/hdf5.hpp"
-#include "store/schema.hpp"
+#include "store/stored_jobs.hpp"
 
 namespace sluice {
 namespace {
 
-// A value is read as the word that ends with it, so this much must lie before a column.
-constexpr std::size_t word_bytes = sizeof(std::int64_t);
-// The processor cannot follow so many columns by itself, so they are fetched ahead, every few rows.
-constexpr std::size_t fetch_rows = 8;
-constexpr std::size_t fetch_ahead_bytes = 128;
-// Far above what the writer stages.
-constexpr std::uint64_t max_column_bytes = std::uint64_t{256} << 20;
+ColumnSet set_of(std::initializer_list<Col> columns) {
+    ColumnSet set;
+    for (const Col column : columns) set.set(column.index);
+    return set;
+}
 
-struct Source {
-    const Hdf5Handle& file;
-    std::string_view bytes;
-    const std::string& name;
-};
+ColumnSet set_of(ColumnSpec::Origin origin) {
+    ColumnSet set;
+    for (std::size_t index = 0; index < column_count; ++index) set[index] = spec_of({index}).origin == origin;
+    return set;
+}
 
-// A dataset's values where they lie in the file, or a copy if they were compressed.
-struct Values {
-    const char* data = nullptr;
-    std::size_t count = 0;
-    std::size_t width = 0;
-    std::vector<char> inflated;
+// A measure that is in none of the three lists counts as depending on everything.
+struct Dependents {
+    ColumnSet measures = set_of(ColumnSpec::Origin::measure);
+    ColumnSet derived = measures | set_of(ColumnSpec::Origin::record);
+    ColumnSet of_cpu = set_of({col::cpu_reason, col::cpu_units, col::cpu_used_ms, col::whole_cores, col::idle_nodes});
+    ColumnSet of_memory = set_of({col::memory_reason, col::memory_share_source, col::used_gib, col::allocated_gib});
+    ColumnSet of_gpu = set_of({col::gpu_source, col::gpu_reason, col::gpu_units, col::gpu_used_ms, col::idle_gpus,
+                               col::listed_gpus, col::listed_ppm, col::fullest_gpu_tenths, col::gpu_memory_permille});
 
-    Values() = default;
-    Values(const Source& source, const Hdf5Handle& dataset) : count{dataset.rows()} {
-        const Hdf5Handle type = dataset.hold(H5Dget_type(dataset.id()));
-        width = H5Tget_size(type.id());
-        if (width > 8 || count > max_column_bytes / width) fail_damaged(source.name, "has an impossible column");
-        if (count == 0) return;
-        const haddr_t offset = H5Dget_offset(dataset.id());
-        if (offset >= word_bytes && offset <= source.bytes.size() && count * width <= source.bytes.size() - offset) {
-            data = source.bytes.data() + offset;
-            return;
-        }
-        inflated.resize(word_bytes + count * width);
-        dataset.check(H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &inflated[word_bytes]));
-        data = &inflated[word_bytes];
-    }
-};
-
-// Reads a column of any width without a branch.
-struct Lane {
-    const char* first_word = reinterpret_cast<const char*>(&stored_unknown);
-    std::uint32_t stride = 0;  // 0 if all rows hold the same
-    std::uint32_t spare_bits = 0;
-    const std::string_view* texts = nullptr;
-    std::size_t last_text = 0;  // the empty one, for an unknown code
-
-    Lane() = default;
-    explicit Lane(const Values& values) {
-        if (values.count == 0) return;
-        first_word = values.data + values.width - word_bytes;
-        spare_bits = static_cast<std::uint32_t>(8 * (word_bytes - values.width));
-        if (std::memcmp(values.data, values.data + values.width, (values.count - 1) * values.width) != 0)
-            stride = static_cast<std::uint32_t>(values.width);
-    }
-
-    std::int64_t at(std::size_t row) const {
-        std::int64_t word = 0;
-        std::memcpy(&word, first_word + row * stride, sizeof word);
-        return word >> spare_bits;
-    }
-};
-
-class TableReader {
-    struct Column {
-        Values values;
-        Values text_bytes;
-        std::vector<std::string_view> texts;
-    };
-
-public:
-    // Fills in a row's values in the schema's order.
-    struct Cursor {
-        std::size_t row;
-        const Lane* lane;
-
-        template <class T>
-        [[gnu::always_inline]] void operator()(const char* /*name*/, T& target) {
-            const std::int64_t value = lane->at(row);
-            if constexpr (std::is_same_v<T, std::string_view>) {
-                target = lane->texts[std::min(static_cast<std::size_t>(value), lane->last_text)];
-            } else if constexpr (std::is_same_v<T, Maybe>) {
-                target = value == stored_unknown ? Maybe{} : Maybe{value};
-            } else if constexpr (std::is_same_v<T, bool>) {
-                target = value > 0;
-            } else {
-                target = static_cast<T>(value);
-            }
-            ++lane;
-        }
-    };
-
-    // `row` hands a blank row to the schema, which names the columns.
-    template <class Row>
-    TableReader(const Source& source, const std::string& name, Row row) : file_name_{source.name} {
-        const Hdf5Handle group = source.file.child(name);
-        const auto declare = [&]<class T>(const std::string& column, const T& /*value*/) {
-            add_column(source, group, column, std::is_same_v<T, std::string_view>);
-        };
-        row(declare);
-        for (const Column& column : columns_) {
-            Lane& lane = lanes_.emplace_back(column.values);
-            lane.texts = column.texts.data();
-            lane.last_text = column.texts.size() - 1;
-            if (lane.stride > 0) varying_.push_back(lane);
-        }
-    }
-
-    std::size_t rows() const { return rows_; }
-
-    Cursor at(std::size_t row) {
-        if (row >= rows_) fail_damaged(file_name_, "has fewer rows than its jobs need");
-        if (row % fetch_rows == 0 && rows_ - row > fetch_ahead_bytes) {
-            for (const Lane& lane : varying_)
-                __builtin_prefetch(lane.first_word + row * lane.stride + fetch_ahead_bytes);
-        }
-        return {row, lanes_.data()};
-    }
-
-private:
-    void add_column(const Source& source, const Hdf5Handle& group, const std::string& name, bool is_text) {
-        Column& column = columns_.emplace_back();
-        if (group.has(name)) {
-            column.values = Values{source, group.child(name)};
-            if (columns_.size() == 1) rows_ = column.values.count;
-            if (column.values.count != rows_) fail_damaged(source.name, "has columns of different lengths");
-            if (is_text) column.text_bytes = Values{source, group.child(name + "_text")};
-        }
-        if (!is_text) return;
-        for (std::string_view rest{column.text_bytes.data, column.text_bytes.count}; !rest.empty();)
-            column.texts.push_back(take_until(rest, '\0'));
-        column.texts.emplace_back();
-    }
-
-    const std::string& file_name_;
-    std::vector<Column> columns_;
-    std::size_t rows_ = 0;
-    std::vector<Lane> lanes_;
-    std::vector<Lane> varying_;
-};
-
-// The tables beside the jobs. Each is opened only if some job's figures are asked for.
-class Details final : public StoredUse {
-public:
-    explicit Details(const Source& source) : source_{source} {}
-
-    RowExtras extras;
-
-    void go_past_job() {
-        node_row_ += count(extras.summary_nodes);
-        summary_gpu_row_ += count(extras.summary_gpus);
-        telemetry_gpu_row_ += count(extras.telemetry_gpus);
-    }
-
-    const Summary* summary() override {
-        if (!extras.summary_nodes) return nullptr;
-        read_rows(nodes_, "summary_nodes", node_row_, extras.summary_nodes, summary_.nodes,
-                  [](auto& node, auto& column) { node_columns(node, column); });
-        read_rows(summary_gpus_, "summary_gpus", summary_gpu_row_, extras.summary_gpus, summary_.gpus, gpu_schema);
-        summary_.span_s = extras.summary_span_s;
-        return &summary_;
-    }
-
-    const TelemetryReadings* telemetry() override {
-        if (!extras.telemetry_gpus) return nullptr;
-        readings_.clear();
-        read_rows(telemetry_gpus_, "telemetry_gpus", telemetry_gpu_row_, extras.telemetry_gpus, readings_.gpus,
-                  gpu_schema);
-        readings_.coverage_ppm = extras.coverage_ppm;
-        readings_.gpu_energy_joules = extras.gpu_energy_joules;
-        readings_.memory_bytes = extras.memory_bytes;
-        readings_.traffic_is_by_cards = extras.traffic_is_by_cards;
-        readings_.memory_includes_cache = extras.memory_includes_cache;
-        readings_.gpu_work_ms = extras.gpu_work_ms.value_or(0);
-        readings_.gpu_unmeasured = reason_numbered(extras.gpu_unmeasured.value_or(0));
-        readings_.cpu_unmeasured = reason_numbered(extras.cpu_unmeasured.value_or(0));
-        readings_.sent_bytes = extras.sent_bytes;
-        readings_.received_bytes = extras.received_bytes;
-        if (extras.cpu_ms)
-            readings_.cpu = {*extras.cpu_ms, extras.idle_nodes, extras.cpu_is_sampled, extras.cpu_is_partial};
-        return &readings_;
-    }
-
-private:
-    static constexpr auto gpu_schema = [](auto& gpu, auto& column) { gpu_columns(gpu, column); };
-
-    static std::size_t count(Maybe rows) { return static_cast<std::size_t>(rows.value_or(0)); }
-
-    template <class Item, class Schema>
-    void read_rows(std::optional<TableReader>& table, const char* name, std::size_t first, Maybe rows,
-                   std::vector<Item>& items, Schema schema) {
-        items.clear();
-        if (count(rows) == 0) return;
-        if (!table) {
-            table.emplace(source_, name, [&](auto& column) {
-                Item blank;
-                schema(blank, column);
-            });
-        }
-        for (std::size_t row = 0; row < count(rows); ++row) {
-            TableReader::Cursor cursor = table->at(first + row);
-            schema(items.emplace_back(), cursor);
-        }
-    }
-
-    const Source& source_;
-    std::optional<TableReader> nodes_, summary_gpus_, telemetry_gpus_;
-    std::size_t node_row_ = 0, summary_gpu_row_ = 0, telemetry_gpu_row_ = 0;
-    Summary summary_;
-    TelemetryReadings readings_;
+    ColumnSet on_threads = measures & ~(of_memory | of_gpu);
+    ColumnSet on_gpu_nodes = measures & ~(of_memory | of_cpu);
+    ColumnSet on_evidence = measures | set_of({col::is_still_open, col::has_undecoded_summary});
 };
 
 }  // namespace
 
-void fail_damaged(std::string_view file, std::string_view what) {
-    fail("{} {}; restore it from a backup, or ingest into a new store", file, what);
-}
-
-File open_segment(const InputPath& input, const Segment& segment) {
-    std::error_code error;
-    if (std::filesystem::status(input.path, error).type() == std::filesystem::file_type::not_found)
-        fail_damaged(input.name, "is missing");
-    File file = input.open();
-    if (std::cmp_not_equal(file.size(), segment.bytes))
-        fail_damaged(input.name, "is damaged: its size is not the one in the manifest");
-    return file;
-}
-
-void SegmentReader::read(const InputPath& input, const Segment& segment, const Tick& tick,
-                         const std::function<void(Job&)>& take) {
-    const File file = open_segment(input, segment);
-    const auto size = static_cast<std::size_t>(segment.bytes);
-    if (bytes_.size() < size) bytes_.resize(size);
-    const std::string_view bytes{bytes_.data(), file.read_at(0, {bytes_.data(), size})};
-    if (checksum_of(bytes) != segment.checksum) fail_damaged(input.name, "is damaged: its checksum is wrong");
-    tick(size);
-
-    const Hdf5Handle handle = Hdf5Handle::open(input.path, input.name);
-    const Source source{handle, bytes, input.name};
-    Details details{source};
-    Job job;
-    TableReader jobs{source, "jobs", [&](auto& column) { job_columns(job, details.extras, column); }};
-    if (std::cmp_not_equal(jobs.rows(), segment.rows))
-        fail_damaged(input.name, "has other rows than the manifest says");
-    for (std::size_t row = 0; row < jobs.rows(); ++row) {
-        TableReader::Cursor cursor = jobs.at(row);
-        job_columns(job, details.extras, cursor);
-        // Format 1 does not say how far a record's dump saw, and its segment is the nearest to that.
-        if (job.waits() && !job.seen_until) job.seen_until = segment.reach.most;
-        job.offset = row;
-        job.stored = &details;
-        take(job);
-        details.go_past_job();
+class SegmentReader::Source final : public BatchSource {
+public:
+    void open(const InputPath& input, const Segment& segment, const SegmentContext& context) {
+        stored_.open(input, segment);
+        context_ = &context;
+        has_format_1_ = segment.has_format_1();
+        for (std::vector<std::int64_t>& codes : codes_) codes.clear();
+        context.gpu_nodes.add_shown(node_list(shown_nodes_dataset), context.cluster);
+        has_told_beliefs_ = false;
+        stale_ = stale_in(segment);
     }
+
+    template <class Take>
+    void for_each_batch(Take take) {
+        const std::vector<std::size_t>& ends = stored_.file().directory().chunk_ends();
+        for (std::size_t chunk = 0, first = 0; chunk < ends.size(); ++chunk) {
+            for (; first < ends[chunk]; first += rows_.count) {
+                rows_ = {chunk, first, std::min(most_rows, ends[chunk] - first)};
+                jobs_ = {};
+                is_noted_.reset();
+                // Format 1 has no list of nodes.
+                if (has_format_1_) {
+                    for (const Job& job : jobs()) context_->gpu_nodes.learn_from(job);
+                }
+                take();
+            }
+        }
+    }
+
+    SegmentFile& file() { return stored_.file(); }
+    std::size_t rows() const override { return rows_.count; }
+    std::span<const Job> jobs() override { return own_jobs(); }
+
+    std::span<Job> own_jobs() {
+        if (!jobs_.empty()) return jobs_;
+        jobs_ = stored_.rebuild(rows_);
+        for (Job& job : jobs_) {
+            job.record_id = context_->first_id + job.offset;
+            if (context_->cluster) job.cluster = *context_->cluster;
+        }
+        return jobs_;
+    }
+
+    bool load(Col column, Dictionary* names, std::int64_t* values) override {
+        if (!holds(column) || !stored_.numbers(column).has_values()) return false;
+        const std::span<std::int64_t> loaded{values, rows_.count};
+        stored_.numbers(column).read(rows_.first, loaded);
+        if (names) translate(column, *names, loaded);
+        return true;
+    }
+
+    std::optional<ValueRange> range_of(Col column, Dictionary* names) override {
+        if (!holds(column)) return std::nullopt;
+        std::optional<ValueRange> range = stored_.numbers(column).range_in(rows_.chunk);
+        if (!range || spec_of(column).type != ColumnSpec::Type::name) return range;
+        if (!names || !range->is_constant()) return std::nullopt;
+        translate(column, *names, {&range->least, 1});
+        return ValueRange{range->least, range->least};
+    }
+
+    void note_measured(RowSpan rows, JobContext& context) override {
+        if (!may_have(col::has_undecoded_summary, 1)) return;
+        for (const RowIndex row : rows) {
+            if (is_noted_[row]) continue;
+            is_noted_.set(row);
+            if (stored_.numbers(col::has_undecoded_summary).at(rows_.first + row) > 0) context.summary_of(jobs()[row]);
+        }
+    }
+
+private:
+    std::string_view node_list(const char* dataset) {
+        nodes_.open(stored_.file(), gpu_nodes_table, dataset);
+        const std::size_t size = nodes_.entry().shape.count;
+        return size == 0 ? std::string_view{} : nodes_.bytes(0, size);
+    }
+
+    ColumnSet stale_in(const Segment& segment) const {
+        if (has_format_1_) return ~ColumnSet{};
+        if (segment.derivation != derivation_version) return dependents_.derived;
+        if (context_->has_other_evidence) return dependents_.on_evidence;
+        const bool has_same_threads =
+            context_->threads ? context_->threads->is_always(segment.threads_per_core) : !segment.threads_per_core;
+        return has_same_threads ? ColumnSet{} : dependents_.on_threads;
+    }
+
+    bool may_have(Col column, std::int64_t value) {
+        const auto range = stored_.numbers(column).range_in(rows_.chunk);
+        return !range || (range->least <= value && value <= range->most);
+    }
+
+    // The ingest believed each 0 of Slurm's. A run that uses those measures believes the same, until it knows better.
+    bool believes_as_ingested() {
+        if (!may_have(col::steps_gpu_peak_ppm, 0)) return true;
+        if (const auto gpus = stored_.numbers(col::gpus).range_in(rows_.chunk); gpus && gpus->most <= 0) return true;
+        if (!std::exchange(has_told_beliefs_, true))
+            are_beliefs_sound_ = context_->gpu_nodes.believe(node_list(believed_nodes_dataset), context_->cluster);
+        return are_beliefs_sound_;
+    }
+
+    // Where the record lacks it, the column has the summary's figure.
+    bool needs_other_summary(Col recorded) {
+        return may_have(recorded, unknown_value) &&
+               (context_->has_other_evidence || may_have(col::has_undecoded_summary, 1));
+    }
+
+    bool holds(Col column) {
+        if (stale_[column.index] || spec_of(column).type == ColumnSpec::Type::text ||
+            stored_.numbers(column).is_missing())
+            return false;
+        if (column.index == col::gpus.index) return !needs_other_summary(col::recorded_gpus);
+        if (column.index == col::memory_bytes.index) return !needs_other_summary(col::recorded_memory_bytes);
+        return !dependents_.on_gpu_nodes[column.index] || believes_as_ingested();
+    }
+
+    // From the segment's codes to those of `names`, which gets only the names that are met.
+    void translate(Col column, Dictionary& names, std::span<std::int64_t> values) {
+        if (column.index == col::cluster.index && context_->cluster)
+            return std::fill(values.begin(), values.end(), names.code_of(*context_->cluster));
+        std::vector<std::int64_t>& codes = codes_[column.index];
+        if (std::exchange(dictionaries_[column.index], &names) != &names) codes.clear();
+        for (std::int64_t& value : values) {
+            const auto own = static_cast<std::size_t>(value);
+            if (own >= codes.size() || codes[own] == unknown_value) [[unlikely]]
+                learn_code(column, names, own);
+            value = codes[own];
+        }
+    }
+
+    void learn_code(Col column, Dictionary& names, std::size_t own) {
+        if (own >= file().directory().chunk_ends().back()) fail_damaged(file().name(), "has an impossible column");
+        std::vector<std::int64_t>& codes = codes_[column.index];
+        if (own >= codes.size()) codes.resize(2 * own + 1, unknown_value);
+        codes[own] = names.code_of(stored_.texts(column)[static_cast<std::int64_t>(own)]);
+    }
+
+    const Dependents dependents_;
+    StoredJobs stored_;
+    DatasetReader nodes_;
+    const SegmentContext* context_ = nullptr;
+    bool has_format_1_ = false;
+    ColumnSet stale_;
+    bool has_told_beliefs_ = false;
+    bool are_beliefs_sound_ = false;
+    std::array<std::vector<std::int64_t>, column_count> codes_;
+    std::array<const Dictionary*, column_count> dictionaries_{};  // whose codes those are
+
+    RowRun rows_;
+    std::span<Job> jobs_;  // empty until they are asked for
+    std::bitset<most_rows> is_noted_;
+};
+
+SegmentReader::SegmentReader() = default;
+SegmentReader::~SegmentReader() = default;
+
+SegmentReader::Source& SegmentReader::open(const InputPath& input, const Segment& segment,
+                                           const SegmentContext& context) {
+    if (!source_) source_ = std::make_unique<Source>();
+    source_->open(input, segment, context);
+    return *source_;
+}
+
+void SegmentReader::read_batches(const InputPath& input, const Segment& segment, const SegmentContext& context,
+                                 const std::function<void(BatchSource&)>& take) {
+    Source& source = open(input, segment, context);
+    source.for_each_batch([&] { take(source); });
+}
+
+void SegmentReader::read_jobs(const InputPath& input, const Segment& segment, const SegmentContext& context,
+                              const std::function<void(std::span<Job>)>& take) {
+    Source& source = open(input, segment, context);
+    source.for_each_batch([&] { take(source.own_jobs()); });
+}
+
+void SegmentReader::survey(const InputPath& input, const Segment& segment, const SegmentContext& context) {
+    open(input, segment, context).for_each_batch([] {});
+}
+
+void SegmentReader::verify(const InputPath& input, const Segment& segment) {
+    GpuNodes unused;
+    const SegmentContext context{unused};
+    Source& source = open(input, segment, context);
+    source.file().check_whole_file(segment);
+    source.for_each_batch([&] {
+        for (const Job& job : source.jobs()) {
+            job.stored->summary();
+            job.stored->telemetry();
+        }
+    });
 }
 
 }  // namespace sluice

@@ -1,28 +1,51 @@
-// Reads a segment's jobs. No value is used, and HDF5 sees no byte, before the whole file's checksum has matched.
+// Reads segments as batches. Only the blocks that are asked for are read, and no value is used before its block's
+// checksum has matched. A stored measure is given out only if deriving it anew would give the same.
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
+#include <memory>
+#include <optional>
 
 #include "base/input_path.hpp"
-#include "model/job.hpp"
+#include "model/batch.hpp"
+#include "model/gpu_nodes.hpp"
+#include "model/threads_per_core.hpp"
 #include "store/manifest.hpp"
 
 namespace sluice {
 
-[[noreturn]] void fail_damaged(std::string_view file, std::string_view what);
-
-// An Error unless it is there, in the size that the manifest says.
-File open_segment(const InputPath& input, const Segment& segment);
+// What the run brings to a segment.
+struct SegmentContext {
+    GpuNodes& gpu_nodes;                           // learns from the segment
+    std::optional<std::string_view> cluster = {};  // of all its jobs, if they have none of their own
+    RecordId first_id = 0;
+    const ThreadsPerCore* threads = nullptr;
+    bool has_other_evidence = false;
+};
 
 class SegmentReader {
 public:
-    // Each job has `stored` set, and its `offset` is its row. Its texts stay in place until the last job.
-    void read(const InputPath& input, const Segment& segment, const Tick& tick, const std::function<void(Job&)>& take);
+    SegmentReader();
+    ~SegmentReader();
+
+    // Rows come in the segment's order. A job's `offset` and `record_id` follow the order in which it was ingested.
+    // A batch, its jobs and their `stored` last for one call.
+    void read_batches(const InputPath& input, const Segment& segment, const SegmentContext& context,
+                      const std::function<void(BatchSource&)>& take);
+    void read_jobs(const InputPath& input, const Segment& segment, const SegmentContext& context,
+                   const std::function<void(std::span<Job>)>& take);
+
+    // Only lets the context learn.
+    void survey(const InputPath& input, const Segment& segment, const SegmentContext& context);
+    // An Error unless every byte is as it was written.
+    void verify(const InputPath& input, const Segment& segment);
 
 private:
-    std::vector<char> bytes_;  // kept for the next segment
+    class Source;
+
+    Source& open(const InputPath& input, const Segment& segment, const SegmentContext& context);
+
+    std::unique_ptr<Source> source_;  // made for the first segment, and kept for the next
 };
 
 }  // namespace sluice

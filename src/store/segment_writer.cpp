@@ -1,204 +1,250 @@
 #include "store/segment_writer.hpp"
 
-#include <absl/container/flat_hash_map.h>
-#include <hdf5.h>
-
 #include <algorithm>
-#include <limits>
+#include <numeric>
+#include <utility>
 
-#include "store/hdf5.hpp"
+#include "model/gpu_nodes.hpp"
 #include "store/schema.hpp"
+#include "store/segment_image.hpp"
+#include "store/staged_column.hpp"
 #include "store/store.hpp"
 
 namespace sluice {
 namespace {
 
 constexpr std::size_t max_staged_bytes = std::size_t{48} << 20;
-constexpr hsize_t chunk_rows = 1 << 16;
+// The staged columns are added up anew after about this much.
+constexpr std::size_t recount_bytes = std::size_t{1} << 20;
+constexpr std::size_t least_chunk_rows = most_rows;
+constexpr std::size_t most_chunk_rows = 16 * most_rows;
+constexpr int stored_uses = ColumnSpec::scanned | ColumnSpec::packed | ColumnSpec::ranged;
 
-void write_dataset(const Hdf5Handle& group, const std::string& name, hid_t type, const void* values, hsize_t count,
-                   bool deflates) {
-    const Hdf5Handle space = group.hold(H5Screate_simple(1, &count, nullptr));
-    const Hdf5Handle options = group.hold(H5Pcreate(H5P_DATASET_CREATE));
-    if (deflates && count > 0) {
-        const hsize_t chunk = std::min(count, chunk_rows);
-        group.check(H5Pset_chunk(options.id(), 1, &chunk));
-        group.check(H5Pset_shuffle(options.id()));
-        group.check(H5Pset_deflate(options.id(), 4));
+using RowOrder = std::vector<std::uint32_t>;
+
+template <class T>
+void stage(StagedColumn& column, const T& value) {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+        column.add_text(value);
+    } else {
+        column.add(column_value(value).number);
     }
-    const Hdf5Handle dataset =
-        group.hold(H5Dcreate2(group.id(), name.c_str(), type, space.id(), H5P_DEFAULT, options.id(), H5P_DEFAULT));
-    if (count > 0) group.check(H5Dwrite(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
-struct Column {
-    const char* name = nullptr;
-    std::vector<std::int64_t> values;
-    // Of a column of text, whose values count the texts in this list, each of which ends in NUL.
-    bool is_text = false;
-    std::string texts;
-    std::int64_t text_count = 0;
-    absl::flat_hash_map<std::string, std::int64_t> codes;
-    std::size_t last_text_at = 0;
-
-    std::int64_t code_of(std::string_view text, std::size_t& staged_bytes) {
-        if (text_count > 0 && values.back() == text_count - 1 &&
-            std::string_view{texts}.substr(last_text_at, texts.size() - last_text_at - 1) == text) {
-            return values.back();
-        }
-        // A column such as the job's id, in which hardly any text repeats, is not worth looking up.
-        if (text_count < 4096 || 2 * text_count < std::ssize(values)) {
-            const auto [entry, is_new] = codes.try_emplace(absl::string_view{text.data(), text.size()}, text_count);
-            if (!is_new) return entry->second;
-        }
-        last_text_at = texts.size();
-        texts.append(text).push_back('\0');
-        std::replace(texts.begin() + static_cast<std::ptrdiff_t>(last_text_at), texts.end() - 1, '\0', '?');
-        staged_bytes += 2 * text.size();
-        return text_count++;
-    }
-
-    template <class Narrow>
-    bool write_as(hid_t type, const Hdf5Handle& group, std::int64_t least, std::int64_t most, bool deflates) const {
-        if (least < std::numeric_limits<Narrow>::min() || most > std::numeric_limits<Narrow>::max()) return false;
-        const std::vector<Narrow> narrow(values.begin(), values.end());
-        write_dataset(group, name, type, narrow.data(), narrow.size(), deflates);
-        return true;
-    }
-
-    void write(const Hdf5Handle& group, bool deflates) const {
-        std::int64_t least = 0;
-        std::int64_t most = 0;
-        for (const std::int64_t value : values) {
-            least = std::min(least, value);
-            most = std::max(most, value);
-        }
-        if (!write_as<std::int8_t>(H5T_STD_I8LE, group, least, most, deflates) &&
-            !write_as<std::int16_t>(H5T_STD_I16LE, group, least, most, deflates) &&
-            !write_as<std::int32_t>(H5T_STD_I32LE, group, least, most, deflates)) {
-            write_dataset(group, name, H5T_STD_I64LE, values.data(), values.size(), deflates);
-        }
-        if (is_text)
-            write_dataset(group, std::string{name} + "_text", H5T_STD_U8LE, texts.data(), texts.size(), deflates);
-    }
-};
-
-// Takes a row's values in the schema's order.
-class TableWriter {
+// One of the tables beside the jobs.
+template <class Columns>
+class StagedDetails {
 public:
-    // `row` hands a blank row to the schema, which names the columns.
-    template <class Row>
-    TableWriter(const char* name, Row row) : name_{name} {
-        const auto declare = [&]<class T>(const char* column, const T& /*value*/) {
-            columns_.emplace_back().name = column;
-            columns_.back().is_text = std::is_same_v<T, std::string_view>;
-        };
-        row(declare);
+    StagedDetails() {
+        Columns::each(blank, [&](const char* /*name*/, const auto& /*member*/) { columns_.emplace_back(); });
     }
 
-    template <class T>
-    void operator()(const char* /*name*/, const T& value) {
-        Column& column = columns_[next_];
-        next_ = next_ + 1 == columns_.size() ? 0 : next_ + 1;
-        staged_bytes_ += sizeof(std::int64_t);
-        if constexpr (std::is_same_v<T, std::string_view>) {
-            column.values.push_back(column.code_of(value, staged_bytes_));
-        } else if constexpr (std::is_same_v<T, Maybe>) {
-            column.values.push_back(value.value_or(stored_unknown));
-        } else {
-            column.values.push_back(static_cast<std::int64_t>(value));
+    void add_job(std::span<const typename Columns::Item> items) {
+        for (const auto& item : items) {
+            auto column = columns_.begin();
+            Columns::each(item, [&](const char* /*name*/, const auto& member) { stage(*column++, member); });
         }
+        firsts_.push_back(static_cast<std::uint32_t>(columns_.front().size()));
     }
 
-    std::size_t staged_bytes() const { return staged_bytes_; }
+    std::size_t bytes() const {
+        std::size_t sum = 0;
+        for (const StagedColumn& column : columns_) sum += column.bytes();
+        return sum;
+    }
 
-    void move_to(const Hdf5Handle& file, bool deflates) {
-        const Hdf5Handle group = file.hold(H5Gcreate2(file.id(), name_, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-        for (Column& column : columns_) {
-            column.write(group, deflates);
-            column.values.clear();
-            column.texts.clear();
-            column.codes.clear();
-            column.text_count = 0;
+    void move_to(SegmentImage& image, const char* table, const RowOrder& jobs) {
+        RowOrder rows;
+        for (const std::uint32_t job : jobs) {
+            for (std::uint32_t row = firsts_[job]; row < firsts_[job + 1]; ++row) rows.push_back(row);
         }
-        staged_bytes_ = 0;
+        std::vector<std::int64_t> values;
+        auto column = columns_.begin();
+        Columns::each(blank, [&]<class T>(const char* name, const T& /*member*/) {
+            column->gather(rows, values);
+            if constexpr (std::is_same_v<T, std::string_view>) {
+                image.add_texts(table, std::string{name} + text_suffix, column->renumber_texts(values),
+                                DatasetEntry::Encoding::deflated);
+            }
+            image.add_column(table, name, values);
+            column++->clear();
+        });
+        firsts_.resize(1);
     }
 
 private:
-    const char* name_;
-    std::vector<Column> columns_;
-    std::size_t next_ = 0;
-    std::size_t staged_bytes_ = 0;
+    static constexpr typename Columns::Item blank{};
+
+    std::vector<StagedColumn> columns_;
+    RowOrder firsts_{0};  // by job, and one more
 };
 
-RowExtras extras_of(const Summary* summary, const TelemetryReadings* telemetry) {
-    RowExtras extras;
-    if (summary) {
-        extras.summary_nodes = std::ssize(summary->nodes);
-        extras.summary_gpus = std::ssize(summary->gpus);
-        extras.summary_span_s = summary->span_s;
+// All that is known of a job when it is stored. Slurm's GPU zeros are believed, and the segment says where.
+struct IngestContext final : JobContext {
+    const Summary* summary = nullptr;
+    const TelemetryReadings* telemetry = nullptr;
+    Maybe threads;
+    GpuNodes gpu_nodes;
+
+    const Summary* summary_of(const Job& /*job*/) override { return summary; }
+    const TelemetryReadings* telemetry_of(const Job& /*job*/) override { return telemetry; }
+    bool slurm_sees_gpus_of(const Job& job) override { return gpu_nodes.could_show_work_of(job); }
+    Maybe threads_per_core(const Job& /*job*/) override { return threads; }
+};
+
+void fill_extras(RowExtras& extras, const Summary* summary, const TelemetryReadings* telemetry) {
+    extras.summary_nodes = summary ? std::ssize(summary->nodes) : Maybe{};
+    extras.summary_gpus = summary ? std::ssize(summary->gpus) : Maybe{};
+    extras.summary_span_s = summary ? summary->span_s : Maybe{};
+    extras.telemetry_gpus = telemetry ? std::ssize(telemetry->gpus) : Maybe{};
+    if (telemetry) {
+        extras.telemetry = *telemetry;
+    } else {
+        extras.telemetry.clear();
     }
-    if (!telemetry) return extras;
-    extras.telemetry_gpus = std::ssize(telemetry->gpus);
-    extras.coverage_ppm = telemetry->coverage_ppm;
-    extras.gpu_energy_joules = telemetry->gpu_energy_joules;
-    extras.memory_bytes = telemetry->memory_bytes;
-    extras.traffic_is_by_cards = telemetry->traffic_is_by_cards;
-    extras.memory_includes_cache = telemetry->memory_includes_cache;
-    extras.gpu_work_ms = telemetry->gpu_work_ms;
-    extras.gpu_unmeasured = static_cast<std::int64_t>(telemetry->gpu_unmeasured);
-    extras.cpu_unmeasured = static_cast<std::int64_t>(telemetry->cpu_unmeasured);
-    extras.sent_bytes = telemetry->sent_bytes;
-    extras.received_bytes = telemetry->received_bytes;
-    if (const auto& cpu = telemetry->cpu) {
-        extras.cpu_ms = cpu->used_ms;
-        extras.idle_nodes = cpu->idle_nodes;
-        extras.cpu_is_sampled = cpu->is_sampled;
-        extras.cpu_is_partial = cpu->is_partial;
-    }
-    return extras;
+    extras.cpu = extras.telemetry.cpu.value_or(CpuReading{});
+    extras.cpu_ms = extras.telemetry.cpu ? extras.cpu.used_ms : Maybe{};
 }
 
-constexpr auto blank_gpu = [](auto& column) {
-    const GpuReading gpu;
-    gpu_columns(gpu, column);
+// Jobs that a report takes or leaves together.
+struct RowGroup {
+    bool is_finished = false;  // it ran and ended
+    std::int64_t cluster = 0;
+    std::int64_t partition = 0;
+    bool has_gpus = false;
+
+    bool operator==(const RowGroup&) const = default;
+    std::strong_ordering operator<=>(const RowGroup&) const = default;
 };
+
+// Small groups share a chunk, which ends as soon as it may, so that a large group has chunks of its own.
+std::vector<std::size_t> chunk_ends_of(const RowOrder& order, const std::vector<RowGroup>& groups) {
+    std::vector<std::size_t> ends;
+    for (std::size_t first = 0, row = 0; row < order.size(); ++row) {
+        const std::size_t rows = row - first;
+        if (rows == most_chunk_rows || (rows >= least_chunk_rows && groups[order[row]] != groups[order[first]]))
+            ends.push_back(first = row);
+    }
+    ends.push_back(order.size());
+    return ends;
+}
 
 }  // namespace
 
 struct SegmentWriter::Tables {
-    TableWriter jobs{"jobs", [](auto& column) {
-                         const Job job;
-                         const RowExtras extras;
-                         job_columns(job, extras, column);
-                     }};
-    TableWriter summary_nodes{"summary_nodes", [](auto& column) {
-                                  const SummaryNode node;
-                                  node_columns(node, column);
-                              }};
-    TableWriter summary_gpus{"summary_gpus", blank_gpu};
-    TableWriter telemetry_gpus{"telemetry_gpus", blank_gpu};
+    std::vector<Col> stored = columns_for(stored_uses);
+    std::array<StagedColumn, column_count> jobs;
+    std::vector<RecordId> record_ids;
+    std::vector<RowGroup> groups;
+    StagedDetails<NodeColumns> summary_nodes;
+    StagedDetails<GpuColumns> summary_gpus, telemetry_gpus;
+    IngestContext context;
+    RowExtras extras;
 
-    std::array<TableWriter*, 4> all() { return {&jobs, &summary_nodes, &summary_gpus, &telemetry_gpus}; }
+    void add_job(const Job& job) {
+        const MeasuredJob measured{job, context};
+        context.gpu_nodes.learn_from(job);
+        fill_extras(extras, context.summary, context.telemetry);
+#define FIELD(id, name, type, use, member, help) stage(jobs[col::id.index], (member));
+#define EXTRA FIELD
+#define RECORD(...)
+#define MEASURE(...)
+#include "model/columns.inc"
+#undef FIELD
+#undef EXTRA
+#undef RECORD
+#undef MEASURE
+        for (const Col column : stored) {
+            const ColumnSpec& spec = spec_of(column);
+            if (spec.is_derived()) jobs[column.index].add(spec.value_of(measured).number);
+        }
+        const std::size_t row = groups.size();
+        groups.push_back({job.state.phase == Phase::ended && job.ran(), jobs[col::cluster.index][row],
+                          jobs[col::partition.index][row], jobs[col::gpus.index][row] > 0});
+        record_ids.push_back(job.record_id);
+    }
+
+    std::size_t bytes() const {
+        std::size_t sum = summary_nodes.bytes() + summary_gpus.bytes() + telemetry_gpus.bytes();
+        for (const StagedColumn& column : jobs) sum += column.bytes();
+        return sum;
+    }
+
+    SegmentImage take_image(bool deflates) {
+        RowOrder order(groups.size());
+        std::iota(order.begin(), order.end(), 0U);
+        std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return record_ids[a] < record_ids[b]; });
+        StagedColumn input_rows = places_in(order);
+        std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return groups[a] < groups[b]; });
+
+        SegmentImage image{chunk_ends_of(order, groups)};
+        std::vector<std::int64_t> values;
+        for (const Col column : stored) {
+            const ColumnSpec& spec = spec_of(column);
+            const auto encoding = encoding_of(spec, deflates);
+            const std::string name{spec.name};
+            StagedColumn& staged = jobs[column.index];
+            staged.gather(order, values);
+            if (spec.is_text())
+                image.add_texts(table_of(spec), name + text_suffix, staged.renumber_texts(values), encoding);
+            image.add_job_column(table_of(spec), name, values, encoding);
+            staged.clear();
+        }
+        input_rows.gather(order, values);
+        image.add_job_column(jobs_table, input_row_column, values, DatasetEntry::Encoding::deflated);
+        summary_nodes.move_to(image, summary_nodes_table, order);
+        summary_gpus.move_to(image, summary_gpus_table, order);
+        telemetry_gpus.move_to(image, telemetry_gpus_table, order);
+        const GpuNodes nodes = std::exchange(context.gpu_nodes, {});
+        image.add_texts(gpu_nodes_table, shown_nodes_dataset, nodes.shown_list(), DatasetEntry::Encoding::plain);
+        image.add_texts(gpu_nodes_table, believed_nodes_dataset, nodes.believed_list(), DatasetEntry::Encoding::plain);
+        groups.clear();
+        record_ids.clear();
+        return image;
+    }
+
+    static DatasetEntry::Encoding encoding_of(const ColumnSpec& spec, bool deflates) {
+        if ((spec.use & ColumnSpec::ranged) != 0) return DatasetEntry::Encoding::ranged;
+        const bool is_plain = (spec.use & ColumnSpec::scanned) != 0 && !deflates;
+        return is_plain ? DatasetEntry::Encoding::plain : DatasetEntry::Encoding::deflated;
+    }
+
+    static StagedColumn places_in(const RowOrder& order) {
+        std::vector<std::int64_t> places(order.size());
+        for (std::size_t place = 0; place < order.size(); ++place)
+            places[order[place]] = static_cast<std::int64_t>(place);
+        StagedColumn column;
+        for (const std::int64_t place : places) column.add(place);
+        return column;
+    }
 };
 
-SegmentWriter::SegmentWriter(std::string folder, bool deflates)
-    : folder_{std::move(folder)}, deflates_{deflates}, tables_{std::make_unique<Tables>()} {}
+SegmentWriter::SegmentWriter(std::string folder, SegmentSettings settings)
+    : folder_{std::move(folder)}, settings_{settings}, tables_{std::make_unique<Tables>()} {
+    tables_->context.threads = settings.threads_per_core;
+}
 
 SegmentWriter::~SegmentWriter() = default;
 
 void SegmentWriter::add(const Job& job, const Summary* summary, const TelemetryReadings* telemetry) {
     Job row = job;
-    if (summary) {
-        row.admin_comment = decoded_comment;
-        for (const SummaryNode& node : summary->nodes) node_columns(node, tables_->summary_nodes);
-        for (const GpuReading& gpu : summary->gpus) gpu_columns(gpu, tables_->summary_gpus);
+    if (summary) row.admin_comment = decoded_comment;
+    tables_->context.summary = summary;
+    tables_->context.telemetry = telemetry;
+    tables_->add_job(row);
+    const auto nodes = summary ? summary->nodes : std::span<const SummaryNode>{};
+    const auto gpus = summary ? summary->gpus : std::span<const GpuReading>{};
+    const auto watched = telemetry ? telemetry->gpus : std::span<const GpuReading>{};
+    tables_->summary_nodes.add_job(nodes);
+    tables_->summary_gpus.add_job(gpus);
+    tables_->telemetry_gpus.add_job(watched);
+
+    uncounted_bytes_ += sizeof(Job) + nodes.size_bytes() + gpus.size_bytes() + watched.size_bytes() +
+                        row.admin_comment.size() + row.node_list.size() + row.name.size();
+    if (uncounted_bytes_ >= recount_bytes) {
+        staged_bytes_ = tables_->bytes();
+        uncounted_bytes_ = 0;
     }
-    if (telemetry) {
-        for (const GpuReading& gpu : telemetry->gpus) gpu_columns(gpu, tables_->telemetry_gpus);
-    }
-    const RowExtras extras = extras_of(summary, telemetry);
-    job_columns(row, extras, tables_->jobs);
 
     ++segment_.rows;
     segment_.open_rows += job.state.phase == Phase::ended ? 0 : 1;
@@ -210,21 +256,19 @@ void SegmentWriter::add(const Job& job, const Summary* summary, const TelemetryR
 }
 
 bool SegmentWriter::is_full() const {
-    std::size_t staged_bytes = 0;
-    for (const TableWriter* table : tables_->all()) staged_bytes += table->staged_bytes();
-    return rows() >= max_segment_rows || staged_bytes >= max_staged_bytes;
+    return rows() >= max_segment_rows || staged_bytes_ >= max_staged_bytes;
 }
 
-// The file is built in memory, so that a full disk is met by one plain write and not inside HDF5.
 Segment SegmentWriter::write(std::vector<std::string> fields, bool is_settled) {
-    const std::string name = "a new segment of " + folder_;
-    const Hdf5Handle file = Hdf5Handle::in_memory(name);
-    for (TableWriter* table : tables_->all()) table->move_to(file, deflates_);
     Segment segment = std::exchange(segment_, {});
+    staged_bytes_ = uncounted_bytes_ = 0;
     segment.fields = std::move(fields);
-    segment.is_deflated = deflates_;
+    segment.is_deflated = settings_.deflates;
     segment.is_settled = is_settled;
-    write_segment_file(folder_, file.image(), segment);
+    segment.derivation = derivation_version;
+    segment.threads_per_core = settings_.threads_per_core;
+    const std::string image = tables_->take_image(settings_.deflates).finish("a new segment of " + folder_, segment);
+    write_segment_file(folder_, image, segment);
     return segment;
 }
 

@@ -1,4 +1,5 @@
-// Collects jobs as columns, and writes them as one segment.
+// Collects jobs as columns, derives their measures, and writes them as one segment. Its rows are sorted so that a
+// report can skip most chunks, and each remembers its place in the order of the jobs' `record_id`.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ constexpr std::int64_t max_segment_rows = 1 << 16;
 
 class SegmentWriter {
 public:
-    SegmentWriter(std::string folder, bool deflates);
+    SegmentWriter(std::string folder, SegmentSettings settings);
     ~SegmentWriter();
 
     // Either pointer may be null.
@@ -32,9 +33,11 @@ private:
     struct Tables;
 
     std::string folder_;
-    bool deflates_;
+    SegmentSettings settings_;
     std::unique_ptr<Tables> tables_;
     Segment segment_;
+    std::size_t staged_bytes_ = 0;
+    std::size_t uncounted_bytes_ = 0;
 };
 
 }  // namespace sluice

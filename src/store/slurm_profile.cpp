@@ -89,6 +89,7 @@ void add_nodes(const Hdf5Handle& nodes, const std::string& step_name, const std:
 }  // namespace
 
 Profile read_profile(const std::string& path, const std::string& name) {
+    const auto lock = lock_hdf5();
     const Hdf5Handle file = Hdf5Handle::open(path, name);
     const std::string stem = std::filesystem::path{name}.stem();
     std::string_view rest = stem;

@@ -42,7 +42,8 @@ public:
     IngestOutcome run() {
         Manifest& manifest = store_.manifest();
         outcome_.rows_before = manifest.rows();
-        if (ingest_.deflates && !std::exchange(manifest.deflates, true)) store_.commit();
+        manifest.settings.threads_per_core = request_.spec.context.threads.of_site;
+        if (ingest_.deflates && !std::exchange(manifest.settings.deflates, true)) store_.commit();
         InputResolver resolver;
         std::optional<TelemetryPlan> logs = gather_logs(team_, request_, resolver);
 
@@ -83,7 +84,7 @@ private:
         order.step = step;
         order.spec = request_.spec;
         order.folder = std::filesystem::absolute(ingest_.folder);
-        order.deflates = store_.manifest().deflates;
+        order.settings = store_.manifest().settings;
         order.fails_on_bad_records = ingest_.fails_on_bad_records;
         return order;
     }
@@ -133,8 +134,7 @@ private:
         external.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
         IngestOrder order = order_to_load(inputs, external);
         outcome_.run.warnings = order.work.warnings;
-        plan_load(order, ingest_.rereads ? Manifest{}.records_read : store_.manifest().records_read,
-                  team_.hosts().size());
+        plan_load(order, ingest_.rereads ? Manifest{} : store_.manifest(), team_.hosts().size());
         std::set<std::uint32_t> unknown_files;
         for (const Unit& unit : order.work.units) {
             unknown_files.insert(unit.file);
@@ -166,6 +166,8 @@ private:
                 has_news = has_news || !batch.segments.empty() || !batch.records_read.empty();
                 by_host[host].insert(by_host[host].end(), batch.segments.begin(), batch.segments.end());
                 for (const auto& [piece, records] : batch.records_read) manifest.records_read[piece] = records;
+                std::erase_if(manifest.records_read, [](const auto& entry) { return entry.second == 0; });
+                for (const auto& [piece, window] : batch.covered) manifest.add_covered(piece, window);
                 return batch.is_last;
             };
             take(0, std::move(own));

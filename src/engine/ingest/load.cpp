@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 
 #include "exchange/wire.hpp"
 #include "jobstats/summary_decoder.hpp"
@@ -16,18 +17,55 @@ constexpr std::chrono::seconds most_between_batches{5};
 
 // Changes with the file, and with which of its jobs are taken. The name is left out, so a file may be moved. So is the
 // time zone: read again in another, as by a shell and by cron, each job would stand in the store twice.
-std::string fingerprint_of(const AccountingFile& source, const IngestOrder& order) {
-    if (source.input.is_private) return "";
-    const Selection& selection = order.spec.selection;
-    const std::string settings = to_bytes(selection.window) + to_bytes(selection.clusters) + order.work.unnamed_cluster;
-    if (source.segment) return source.segment->checksum + settings;
-    const File file = source.input.open();
-    std::string ends(1 << 17, '\0');
-    const std::span<char> halves{ends};
-    file.read_at(0, halves.first(ends.size() / 2));
-    file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
-    return fmt::format("{} {} {} {}", checksum_of(ends), source.size, file.modified_ns(),
-                       checksum_of(to_bytes(source.layout) + settings));
+class Fingerprint {
+public:
+    Fingerprint(const AccountingFile& source, const IngestOrder& order)
+        : source_{source}, clusters_{to_bytes(order.spec.selection.clusters) + order.work.unnamed_cluster} {
+        if (source.input.is_private || source.segment) return;
+        const File file = source.input.open();
+        std::string ends(1 << 17, '\0');
+        const std::span<char> halves{ends};
+        file.read_at(0, halves.first(ends.size() / 2));
+        file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
+        content_ = fmt::format("{} {} {} ", checksum_of(ends), source.size, file.modified_ns());
+    }
+
+    // Empty if it cannot be met again.
+    std::string name_of(const Unit& unit, const std::optional<Window>& window) const {
+        if (source_.input.is_private) return "";
+        const std::string settings = to_bytes(window) + clusters_;
+        const std::string file = source_.segment ? source_.segment->checksum + settings
+                                                 : content_ + checksum_of(to_bytes(source_.layout) + settings);
+        return checksum_of(file + to_bytes(unit.range));
+    }
+
+private:
+    const AccountingFile& source_;
+    std::string clusters_;
+    std::string content_;
+};
+
+std::int64_t records_of(const Manifest& known, const std::string& name) {
+    const auto found = known.records_read.find(name);
+    return found == known.records_read.end() ? 0 : found->second;
+}
+
+bool is_stored(const Manifest& known, const UnitProgress& unit, const std::optional<Window>& window) {
+    if (unit.records == all_records || records_of(known, unit.piece) == all_records) return true;
+    const auto covered = known.covered.find(unit.piece);
+    return window && covered != known.covered.end() && covered->second.start <= window->start &&
+           window->end <= covered->second.end;
+}
+
+// Narrows `covered` until it no longer selects a job that `window` left out.
+void leave_out(const Job& job, const Window& window, Window& covered) {
+    const Maybe since = Window::first_moment_of(job);
+    if (!since) return;
+    if (*since >= window.end) {
+        covered.end = std::min(covered.end, *since);
+    } else {
+        covered.start = std::max(covered.start, *Window::last_moment_of(job) + 1);
+    }
 }
 
 // The sacct columns that a file's jobs have.
@@ -49,7 +87,7 @@ public:
           should_stop_{should_stop},
           hand_over_{hand_over},
           reader_{order.work, host_index, order.spec.dump_zone(), tick},
-          writer_{order.folder, order.deflates} {}
+          writer_{order.folder, order.settings} {}
 
     void load(std::uint32_t index) {
         const Unit& unit = order_.work.units[index];
@@ -57,17 +95,20 @@ public:
         if (fields != fields_) write_segment();
         fields_ = std::move(fields);
 
-        const std::string& name = order_.progress[index].first;
-        const std::int64_t stored = order_.progress[index].second;
+        const UnitProgress& progress = order_.progress[index];
+        Window covered{std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()};
         std::int64_t records = 0;
         reader_.read_unit(index, [&](Job& job, RecordId record_id) {
-            if (++records > stored) add(job, record_id);
+            ++records;
+            if (selects(job, unit, covered) && records > progress.records) add(job, record_id);
             if (!writer_.is_full() && (records % 256 != 0 || !is_due())) return;
-            note(name, std::max(records, stored));
+            note(progress.reading, std::max(records, progress.records));
             checkpoint(false);
         });
         check_readable(unit);
-        note(name, all_records);
+        const bool has_window = order_.spec.selection.window.has_value();
+        note(progress.reading, has_window ? 0 : all_records);
+        if (has_window && !progress.piece.empty()) batch_.covered[progress.piece] = covered;
         if (is_due()) checkpoint(false);
     }
 
@@ -94,11 +135,16 @@ private:
         if (writer_.rows() > 0) batch_.segments.push_back(writer_.write(fields_, false));
     }
 
-    void add(Job& job, RecordId record_id) {
+    bool selects(Job& job, const Unit& unit, Window& covered) {
         const Selection& selection = order_.spec.selection;
-        if (job.waits() && !job.seen_until)
-            job.seen_until = reader_.find_horizon(order_.work.units[record_id >> 32].file);
-        if (!selection.in_window(job) || !selection.in_clusters(job)) return;
+        if (job.waits() && !job.seen_until && !job.stored) job.seen_until = reader_.find_horizon(unit.file);
+        if (!selection.in_clusters(job)) return false;
+        if (selection.in_window(job)) return true;
+        leave_out(job, *selection.window, covered);
+        return false;
+    }
+
+    void add(Job& job, RecordId record_id) {
         const Summary* summary = job.stored ? job.stored->summary() : nullptr;
         if (!summary) {
             if (const StoredSummary* stored = order_.external.stored_for(job)) job.admin_comment = stored->text;
@@ -134,22 +180,22 @@ private:
 
 }  // namespace
 
-void plan_load(IngestOrder& order, const std::map<std::string, std::int64_t>& records_read, std::size_t hosts) {
+void plan_load(IngestOrder& order, const Manifest& known, std::size_t hosts) {
     WorkPlan& work = order.work;
-    std::vector<std::string> fingerprints;
+    const std::optional<Window>& window = order.spec.selection.window;
+    std::vector<Fingerprint> fingerprints;
     for (const AccountingFile& file : work.files) {
-        fingerprints.push_back(fingerprint_of(file, order));
+        fingerprints.emplace_back(file, order);
         if (file.input.is_private && !work.is_on_threads) hosts = 1;
     }
     Wide total = 0;
     for (const Unit& unit : std::exchange(work.units, {})) {
-        const std::string& file = fingerprints[unit.file];
-        const std::string name = file.empty() ? "" : checksum_of(file + to_bytes(unit.range));
-        const auto known = records_read.find(name);
-        const std::int64_t stored = known == records_read.end() ? 0 : known->second;
-        if (stored == all_records) continue;
+        const Fingerprint& file = fingerprints[unit.file];
+        UnitProgress progress{file.name_of(unit, std::nullopt), file.name_of(unit, window)};
+        progress.records = records_of(known, progress.reading);
+        if (is_stored(known, progress, window)) continue;
         work.units.push_back(unit);
-        order.progress.emplace_back(name, stored);
+        order.progress.push_back(std::move(progress));
         total += unit.weight;
     }
     Wide before = 0;

@@ -14,6 +14,18 @@
 
 namespace sluice {
 
+// A unit's names in the manifest, which are empty if it cannot be met again.
+struct UnitProgress {
+    std::string piece;
+    std::string reading;       // of the piece with this window
+    std::int64_t records = 0;  // that this reading has got through
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(piece, reading, records);
+    }
+};
+
 // What every host is told for one step of an ingest.
 struct IngestOrder {
     enum class Step : std::uint8_t { load, deduplicate, attach_telemetry, end };
@@ -21,29 +33,29 @@ struct IngestOrder {
     Step step = Step::end;
     RunSpec spec;
     std::string folder;
-    bool deflates = false;
+    SegmentSettings settings;
     WorkPlan work;
-    // For loading. By unit: its name in the manifest, if it can be met again, and how many of its records are stored.
-    std::vector<std::pair<std::string, std::int64_t>> progress;
+    std::vector<UnitProgress> progress;  // for loading, by unit
     ExternalSummaries external;
     bool fails_on_bad_records = false;
     bool corrects_telemetry = false;  // the logs replace stored figures, and do not just add to them
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(step, spec, folder, deflates, work, progress, external, fails_on_bad_records, corrects_telemetry);
+        archive(step, spec, folder, settings, work, progress, external, fails_on_bad_records, corrects_telemetry);
     }
 };
 
 // What is ready to be committed.
 struct Checkpoint {
     std::vector<Segment> segments;
-    std::map<std::string, std::int64_t> records_read;
+    std::map<std::string, std::int64_t> records_read;  // 0 for a reading that needs no line any more
+    std::map<std::string, Window> covered;
     bool is_last = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(segments, records_read, is_last);
+        archive(segments, records_read, covered, is_last);
     }
 };
 
@@ -66,7 +78,7 @@ struct LoadTotals {
 
 // Cuts the input into units that are the same for any number of hosts, and gives each host a run of neighbouring ones
 // that the store lacks, so that the segments can stand in the input's order.
-void plan_load(IngestOrder& order, const std::map<std::string, std::int64_t>& records_read, std::size_t hosts);
+void plan_load(IngestOrder& order, const Manifest& known, std::size_t hosts);
 
 // `hand_over` gets a batch at least every few seconds, and soon after `should_stop`. It may throw.
 LoadTotals load_share(const IngestOrder& order, std::size_t host_index, const Tick& tick,

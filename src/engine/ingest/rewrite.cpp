@@ -13,8 +13,8 @@ namespace {
 // Copies stored jobs into new, settled segments.
 class Copier {
 public:
-    Copier(const std::string& folder, bool deflates, std::vector<std::string> fields)
-        : writer_{folder, deflates}, fields_{std::move(fields)} {}
+    Copier(const std::string& folder, SegmentSettings settings, std::vector<std::string> fields)
+        : writer_{folder, settings}, fields_{std::move(fields)} {}
 
     void add(const Job& job, const TelemetryReadings* telemetry) {
         if (writer_.is_full()) segments_.push_back(writer_.write(fields_, true));
@@ -80,7 +80,7 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
             if (!std::exchange(segment.is_settled, true)) rewrites.by_old_name[segment.name] = {segment};
             continue;
         }
-        Copier copier{order.folder, order.deflates, segment.fields};
+        Copier copier{order.folder, order.settings, segment.fields};
         reader.read_unit(index, [&](const Job& job, RecordId record_id) {
             if (losers.contains(record_id)) return;
             const bool is_amended = amend(job, record_id, offer, order, kept);
@@ -120,13 +120,20 @@ TelemetryOfDuplicates telemetry_of_duplicates(Team& team, const WorkPlan& work, 
 void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, const Tick& tick) {
     const WorkPlan work = plan_segments(store.folder(), segments, {}, 1);
     const Zone utc;
-    Copier copier{store.folder(), store.manifest().deflates, segments.front().fields};
+    Copier copier{store.folder(), store.manifest().settings, segments.front().fields};
     JobReader{work, std::nullopt, utc, tick}.read(
         [&](const Job& job, RecordId /*record_id*/) { copier.add(job, job.stored->telemetry()); });
     std::vector<std::string> names(segments.size());
     std::transform(segments.begin(), segments.end(), names.begin(), [](const Segment& each) { return each.name; });
     store.replace(names, copier.finish());
     store.commit();
+}
+
+// One that a later release derived is left as it is, since it may have columns that a copy would lose.
+bool is_outdated(const Segment& segment, const SegmentSettings& settings) {
+    if (segment.derivation > derivation_version) return false;
+    return segment.has_format_1() || segment.derivation < derivation_version ||
+           segment.threads_per_core != settings.threads_per_core || (settings.deflates && !segment.is_deflated);
 }
 
 }  // namespace
@@ -185,7 +192,7 @@ void read_segment(const std::string& folder, const Segment& segment, const Tick&
 
 void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
                const std::function<bool(const Job&)>& drops) {
-    Copier copier{store.folder(), store.manifest().deflates, segment.fields};
+    Copier copier{store.folder(), store.manifest().settings, segment.fields};
     read_segment(store.folder(), segment, tick, [&](const Job& job) {
         if (!drops(job)) copier.add(job, job.stored->telemetry());
     });
@@ -195,7 +202,9 @@ void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
 void compact_store(StoreWriter& store, const Tick& tick) {
     Manifest& manifest = store.manifest();
     for (const Segment& segment : std::vector{manifest.segments}) {
-        if (manifest.deflates && !segment.is_deflated) merge_segments(store, {segment}, tick);
+        if (!is_outdated(segment, manifest.settings)) continue;
+        merge_segments(store, {segment}, tick);
+        store.sweep();
     }
 
     // Those with the same columns, in the order of time. A segment that is half full is left alone from then on.

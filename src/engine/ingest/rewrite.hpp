@@ -39,7 +39,8 @@ void read_segment(const std::string& folder, const Segment& segment, const Tick&
 void drop_rows(StoreWriter& store, const Segment& segment, const Tick& tick,
                const std::function<bool(const Job&)>& drops);
 
-// Of a settled store: merges small segments, and deflates those that should be. It commits as it goes.
+// Of a settled store: merges small segments, and writes anew those of an older format or other settings. It commits as
+// it goes.
 void compact_store(StoreWriter& store, const Tick& tick);
 
 }  // namespace sluice

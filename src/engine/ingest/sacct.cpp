@@ -68,7 +68,7 @@ std::vector<std::string> fetch_history(
     external.stored = fetch_stored_summaries(request, gaps.front().start, tick);
     JobNumbers open = stored_as_open(store, request, tick);
     std::set<std::string, std::less<>> seen_clusters;
-    const auto load_with_steps = [&](File jobs) {
+    const auto load_with_steps = [&](File jobs, const std::optional<Window>& slice) {
         JobNumbers need_steps;
         for_each_job(jobs, tick, [&](const Job& job) {
             visibility.add(job);
@@ -79,6 +79,8 @@ std::vector<std::string> fetch_history(
             if (job.state.phase == Phase::ended && job.ran() && !has_summary)
                 need_steps[cluster].insert(*job.slurm_number());
         });
+        // Before the jobs, so that no commit has them without it.
+        if (slice && visibility.hides_jobs()) store.manifest().add_partly_fetched(key, *slice);
         InputResolver resolver;
         load({resolver.adopt(std::move(jobs), "sacct's output"),
               resolver.adopt(sacct.jobs_numbered(need_steps, true), "sacct's output with steps")},
@@ -90,16 +92,16 @@ std::vector<std::string> fetch_history(
     std::vector<Window> unrecorded;
     for (const Window& gap : gaps) {
         sacct.jobs_in(gap, clusters, {}, [&](const Window& slice, File jobs) {
-            load_with_steps(std::move(jobs));
+            load_with_steps(std::move(jobs), slice);
             unrecorded.push_back(slice);
-            if (visibility.hides_jobs()) return;
+            if (visibility.hides_jobs()) return store.commit();
             for (const Window& each : std::exchange(unrecorded, {})) store.manifest().add_fetched(key, each);
             store.commit();
         });
     }
     // Dumps of clusters that this slurmdbd does not know may share the store.
     std::erase_if(open, [&](const auto& entry) { return !seen_clusters.contains(entry.first); });
-    load_with_steps(sacct.jobs_numbered(open, false));
+    load_with_steps(sacct.jobs_numbered(open, false), std::nullopt);
     std::vector<std::string> warnings = sacct.warnings();
     warn_of_unseen(clusters, seen_clusters, "cluster", warnings);
     if (visibility.hides_jobs()) {

@@ -49,12 +49,15 @@ void JobReader::survey_skipped_segments() {
     for (std::size_t file = 0; file < plan_.files.size(); ++file) {
         const AccountingFile& source = plan_.files[file];
         if (has_unit[file] || !source.segment) continue;
-        const bool names_cluster = source.layout.fields().has(Field::cluster);
-        segments_.read(source.input, *source.segment, tick_, [&](Job& job) {
-            if (!names_cluster) job.cluster = plan_.unnamed_cluster;
-            survey_.gpu_nodes.learn_from(job);
-        });
+        segments_.survey(source.input, *source.segment, context_for(source, 0));
+        tick_(0);
     }
+}
+
+SegmentContext JobReader::context_for(const AccountingFile& source, std::uint32_t unit) {
+    SegmentContext context{survey_.gpu_nodes, {}, RecordId{unit} << 32, hooks.threads, hooks.has_other_evidence};
+    if (!source.layout.fields().has(Field::cluster)) context.cluster = plan_.unnamed_cluster;
+    return context;
 }
 
 Maybe JobReader::find_horizon(std::uint32_t file) {
@@ -69,7 +72,25 @@ Maybe JobReader::find_horizon(std::uint32_t file) {
 }
 
 template <class Take>
-void JobReader::scan_unit(std::uint32_t index, Take take) {
+ScanResult JobReader::scan_segment(std::uint32_t index, Take take) {
+    const AccountingFile& source = plan_.files[plan_.units[index].file];
+    const SegmentContext context = context_for(source, index);
+    if (hooks.take_batch && !superseded_.has_any_in(index)) {
+        segments_.read_batches(source.input, *source.segment, context, hooks.take_batch);
+    } else {
+        segments_.read_jobs(source.input, *source.segment, context, [&](std::span<Job> jobs) {
+            for (Job& job : jobs) take(job, job.record_id);
+            hooks.before_text_goes();
+        });
+    }
+    tick_(source.size);
+    ScanResult result;
+    result.jobs = source.segment->rows;
+    return result;
+}
+
+template <class Take>
+ScanResult JobReader::scan_file(std::uint32_t index, Take take) {
     const Unit& unit = plan_.units[index];
     const AccountingFile& source = plan_.files[unit.file];
     const bool names_cluster = source.layout.fields().has(Field::cluster);
@@ -80,33 +101,32 @@ void JobReader::scan_unit(std::uint32_t index, Take take) {
     const auto take_job = [&](Job& job) {
         if (!names_cluster) job.cluster = plan_.unnamed_cluster;
         survey_.gpu_nodes.learn_from(job);
-        if (!source.segment) {
-            job.dump_id = dump_id;
-            keep_max(dump.horizon, latest_moment_of(job));
-            drop_shared_time(job, zone_, plan_.identity.by_submit);
-            if (job.state.phase != Phase::ended) keep_max(job.seen_until, plan_.fetched_at);
-            if (job.waits() && !job.seen_until) {
-                dump.has_waiting_jobs = true;
-                if (is_surveyed_) job.seen_until = dump.horizon;
-            }
+        job.dump_id = dump_id;
+        keep_max(dump.horizon, latest_moment_of(job));
+        drop_shared_time(job, zone_, plan_.identity.by_submit);
+        if (job.state.phase != Phase::ended) keep_max(job.seen_until, plan_.fetched_at);
+        if (job.waits() && !job.seen_until) {
+            dump.has_waiting_jobs = true;
+            if (is_surveyed_) job.seen_until = dump.horizon;
         }
         job.record_id = next_id++;
         if (superseded.empty() || !std::binary_search(superseded.begin(), superseded.end(), job.offset))
             take(job, job.record_id);
     };
 
-    ScanResult result;
-    if (source.segment) {
-        segments_.read(source.input, *source.segment, tick_, take_job);
-        result.jobs = source.segment->rows;
-    } else {
-        const File file = source.input.open();
-        const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
-        result = scan_jobs({file, source.layout, zone_, hooks.before_text_goes}, unit.range, tick_, take_job);
-        if (file.size() != source.size || file.modified_ns() != modified_ns) {
-            fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
-        }
+    const File file = source.input.open();
+    const std::int64_t modified_ns = modified_ns_.try_emplace(unit.file, file.modified_ns()).first->second;
+    ScanResult result = scan_jobs({file, source.layout, zone_, hooks.before_text_goes}, unit.range, tick_, take_job);
+    if (file.size() != source.size || file.modified_ns() != modified_ns) {
+        fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
     }
+    return result;
+}
+
+template <class Take>
+void JobReader::scan_unit(std::uint32_t index, Take take) {
+    const Unit& unit = plan_.units[index];
+    const ScanResult result = plan_.files[unit.file].segment ? scan_segment(index, take) : scan_file(index, take);
     if (result.rejected.count() > 0) totals_.first_fault_by_file.try_emplace(unit.file, result.rejected.first()[0]);
     totals_.records += result.jobs;
     totals_.stray_steps += result.stray_steps;

@@ -57,7 +57,8 @@ public:
     };
     Hooks hooks;
 
-    // Visits each job in the order of the input, but for the superseded.
+    // Visits each job but for the superseded, in the order of the input. Within a segment, only the ids are in that
+    // order.
     void read(const Visit& visit);
     // Visits all of one unit's jobs, and adds to the totals.
     void read_unit(std::uint32_t index, const Visit& visit);
@@ -81,6 +82,11 @@ public:
 private:
     template <class Take>
     void scan_unit(std::uint32_t index, Take take);
+    template <class Take>
+    ScanResult scan_segment(std::uint32_t index, Take take);
+    template <class Take>
+    ScanResult scan_file(std::uint32_t index, Take take);
+    SegmentContext context_for(const AccountingFile& source, std::uint32_t unit);
     void fail_at_earlier_unit(std::uint32_t failed) const;
 
     const WorkPlan& plan_;
