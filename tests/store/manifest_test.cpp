@@ -23,5 +23,17 @@ TEST(Manifest, RefusesImpossibleValuesUnderARightChecksum) {
     }
 }
 
+TEST(Manifest, KnowsOfAPartialViewUntilThatTimeIsFetchedWhole) {
+    Manifest manifest;
+    manifest.add_fetched("ab", {0, 120});
+    manifest.add_partly_fetched("ab", {100, 200});
+    manifest = parse_manifest(format_manifest(manifest), "manifest.txt");
+    EXPECT_TRUE(manifest.has_partial_view(std::nullopt));
+    EXPECT_TRUE(manifest.has_partial_view(Window{150, 300}));
+    EXPECT_FALSE(manifest.has_partial_view(Window{0, 120}));
+    manifest.add_fetched("ab", {120, 200});
+    EXPECT_FALSE(manifest.has_partial_view(std::nullopt));
+}
+
 }  // namespace
 }  // namespace sluice

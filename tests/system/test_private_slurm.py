@@ -85,7 +85,9 @@ def test_the_doctor_fails_for_a_user_who_cannot_see_every_job():
 @pytest.mark.parametrize("user, is_fetched", [("alice", False), ("bob", True)])
 def test_only_a_view_of_every_job_counts_as_fetched(slurm_folder, user, is_fetched):
     inside(user, "ingest", "--store", "store")
-    assert ("\nfetched " in (slurm_folder / "home" / user / "store" / "manifest.txt").read_text()) == is_fetched
+    manifest = (slurm_folder / "home" / user / "store" / "manifest.txt").read_text()
+    assert ("\nfetched " in manifest) == is_fetched
+    assert ("\npartly_fetched " in manifest) != is_fetched
 
 
 def test_the_documented_dump_has_every_cluster_and_no_forged_record():

@@ -156,6 +156,48 @@ def test_version_1_opens_and_takes_more(history):
     history.add("ana")
     ingest("--input", "history.psv")
     assert stored_rows() == len(expected) + 1
+    assert not {path.name for path in segments()} & {path.name for path in segments(fixture / "plain")}
+    assert set(jobs_in("store").splitlines()) > set(jobs_in(fixture / "plain").splitlines())
+
+
+def test_version_2_opens():
+    assert jobs_in(DATA / "store_v2") == jobs_in(DATA / "store_v1" / "plain")
+    ingest("--verify", store=DATA / "store_v2")
+
+
+def test_a_moving_window_reads_a_file_again_only_for_jobs_that_it_left_out(history):
+    for days in (1, 20):
+        history.add("ana", hours=1, ended=NOW - days * DAY)
+
+    def read_with(start, end):
+        return ingest("--input", "history.psv", "-S", NOW + start * DAY, "-E", NOW + end * DAY).stderr
+
+    assert "2 records read, 0 rejected, 0 jobs added" in read_with(-12, -5)
+    assert "2 records read, 0 rejected, 1 job added" in read_with(-7, 0)
+    before = pathlib.Path("store/manifest.txt").read_text()
+    for night in (1, 2, 9):
+        assert "1 file in the store already" in read_with(night - 7, night)
+    assert pathlib.Path("store/manifest.txt").read_text() == before
+    assert "1 job added" in read_with(-30, 0)
+    assert len(pathlib.Path("store/manifest.txt").read_text().splitlines()) == len(before.splitlines())
+
+
+def test_of_two_equal_records_the_later_counts_although_rows_are_sorted(history):
+    history.add("ana", Partition="second")
+    history.add("ben", Partition="first")
+    write("both.psv", "\n".join([*history.lines, history.lines[-1].replace("|first|", "|second|")]) + "\n")
+    ingest("--input", "both.psv")
+    assert [row["partition"] for row in rows("jobs", "--input", "store")] == ["second", "second"]
+
+
+def test_an_ingest_derives_anew_when_the_threads_of_a_core_change(history):
+    history.add("ana")
+    ingest("--input", "history.psv")
+    config = ("--config-file", write("site.yaml", "threads-per-core: 2\n"))
+    ingest("--input", "history.psv", *config)
+    assert " threads_per_core=2 " in pathlib.Path("store/manifest.txt").read_text()
+    for options in ((), config):
+        assert reports_of("store", *options) == reports_of("history.psv", *options)
 
 
 @pytest.mark.parametrize("options", [[], ["--compress"]])
@@ -171,4 +213,10 @@ def test_plain_tools_read_it_as_the_docs_say(options):
         {user: sum((job["gpus"] or 0) * job["elapsed_seconds"] for job in jobs if job["user"] == user) / 3600
          for user in {job["user"] for job in jobs}})
     with h5py.File(segments()[0]) as file:
-        assert [name for table in file for name in file[table] if f"`{name.removesuffix('_text')}`" not in DOCS] == []
+        tables = [table for table in file.values() if isinstance(table, h5py.Group)]
+        columns = {name: table[name][:] for table in tables for name in table}
+        constant = file["jobs/misplaced"]
+        assert (constant.id.get_storage_size(), list(constant[:])) == (0, [0] * len(jobs))
+        assert sorted(file["jobs/end_epoch"][:]) == sorted(job["end_epoch"] or -1 for job in jobs)
+    described = DOCS + (ROOT / "docs" / "columns.md").read_text()
+    assert [name for name in columns if not re.search(f"`{name.removesuffix('_text')}(_text)?`", described)] == []

@@ -11,7 +11,7 @@ import tempfile
 
 import pytest
 
-from harness import IS_ROOT, SLUICE, run, sluice, write
+from harness import DATA, IS_ROOT, SLUICE, run, sluice, write
 from servers import program, wait_for
 from store_site import REPORTS, generate, ingest, jobs_in, pieces_of, reports_of, segments, stored_rows
 
@@ -25,24 +25,50 @@ def start(*command, **options):
                             env={**os.environ, "TZ": "UTC"}, **options)
 
 
-def test_100_ingests_killed_at_random_points():
-    """Each is killed at a random system call of the kinds that touch files, from the store's lock to the exit."""
+def tracer():
     strace = [program("strace"), "-qq", "-o", "calls"]
     if subprocess.run([*strace, "true"], stderr=subprocess.DEVNULL).returncode:
         pytest.skip("tracing a process is not permitted here")
-    whole = generate(600)
-    first, *_ = pieces_of(whole.read_text(), 4, seed=3)
-    ingest("--input", first, store="before")
-    expected, command = jobs_in(whole), [*INGEST, "--input", "pieces"]
+    return strace
 
-    shutil.copytree("before", "store")
-    run(*strace, "-etrace=flock,write,fsync,%file", *command)
+
+def points_of(command):
+    """Its system calls that touch files, from the store's lock on: those that change one, and all."""
+    run(*tracer(), "-etrace=flock,write,fsync,%file", *command)
     counts, points = collections.Counter(), []
     for call in (line.split("(")[0] for line in open("calls")):
         counts[call] += 1
         if counts["flock"] and call.isalnum():
             points.append((call, counts[call]))
-    changes = [point for point in points if point[0].startswith(("write", "fsync", "rename", "unlink"))]
+    return [point for point in points if point[0].startswith(("write", "fsync", "rename", "unlink"))], points
+
+
+def test_a_migration_killed_at_any_change_loses_nothing():
+    old, command = DATA / "store_v1" / "plain", [*INGEST, "--input", "store"]
+    strace, expected = tracer(), jobs_in(old)
+    shutil.copytree(old, "store")
+    changes, _ = points_of(command)
+    assert len(changes) > 10
+    for call, count in changes:
+        shutil.rmtree("store")
+        shutil.copytree(old, "store")
+        run(*strace, f"-einject={call}:signal=KILL:when={count}", *command, status=-9)
+        ingest("--verify")
+        assert jobs_in("store") == expected, (call, count)
+        run(*command)
+        assert jobs_in("store") == expected, (call, count)
+        assert not {path.name for path in segments()} & {path.name for path in segments(old)}
+
+
+def test_100_ingests_killed_at_random_points():
+    """Each is killed at a random system call of the kinds that touch files, from the store's lock to the exit."""
+    strace, whole = tracer(), generate(600)
+    first, *_ = pieces_of(whole.read_text(), 4, seed=3)
+    ingest("--input", first, store="before")
+    expected, command = jobs_in(whole), [*INGEST, "--input", "pieces"]
+
+    shutil.copytree("before", "store")
+    changes, points = points_of(command)
     others = random.Random(5).sample([point for point in points if point not in changes], 100 - len(changes))
 
     for call, count in changes + others:
@@ -103,15 +129,21 @@ def test_a_reader_keeps_its_segments_while_an_ingest_replaces_them():
 @pytest.mark.parametrize("options", [[], ["--compress"]])
 def test_a_flipped_bit_or_a_missing_file_is_an_error_that_names_it(options):
     ingest("--input", generate(300), *options)
-    chance = random.Random(1)
+    chance, report = random.Random(1), ("--usage-overview", "--input", "store")
+    expected = sluice(*report).stdout
     for path in (*segments(), pathlib.Path("store/manifest.txt")):
         whole = path.read_bytes()
         places = [0, len(whole) - 1, *chance.sample(range(len(whole)), 10)]
         flipped = [whole[:at] + bytes([whole[at] ^ 1 << chance.randrange(8)]) + whole[at + 1:] for at in places]
         for content in (*flipped, whole[:-1], b"", None):
             path.unlink() if content is None else path.write_bytes(content)
-            for done in (sluice("--usage-overview", "--input", "store", status=1), ingest("--verify", status=1)):
-                assert str(path) in done.stderr and done.stdout == ""
+            assert str(path) in ingest("--verify", status=1).stderr
+            done = subprocess.run([SLUICE, *report], capture_output=True, text=True, env={**os.environ, "TZ": "UTC"})
+            if done.returncode == 0 and content in flipped and path.suffix == ".h5":
+                assert done.stdout == expected, "the bit is in a block that the report read"
+            else:
+                assert (done.returncode, done.stdout) == (1, "")
+                assert str(path) in done.stderr
         path.write_bytes(whole)
     os.remove("store/manifest.txt")
     assert "manifest.txt is missing" in ingest("--input", "whole.psv", status=1).stderr and len(segments()) == 1
