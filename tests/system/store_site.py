@@ -12,12 +12,13 @@ def generate(jobs, name="whole.psv"):
     return write(name, run(BUILD / "generate-history", jobs).stdout)
 
 
-def pieces_of(text, count, seed, folder="pieces"):
-    """Files that overlap and together hold all of a dump without steps, in a random order."""
+def pieces_of(text, count, seed, folder="pieces", ending=""):
+    """Files that overlap and together hold all of a dump without steps, in a random order. Each has `ending` too."""
     header, *lines = text.splitlines(keepends=True)
     chance = random.Random(seed)
     cuts = [0, *sorted(chance.sample(range(len(lines)), count - 1)), len(lines)]
-    paths = [write(f"{folder}/{index}.psv", header + "".join(lines[max(0, begin - chance.randrange(200)):end]))
+    paths = [write(f"{folder}/{index}.psv",
+                   header + "".join(lines[max(0, begin - chance.randrange(200)):end]) + ending)
              for index, (begin, end) in enumerate(zip(cuts, cuts[1:]))]
     chance.shuffle(paths)
     return paths
