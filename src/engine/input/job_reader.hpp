@@ -11,7 +11,9 @@
 #include "engine/input/input_survey.hpp"
 #include "engine/input/record_set.hpp"
 #include "engine/input/work_plan.hpp"
+#include "model/batch.hpp"
 #include "model/faults.hpp"
+#include "model/threads_per_core.hpp"
 #include "store/segment_reader.hpp"
 
 namespace sluice {
@@ -47,12 +49,16 @@ public:
     // For a visitor that keeps jobs beyond its call, or can do without them.
     struct Hooks {
         std::function<void()> before_text_goes = [] {};
-        // If set, a segment is given to this in place of its jobs. Nothing may be superseded.
-        std::function<void(const AccountingFile&, RecordId first)> take_segment = {};
+        // If set, a segment of which no record is superseded is given to this in place of its jobs.
+        std::function<void(BatchSource&)> take_batch = {};
+        // What the run's measures depend on, which tells whether the stored ones still hold.
+        const ThreadsPerCore* threads = nullptr;
+        bool has_other_evidence = false;  // fresh telemetry, or summaries from outside the input
     };
     Hooks hooks;
 
-    // Visits each job in the order of the input, but for the superseded.
+    // Visits each job but for the superseded, in the order of the input. Within a segment, only the ids are in that
+    // order.
     void read(const Visit& visit);
     // Visits all of one unit's jobs, and adds to the totals.
     void read_unit(std::uint32_t index, const Visit& visit);
@@ -76,6 +82,11 @@ public:
 private:
     template <class Take>
     void scan_unit(std::uint32_t index, Take take);
+    template <class Take>
+    ScanResult scan_segment(std::uint32_t index, Take take);
+    template <class Take>
+    ScanResult scan_file(std::uint32_t index, Take take);
+    SegmentContext context_for(const AccountingFile& source, std::uint32_t unit);
     void fail_at_earlier_unit(std::uint32_t failed) const;
 
     const WorkPlan& plan_;
