@@ -12,7 +12,7 @@ endfunction()
 # scripts/sanitize compiles each floor as one file, for speed. These stay apart: the first two include themselves once for
 # each vector width, and the rest share a private name with a neighbour.
 set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp
-    accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp
+    query/evaluation.cpp accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp
     telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)

@@ -1,6 +1,7 @@
 """All reports and `explain` from a store, against the last sluice that read its store by row."""
 
 import itertools
+import json
 import pathlib
 
 from inputs import NOW, program_of, store_of
@@ -19,6 +20,14 @@ def a_measured_gpu_job(history: pathlib.Path, skipped: int) -> str:
                     if cells[0].isdigit() and "gres/gpu=" in cells[10] and cells[17].startswith("JS1:H4"))
 
 
+def comparable(answer: Run) -> Run:
+    """Without the tests that `explain` lists on its way to a verdict, of which there are more today."""
+    records = [json.loads(line) for line in answer.output.splitlines()]
+    for verdict in (verdict for record in records for verdict in record.get("verdicts", [])):
+        del verdict["job_checks"]
+    return answer._replace(output=json.dumps(records).encode())
+
+
 def run(bench: Bench) -> None:
     history, size = bench.history(), f"store of {count(bench.jobs)} jobs"
     baseline: pathlib.Path = bench.options.baseline or program_of(COMMIT)
@@ -35,7 +44,7 @@ def run(bench: Bench) -> None:
         answer = sluice(*answers, own_store)
         bench.require_same([answer, sluice_at_defaults(*answers, own_store)],
                            f"{label}: one thread and the default give different records")
-        bench.require_same([answer, sluice(*answers, their_store, program=baseline)],
+        bench.require_same([comparable(answer), comparable(sluice(*answers, their_store, program=baseline))],
                            f"{label}: commit {COMMIT} gives other records")
         return sluice_at_defaults(*arguments, "--input", own_store)
 

@@ -8,17 +8,28 @@
 
 namespace sluice {
 
-Sum Alert::declare_sum() {
-    return shape_.sums.emplace_back(Sum{shape_.sums.size(), shape_.cells++});
+Alert::Alert(const AlertSetup& setup, std::vector<Col> key, Jobs jobs)
+    : Query{{.key = std::move(key),
+             .counted_s = Terms{setup.context.counted_from()}.counted_s(),
+             .is_for_mail = setup.context.needs_letters && !setup.context.is_study,
+             .trusts_multi_gpu_peaks = setup.context.trust_multi_gpu_peaks,
+             .keeps_running_jobs = jobs == Jobs::running}},
+      setup_{setup},
+      terms_{setup.context.counted_from()},
+      scope_{setup.section} {
+    for (Test& test : scope_.place_tests()) where(std::move(test));
+    count_scope();
+    const Expr is_pending = is(col::phase, Phase::pending);
+    where(jobs == Jobs::pending ? that("it is pending", is_pending) : that("it has started", !is_pending));
+    if (jobs == Jobs::running)
+        where(that("it is running on GPUs",
+                   is_named(col::state, "RUNNING") && col::recorded_gpus > 0 && is_known(col::start)));
 }
 
-Top Alert::declare_top(std::size_t size) {
-    return shape_.tops.emplace_back(Top{shape_.tops.size(), shape_.cells++, size});
-}
-
-void Alert::leave_out(const MeasuredJob& job, Unmeasured reason, Fold& fold) {
-    job.checks().that("it has the measure that the alert needs", false);
-    count_as_unmeasured(job, reason, fold);
+void Alert::admit() {
+    where(scope_.length_test(counted_s()));
+    where(scope_.user_test());
+    where(scope_.ending_test());
 }
 
 Checks Alert::checks_of(std::string_view key) const {
@@ -35,13 +46,6 @@ std::vector<std::string> Alert::traced_keys() const {
     return keys;
 }
 
-void Alert::count_as_unmeasured(const MeasuredJob& job, Unmeasured reason, Fold& fold) {
-    // The job has the measure, but not in the detail that this alert needs.
-    if (reason == Unmeasured::none) reason = Unmeasured::no_data;
-    job.note_unmeasured(reason);
-    fold.unmeasured.add(job.record().state.phase == Phase::ended ? reason : Unmeasured::running);
-}
-
 void Alert::account_for_left_out(const UnmeasuredCounts& counts, std::string_view needs, Finding& finding) const {
     const std::int64_t running = counts[Unmeasured::running];
     finding.unmeasured = counts;
@@ -56,32 +60,21 @@ void Alert::account_for_left_out(const UnmeasuredCounts& counts, std::string_vie
     finding.why_empty += fmt::format("; it left out {}, since it needs {}", join(parts, " and "), needs);
 }
 
-std::vector<const GroupEntry*> Alert::passing(const Groups& groups, const Test& test) {
-    std::vector<const GroupEntry*> entries;
-    for (const GroupEntry& entry : groups) {
-        if (test(entry.second)) entries.push_back(&entry);
-    }
-    return entries;
+GroupList Alert::passing(GroupList groups, const std::function<bool(const Group&)>& test) {
+    std::erase_if(groups, std::not_fn(test));
+    return groups;
 }
 
-std::vector<const GroupEntry*> Alert::ranked(const Groups& groups, const Test& test, Sum by, std::size_t limit) const {
-    std::vector<const GroupEntry*> entries = passing(groups, test);
-    std::stable_sort(entries.begin(), entries.end(),
-                     [&](const auto* a, const auto* b) { return a->second[by] > b->second[by]; });
-    entries.resize(std::min(entries.size(), limit));
-    return entries;
-}
-
-Wide Alert::total_of(const Groups& groups, Sum sum) {
-    Wide total = 0;
-    for (const auto& [key, group] : groups) total += group[sum];
-    return total;
+GroupList Alert::ranked(GroupList groups, Sum by, std::size_t most) {
+    std::stable_sort(groups.begin(), groups.end(), [&](const Group& a, const Group& b) { return a[by] > b[by]; });
+    groups.erase(groups.begin() + static_cast<std::ptrdiff_t>(std::min(groups.size(), most)), groups.end());
+    return groups;
 }
 
 bool Alert::is_among_top(std::string_view key, std::int64_t rank, bool zero_is_all) const {
-    const double limit = number("num_top_users");
-    return (zero_is_all && limit == 0) ||
-           checks_of(key).at_most("rank", static_cast<double>(rank), "num_top_users", limit);
+    const double most = number("num_top_users");
+    return (zero_is_all && most == 0) ||
+           checks_of(key).at_most("rank", static_cast<double>(rank), "num_top_users", most);
 }
 
 void Alert::note_hidden(std::int64_t users, Finding& finding) const {

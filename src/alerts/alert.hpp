@@ -1,5 +1,5 @@
-// An alert selects jobs, adds them to a fold, and judges the merged result. The engine does the merging and the
-// sending, `report` the rendering and `actions` the mail, so an alert has code for none of those.
+// An alert's constructor declares its tests, key and sums, and `judge` gives its verdict on the merged groups. The
+// engine runs the query, `report` does the rendering and `actions` the mail, so an alert has code for none of those.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,8 @@
 #include "model/measured_job.hpp"
 #include "model/selection.hpp"
 #include "model/threads_per_core.hpp"
-#include "query/fold.hpp"
+#include "query/query.hpp"
+#include "query/terms.hpp"
 
 namespace sluice {
 
@@ -30,6 +31,8 @@ struct AlertContext {
     Zone zone = {};
     std::optional<Window> window = {};
     bool needs_letters = true;  // they cost more than the tables, so a run without mail writes none
+    bool is_study = false;      // only who would get a letter matters, and not what it says
+    bool strict_start = false;
 
     ThreadsPerCore threads = {};
     // Known only when rank 0 judges.
@@ -38,9 +41,13 @@ struct AlertContext {
     Maybe jobs_known_until = {};
     ArrayRequests array_requests = {};
 
+    // Only what follows this counts of a run.
+    Maybe counted_from() const { return strict_start && window ? Maybe{window->start} : Maybe{}; }
+
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, threads);
+        archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, is_study, strict_start,
+                threads);
     }
 };
 
@@ -52,29 +59,25 @@ struct AlertSetup {
 
 using GroupTraces = std::map<std::string, Trace, std::less<>>;  // by the group's key
 
-class Alert {
+// Those that an alert is about. A running one is kept with what is needed to act on it.
+enum class Jobs : std::uint8_t { started, pending, running };
+
+class Alert : protected Query {
 public:
-    // A constructor may refuse keys that do not go together.
-    explicit Alert(const AlertSetup& setup) : setup_{setup}, scope_{setup.section} {
-        shape_.keeps_fits = needs_letters();
-        shape_.trusts_multi_gpu_peaks = context().trust_multi_gpu_peaks;
-    }
+    // It begins the query with the tests of the section's scope. A constructor may refuse keys that do not go together.
+    explicit Alert(const AlertSetup& setup, std::vector<Col> key = {col::user}, Jobs jobs = Jobs::started);
     virtual ~Alert() = default;
 
-    const Shape& shape() const { return shape_; }
+    const Query& query() const { return *this; }
     const Scope& scope() const { return scope_; }
 
-    // Each sees the selected jobs that the scope covers, on whichever rank read them.
-    virtual void add(const MeasuredJob& job, Fold& fold) const = 0;
-    virtual void add_pending(const MeasuredJob& /*job*/, Fold& /*fold*/) const {}
-
     // The rest runs on rank 0. These are the groups whose samples and job lists `judge` will look at.
-    virtual std::vector<const GroupEntry*> finalists(const Groups& /*groups*/) const { return {}; }
+    virtual GroupList finalists(const GroupList& /*groups*/) const { return {}; }
     // Fills in the table, notes and letters.
-    virtual void judge(const Groups& groups, Finding& finding) const = 0;
+    virtual void judge(const GroupList& groups, Finding& finding) const = 0;
 
     // What `letter` speaks of, for an alert whose `judge` does not say.
-    virtual void weigh(const Groups& /*groups*/, Letter& /*letter*/) const {}
+    virtual void weigh(const GroupList& /*groups*/, Letter& /*letter*/) const {}
     // `judge` then records its tests of these groups.
     void trace_into(GroupTraces& traces) { traces_ = &traces; }
 
@@ -90,30 +93,27 @@ protected:
     // Of a key that is required or has a default.
     double number(std::string_view key) const { return section().number(key).value(); }
     std::size_t count_of_key(std::string_view key) const { return static_cast<std::size_t>(number(key)); }
+    Limit limit(std::string_view key) const { return {key, section().number(key)}; }
 
-    Sum declare_sum();
-    Partitions declare_partitions() { return {shape_.partitions++, shape_.cells++}; }
-    Top declare_top(std::size_t size);
+    const Terms& terms() const { return terms_; }
+    const Expr& counted_s() const { return terms_.counted_s(); }
+    ResourceUse cpu() const { return terms_.use_of(Resource::cpu); }
+    ResourceUse gpu() const { return terms_.use_of(Resource::gpu); }
+
+    // Keeps the jobs that are not excluded, not too short, and not still running unless the section asks for those.
+    void admit();
     // It stays empty in a run that writes none.
-    Top declare_top_for_letters(std::size_t size) { return declare_top(needs_letters() ? size : 0); }
-    Samples declare_samples() { return {shape_.samples++}; }
-    JobList declare_job_list() { return {shape_.lists++}; }
+    Top top_for_letters(std::size_t size, KeptFigures kept) {
+        return top(!needs_letters() ? 0 : context().is_study ? 1 : size, std::move(kept));
+    }
 
-    // Counts a job that the alert would have judged, had it had the measure.
-    static void leave_out(const MeasuredJob& job, Unmeasured reason, Fold& fold);
-    // The same for a job that it judges all the same.
-    static void count_as_unmeasured(const MeasuredJob& job, Unmeasured reason, Fold& fold);
     // An alert makes its tests of a group through this.
     Checks checks_of(std::string_view key) const;
     std::vector<std::string> traced_keys() const;
 
-    using Test = std::function<bool(const Group&)>;
-    // The groups that pass, in key order.
-    static std::vector<const GroupEntry*> passing(const Groups& groups, const Test& test);
-    // The first `limit` of those by a sum, the highest first.
-    std::vector<const GroupEntry*> ranked(const Groups& groups, const Test& test, Sum by,
-                                          std::size_t limit = all) const;
-    static Wide total_of(const Groups& groups, Sum sum);
+    static GroupList passing(GroupList groups, const std::function<bool(const Group&)>& test);
+    // The first `most` by a sum, the highest first.
+    static GroupList ranked(GroupList groups, Sum by, std::size_t most = all);
 
     // Of a group's place in a ranking, from 1. A `num_top_users` of 0 keeps all if `zero_is_all`.
     bool is_among_top(std::string_view key, std::int64_t rank, bool zero_is_all = false) const;
@@ -135,8 +135,8 @@ protected:
 
 private:
     AlertSetup setup_;
+    Terms terms_;
     Scope scope_;
-    Shape shape_;
     GroupTraces* traces_ = nullptr;
 };
 

@@ -15,42 +15,34 @@ std::string duration_text(double seconds) {
 
 class ExcessiveTime final : public Alert {
 public:
-    ExcessiveTime(const AlertSetup& setup, bool is_gpu) : Alert{setup}, is_gpu_{is_gpu} {}
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!job.checks().that("it completed, and had a time limit",
-                               record.state.name == "COMPLETED" && record.time_limit_s > 0) ||
-            !scope().admits(job))
-            return;
-        const std::int64_t units = (is_gpu_ ? job.gpus() : record.cores).value_or(0);
-        if (!job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", units != 0)) return;
+    ExcessiveTime(const AlertSetup& setup, bool is_gpu) : Alert{setup}, is_gpu_{is_gpu} {
+        const Col units = is_gpu ? col::gpus : col::cores;
         // With --strict-start the limit is cut as the run is.
-        const std::int64_t limit_s = job.counted_share(*record.time_limit_s);
-        const std::int64_t unused_s = (limit_s - job.counted_s()) * units;
-        const GroupFeed user = fold.of_user(job);
-        user.count(job);
-        user.add(jobs_, 1);
-        user.add(used_s_, Wide{job.counted_s()} * units);
-        user.add(unused_s_, unused_s);
-        user.add(ratios_, ratio(*record.elapsed_s, *record.time_limit_s));
-        if (needs_letters()) user.add(partitions_, job);
-        user.offer(worst_, unused_s, job, {real_of(record.elapsed_s), real_of(record.time_limit_s)});
+        const Expr unused_s = (terms().counted(col::time_limit_s) - counted_s()) * units;
+        where(that("it completed, and had a time limit", is_named(col::state, "COMPLETED") && col::time_limit_s > 0));
+        admit();
+        where(that(is_gpu ? "it had GPUs" : "it had cores", units > 0));
+        counts_in_group();
+        jobs_ = sum(1);
+        used_s_ = sum(counted_s() * units);
+        unused_s_ = sum(unused_s);
+        ratios_ = samples(col::elapsed_s / col::time_limit_s);
+        if (needs_letters()) partitions_ = names(col::partition);
+        worst_ = top_for_letters(count_of_key("num_jobs_display"), {unused_s, {col::elapsed_s, col::time_limit_s}});
     }
 
-    std::vector<const GroupEntry*> finalists(const Groups& groups) const override {
-        std::vector<const GroupEntry*> entries = ranked(
-            groups, [](const Group&) { return true; }, unused_s_);
+    GroupList finalists(const GroupList& groups) const override {
+        GroupList entries = ranked(groups, unused_s_);
         // Those below the top matter only if they may meet the thresholds.
         std::int64_t rank = 0;
-        std::erase_if(entries, [&](const GroupEntry* entry) {
-            return !is_among_top(entry->first, ++rank, true) &&
-                   ratio(entry->second[unused_s_], 3600) <= number("absolute_thres_hours");
+        std::erase_if(entries, [&](const Group& entry) {
+            return !is_among_top(entry.key(), ++rank, true) &&
+                   ratio(entry[unused_s_], 3600) <= number("absolute_thres_hours");
         });
         return entries;
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         const std::string key = lower(unit_);
         finding.table.columns = {{"user", "User"},
                                  {"unused_" + key + "_hours", unit_ + "-Hours ", integer, "(Unused)"},
@@ -62,40 +54,38 @@ public:
                                  {"jobs", "Jobs", integer},
                                  {"flagged", "", hidden},
                                  {"emails", "Emails"}};
-        std::map<const GroupEntry*, std::int64_t> ranks;
-        for (const GroupEntry* entry : ranked(
-                 groups, [](const Group&) { return true; }, used_s_))
-            ranks.emplace(entry, std::ssize(ranks) + 1);
+        std::map<std::string_view, std::int64_t> ranks;
+        for (const Group& entry : ranked(groups, used_s_))
+            ranks.emplace(entry.key(), std::ssize(ranks) + 1);
 
         std::int64_t rank = 0;
         std::int64_t hidden_users = 0;
-        for (const GroupEntry* entry : finalists(groups)) {
-            const Group& user = entry->second;
+        for (const Group& user : finalists(groups)) {
             const double overall = ratio(user[used_s_], user[used_s_] + user[unused_s_]);
             const double mean = mean_of(user[ratios_]);
             const double median = median_of(user[ratios_]);
-            const Checks checks = checks_of(entry->first);
-            const auto is_low = [&](const char* subject, double value, const char* limit) {
-                return checks.below(subject, value, limit, number(limit));
+            const Checks checks = checks_of(user.key());
+            const auto is_low = [&](const char* subject, double value, const char* name) {
+                return checks.below(subject, value, name, number(name));
             };
             const bool flagged = checks.above("unused hours", ratio(user[unused_s_], 3600), "absolute_thres_hours",
                                               number("absolute_thres_hours")) &&
                                  is_low("overall ratio", overall, "overall_ratio_threshold") &&
                                  is_low("mean ratio", mean, "mean_ratio_threshold") &&
                                  is_low("median ratio", median, "median_ratio_threshold");
-            if (!is_among_top(entry->first, ++rank, true)) {
+            if (!is_among_top(user.key(), ++rank, true)) {
                 hidden_users += flagged ? 1 : 0;
                 continue;
             }
-            if (flagged && needs_letters()) finding.letters.push_back(letter(entry->first, user, mean));
+            if (flagged && needs_letters()) finding.letters.push_back(letter(user, mean));
             if (!flagged && !section().flag("show_all_users")) continue;
-            finding.table.rows.push_back({{entry->first},
+            finding.table.rows.push_back({{user.key()},
                                           hours_cell(user[unused_s_]),
                                           hours_cell(user[used_s_]),
                                           {round_hundredths(overall)},
                                           {round_hundredths(mean)},
                                           {round_hundredths(median)},
-                                          {ranks[entry]},
+                                          {ranks[user.key()]},
                                           {user.count(jobs_)},
                                           {flagged},
                                           {}});
@@ -104,7 +94,7 @@ public:
     }
 
 private:
-    Letter letter(const std::string& name, const Group& user, double mean) const {
+    Letter letter(const Group& user, double mean) const {
         const std::vector<KeptJob> jobs = by_job_id(user[worst_]);
         const Table table = table_of(
             jobs, {of::id(),
@@ -114,7 +104,7 @@ private:
                     [](const KeptJob& job) { return whole_cell(100 * job.figures[0] / job.figures[1], "%"); }},
                    of::cores("CPU-Cores"),
                    of::gpus()});
-        Letter letter = letter_to(name, join(user[partitions_], ","), {table.columns});
+        Letter letter = letter_to(user.key(), join(user[partitions_], ","), {table.columns});
         letter.tags["TABLE"] = table_tag(is_gpu_ ? table : table.without({"gpus"}), worst_places(jobs), 4);
         letter.tags["CASE"] = case_phrase(jobs.size(), user.count(jobs_));
         letter.tags["MODE-UPPER"] = unit_;
@@ -130,12 +120,10 @@ private:
 
     bool is_gpu_;
     std::string unit_ = is_gpu_ ? "GPU" : "CPU";
-    Sum jobs_ = declare_sum();
-    Sum used_s_ = declare_sum();
-    Sum unused_s_ = declare_sum();
-    Samples ratios_ = declare_samples();
-    Partitions partitions_ = declare_partitions();
-    Top worst_ = declare_top_for_letters(count_of_key("num_jobs_display"));
+    Sum jobs_, used_s_, unused_s_;
+    Samples ratios_;
+    NameSet partitions_;
+    Top worst_;
 };
 
 template <bool is_gpu>
@@ -157,7 +145,8 @@ AlertKind kind() {
                         {"num_jobs_display", Type::count, "10"},
                         {"show_all_users", Type::flag, "false"}},
             .waste_unit = is_gpu ? "unused GPU-hours of limits" : "unused CPU-hours of limits",
-            .make = make_alert<ExcessiveTime, is_gpu>};
+            .tags = {{"SBATCH-FIT,CASE,MODE-UPPER,AVERAGE,NUM-JOBS,NUM-JOBS-DISPLAY,UNUSED-HOURS"}},
+.make = make_alert<ExcessiveTime, is_gpu>};
 }
 
 }  // namespace

@@ -45,6 +45,15 @@ const AlertKind& AlertSection::kind() const {
     return kind_of(flag);
 }
 
+std::vector<std::string> AlertSection::tags() const {
+    std::vector<std::string> names{"CLUSTER", "DAYS", "PARTITIONS", "TABLE"};
+    for (const TagGroup& group : kind().tags) {
+        if (section.has(group.without_key) || (!group.with_key.empty() && !section.has(group.with_key))) continue;
+        for (std::string& tag : comma_list(group.tags)) names.push_back(std::move(tag));
+    }
+    return names;
+}
+
 AlertSection AlertSection::for_page(const std::string& period, const std::string& grouping) {
     AlertSection order{"usage-trend", {}};
     order.section = order.kind().default_section();

@@ -10,6 +10,7 @@
 
 #include "alerts/alert.hpp"
 #include "alerts/wording.hpp"
+#include "model/quantities.hpp"
 #include "model/rounding.hpp"
 
 namespace sluice {
@@ -21,22 +22,41 @@ constexpr std::string_view needs_memory_use =
 constexpr std::string_view needs_gpu_use =
     "a Jobstats summary in AdminComment, --telemetry, or gres/gpuutil in TRESUsageInTot in a dump with steps";
 
-inline bool ran_out_of_memory(const MeasuredJob& job) {
-    return job.record().state.name == "OUT_OF_MEMORY";
+inline Expr ran_out_of_memory() {
+    return is_named(col::state, "OUT_OF_MEMORY");
 }
 
-inline bool has_gpus(const MeasuredJob& job) {
-    return job.checks().that("it had GPUs", job.gpus() > 0);
+inline Expr is_in_array() {
+    return is(col::job_kind, JobId::Kind::array_task) || is(col::job_kind, JobId::Kind::array_range);
 }
 
-inline bool had_enough_memory(const MeasuredJob& job) {
-    return job.checks().that("it did not run out of memory", !ran_out_of_memory(job));
+inline Test has_gpus() {
+    return that("it had GPUs", col::gpus > 0);
 }
 
-// A count as a real number, for the per-job tests that JDS does in floating point.
+inline Test had_enough_memory() {
+    return that("it did not run out of memory", !ran_out_of_memory());
+}
+
+// For `job_column::gpu_efficiency` and `gpu_bound`.
+inline std::vector<Expr> gpu_figures(const ResourceUse& gpu) {
+    return {when(gpu.reason, -1, gpu.pct), gpu.is_bound};
+}
+
 inline double real_of(Maybe count) {
     return static_cast<double>(count.value_or(0));
 }
+
+// Tags of an alert's letters besides CLUSTER, DAYS, PARTITIONS, TABLE and GREETING, by which a template is checked
+// before there is anyone to write to.
+struct TagGroup {
+    std::string_view tags;
+    std::string_view with_key = {};
+    std::string_view without_key = {};
+};
+
+// Those of `Alert::letter_about`.
+constexpr TagGroup job_tags{"NUM-JOBS,JOBID,JOBSTATS,SBATCH-FIT"};
 
 struct AlertKind {
     std::string flag;  // without the dashes
@@ -56,13 +76,14 @@ struct AlertKind {
     bool needs_energy = false;
     bool minds_waits = false;          // it tells how long jobs have been pending
     std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
+    std::vector<TagGroup> tags = {};
+    bool cancels = false;
+    // With a configuration that has no section for it, it runs with its defaults, and a section need not name a place.
+    bool is_site_wide = false;
     std::unique_ptr<Alert> (*make)(const AlertSetup&);
 
     bool is_older_spelling() const { return flag != stems.front(); }
     bool is_overview() const { return log_folder.empty(); }
-    // With a configuration that has no section for it, it runs with its defaults, and a section need not name a place.
-    bool is_site_wide() const { return flag == "waste-summary"; }
-    bool cancels() const { return flag == "cancel-zero-gpu-jobs"; }
     std::vector<Option> all_options() const;
     // As it runs without a configuration.
     Section default_section() const;
@@ -82,6 +103,8 @@ struct AlertSection {
     static AlertSection for_page(const std::string& period, const std::string& grouping);
     bool is_for_page() const { return section.has("for_page"); }
     const AlertKind& kind() const;
+    // Without GREETING, which is added to every letter later. Not for an alert that cancels.
+    std::vector<std::string> tags() const;
     std::unique_ptr<Alert> make(const AlertContext& context) const { return kind().make({section, context}); }
     // With everything but what `Alert::judge` fills in.
     Finding blank_finding() const;

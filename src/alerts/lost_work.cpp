@@ -23,40 +23,35 @@ constexpr std::array<Cause, 5> causes{{{"PREEMPTED", "preempted_runs", "Preempte
 
 class LostWork final : public Alert {
 public:
-    using Alert::Alert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!scope().admits(job)) return;
-        const GroupFeed group = fold.of({record.user, record.cluster, record.partition});
-        const std::int64_t cores = record.cores.value_or(0);
-        group.add(all_cpu_s_, Wide{cores} * job.counted_s());
-        const auto* cause = std::find_if(causes.begin(), causes.end(),
-                                         [&](const Cause& each) { return each.state == record.state.name; });
-        if (!job.checks().that("it was preempted, requeued, lost a node, or ran out of time or memory",
-                               cause != causes.end()) ||
-            !job.checks().that("its cores are known", cores > 0))
-            return;
-        group.count(job);
-        group.add(runs_[static_cast<std::size_t>(cause - causes.begin())], 1);
-        group.add(cpu_s_, Wide{cores} * job.counted_s());
-        group.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
+    explicit LostWork(const AlertSetup& setup) : Alert{setup, {col::user, col::cluster, col::partition}} {
+        const double period_s = std::max(1.0, std::rint(60 * std::min(1e6, number("checkpoint_minutes"))));
+        const auto is_cause = [](std::string_view state) {
+            return std::any_of(causes.begin(), causes.end(), [&](const Cause& each) { return each.state == state; });
+        };
+        admit();
+        all_cpu_s_ = sum(col::cores * counted_s());
+        where(that("it was preempted, requeued, lost a node, or ran out of time or memory", matches(col::state, is_cause)));
+        where(that("its cores are known", col::cores > 0));
+        counts_in_group();
+        for (const Cause& cause : causes) runs_.push_back(sum(is_named(col::state, cause.state)));
+        cpu_s_ = sum(col::cores * counted_s());
+        gpu_s_ = sum(col::gpus * counted_s());
         // A job that lacks memory would fail again after a restart, and a session is meant to end at its limit.
-        if (!ran_out_of_memory(job) && !record.is_interactive())
-            group.add(savable_s_, Wide{cores} * job.counted_share(*record.elapsed_s / period_s_ * period_s_));
-        group.offer(worst_, cores * job.counted_s(), job);
+        savable_s_ = sum((!ran_out_of_memory() && !col::is_interactive) * col::cores *
+                         terms().counted(rounded_down(col::elapsed_s / period_s) * period_s));
+        worst_ = top_for_letters(shown_, {col::cores * counted_s()});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table.columns = columns();
-        std::map<std::string, std::vector<const GroupEntry*>> by_user;
+        std::map<std::string, GroupList> by_user;
         std::size_t rank = 0;
         const auto has_lost = [&](const Group& group) { return group[cpu_s_] + group[gpu_s_] > 0; };
-        for (const GroupEntry* entry : ranked(groups, has_lost, cpu_s_)) {
-            if (!is_enough(*entry)) continue;
-            if (++rank <= count_of_key("num_top_users")) finding.table.rows.push_back(row(*entry));
-            if (needs_letters() && gains(entry->second))
-                by_user[std::string{key_part(entry->first, 0)}].push_back(entry);
+        for (const Group& entry : ranked(passing(groups, has_lost), cpu_s_)) {
+            if (!is_enough(entry)) continue;
+            if (++rank <= count_of_key("num_top_users")) finding.table.rows.push_back(row(entry));
+            if (needs_letters() && gains(entry))
+                by_user[std::string{entry.key(0)}].push_back(entry);
         }
         if (!finding.table.rows.empty()) {
             finding.notes.push_back(
@@ -72,13 +67,13 @@ public:
 
 private:
     // Either threshold will do.
-    bool is_enough(const GroupEntry& entry) const {
+    bool is_enough(const Group& entry) const {
         const auto gpu_hours = section().number("gpu_hours_threshold");
-        const Checks checks = checks_of(entry.first);
-        if (gpu_hours && ratio(entry.second[gpu_s_], hour_s) >= *gpu_hours)
-            return checks.at_least("lost GPU-hours", ratio(entry.second[gpu_s_], hour_s), "gpu_hours_threshold",
+        const Checks checks = checks_of(entry.key());
+        if (gpu_hours && ratio(entry[gpu_s_], hour_s) >= *gpu_hours)
+            return checks.at_least("lost GPU-hours", ratio(entry[gpu_s_], hour_s), "gpu_hours_threshold",
                                    gpu_hours);
-        return checks.at_least("lost CPU-hours", ratio(entry.second[cpu_s_], hour_s), "cpu_hours_threshold",
+        return checks.at_least("lost CPU-hours", ratio(entry[cpu_s_], hour_s), "cpu_hours_threshold",
                                number("cpu_hours_threshold"));
     }
 
@@ -98,44 +93,38 @@ private:
         return list;
     }
 
-    std::vector<Cell> row(const GroupEntry& entry) const {
-        const auto& [key, group] = entry;
-        std::vector<Cell> cells{name_cell(key_part(key, 0)), name_cell(key_part(key, 1)),
-                                name_cell(key_part(key, 2)), hours_cell(group[cpu_s_]),
+    std::vector<Cell> row(const Group& group) const {
+        std::vector<Cell> cells{name_cell(group.key(0)), name_cell(group.key(1)),
+                                name_cell(group.key(2)), hours_cell(group[cpu_s_]),
                                 hours_cell(group[gpu_s_]),   whole_cell(ratio(100 * group[cpu_s_], group[all_cpu_s_]))};
         for (const Sum runs : runs_) cells.push_back({group.count(runs)});
         cells.insert(cells.end(), {hours_cell(group[savable_s_]), {gains(group), gains(group) ? "yes" : "no"}, {}});
         return cells;
     }
 
-    Letter letter(const std::vector<const GroupEntry*>& entries) const {
-        Group whole{shape()};
-        for (const GroupEntry* entry : entries) whole.merge(Group{entry->second});
-        const std::vector<KeptJob> jobs = by_job_id(whole[worst_]);
+    Letter letter(const GroupList& entries) const {
+        const std::vector<KeptJob> jobs = by_job_id(top_of(entries, worst_, shown_));
         const JobColumn state{{"", "State"}, [](const KeptJob& job) { return Cell{job.state}; }};
         Letter letter = letter_about(
             jobs, table_of(jobs, {of::id(), of::partition(), state, of::cores(), of::gpus(), of::real_hours()}));
         std::int64_t runs = 0;
-        for (const Sum each : runs_) runs += whole.count(each);
+        for (const Sum each : runs_) runs += saturated(total_of(entries, each));
         letter.tags["NUM-JOBS"] = fmt::to_string(runs);
         letter.tags["CASE"] = case_phrase(jobs.size(), runs);
-        letter.tags["CPU-HOURS"] = text_of(hours_cell(whole[cpu_s_]));
-        letter.tags["GPU-HOURS"] = text_of(hours_cell(whole[gpu_s_]));
-        letter.tags["SAVABLE-HOURS"] = text_of(hours_cell(whole[savable_s_]));
+        letter.tags["CPU-HOURS"] = text_of(hours_cell(total_of(entries, cpu_s_)));
+        letter.tags["GPU-HOURS"] = text_of(hours_cell(total_of(entries, gpu_s_)));
+        letter.tags["SAVABLE-HOURS"] = text_of(hours_cell(total_of(entries, savable_s_)));
         letter.log_rows = {{{"CPU-Hours", letter.tags["CPU-HOURS"]},
                             {"GPU-Hours", letter.tags["GPU-HOURS"]},
                             {"Jobs", letter.tags["NUM-JOBS"]}}};
-        letter.wasted_hours = ratio(whole[cpu_s_], hour_s);
+        letter.wasted_hours = ratio(total_of(entries, cpu_s_), hour_s);
         return letter;
     }
 
-    std::int64_t period_s_ = std::max<std::int64_t>(1, round_even(60 * std::min(1e6, number("checkpoint_minutes"))));
-    Sum all_cpu_s_ = declare_sum();
-    Sum cpu_s_ = declare_sum();
-    Sum gpu_s_ = declare_sum();
-    Sum savable_s_ = declare_sum();
-    std::array<Sum, causes.size()> runs_{declare_sum(), declare_sum(), declare_sum(), declare_sum(), declare_sum()};
-    Top worst_ = declare_top_for_letters(std::max<std::size_t>(1, count_of_key("num_jobs_display")));
+    std::size_t shown_ = std::max<std::size_t>(1, count_of_key("num_jobs_display"));
+    Sum all_cpu_s_, cpu_s_, gpu_s_, savable_s_;
+    std::vector<Sum> runs_;  // by cause
+    Top worst_;
 };
 
 }  // namespace
@@ -156,7 +145,8 @@ AlertKind lost_work() {
                         {"num_jobs_display", Type::count, "10"}},
             .is_from_jds = false,
             .waste_unit = "CPU-hours",
-            .make = make_alert<LostWork>};
+            .tags = {job_tags, {"CASE,CPU-HOURS,GPU-HOURS,SAVABLE-HOURS"}},
+.make = make_alert<LostWork>};
 }
 
 }  // namespace sluice

@@ -5,13 +5,11 @@
 
 #include "alerts/kind.hpp"
 #include "base/text.hpp"
-#include "model/quantities.hpp"
 #include "model/rounding.hpp"
 
 namespace sluice {
 namespace {
 
-enum class Resource { cpu, gpu };
 // The manual page of late 2024 has other defaults, a stricter test of hours and other columns.
 enum class Edition { current, older };
 
@@ -21,65 +19,60 @@ std::string rank_phrase(std::int64_t rank) {
     return fmt::format("the {}{} most", rank, last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th");
 }
 
-// The mean share of memory in use, from GiB rounded as Jobstats shows them.
-double memory_pct(std::span<const GpuReading> gpus) {
-    const auto gib = [](Maybe bytes) { return round_to(ratio(*bytes, gibibyte), 1); };
-    double sum = 0;
-    for (const GpuReading& gpu : gpus) sum += 100 * gib(gpu.used_bytes) / std::max(0.1, gib(gpu.total_bytes));
-    return round_to(sum / static_cast<double>(gpus.size()), 1);
-}
-
 class LowEfficiency final : public Alert {
 public:
     LowEfficiency(const AlertSetup& setup, Resource resource, Edition edition)
-        : Alert{setup}, is_gpu_{resource == Resource::gpu}, is_older_{edition == Edition::older} {}
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        const GroupFeed user = fold.of_user(job);
-        const std::int64_t allocated_s = (is_gpu_ ? job.gpus() : record.cores).value_or(0) * job.counted_s();
-        user.add(allocated_s_, allocated_s);
-        if (!scope().is_long_enough(job) || (!report_excluded_ && !scope().admits_user(job))) return;
-
+        : Alert{setup}, is_gpu_{resource == Resource::gpu}, is_older_{edition == Edition::older} {
+        const ResourceUse use = terms().use_of(resource);
+        const bool minds_memory = section().has("gpu_mem_eff_pct");
         // As in JDS, include_running_jobs does not apply here.
-        static constexpr Evidence<TimeUse> open{std::nullopt, Unmeasured::running};
-        const Evidence<TimeUse>& evidence = is_still_open(record) ? open
-                                            : is_gpu_             ? job.gpu_evidence()
-                                                                  : job.cpu_evidence();
-        const TimeUse* use = evidence.usable();
-        if (!use || (memory_limit_pct_ && job.gpu_list().empty())) {
-            if (job.checks().that(is_gpu_ ? "it had GPUs" : "it had cores", allocated_s > 0))
-                leave_out(job, evidence.reason, fold);
-            return;
-        }
-        if (skip_idle_ && !job.checks().that("it was not wholly idle (skip_idle_jobs)", use->used_ms != 0)) return;
-        if (memory_limit_pct_ && !job.checks().at_most("percent of GPU memory used", memory_pct(job.gpu_list()),
-                                                       "gpu_mem_eff_pct", memory_limit_pct_))
-            return;
-        user.count(job);
-        count(job, *use, measured_, user);
-        // Before Slurm 24.05.1, the peak of a job with several GPUs is that of only one of them.
-        if (is_gpu_ && (!is_bound(*use) || use->units == 1)) count(job, *use, certain_, user);
+        const Expr is_measured = !col::is_still_open && (minds_memory ? col::listed_gpus > 0 : !use.reason);
+        const std::string has_units = is_gpu_ ? "it had GPUs" : "it had cores";
+        allocated_s_ = sum(use.units * counted_s());
+        where(scope().length_test(counted_s()));
+        if (!section().flag("report_excluded_users")) where(scope().user_test());
+        if (is_gpu_) where(that(has_units, col::gpus > 0 || !is_known(col::gpus) || col::has_gpu_share));
+        where(that(has_units, use.units > 0 || is_measured));
+        needs(unless(is_measured, use.reason));
+        if (section().flag("skip_idle_jobs")) where(that("it was not wholly idle (skip_idle_jobs)", use.whole_used_ms > 0));
+        where(at_most("percent of GPU memory used", col::gpu_memory_permille / 10, limit("gpu_mem_eff_pct")));
+        counts_in_group();
+        measured_ = declare_sums(use);
+        interactive_ = sum(col::is_interactive);
+        partitions_ = names(col::partition);
+
+        const Expr is_doubtful = context().trust_multi_gpu_peaks ? 0 : use.is_multi_gpu_peak;
+        branch([&] {
+            where(that("no mail may rest on it", is_doubtful));
+            doubtful_ = declare_sums(use);
+        });
+        if (!needs_letters()) return;
+        branch([&] {
+            where(that("mail may rest on it", !is_doubtful));
+            mailed_partitions_ = names(col::partition);
+            most_unused_ = top(1, {use.measured_units * counted_s() * 1000 - use.used_ms});
+        });
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         const Wide pool_s = total_of(groups, allocated_s_);
         finding.table.columns = columns();
         std::int64_t rank = 0;
         std::int64_t hidden = 0;
-        for (const auto* entry : heaviest(groups)) {
-            const Standing standing{entry->first, entry->second, ++rank, std::ssize(groups),
-                                    round_even(ratio(100 * entry->second[allocated_s_], pool_s))};
-            if (!is_among_top(entry->first, rank)) {
-                hidden += section().has("eff_thres_pct") && offends(standing, measured_) ? 1 : 0;
+        const auto is_measured = [&](const Group& user) { return user[measured_.jobs] > 0; };
+        for (const Group& user : ranked(passing(groups, is_measured), measured_.total_s)) {
+            const Standing standing{user, ++rank, std::ssize(groups), round_even(ratio(100 * user[allocated_s_], pool_s))};
+            const Tally tally{user, measured_};
+            const Checks checks = checks_of(user.key());
+            if (!is_among_top(user.key(), rank)) {
+                hidden += section().has("eff_thres_pct") && offends(standing, tally) ? 1 : 0;
                 continue;
             }
-            if (!checks_of(entry->first).that("the user had such hours", standing.user[allocated_s_] != 0)) continue;
-            const bool flagged = offends(standing, measured_, checks_of(entry->first));
-            checks_of(entry->first)
-                .that("eff_thres_pct is set; without it the report only ranks", section().has("eff_thres_pct"));
-            if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, flagged));
-            if (flagged && !scope().excludes(standing.name)) address(standing, finding);
+            if (!checks.that("the user had such hours", user[allocated_s_] != 0)) continue;
+            const bool flagged = offends(standing, tally, checks);
+            checks.that("eff_thres_pct is set; without it the report only ranks", section().has("eff_thres_pct"));
+            if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, tally, flagged));
+            if (flagged && !scope().excludes(user.key())) address(standing, tally.without({user, doubtful_}), finding);
         }
         note_hidden(hidden, finding);
         explain(groups, std::min(rank, round_even(number("num_top_users"))), finding);
@@ -87,62 +80,48 @@ public:
     }
 
 private:
-    // The sums over some of a user's jobs.
+    struct Sums {
+        Sum used_ms, total_s, jobs, cores, bounded_jobs;
+    };
+
+    // Over some of a user's jobs.
     struct Tally {
-        Sum used_ms, total_s, jobs, interactive, cores, bounded_jobs;
-        Partitions partitions;
-        Top most_unused;
+        Wide used_ms, total_s, cores;
+        std::int64_t jobs, bounded_jobs;
+
+        Tally(const Group& user, const Sums& of)
+            : used_ms{user[of.used_ms]}, total_s{user[of.total_s]}, cores{user[of.cores]}, jobs{user.count(of.jobs)}, bounded_jobs{user.count(of.bounded_jobs)} {}
+
+        Tally without(Tally part) const {
+            part.used_ms = used_ms - part.used_ms;
+            part.total_s = total_s - part.total_s;
+            part.cores = cores - part.cores;
+            part.jobs = jobs - part.jobs;
+            part.bounded_jobs = bounded_jobs - part.bounded_jobs;
+            return part;
+        }
+        std::int64_t hours() const { return round_even(ratio(total_s, 3600)); }
+        std::int64_t pct() const { return round_even(ratio(used_ms, 10 * total_s)); }
+        Cell efficiency() const { return {pct(), fmt::format("{}{}", bounded_jobs > 0 ? "<=" : "", pct())}; }
     };
 
     struct Standing {
-        const std::string& name;
         const Group& user;
         std::int64_t rank;
         std::int64_t users;
         std::int64_t proportion_pct;
     };
 
-    Tally declare_tally() {
-        return {declare_sum(), declare_sum(), declare_sum(),        declare_sum(),
-                declare_sum(), declare_sum(), declare_partitions(), declare_top_for_letters(1)};
-    }
-
-    bool is_bound(const TimeUse& use) const { return is_gpu_ && use.source == Source::accounting; }
-
-    [[gnu::always_inline]] void count(const MeasuredJob& job, const TimeUse& use, const Tally& tally,
-                                      GroupFeed user) const {
-        const std::int64_t used_ms = job.counted_ms(use);
-        user.add(tally.used_ms, used_ms);
-        user.add(tally.total_s, Wide{use.units} * job.counted_s());
-        user.add(tally.jobs, 1);
-        if (job.record().is_interactive()) user.add(tally.interactive, 1);
-        user.add(tally.cores, job.record().cores.value_or(0));
-        if (is_bound(use)) user.add(tally.bounded_jobs, 1);
-        user.add(tally.partitions, job);
-        user.offer(tally.most_unused, use.units * job.counted_s() * 1000 - used_ms, job);
-    }
-
-    std::vector<const GroupEntry*> heaviest(const Groups& groups) const {
-        return ranked(
-            groups, [&](const Group& user) { return user[measured_.jobs] > 0; }, measured_.total_s);
-    }
-
-    static std::int64_t hours(const Group& user, const Tally& tally) {
-        return round_even(ratio(user[tally.total_s], 3600));
-    }
-
-    static Cell efficiency(const Group& user, const Tally& tally) {
-        const std::int64_t pct = round_even(ratio(user[tally.used_ms], 10 * user[tally.total_s]));
-        return {pct, fmt::format("{}{}", user[tally.bounded_jobs] > 0 ? "<=" : "", pct)};
+    Sums declare_sums(const ResourceUse& use) {
+        return {sum(use.used_ms), sum(use.measured_units * counted_s()), sum(1), sum(col::cores), sum(use.is_bound)};
     }
 
     // On the rounded figures, so that the table shows why. A threshold that is not set does not apply.
     bool offends(const Standing& standing, const Tally& tally, Checks checks = Checks{}) const {
-        const auto pct = static_cast<double>(std::get<std::int64_t>(efficiency(standing.user, tally).value));
-        const auto user_hours = static_cast<double>(hours(standing.user, tally));
+        const double user_hours = real_of(tally.hours());
         const auto least_hours = section().number("absolute_thres_hours");
-        return standing.user[tally.jobs] > 0 &&
-               checks.at_most("efficiency", pct, "eff_thres_pct", section().number("eff_thres_pct")) &&
+        return tally.jobs > 0 &&
+               checks.at_most("efficiency", real_of(tally.pct()), "eff_thres_pct", section().number("eff_thres_pct")) &&
                checks.at_least("percent of all hours", real_of(standing.proportion_pct), "proportion_thres_pct",
                                section().number("proportion_thres_pct")) &&
                (is_older_ ? checks.above("hours", user_hours, "absolute_thres_hours", least_hours)
@@ -169,45 +148,44 @@ private:
                 {"emails", "Emails"}};
     }
 
-    std::vector<Cell> row(const Standing& standing, bool flagged) const {
+    std::vector<Cell> row(const Standing& standing, const Tally& tally, bool flagged) const {
         const Group& user = standing.user;
         const bool has_threshold = section().has("eff_thres_pct");
         return {{standing.rank},
-                {standing.name},
+                {standing.user.key()},
                 section().has("cluster") ? Cell{section().text("cluster")} : Cell{{}, "all"},
-                {join(user[measured_.partitions], ",")},
-                {hours(user, measured_)},
+                {join(user[partitions_], ",")},
+                {tally.hours()},
                 {standing.proportion_pct},
-                efficiency(user, measured_),
-                {user[measured_.bounded_jobs] > 0},
-                {static_cast<std::int64_t>(user[measured_.jobs])},
-                {static_cast<std::int64_t>(user[measured_.interactive])},
-                {round_to(ratio(user[measured_.cores], user[measured_.jobs]), 1)},
-                {round_to(ratio(user[measured_.total_s], user[allocated_s_]), 2)},
+                tally.efficiency(),
+                {tally.bounded_jobs > 0},
+                {tally.jobs},
+                {user.count(interactive_)},
+                {round_to(ratio(tally.cores, tally.jobs), 1)},
+                {round_to(ratio(tally.total_s, user[allocated_s_]), 2)},
                 {flagged && has_threshold},
                 {}};
     }
 
-    void address(const Standing& standing, Finding& finding) const {
+    void address(const Standing& standing, const Tally& tally, Finding& finding) const {
         if (!section().has("eff_thres_pct")) return;
-        const Tally& tally = context().trust_multi_gpu_peaks ? measured_ : certain_;
         if (offends(standing, tally)) {
             if (needs_letters()) finding.letters.push_back(letter(standing, tally));
         } else {
             finding.notes.push_back(
                 fmt::format("{} is not mailed: that would rest on peaks of jobs with several GPUs "
                             "(see trust-multi-gpu-peaks).",
-                            standing.name));
+                            standing.user.key()));
         }
     }
 
     Letter letter(const Standing& standing, const Tally& tally) const {
         using enum Column::Kind;
         const Group& user = standing.user;
-        const std::string partitions = join(user[tally.partitions], ",");
+        const std::string partitions = join(user[mailed_partitions_], ",");
         const std::string rank = fmt::format("{}/{}", standing.rank, standing.users);
-        const Cell pct = efficiency(user, tally);
-        const auto jobs = static_cast<std::int64_t>(user[tally.jobs]);
+        const Cell pct = tally.efficiency();
+        const KeptJob& worst = user[most_unused_].front();
         Table table{{{"", "User"},
                      {"", "Partition(s)"},
                      {"", "Jobs", integer},
@@ -215,32 +193,32 @@ private:
                      {"", unit_ + "-Rank"},
                      {"", "Efficiency"},
                      {"", "AvgCores", is_gpu_ ? hidden : text}},
-                    {{{standing.name},
+                    {{{standing.user.key()},
                       {partitions},
-                      {jobs},
-                      {hours(user, tally)},
+                      {tally.jobs},
+                      {tally.hours()},
                       {rank},
                       {pct.shown + "%"},
-                      {short_decimal(ratio(user[tally.cores], jobs))}}}};
+                      {short_decimal(ratio(tally.cores, tally.jobs))}}}};
 
-        Letter letter = letter_to(standing.name, partitions, table);
+        Letter letter = letter_to(standing.user.key(), partitions, table);
         letter.tags["EFFICIENCY"] = pct.shown + "%";
         letter.tags["TARGET"] = section().text("eff_target_pct") + "%";
         letter.tags["RANK"] = rank_phrase(standing.rank);
-        letter.tags["JOBID"] = user[tally.most_unused].front().id;
+        letter.tags["JOBID"] = worst.id;
         letter.tags["JOBSTATS"] = command_tag("jobstats", letter.tags["JOBID"]);
-        letter.tags["SBATCH-FIT"] = fit_tag(user[tally.most_unused].front(), fit_of(user[tally.most_unused].front()));
-        letter.wasted_hours = ratio(1000 * user[tally.total_s] - user[tally.used_ms], 3'600'000);
-        if (memory_limit_pct_) letter.tags["GPU-MEM-PCT"] = section().text("gpu_mem_eff_pct");
+        letter.tags["SBATCH-FIT"] = fit_tag(worst, fit_of(worst));
+        letter.wasted_hours = ratio(1000 * tally.total_s - tally.used_ms, 3'600'000);
+        copy_keys(letter, {{"GPU-MEM-PCT", "gpu_mem_eff_pct"}});
         letter.log_rows = {{{"Partition(s)", partitions},
-                            {unit_ + "-Hours", fmt::to_string(hours(user, tally))},
+                            {unit_ + "-Hours", fmt::to_string(tally.hours())},
                             {unit_ + "-Rank", rank},
                             {"Efficiency", text_of({pct.value})},
-                            {"Jobs", fmt::to_string(jobs)}}};
+                            {"Jobs", fmt::to_string(tally.jobs)}}};
         return letter;
     }
 
-    void explain(const Groups& groups, std::int64_t users, Finding& finding) const {
+    void explain(const GroupList& groups, std::int64_t users, Finding& finding) const {
         if (total_of(groups, measured_.bounded_jobs) > 0) {
             finding.notes.emplace_back(upper_bound_note);
         }
@@ -250,13 +228,10 @@ private:
     bool is_gpu_;
     bool is_older_;
     std::string unit_ = is_gpu_ ? "GPU" : "CPU";
-    bool skip_idle_ = section().flag("skip_idle_jobs");
-    bool report_excluded_ = section().flag("report_excluded_users");
-    std::optional<double> memory_limit_pct_ = section().number("gpu_mem_eff_pct");
-
-    Sum allocated_s_ = declare_sum();
-    Tally measured_ = declare_tally();
-    Tally certain_ = is_gpu_ ? declare_tally() : measured_;  // those that mail may rest on
+    Sum allocated_s_, interactive_;
+    Sums measured_, doubtful_;
+    NameSet partitions_, mailed_partitions_;
+    Top most_unused_;
 };
 
 template <Resource resource, Edition edition>
@@ -285,7 +260,8 @@ AlertKind kind() {
                                {"report_excluded_users", flag, by_default}},
                    .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
                    .waste_unit = resource == Resource::gpu ? "GPU-hours" : "CPU-hours",
-                   .make = make_alert<LowEfficiency, resource, edition>};
+                   .tags = {{"EFFICIENCY,TARGET,RANK,JOBID,JOBSTATS,SBATCH-FIT"}, {"GPU-MEM-PCT", "gpu_mem_eff_pct"}},
+.make = make_alert<LowEfficiency, resource, edition>};
     if (resource == Resource::gpu) kind.options.push_back({"gpu_mem_eff_pct", number});
     return kind;
 }

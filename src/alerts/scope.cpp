@@ -30,34 +30,44 @@ Scope::Scope(const Section& section)
     if (!for_each_host(join(nodes, ","), [&](std::string_view name) { nodes_.emplace(name); })) nodes_ = set_of(nodes);
 }
 
-bool Scope::covers_queue(const Job& job, Checks checks) const {
-    const auto named = [&](std::string_view what, std::string_view name, std::string_view rest) {
-        return checks.is_traced() ? fmt::format("its {} {} {}", what, name, rest) : "";
-    };
-    return (cluster_.empty() ||
-            checks.that(named("cluster", job.cluster, "is the section's cluster"), job.cluster == cluster_)) &&
-           (partitions_.empty() || checks.that(named("partition", job.partition, "is in partitions"),
-                                               is_listed(partitions_, job.partition))) &&
-           checks.that(named("partition", job.partition, "is not in excluded_partitions"),
-                       !excluded_partitions_.contains(job.partition)) &&
-           checks.that(named("QOS", job.qos, "is not in excluded_qos"), !excluded_qos_.contains(job.qos));
+std::vector<Test> Scope::place_tests() const {
+    std::vector<Test> tests;
+    if (!cluster_.empty())
+        tests.push_back(name_is(col::cluster, "its cluster {} is the section's cluster", is_named(col::cluster, cluster_)));
+    if (!partitions_.empty())
+        tests.push_back(name_is(col::partition, "its partition {} is in partitions", is_in(col::partition, set_of(partitions_))));
+    tests.push_back(name_is(col::partition, "its partition {} is not in excluded_partitions", !is_in(col::partition, excluded_partitions_)));
+    tests.push_back(name_is(col::qos, "its QOS {} is not in excluded_qos", !is_in(col::qos, excluded_qos_)));
+    if (nodes_.empty()) return tests;
+    tests.push_back(that("all its nodes are in nodelist", of_record([nodes = nodes_](const MeasuredJob& job) {
+        return job.ran_only_on([&](std::string_view node) { return nodes.contains(node); });
+    })));
+    return tests;
 }
 
-void Scope::trace_length(const MeasuredJob& job) const {
-    if (min_run_s_ > 0)
-        job.checks().at_least("minutes run", static_cast<double>(job.counted_s()) / 60, "min_run_time",
-                              min_run_s_ / 60);
+Test Scope::length_test(const Expr& counted_s) const {
+    const Limit minutes{"min_run_time", min_run_s_ > 0 ? std::optional{min_run_s_ / 60} : std::nullopt};
+    return {"minutes run", counted_s >= min_run_s_, counted_s / 60, ">=", minutes};
+}
+
+Test Scope::user_test() const {
+    return that("its user is not in excluded_users", !is_in(col::user, excluded_users_));
+}
+
+Test Scope::ending_test() const {
+    return that("it has ended, or include_running_jobs is set", includes_running_ ? Expr{1} : !col::is_still_open);
+}
+
+bool Scope::covers(const Job& job) const {
+    bool has_nodes = true;
+    if (!nodes_.empty() && !for_each_host(job.node_list, [&](std::string_view node) { has_nodes &= nodes_.contains(node); })) return false;
+    return has_nodes && (cluster_.empty() || job.cluster == cluster_) && (partitions_.empty() || is_listed(partitions_, job.partition)) &&
+           !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
 }
 
 bool Scope::covers_node(std::string_view key) const {
     const auto is_it = [&](const std::string& node) { return node_key(node) == key; };
     return nodes_.empty() || nodes_.contains(key) || std::any_of(nodes_.begin(), nodes_.end(), is_it);
-}
-
-bool Scope::covers_nodes(const MeasuredJob& job) const {
-    return nodes_.empty() ||
-           job.checks().that("all its nodes are in nodelist",
-                             job.ran_only_on([&](std::string_view node) { return nodes_.contains(node); }));
 }
 
 std::vector<Field> Scope::needed_fields() const {

@@ -1,13 +1,11 @@
 // Users and accounts by the hours that they held and did not use, and what those cost. For cloud partitions, also what
 // preemption and nodes that wait to be suspended cost.
 #include <map>
+#include <numeric>
 #include <set>
 
-#include <numeric>
-#include "alerts/demand.hpp"
 #include "alerts/kind.hpp"
 #include "alerts/prices.hpp"
-#include "model/host_list.hpp"
 #include "model/quantities.hpp"
 
 namespace sluice {
@@ -15,8 +13,8 @@ namespace {
 
 using enum Column::Kind;
 
-// A group is a user's jobs under one account in one partition, or else, without a user, one node of a partition.
-enum KeyPart : std::uint8_t { user_part, account_part, partition_part, node_part };
+// A group is a user's jobs under one account in one partition, or else one node of a partition, with a longer key.
+enum KeyPart : std::uint8_t { user_part, account_part, partition_part };
 
 Cell money_cell(std::optional<double> amount) {
     return amount ? Cell{round_to(*amount, 2), fmt::format("{:.2f}", round_to(*amount, 2))} : Cell{};
@@ -26,8 +24,10 @@ void add_known(std::optional<double>& sum, std::optional<double> amount) {
     if (amount) sum = sum.value_or(0) + *amount;
 }
 
-// After each busy spell a node stays up for `suspend_s`, or until its next job. Both lists are sorted.
-double idle_seconds(const std::vector<double>& starts, const std::vector<double>& ends, double suspend_s) {
+// After each busy spell a node stays up for `suspend_s`, or until its next job.
+double idle_seconds(std::vector<double> starts, std::vector<double> ends, double suspend_s) {
+    std::sort(starts.begin(), starts.end());
+    std::sort(ends.begin(), ends.end());
     double idle_s = 0;
     for (std::size_t i = 0; i < ends.size(); ++i)
         idle_s += i + 1 < starts.size() ? std::clamp(starts[i + 1] - ends[i], 0.0, suspend_s) : suspend_s;
@@ -36,48 +36,41 @@ double idle_seconds(const std::vector<double>& starts, const std::vector<double>
 
 class WasteSummary final : public Alert {
 public:
-    explicit WasteSummary(const AlertSetup& setup) : Alert{setup} {
+    explicit WasteSummary(const AlertSetup& setup) : Alert{setup, {col::user, col::account, col::partition}} {
         for (const auto& [cheap, full] : on_demand_) {
             if (!prices_.cost_of({}, cheap) || !prices_.cost_of({}, full))
                 fail_usage("{} needs prices for both {} and {}", section().place("on_demand_partitions"), cheap, full);
         }
+        branch([&] { declare_node_sums(); });
+        admit();
+        counts_in_group([](const Job& job) { return std::string{job.user}; });
+        held_s_ = declare_held();
+        declare_use();
+        joules_ = sum(terms().counted(col::gpu_energy_joules));
+        branch([&] {
+            // Its work is gone unless it wrote checkpoints, through no choice of its user's.
+            where(that("it was interrupted", is_in(col::state, {"PREEMPTED", "NODE_FAIL", "REQUEUED"})));
+            lost_s_ = declare_held();
+        });
     }
 
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!suspend_s_.is_empty() && record.start && suspend_s_[record.partition]) add_to_nodes(record, fold);
-        if (!scope().admits(job)) return;
-        const GroupFeed group = fold.of({record.user, record.account, record.partition});
-        job.checks().counts_in(record.user);
-        const std::array<Wide, 3> held_s{Wide{record.cores.value_or(0)} * job.counted_s(),
-                                         Wide{job.gpus().value_or(0)} * job.counted_s(),
-                                         Wide{job.memory_bytes().value_or(0) / mebibyte} * job.counted_s()};
-        for (std::size_t i = 0; i < held_s.size(); ++i) {
-            group.add(held_ms_[i], 1000 * held_s[i]);
-            if (was_interrupted(record)) group.add(lost_ms_[i], 1000 * held_s[i]);
-        }
-        if (!add_unused(job, group)) count_as_unmeasured(job, job.main_reason(), fold);
-        if (job.telemetry() && job.telemetry()->gpu_energy_joules)
-            group.add(joules_, job.counted_share(*job.telemetry()->gpu_energy_joules));
-    }
-
-    std::vector<const GroupEntry*> finalists(const Groups& groups) const override {
+    GroupList finalists(const GroupList& groups) const override {
         return passing(groups, [&](const Group& group) { return group[node_jobs_] > 0; });
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         Finding by_account = finding;
         Finding of_cloud = finding;
         const Ranking users = rank(groups, user_part);
         finding.title += " by User";
-        finding.table = table(top_of(users), {"user", "User"});
+        finding.table = table(worst_of(users), {"user", "User"});
         finding.table.columns.push_back({"emails", "Emails"});
         for (auto& row : finding.table.rows) row.emplace_back();
         finding.notes.emplace_back(
             "Only measured hours can be unused. Where GPU use is known only from its peak, more may be.");
         note_unknown_partitions(groups, finding);
         by_account.title += " by Account";
-        by_account.table = table(top_of(rank(groups, account_part)), {"account", "Account"});
+        by_account.table = table(worst_of(rank(groups, account_part)), {"account", "Account"});
         finding.further.push_back(by_account);
         of_cloud.title += " of Cloud Partitions";
         of_cloud.table = cloud_table(groups);
@@ -103,72 +96,79 @@ private:
         }
     };
     using Ranking = std::vector<std::pair<std::string, Waste>>;
-    using Sums = std::array<Sum, 3>;  // of cores, GPUs and MiB, each times milliseconds
+    using Sums = std::array<Sum, 3>;  // of cores, GPUs and MiB
 
-    Sums declare_sums() { return {declare_sum(), declare_sum(), declare_sum()}; }
-
-    static ResourceHours hours_of(const Group& group, const Sums& sums) {
-        return {ratio(group[sums[0]], 3'600'000), ratio(group[sums[1]], 3'600'000),
-                ratio(group[sums[2]], 3'600'000) / 1024};
+    Sums declare_held() {
+        return {sum(col::cores * counted_s()), sum(col::gpus * counted_s()),
+                sum(rounded_down(col::memory_bytes / mebibyte) * counted_s())};
     }
 
-    // False if it lacks its main measure: GPU use for a GPU job, else CPU use.
-    bool add_unused(const MeasuredJob& job, GroupFeed group) const {
-        const auto add = [&](std::size_t resource, Wide units, Wide used_ms) {
-            group.add(measured_ms_[resource], units * job.counted_s() * 1000);
-            group.add(unused_ms_[resource], units * job.counted_s() * 1000 - used_ms);
+    void declare_use() {
+        const ResourceUse cores = terms().final_use_of(Resource::cpu);
+        const ResourceUse gpus = terms().final_use_of(Resource::gpu);
+        const Expr has_gpu_use = context().trust_multi_gpu_peaks ? Expr{1} : !(gpus.is_bound && gpus.units > 1);
+        const Expr mib_s = !ran_out_of_memory() * 1024 * counted_s();
+        measured_s_ = {sum(cores.measured_units * counted_s()), sum(has_gpu_use * gpus.measured_units * counted_s()),
+                       sum(col::allocated_gib * mib_s)};
+        used_ = {sum(cores.used_ms), sum(has_gpu_use * gpus.used_ms), sum(col::used_gib * mib_s)};
+        count_unmeasured(when(col::gpus, unless(has_gpu_use * gpus.measured_units, col::gpu_reason),
+                              unless(cores.measured_units, col::cpu_reason)));
+    }
+
+    void declare_node_sums() {
+        const auto is_suspended = [this](std::string_view partition) { return suspend_s_[partition].has_value(); };
+        where(that("its nodes are suspended when idle",
+                   suspend_s_.is_empty() ? 0 : matches(col::partition, is_suspended)));
+        spread(over_nodes(), {col::cluster, col::partition, col::partition});
+        node_jobs_ = sum(1);
+        starts_ = samples(part_from());
+        ends_ = samples(part_to());
+    }
+
+    static ResourceHours hours_of(const Group& group, const Sums& seconds) {
+        return {ratio(group[seconds[0]], hour_s), ratio(group[seconds[1]], hour_s),
+                ratio(group[seconds[2]], hour_s) / 1024};
+    }
+
+    ResourceHours unused_hours_of(const Group& group) const {
+        const auto of_time = [&](std::size_t i) {
+            return ratio(1000 * group[measured_s_[i]] - group[used_[i]], 3'600'000);
         };
-        const ResourceUse cpu = ResourceUse::of(job, false);
-        ResourceUse gpu = ResourceUse::of(job, true);
-        if (gpu.is_bound && gpu.units > 1 && !context().trust_multi_gpu_peaks) gpu = {gpu.units};
-        add(0, cpu.measured_units, cpu.used_ms);
-        add(1, gpu.measured_units, gpu.used_ms);
-        if (const MemoryShare* memory = job.memory_share(); memory && !ran_out_of_memory(job))
-            add(2, Wide{memory->allocated_gib} * 1024, Wide{memory->used_gib} * 1024 * 1000 * job.counted_s());
-        return (gpu.units > 0 ? gpu : cpu).measured_units > 0;
-    }
-
-    void add_to_nodes(const Job& job, Fold& fold) const {
-        for_each_host(job.node_list, [&](std::string_view node) {
-            const GroupFeed group = fold.of_any({"", job.cluster, job.partition, node});
-            group.add(node_jobs_, 1);
-            group.add(starts_, real_of(job.start));
-            group.add(ends_, real_of(job.run_end()));
-        });
+        return {of_time(0), of_time(1), ratio(group[measured_s_[2]] - group[used_[2]], hour_s) / 1024};
     }
 
     // A slip in a name would otherwise give the price of "*" in silence.
-    void note_unknown_partitions(const Groups& groups, Finding& finding) const {
-        std::set<std::string> names;
+    void note_unknown_partitions(const GroupList& groups, Finding& finding) const {
+        std::set<std::string> named;
         for (const char* key : {"core_hour_prices", "gpu_hour_prices", "gb_hour_prices", "node_hour_prices",
                                 "suspend_time", "on_demand_partitions"}) {
-            for (const auto& [partition, value] : section().map(key)) names.insert(partition);
+            for (const auto& [partition, value] : section().map(key)) named.insert(partition);
         }
-        for (const auto& [cheap, full] : on_demand_) names.insert(full);
-        names.erase("*");
-        for (const auto& [key, group] : groups) names.erase(std::string{key_part(key, partition_part)});
-        if (!names.empty())
+        for (const auto& [cheap, full] : on_demand_) named.insert(full);
+        named.erase("*");
+        for (const Group& group : groups) named.erase(std::string{group.key(partition_part)});
+        if (!named.empty())
             finding.notes.push_back(
-                fmt::format("No job ran in {}, which the section names; check the spelling.", join(names, " or ")));
+                fmt::format("No job ran in {}, which the section names; check the spelling.", join(named, " or ")));
     }
 
     // By cost, then by unused GPU-hours, then by unused CPU-hours.
-    Ranking rank(const Groups& groups, KeyPart part) const {
+    Ranking rank(const GroupList& groups, KeyPart part) const {
         std::map<std::string, Waste> by_name;
-        for (const auto& [key, group] : groups) {
+        for (const Group& group : groups) {
             if (group[node_jobs_] > 0) continue;
-            Waste& waste = by_name[std::string{key_part(key, part)}];
-            const ResourceHours unused = hours_of(group, unused_ms_);
-            const ResourceHours held = hours_of(group, held_ms_);
-            const ResourceHours measured = hours_of(group, measured_ms_);
+            Waste& waste = by_name[std::string{group.key(part)}];
+            const ResourceHours unused = unused_hours_of(group);
+            const ResourceHours held = hours_of(group, held_s_);
+            const ResourceHours measured = hours_of(group, measured_s_);
             for (std::size_t i = 0; i < unused.size(); ++i) {
                 waste.unused[i] += unused[i];
                 waste.held[i] += held[i];
                 waste.measured[i] += measured[i];
             }
-            add_known(waste.cost, prices_.cost_of(unused, key_part(key, partition_part)));
+            add_known(waste.cost, prices_.cost_of(unused, group.key(partition_part)));
             waste.kwh += ratio(group[joules_], 3'600'000);
-            waste.partitions.emplace(key_part(key, partition_part));
+            waste.partitions.emplace(group.key(partition_part));
         }
         Ranking ranking{by_name.begin(), by_name.end()};
         const auto standing = [](const Waste& waste) {
@@ -184,8 +184,8 @@ private:
     }
 
     // Without prices, GPUs and CPUs cannot be weighed against each other, so the worst of each take turns.
-    Ranking top_of(Ranking ranking) const {
-        const std::size_t limit = std::min(ranking.size(), count_of_key("num_top_users"));
+    Ranking worst_of(Ranking ranking) const {
+        const std::size_t most = std::min(ranking.size(), count_of_key("num_top_users"));
         std::vector<std::size_t> by_cpu(ranking.size());
         std::iota(by_cpu.begin(), by_cpu.end(), std::size_t{0});
         if (!prices_.has_any()) {
@@ -194,11 +194,11 @@ private:
             });
         }
         std::set<std::size_t> chosen;
-        for (std::size_t turn = 0; chosen.size() < limit; ++turn)
+        for (std::size_t turn = 0; chosen.size() < most; ++turn)
             chosen.insert(turn % 2 == 0 ? turn / 2 : by_cpu[turn / 2]);
-        Ranking top;
-        for (const std::size_t place : chosen) top.push_back(std::move(ranking[place]));
-        return top;
+        Ranking worst;
+        for (const std::size_t place : chosen) worst.push_back(std::move(ranking[place]));
+        return worst;
     }
 
     Table table(const Ranking& ranking, const Column& name) const {
@@ -227,13 +227,13 @@ private:
         return table;
     }
 
-    Table cloud_table(const Groups& groups) const {
+    Table cloud_table(const GroupList& groups) const {
         struct Bill {
             std::optional<double> paid, lost, on_demand, idle_hours;
         };
         std::map<std::string, Bill> bills;
-        for (const auto& [key, group] : groups) {
-            const std::string partition{key_part(key, partition_part)};
+        for (const Group& group : groups) {
+            const std::string partition{group.key(partition_part)};
             if (group[node_jobs_] > 0) {
                 add_known(bills[partition].idle_hours,
                           idle_seconds(group[starts_], group[ends_], suspend_s_[partition].value_or(0)) / hour_s);
@@ -242,9 +242,9 @@ private:
                 const auto at_full_price = [&](const Sums& sums) {
                     return prices_.cost_of(hours_of(group, sums), full->second).value_or(0);
                 };
-                add_known(bill.paid, prices_.cost_of(hours_of(group, held_ms_), partition));
-                add_known(bill.lost, prices_.cost_of(hours_of(group, lost_ms_), partition));
-                add_known(bill.on_demand, at_full_price(held_ms_) - at_full_price(lost_ms_));
+                add_known(bill.paid, prices_.cost_of(hours_of(group, held_s_), partition));
+                add_known(bill.lost, prices_.cost_of(hours_of(group, lost_s_), partition));
+                add_known(bill.on_demand, at_full_price(held_s_) - at_full_price(lost_s_));
             }
         }
         Table table{{{"partition", "Partition"},
@@ -292,14 +292,10 @@ private:
     ByPartition node_prices_{section(), "node_hour_prices"};
     ByPartition suspend_s_{section(), "suspend_time"};
     std::map<std::string, std::string, std::less<>> on_demand_ = section().map("on_demand_partitions");
-    Sums held_ms_ = declare_sums();
-    Sums unused_ms_ = declare_sums();
-    Sums lost_ms_ = declare_sums();
-    Sums measured_ms_ = declare_sums();
-    Sum joules_ = declare_sum();
-    Sum node_jobs_ = declare_sum();
-    Samples starts_ = declare_samples();
-    Samples ends_ = declare_samples();
+    Sums held_s_, lost_s_, measured_s_;
+    Sums used_;  // milliseconds of cores and GPUs, and MiB-seconds
+    Sum joules_, node_jobs_;
+    Samples starts_, ends_;
 };
 
 }  // namespace
@@ -325,6 +321,8 @@ AlertKind waste_summary() {
             .is_from_jds = false,
             .needs_energy = true,
             .waste_unit = "CPU-hours",
+            .tags = {{"COST"}},
+            .is_site_wide = true,
             .make = make_alert<WasteSummary>};
 }
 

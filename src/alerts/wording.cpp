@@ -92,11 +92,6 @@ Cell name_cell(std::string_view name) {
     return name.empty() ? Cell{} : Cell{std::string{name}};
 }
 
-Figures gpu_figures(const MeasuredJob& job, const TimeUse& use) {
-    return {round_to(ratio(use.used_ms, Wide{10} * use.units * *job.record().elapsed_s), 1),
-            use.source == Source::accounting ? 1.0 : 0.0};
-}
-
 bool has_gpu_bound(const KeptJob& job) {
     return job.figures[1] != 0;
 }

@@ -55,7 +55,6 @@ JobColumn gpu_bound();
 JobColumn fixed(std::string key, std::string header, Cell cell);
 }  // namespace job_column
 
-Figures gpu_figures(const MeasuredJob& job, const TimeUse& use);
 bool has_gpu_bound(const KeptJob& job);
 
 Table table_of(const std::vector<KeptJob>& jobs, const std::vector<JobColumn>& columns);

@@ -95,7 +95,7 @@ Format format_named(const std::string& name) {
 
 // Cancelling rests on what was running at the time, which history does not keep.
 bool is_studied(const AlertKind& kind, Task task) {
-    return !kind.is_overview() && (task == Task::explain || !kind.cancels());
+    return !kind.is_overview() && (task == Task::explain || !kind.cancels);
 }
 
 void check(const CommandLine& line) {
@@ -117,7 +117,7 @@ void check(const CommandLine& line) {
         fail_usage("--trend-period and --trend-by need --usage-trend");
     }
     const bool cancels =
-        !line.alerts.empty() && line.alerts.front()->cancels() && line.email && !line.dry_run && !line.check;
+        std::any_of(line.alerts.begin(), line.alerts.end(), [](const AlertKind* kind) { return kind->cancels; }) && line.email && !line.dry_run && !line.check;
     if (cancels && (!line.inputs.empty() || !line.now.empty())) {
         fail_usage(
             "--cancel-zero-gpu-jobs --email acts only on what sacct says now; leave out --input and --now, or add "

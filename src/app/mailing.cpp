@@ -31,7 +31,7 @@ void require(const Section& site, std::string_view flag, std::vector<std::string
 
 std::vector<std::string> keys_lacking_to_mail(const AlertSection& order) {
     std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
-    if (order.kind().cancels()) {
+    if (order.kind().cancels) {
         for (const Stage stage : stages_in(CancelRules{order.section}))
             missing.push_back(template_key(order.section, stage));
     } else {
@@ -103,7 +103,7 @@ void Mailing::prepare_section(const AlertSection& order) {
     const Section& section = order.section;
     const bool mails = can_mail(order);
     if (mails) prepare_mailer();
-    if (order.kind().cancels()) {
+    if (order.kind().cancels) {
         for (const std::string& warning : CancelRules{section}.warnings) log_.warning(warning);
         cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*mailer_ : nullptr);
     } else if (mails) {
@@ -127,7 +127,7 @@ void Mailing::prepare_report() {
 // The section does not tell by itself: without a configuration, none has a name.
 Canceller* Mailing::canceller_of(const Finding& finding) {
     const auto found = cancellers_.find(finding.section);
-    return found != cancellers_.end() && kind_of(finding.alert).cancels() ? &found->second : nullptr;
+    return found != cancellers_.end() && kind_of(finding.alert).cancels ? &found->second : nullptr;
 }
 
 // The run has read only the sections of the alerts that it names, and of those only the enabled ones.
@@ -167,7 +167,7 @@ void Mailing::act_on(std::vector<Finding>& findings) {
 void Mailing::refuse_private_view(std::vector<Finding>& findings) {
     if (!mailer_) return act_on(findings);
     failures_.emplace_back(
-        "no user is mailed and no job is cancelled, since sacct shows this user only their own jobs; run sluice as a "
+        "no user is mailed and no job is cancelled, since sacct showed its caller only their own jobs; run sluice as a "
         "Slurm operator");
     for (Finding& finding : findings) {
         if (canceller_of(finding)) finding.why_empty = "it was refused";

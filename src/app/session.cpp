@@ -46,7 +46,10 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
 
 ExitStatus Session::report_findings() {
     const Request& request = setup_.request;
-    if (line_.dump_files) write_debug_files([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, setup_.now);
+    if (line_.dump_files) {
+        write_debug_files([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, setup_.now,
+                          setup_.request.spec.context.counted_from());
+    }
     ReportContext context{request.spec.selection.window, request.spec.zone(), setup_.site.flag("show-empty-reports")};
     if (line_.format == Format::html) {
         context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};

@@ -21,7 +21,7 @@ constexpr std::int64_t max_epoch_s = std::int64_t{1} << 40;
 void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setup& setup, Log& log) {
     if (kind.is_overview()) return setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
     const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
-    if (sections.empty() && is_named && kind.is_site_wide()) {
+    if (sections.empty() && is_named && kind.is_site_wide) {
         setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
     } else if (sections.empty() && is_named) {
         log.warning(fmt::format("{} has no section such as {}-1, so --{} does nothing", setup.site.file(),
@@ -77,7 +77,6 @@ Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& z
     Selection selection;
     selection.window = choose_window(line, zone, setup.now, setup.request.spec.context.days,
                                      line.inputs.empty() && !setup.request.lacks_accounting);
-    selection.strict_start = line.strict_start;
     selection.clusters = comma_list(line.clusters);
     if (is_listed(selection.clusters, "all")) selection.clusters.clear();
     selection.partitions = comma_list(line.partitions);
@@ -188,7 +187,9 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.telemetry_settings.fails_on_bad_logs = line.fail_on_bad_records;
     request.spec.context = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
                             request.spec.telemetry_settings.max_gap_s, zone};
-    request.spec.context.needs_letters = line.email || line.task == Task::explain || line.task == Task::replay;
+    request.spec.context.strict_start = line.strict_start;
+    request.spec.context.is_study = line.task == Task::explain || line.task == Task::replay;
+    request.spec.context.needs_letters = line.email || request.spec.context.is_study;
     request.spec.context.threads = configured_threads(setup.site, request.spec.alerts);
     request.spec.explained_ids = line.job_ids;
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
@@ -256,7 +257,7 @@ std::vector<std::string> section_stems() {
 
 void require_keys(const AlertSection& order) {
     std::vector<std::string_view> required{"cluster", "partitions"};
-    if (order.kind().watches_gpus || order.kind().is_site_wide()) required.clear();
+    if (order.kind().watches_gpus || order.kind().is_site_wide) required.clear();
     for (const Option& option : order.kind().options) {
         if (option.is_required) required.push_back(option.key);
     }

@@ -3,205 +3,240 @@
 #include <fmt/format.h>
 
 #include "engine/explain.hpp"
-#include "store/schema.hpp"
 
 namespace sluice {
 namespace {
 
-constexpr std::size_t most_places = 50;
+std::vector<std::unique_ptr<Alert>> make_alerts(const RunSpec& spec) {
+    std::vector<std::unique_ptr<Alert>> alerts;
+    alerts.reserve(spec.alerts.size());
+    for (const AlertSection& section : spec.alerts) alerts.push_back(section.make(spec.context));
+    return alerts;
+}
+
+std::vector<Col> columns_to_list(const RunSpec& spec) {
+    std::vector<Col> columns = columns_for(ColumnSpec::listed);
+    if (spec.task == Task::jobs) {
+        columns.push_back(col::cpu_reason);
+    } else {
+        std::erase_if(columns, [](Col column) { return spec_of(column).origin == ColumnSpec::Origin::measure; });
+        columns.insert(columns.end(), {col::eligible, col::alloc_tres, col::admin_comment});
+    }
+    return columns;
+}
+
+// Of the values that are known.
+std::optional<ValueRange> known_range(Batch& batch, Col column) {
+    if (const auto range = batch.range_of(column); range && range->least != unknown_value) return range;
+    ValueRange range{std::numeric_limits<std::int64_t>::max(), unknown_value};
+    for (const std::int64_t value : std::span{batch.values(column, batch.all_rows()), batch.size()}) {
+        if (value != unknown_value) range = {std::min(range.least, value), std::max(range.most, value)};
+    }
+    return range.most == unknown_value ? std::nullopt : std::optional{range};
+}
 
 }  // namespace
 
-void JobTotals::merge(JobTotals&& other) {
-    jobs += other.jobs;
-    in_window += other.in_window;
-    selected += other.selected;
-    unmeasured.merge(other.unmeasured);
-    for (std::size_t i = 0; i < sections.size(); ++i) {
-        sections[i].jobs += other.sections.at(i).jobs;
-        sections[i].users.merge(other.sections[i].users);
-        sections[i].unmeasured.merge(other.sections[i].unmeasured);
-    }
-    array_requests.merge(std::move(other.array_requests));
-    doubted.merge(other.doubted);
-    nameless += other.nameless;
-    keep_min(earliest, other.earliest);
-    keep_max(latest, other.latest);
-    damaged_summaries.merge(other.damaged_summaries);
-    places.merge(other.places);
+Analysis::Analysis(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings,
+                   std::optional<SectionSet> folded)
+    : spec_{spec},
+      folded_{std::move(folded)},
+      external_{external},
+      reader_{reader},
+      context_{spec, external, reader, readings},
+      tests_{spec},
+      may_be_explained_{may_be_asked_for(spec.explained_ids)},
+      alerts_{make_alerts(spec)},
+      listed_columns_{columns_to_list(spec)},
+      batch_{declared_columns(), context_} {
+    folds_.reserve(alerts_.size());
+    for (const auto& alert : alerts_) folds_.emplace_back(alert->query());
+    // All new names get their codes first, since one of them may itself be renamed.
+    Dictionary& partitions = batch_.names(col::partition);
+    std::map<std::string_view, std::int64_t> codes;
+    for (const auto& [old_name, name] : spec.selection.partition_renamings) codes[old_name] = partitions.code_of(name);
+    for (const auto& [old_name, code] : codes) partitions.rename(old_name, code);
 }
 
-void JobTotals::add_span(const Segment& segment) {
-    jobs += segment.rows;
-    keep_min(earliest, segment.first_start);
-    keep_max(latest, segment.reach.most);
+ColumnSet Analysis::declared_columns() const {
+    ColumnSet columns;
+    for (const Col column : {col::first_epoch, col::last_epoch, col::cluster, col::partition, col::job_kind})
+        columns.set(column.index);
+    for (const Test* test : tests_.all()) test->condition.add_columns_to(columns);
+    may_be_explained_.add_columns_to(columns);
+    for (const auto& alert : alerts_) columns |= alert->query().columns();
+    return columns;
 }
 
-Analysis::Analysis(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings)
-    : spec_{spec}, external_{external}, reader_{reader}, readings_{readings} {
-    for (const AlertSection& order : spec.alerts) {
-        auto alert = order.make(spec.context);
-        const Shape shape = alert->shape();
-        const bool lists_nodes = alert->scope().lists_nodes();
-        alerts_.push_back({std::move(alert), lists_nodes, Fold{shape, ids_}});
+void Analysis::read(const JobReader::Visit& also) {
+    JobReader::Hooks hooks{.before_text_goes = [this] { flush(); }};
+    hooks.threads = &spec_.context.threads;
+    hooks.has_other_evidence = context_.has_other_evidence();
+    if (!also && external_.stored.empty()) {
+        hooks.take_batch = [this](BatchSource& source) {
+            flush();
+            add(source);
+        };
+    }
+    reader_.hooks = std::move(hooks);
+    reader_.read([&](Job& job, RecordId record_id) {
+        if (also) also(job, record_id);
+        add(job);
+    });
+    flush();
+    reader_.hooks = {};
+}
+
+inline void Analysis::add(const Job& job) {
+    Job& own = buffer_.add(job);
+    if (const StoredSummary* stored = external_.stored_for(own)) own.admin_comment = stored->text;
+    if (buffer_.is_full()) flush();
+}
+
+void Analysis::flush() {
+    if (buffer_.rows() > 0) add(buffer_);
+    buffer_.clear();
+}
+
+void Analysis::add(BatchSource& source) {
+    batch_.reset(source);
+    context_.start_batch();
+    const RowSpan selected = select();
+    if (spec_.task == Task::jobs || spec_.dumps_jobs) list(selected);
+    if (spec_.task != Task::jobs) feed_alerts(selected);
+    if (spec_.task == Task::explain) explain();
+}
+
+// The result lasts until the next call.
+RowSpan Analysis::passing(const Test& test, RowSpan rows) {
+    return {kept_.data(), test.condition.keep_rows({batch_, rows}, kept_.data())};
+}
+
+RowSpan Analysis::select() {
+    // Enough to explain an empty result.
+    constexpr std::int64_t most_jobs_for_places = 10'000;
+    note_span();
+    RowSpan rows = passing(tests_.in_window, batch_.all_rows());
+    if (totals_.selected == 0 && totals_.in_window < most_jobs_for_places) note_places(rows);
+    totals_.in_window += std::ssize(rows);
+    rows = passing(tests_.is_placed, rows);
+    if (tests_.is_sound.condition.bounds(batch_).least != 1) note_doubted(rows);
+    if (spec_.task != Task::jobs) rows = passing(tests_.is_sound, rows);
+    totals_.selected += std::ssize(rows);
+    return rows;
+}
+
+void Analysis::note_span() {
+    totals_.jobs += static_cast<std::int64_t>(batch_.size());
+    if (const auto range = known_range(batch_, col::first_epoch)) keep_min(totals_.earliest, range->least);
+    if (const auto range = known_range(batch_, col::last_epoch)) keep_max(totals_.latest, range->most);
+}
+
+void Analysis::note_places(RowSpan rows) {
+    if (rows.empty()) return;
+    if (Expr{col::cluster}.bounds(batch_).is_constant() && Expr{col::partition}.bounds(batch_).is_constant())
+        rows = rows.first(1);
+    const std::int64_t* clusters = batch_.values(col::cluster, rows);
+    const std::int64_t* partitions = batch_.values(col::partition, rows);
+    has_place_.resize(batch_.names(col::cluster).size());
+    for (const RowIndex row : rows) {
+        std::vector<bool>& has_partition = has_place_[static_cast<std::size_t>(clusters[row])];
+        const auto partition = static_cast<std::size_t>(partitions[row]);
+        if (partition >= has_partition.size()) has_partition.resize(partition + 1);
+        if (has_partition[partition]) continue;
+        has_partition[partition] = true;
+        totals_.places.insert(fmt::format("{}/{}", batch_.name(col::cluster, row), batch_.name(col::partition, row)));
     }
 }
 
-bool Analysis::select(const Job& job, RecordId record_id, Checks checks) {
-    ++totals_.jobs;
-    keep_min(totals_.earliest, job.start ? job.start : job.submit);
-    keep_max(totals_.latest, job.last_seen());
-    if (!checks.that("it is in the window", spec_.selection.in_window(job))) return false;
-    ++totals_.in_window;
-    if (!checks.that("it is in the clusters and partitions of -M and -r", is_placed(job))) {
-        note_misplaced(job);
-        return false;
-    }
-    if (const Unmeasured doubt = job.doubt(); doubt != Unmeasured::none) [[unlikely]] {
-        const UnmeasuredText& text = text_of(doubt);
-        totals_.doubted.add(reader_.file_of(record_id), job.offset,
+void Analysis::note_doubted(RowSpan rows) {
+    const std::int64_t* doubts = batch_.values(col::doubt, rows);
+    for (const RowIndex row : rows) {
+        if (doubts[row] == 0) continue;
+        const Job& job = batch_.job(row);
+        const UnmeasuredText& text = text_of(job.doubt());
+        totals_.doubted.add(reader_.file_of(job.record_id), job.offset,
                             fmt::format("reports leave out job {}, as {}; {}", job.id_text, text.cause, text.remedy));
-        if (spec_.task != Task::jobs) return checks.that("its record is neither a runaway nor misplaced", false);
-    }
-    ++totals_.selected;
-    return true;
-}
-
-inline bool Analysis::is_placed(const Job& job) const {
-    return spec_.selection.in_clusters(job) && spec_.selection.in_partitions(job);
-}
-
-// Only to explain an empty result.
-void Analysis::note_misplaced(const Job& job) {
-    if (totals_.selected == 0 && totals_.in_window < 10'000 && totals_.places.size() < most_places) {
-        totals_.places.insert(fmt::format("{}/{}", job.cluster, job.partition));
     }
 }
 
-const std::vector<Analysis::Running*>& Analysis::alerts_covering(const Job& job) {
-    if (ids_.queue < alerts_by_queue_.size()) return alerts_by_queue_[ids_.queue];
-    totals_.places.insert(fmt::format("{}/{}", job.cluster, job.partition));
-    std::vector<Running*>& covering = alerts_by_queue_.emplace_back();
-    for (Running& running : alerts_) {
-        if (running.alert->scope().covers_queue(job)) covering.push_back(&running);
+void Analysis::list(RowSpan rows) {
+    for (const RowIndex row : rows) {
+        const Job& job = batch_.job(row);
+        row_.assign(batch_.measured(row), listed_columns_);
+        row_.replace_text(col::partition, batch_.name(col::partition, row));
+        rows_.add(job, row_);
+        const Unmeasured reason = row_.reason(col::unmeasured_reason);
+        if (reason != Unmeasured::none && job.state.phase == Phase::ended) totals_.unmeasured.add(reason);
     }
-    return covering;
 }
 
-inline bool Analysis::is_for_alerts(const MeasuredJob& job, Checks checks) {
-    const Job& record = job.record();
-    if (!checks.that("it ran in the window", record.state.phase == Phase::pending || job.counted_s() != 0))
-        return false;
-    if (!checks.that("it has a user", !record.user.empty())) {
-        ++totals_.nameless;
-        return false;
+void Analysis::feed_alerts(RowSpan selected) {
+    const RowSpan have_run = passing(tests_.has_run, selected);
+    const RowSpan rows = passing(tests_.has_user, have_run);
+    totals_.nameless += std::ssize(have_run) - std::ssize(rows);
+    if (rows.empty()) return;
+    note_places(rows);
+    unmeasured_.is_counted.reset();
+    for (std::size_t i = 0; i < folds_.size(); ++i) {
+        if (!folded_ || folded_->contains(i)) folds_[i].add(batch_, rows, unmeasured_);
     }
-    return true;
-}
-
-inline void Analysis::identify(const Job& job) {
-    roster_.identify(job, ids_);
-}
-
-// As `feed_alerts`, with each alert's tests recorded.
-void Analysis::explain(MeasuredJob& job, const Trace& selection) {
-    Explanation& explanation = explanations_.emplace_back(Explanation::of(job, spec_.context.trust_multi_gpu_peaks));
-    Trace common = selection;
-    const Checks checks{&common};
-    bool is_fed = common.checks.back().passed && is_for_alerts(job, checks);
-    // Queues are numbered as they are met.
-    if (is_fed) identify(job.record());
-    if (is_fed) alerts_covering(job.record());
-    is_fed = is_fed && checks.that("it has started", job.record().state.phase != Phase::pending);
-    for (Running& running : alerts_) {
-        job.trace_into(&explanation.verdicts.emplace_back(Verdict{common}).of_job);
-        if (is_fed && running.alert->scope().covers(job)) running.alert->add(job, running.fold);
+    if (!spec_.context.needs_letters || spec_.context.is_study) return;
+    const std::int64_t* kinds = batch_.values(col::job_kind, rows);
+    for (const RowIndex row : rows) {
+        if (kinds[row] == static_cast<std::int64_t>(JobId::Kind::array_task))
+            totals_.array_requests.add(batch_.measured(row), spec_.context.trust_multi_gpu_peaks);
     }
-    job.trace_into(nullptr);
 }
 
-inline void Analysis::feed(const std::vector<Running*>& alerts, const MeasuredJob& job) {
-    const bool is_pending = job.record().state.phase == Phase::pending;
-    for (Running* running : alerts) {
-        if (running->lists_nodes && !running->alert->scope().covers_nodes(job)) continue;
-        ++running->totals.jobs;
-        if (spec_.context.needs_letters) {
-            if (ids_.user >= running->has_user.size()) running->has_user.resize(std::size_t{ids_.user} + 1);
-            if (!running->has_user[ids_.user]) running->totals.users.emplace(job.record().user);
-            running->has_user[ids_.user] = true;
-        }
-        if (is_pending) {
-            running->alert->add_pending(job, running->fold);
-        } else {
-            running->alert->add(job, running->fold);
+void Analysis::explain() {
+    const std::size_t count = may_be_explained_.keep_rows({batch_, batch_.all_rows()}, kept_.data());
+    for (const RowIndex row : std::span{kept_}.first(count)) {
+        const Job& job = batch_.job(row);
+        if (!is_asked_for(job, spec_.explained_ids) || !spec_.selection.in_clusters(job)) continue;
+        Explanation& explanation =
+            explanations_.emplace_back(Explanation::of(batch_.measured(row), spec_.context.trust_multi_gpu_peaks));
+        explanation.row.replace_text(col::partition, batch_.name(col::partition, row));
+        Trace common;
+        const std::vector<const Test*> tests = tests_.all();
+        const bool has_passed =
+            std::all_of(tests.begin(), tests.end(), [&](const Test* test) { return test->trace(batch_, row, common); });
+        for (const auto& alert : alerts_) {
+            Trace& trace = explanation.verdicts.emplace_back(Verdict{common}).of_job;
+            if (has_passed) alert->query().trace(batch_, row, trace);
         }
     }
 }
 
-inline void Analysis::feed_alerts(const MeasuredJob& job) {
-    if (!is_for_alerts(job, Checks{})) return;
-    identify(job.record());
-    const std::vector<Running*>& covering = alerts_covering(job.record());
-    for (const Running* running : covering) running->fold.prefetch();
-    feed(covering, job);
-    if (spec_.context.needs_letters && job.record().id.kind == JobId::Kind::array_task)
-        totals_.array_requests.add(job, spec_.context.trust_multi_gpu_peaks);
-}
-
-inline void Analysis::count_if_unmeasured(const MeasuredJob& job) {
-    if (job.unmeasured() != Unmeasured::none && job.record().ran() && job.record().state.phase == Phase::ended)
-        totals_.unmeasured.add(job.unmeasured());
-}
-
-void Analysis::add(Job& job, RecordId record_id) {
-    Trace selection;
-    const bool is_explained =
-        spec_.task == Task::explain && is_asked_for(job, spec_.explained_ids) && spec_.selection.in_clusters(job);
-    if (!select(job, record_id, Checks{is_explained ? &selection : nullptr}) && !is_explained) return;
-    spec_.selection.rename_partition(job);
-    if (const StoredSummary* stored = external_.stored_for(job)) job.admin_comment = stored->text;
-    record_id_ = record_id;
-    const TelemetryReadings* telemetry = telemetry_of(job, record_id);
-    MeasuredJob measured{job, spec_.selection.counted_s(job), *this, telemetry};
-    if (is_explained) {
-        explain(measured, selection);
-    } else if (spec_.task == Task::jobs) {
-        rows_.add(job, record_id, JobRow::of(measured));
-    } else {
-        if (spec_.dumps_jobs) rows_.add(job, record_id, JobRow::raw(measured));
-        feed_alerts(measured);
+SectionSet Analysis::sections_to_explain() const {
+    SectionSet sections;
+    for (const Explanation& explanation : explanations_) {
+        for (std::size_t i = 0; i < explanation.verdicts.size(); ++i) {
+            if (explanation.verdicts[i].of_job.group) sections.insert(i);
+        }
     }
-    count_if_unmeasured(measured);
-}
-
-const TelemetryReadings* Analysis::telemetry_of(const Job& job, RecordId record_id) {
-    const TelemetryReadings* fresh = readings_ ? readings_->of(job, record_id) : nullptr;
-    const TelemetryReadings* stored = job.stored ? job.stored->telemetry() : nullptr;
-    if (!fresh || !stored) return fresh ? fresh : stored;
-    both_readings_ = *fresh;
-    both_readings_.improve(*stored);
-    return &both_readings_;
-}
-
-const Summary* Analysis::summary_of(const Job& job) {
-    if (const OwnedSummary* running = external_.running_for(job)) return &running->lend(lent_summary_);
-    if (job.stored && job.admin_comment == decoded_comment) return job.stored->summary();
-    const SummaryDecoder::Result result = decoder_.decode(job.admin_comment);
-    if (!result.problem.empty()) {
-        totals_.damaged_summaries.add(reader_.file_of(record_id_), job.offset, result.complaint(job.id_text));
-    }
-    return result.summary;
+    return sections;
 }
 
 std::vector<Groups> Analysis::take_groups() {
     std::vector<Groups> groups;
-    groups.reserve(alerts_.size());
-    for (Running& running : alerts_) {
-        groups.push_back(running.fold.take());
-        running.totals.unmeasured = running.fold.unmeasured;
-        totals_.sections.push_back(std::move(running.totals));
-    }
+    groups.reserve(folds_.size());
+    for (Fold& fold : folds_) groups.push_back(fold.take_groups(batch_));
     return groups;
+}
+
+JobTotals Analysis::take_totals() {
+    for (Fold& fold : folds_) totals_.sections.push_back(std::move(fold.totals()));
+    totals_.unmeasured.merge(unmeasured_.counts);
+    totals_.damaged_summaries = std::move(context_.damaged_summaries);
+    return std::move(totals_);
+}
+
+std::vector<Groups> Analysis::take_details(const std::vector<std::vector<std::string>>& finalists) {
+    std::vector<Groups> details;
+    details.reserve(folds_.size());
+    for (std::size_t i = 0; i < folds_.size(); ++i) details.push_back(folds_[i].take_details(finalists.at(i)));
+    return details;
 }
 
 }  // namespace sluice

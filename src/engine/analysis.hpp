@@ -1,109 +1,68 @@
-// What a host rank does with each job: select it, and give it to every alert or make it a row.
-// A summary is decoded only for a selected job that something asks about, and then once for all.
+// What a host rank does with each batch of jobs: select its rows, and give them to every alert or list them.
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <set>
-#include <string>
 #include <vector>
 
-#include "alerts/kind.hpp"
-#include "engine/input/external_summaries.hpp"
-#include "engine/input/job_reader.hpp"
+#include "engine/job_buffer.hpp"
 #include "engine/job_rows.hpp"
-#include "engine/request.hpp"
-#include "jobstats/summary_decoder.hpp"
+#include "engine/job_totals.hpp"
+#include "engine/run_context.hpp"
+#include "engine/run_tests.hpp"
 #include "model/explanation.hpp"
-#include "telemetry/reduce/job_readings.hpp"
 
 namespace sluice {
 
-// What came before one section.
-struct SectionTotals {
-    std::int64_t jobs = 0;
-    std::set<std::string> users;  // only if letters are written
-    UnmeasuredCounts unmeasured;
+using SectionSet = std::set<std::uint64_t>;  // by their places in the run
 
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(jobs, users, unmeasured);
-    }
-};
-
-struct JobTotals {
-    std::int64_t jobs = 0;  // each run once
-    std::int64_t in_window = 0;
-    std::int64_t selected = 0;
-    UnmeasuredCounts unmeasured;  // finished, and lacking a measure that was needed
-    std::int64_t nameless = 0;    // without a user
-    Maybe earliest;
-    Maybe latest;
-    Faults damaged_summaries;
-    Faults doubted;  // selected but for `Job::doubt`
-    std::vector<SectionTotals> sections;
-    ArrayRequests array_requests;
-    std::set<std::string> places;  // "cluster/partition" of some jobs in the window
-
-    void merge(JobTotals&& other);
-    // Counts a segment's jobs and their times without a look at them.
-    void add_span(const Segment& segment);
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted, sections,
-                array_requests, places);
-    }
-};
-
-class Analysis final : private JobContext {
+class Analysis {
 public:
-    // `readings` may be null.
-    Analysis(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings);
+    // `readings` may be null. With `folded`, the other sections get no jobs.
+    Analysis(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings,
+             std::optional<SectionSet> folded);
 
-    void add(Job& job, RecordId record_id);
-    JobTotals& totals() { return totals_; }
+    // One pass over the host's share of the input. With `also`, which then sees each job, a store is read as records.
+    void read(const JobReader::Visit& also = {});
+
     JobRows& rows() { return rows_; }
     std::vector<Explanation>& explanations() { return explanations_; }
-    // By alert. It also completes the totals.
+    // Those in whose groups an explained job counts.
+    SectionSet sections_to_explain() const;
+    // Each once and in this order, by alert. `finalists` are sorted.
     std::vector<Groups> take_groups();
+    JobTotals take_totals();
+    std::vector<Groups> take_details(const std::vector<std::vector<std::string>>& finalists);
 
 private:
-    struct Running {
-        std::unique_ptr<Alert> alert;
-        bool lists_nodes;
-        Fold fold;
-        SectionTotals totals = {};
-        std::vector<bool> has_user = {};
-    };
-
-    bool select(const Job& job, RecordId record_id, Checks checks);
-    bool is_placed(const Job& job) const;
-    void note_misplaced(const Job& job);
-    const std::vector<Running*>& alerts_covering(const Job& job);
-    bool is_for_alerts(const MeasuredJob& job, Checks checks);
-    void identify(const Job& job);
-    void feed_alerts(const MeasuredJob& job);
-    void feed(const std::vector<Running*>& alerts, const MeasuredJob& job);
-    void count_if_unmeasured(const MeasuredJob& job);
-    void explain(MeasuredJob& job, const Trace& selection);
-    const TelemetryReadings* telemetry_of(const Job& job, RecordId record_id);
-    const Summary* summary_of(const Job& job) override;
-    bool slurm_sees_gpus_of(const Job& job) override { return reader_.survey().gpu_nodes.could_show_work_of(job); }
-    Maybe threads_per_core(const Job& job) override { return spec_.context.threads.of(job); }
+    ColumnSet declared_columns() const;
+    void add(const Job& job);
+    void flush();
+    void add(BatchSource& source);
+    RowSpan passing(const Test& test, RowSpan rows);
+    RowSpan select();
+    void note_span();
+    void note_places(RowSpan rows);
+    void note_doubted(RowSpan rows);
+    void list(RowSpan rows);
+    void feed_alerts(RowSpan selected);
+    void explain();
 
     const RunSpec& spec_;
+    std::optional<SectionSet> folded_;
     const ExternalSummaries& external_;
-    Summary lent_summary_;
     JobReader& reader_;
-    JobReadings* readings_;
-    TelemetryReadings both_readings_;  // from the logs and from a store
-    Roster roster_;
-    NameIds ids_;  // of the job in hand
-    std::vector<Running> alerts_;
-    std::vector<std::vector<Running*>> alerts_by_queue_;
-    SummaryDecoder decoder_;
-    RecordId record_id_ = 0;
+    RunContext context_;
+    RunTests tests_;
+    Expr may_be_explained_;
+    std::vector<std::unique_ptr<Alert>> alerts_;
+    std::vector<Fold> folds_;
+    std::vector<Col> listed_columns_;
+    JobBuffer buffer_;
+    Batch batch_;
+    std::array<RowIndex, most_rows> kept_{};
+    UnmeasuredRows unmeasured_;
+    std::vector<std::vector<bool>> has_place_;  // by the codes of cluster and partition
+    Row row_;
     JobRows rows_;
     std::vector<Explanation> explanations_;
     JobTotals totals_;

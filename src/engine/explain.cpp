@@ -10,6 +10,19 @@ bool is_asked_for(const Job& job, const std::vector<std::string>& ids) {
     return !ids.empty() && (has(job.id_text) || has_number(job.id.number) || has_number(job.raw_id));
 }
 
+Expr may_be_asked_for(const std::vector<std::string>& ids) {
+    Maybe least;
+    Maybe most;
+    for (std::string_view id : ids) {
+        const Maybe number = take_digits(id);
+        keep_min(least, number);
+        keep_max(most, number);
+    }
+    if (!least) return 0;
+    const auto is_between = [&](Col column) { return column >= real_of(least) && column <= real_of(most); };
+    return is_between(col::job_number) || is_between(col::raw_id);
+}
+
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place) {
     GroupTraces traces;
     for (const Explanation& explanation : explanations) {
@@ -29,7 +42,7 @@ void complete_verdicts(std::vector<Explanation>& explanations, std::size_t place
         verdict.of_user = traces.at(*verdict.of_job.group);
         verdict.is_flagged = verdict.deciding() == nullptr;
         verdict.has_letter = std::any_of(finding.letters.begin(), finding.letters.end(),
-                                         [&](const Letter& letter) { return letter.user == explanation.user; });
+                                         [&](const Letter& letter) { return letter.user == explanation.row.text(col::user); });
     }
 }
 

@@ -16,36 +16,34 @@ void append_key(std::string& record, std::int64_t number) {
 }  // namespace
 
 // A record is its sort key, then the row, then the row's length.
-void JobRows::add(const Job& job, RecordId record_id, const JobRow& row) {
+void JobRows::add(const Job& job, const Row& row) {
     const JobOrder order = JobOrder::of(job);
     record_.clear();
     append_key(record_, order.submit);
     record_.append(order.cluster).append(1, '\0');
-    for (const std::int64_t number : {order.number, order.index, static_cast<std::int64_t>(record_id)})
+    for (const std::int64_t number : {order.number, order.index, static_cast<std::int64_t>(job.record_id)})
         append_key(record_, number);
-    const std::size_t key_bytes = record_.size();
-    WireWriter writer{record_};
-    writer(row);
-    writer(static_cast<std::uint32_t>(record_.size() - key_bytes));
+    record_.append(row.bytes());
+    WireWriter{record_}(static_cast<std::uint32_t>(row.bytes().size()));
     spool_.add(record_);
 }
 
 // Rank 0 asks for each batch, so that it never holds more than one.
 void JobRows::gather(Team& team) {
-    using Batch = std::vector<std::string>;
+    using Records = std::vector<std::string>;
     constexpr std::size_t batch_rows = 4096;
     if (team.leads()) {
         for (const int host : team.hosts()) {
             for (bool more = host != 0; more;) {
                 team.send(host, Topic::rows_wanted, true);
-                const auto batch = team.receive<Batch>(host, Topic::rows);
+                const auto batch = team.receive<Records>(host, Topic::rows);
                 for (const std::string& record : batch) spool_.add(record);
                 more = batch.size() == batch_rows;
             }
         }
         return;
     }
-    Batch batch;
+    Records batch;
     const auto send_batch = [&] {
         team.receive<bool>(0, Topic::rows_wanted);
         team.send(0, Topic::rows, std::exchange(batch, {}));
@@ -57,11 +55,13 @@ void JobRows::gather(Team& team) {
     send_batch();
 }
 
-void JobRows::for_each(const std::function<void(const JobRow&)>& visit) {
+void JobRows::for_each(const std::function<void(const Row&)>& visit) {
+    Row row;
     spool_.for_each([&](std::string_view record) {
         const std::size_t end = record.size() - sizeof(std::uint32_t);
         const auto row_bytes = from_bytes<std::uint32_t>(record.substr(end));
-        visit(from_bytes<JobRow>(record.substr(end - row_bytes, row_bytes)));
+        row.assign(record.substr(end - row_bytes, row_bytes));
+        visit(row);
     });
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/external_sort.hpp"
 #include "engine/input/job_reader.hpp"
-#include "model/rows.hpp"
+#include "model/row.hpp"
 
 namespace sluice {
 
@@ -14,10 +14,10 @@ class Team;
 
 class JobRows {
 public:
-    void add(const Job& job, RecordId record_id, const JobRow& row);
+    void add(const Job& job, const Row& row);
     // All hosts call this together. It leaves all rows on rank 0.
     void gather(Team& team);
-    void for_each(const std::function<void(const JobRow&)>& visit);
+    void for_each(const std::function<void(const Row&)>& visit);
 
 private:
     ExternalSort spool_;

@@ -54,31 +54,39 @@ public:
           join_{team, plan.spec, reader_} {}
 
     RankResult run() {
-        const auto start = [&] {
-            analysis_.emplace(plan_.spec, plan_.external, reader_, readings_ ? &*readings_ : nullptr);
+        // An explanation first finds its jobs, and then adds up only the sections in which they count.
+        std::optional<SectionSet> folded = is_explaining() ? std::optional{SectionSet{}} : std::nullopt;
+        const auto analyse = [&](const JobReader::Visit& also) {
+            analysis_.emplace(plan_.spec, plan_.external, reader_, readings_ ? &*readings_ : nullptr, folded)
+                .read(also);
         };
-        const auto analyse = [&](Job& job, RecordId record_id) { analysis_->add(job, record_id); };
         if (plan_.has_telemetry) {
-            read_each_run_once([&] { join_.clear(); },
-                               [&](Job& job, RecordId record_id) { join_.add(job, record_id); });
+            read_each_run_once([&](const JobReader::Visit& also) {
+                join_.clear();
+                reader_.read([&](Job& job, RecordId record_id) {
+                    if (also) also(job, record_id);
+                    join_.add(job, record_id);
+                });
+            });
             readings_.emplace(join_.run(logs_));
-            start();
-            reader_.read(analyse);
-            if (!plan_.work.may_repeat_runs && share_survey()) {
-                start();
-                reader_.read(analyse);
-            }
+            analyse({});
+            if (!plan_.work.may_repeat_runs && share_survey()) analyse({});
         } else {
-            read_each_run_once(start, analyse);
+            read_each_run_once(analyse);
+        }
+        if (is_explaining()) {
+            folded = analysis_->sections_to_explain();
+            team_.reduce_to_all(*folded, Topic::finalists,
+                                [](SectionSet& into, SectionSet&& other) { into.merge(other); });
+            if (!folded->empty()) analyse({});
         }
         if (plan_.spec.task == Task::jobs || plan_.spec.dumps_jobs) analysis_->rows().gather(team_);
         GroupsByAlert groups = analysis_->take_groups();
-        RankResult result{reader_.totals(), std::move(analysis_->totals()), std::move(groups),
+        RankResult result{reader_.totals(), analysis_->take_totals(), std::move(groups),
                           std::move(analysis_->explanations())};
         result.read.in_other_zones = std::move(in_other_zones_);
-        GroupsByAlert details = take_details(result.groups);
         team_.reduce(result, Topic::result, RankResult::merge);
-        gather_details(team_, plan_.spec, std::move(details), result.groups);
+        gather_details(team_, plan_.spec, *analysis_, result.groups);
         return result;
     }
 
@@ -86,12 +94,15 @@ public:
     const Traffic& traffic() const { return join_.traffic(); }
 
 private:
+    bool is_explaining() const { return plan_.spec.task == Task::explain; }
+
     // All hosts call this together. True if what the last read assumed of the rest of the input was wrong.
     bool share_survey() {
         const auto merge = [](InputSurvey& into, InputSurvey&& other) { into.merge(std::move(other)); };
         InputSurvey& survey = reader_.survey();
         team_.reduce_to_all(survey, Topic::survey, merge);
-        if (survey.gpu_nodes.has_believed_too_much() && plan_.work.units.size() < plan_.work.files.size()) {
+        if ((is_explaining() || survey.gpu_nodes.has_believed_too_much()) &&
+            plan_.work.units.size() < plan_.work.files.size()) {
             if (team_.leads()) reader_.survey_skipped_segments();
             team_.reduce_to_all(survey, Topic::survey, merge);
         }
@@ -111,28 +122,23 @@ private:
     }
 
     // Reads on the assumption that no record is repeated and that the survey holds no surprise, and starts over only
-    // if that was wrong.
-    template <class Start, class Visit>
-    void read_each_run_once(Start start, Visit visit) {
-        start();
+    // if that was wrong. `read` makes one pass from a fresh start, and shows each job to its argument, if that is set.
+    template <class Read>
+    void read_each_run_once(Read read) {
         if (!plan_.work.may_repeat_runs) {
-            reader_.read(visit);
+            read({});
             // Only the measuring of jobs can show whether the skipped segments are needed.
             if (plan_.has_telemetry || !share_survey()) return;
         } else {
             Census census;
-            reader_.read([&](Job& job, RecordId record_id) {
-                census.add(job, plan_.work.identity);
-                visit(job, record_id);
-            });
+            read([&](Job& job, RecordId) { census.add(job, plan_.work.identity); });
             const bool was_wrong = share_survey();
             Superseded superseded = find_superseded(team_, census, reader_, plan_.work.identity);
             in_other_zones_ = std::move(superseded.in_other_zones);
             reader_.supersede(std::move(superseded.losers));
             if (!was_wrong && reader_.superseded_count() == 0) return;
         }
-        start();
-        reader_.read(visit);
+        read({});
     }
 
     Team& team_;
@@ -225,7 +231,10 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     plan.spec.context.array_requests = std::move(outcome.jobs.array_requests);
     outcome.explanations = std::move(result.explanations);
     std::sort(outcome.explanations.begin(), outcome.explanations.end(), [](const Explanation& a, const Explanation& b) {
-        return std::tie(a.order, a.start, a.id, a.elapsed_s) < std::tie(b.order, b.start, b.id, b.elapsed_s);
+        const auto standing = [](const Explanation& each) {
+            return std::tuple{each.order, each.row[col::start], each.row.text(col::job_id), each.row[col::elapsed_s]};
+        };
+        return standing(a) < standing(b);
     });
     outcome.findings =
         judge_all(plan.spec, result.groups, outcome.jobs, plan.work, outcome.warnings, outcome.explanations);

@@ -7,7 +7,7 @@
 namespace sluice {
 namespace {
 
-using Keys = std::vector<std::set<std::string>>;  // by alert
+using Keys = std::vector<std::vector<std::string>>;  // by alert
 
 // Empty if every file can serve the alert.
 std::string find_lack(const AlertSection& order, const Alert& alert, const WorkPlan& work) {
@@ -37,7 +37,7 @@ bool is_selected(const AlertSection& order, const Selection& selection) {
 }
 
 // An empty table is not printed, so from cron these would look like a site without waste.
-void warn_of_silence(const RunSpec& spec, const AlertSection& order, const SectionTotals& seen, const JobTotals& jobs,
+void warn_of_silence(const RunSpec& spec, const AlertSection& order, const QueryTotals& seen, const JobTotals& jobs,
                      const Finding& finding, std::vector<std::string>& warnings) {
     if (order.section.name().empty() || order.kind().watches_gpus || jobs.selected == 0) return;
     if (seen.jobs == 0 && is_selected(order, spec.selection)) {
@@ -50,48 +50,43 @@ void warn_of_silence(const RunSpec& spec, const AlertSection& order, const Secti
     }
 }
 
+void warn_if_nothing_was_judged(const JobTotals& jobs, const std::vector<Finding>& findings,
+                                std::vector<std::string>& warnings) {
+    const auto has_judged = [](const QueryTotals& section) { return section.measured_jobs > 0; };
+    const auto has_rows = [](const Finding& finding) { return !finding.table.rows.empty(); };
+    if (jobs.unmeasured.total() == 0 || std::any_of(jobs.sections.begin(), jobs.sections.end(), has_judged) ||
+        std::any_of(findings.begin(), findings.end(), has_rows))
+        return;
+    warnings.push_back(
+        fmt::format("no job could be judged ({}); sluice doctor gives the remedy", jobs.unmeasured.describe()));
+}
+
 }  // namespace
 
 void merge_all(GroupsByAlert& into, GroupsByAlert&& other) {
-    for (std::size_t i = 0; i < into.size(); ++i) merge_groups(into[i], std::move(other.at(i)));
+    for (std::size_t i = 0; i < into.size(); ++i) into[i].merge(std::move(other.at(i)));
 }
 
-GroupsByAlert take_details(GroupsByAlert& groups) {
-    GroupsByAlert details(groups.size());
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-        for (auto& [key, group] : groups[i]) {
-            if (group.has_details()) details[i].emplace_hint(details[i].end(), key, group.take_details());
-        }
-    }
-    return details;
-}
-
-void gather_details(Team& team, const RunSpec& spec, GroupsByAlert details, GroupsByAlert& merged) {
+void gather_details(Team& team, const RunSpec& spec, Analysis& analysis, GroupsByAlert& merged) {
     if (team.leads()) {
         Keys keys(merged.size());
         for (std::size_t i = 0; i < merged.size(); ++i) {
-            for (const GroupEntry* entry : spec.alerts[i].make(spec.context)->finalists(merged[i]))
-                keys[i].insert(entry->first);
+            const auto alert = spec.alerts[i].make(spec.context);
+            if (alert->query().shape().samples.empty() && alert->query().shape().lists.empty()) continue;
+            for (const Group& group : alert->finalists(merged[i].in_order())) keys[i].push_back(group.key());
+            std::sort(keys[i].begin(), keys[i].end());
         }
         for (const int host : team.hosts()) team.send(host, Topic::finalists, keys);
     }
-    const auto keys = team.receive<Keys>(0, Topic::finalists);
-    for (std::size_t i = 0; i < details.size(); ++i) {
-        std::erase_if(details[i], [&](const GroupEntry& entry) { return !keys.at(i).contains(entry.first); });
-    }
+    GroupsByAlert details = analysis.take_details(team.receive<Keys>(0, Topic::finalists));
     team.reduce(details, Topic::details, merge_all);
-    if (!team.leads()) return;
-    merge_all(merged, std::move(details));
-    for (Groups& groups : merged) {
-        for (auto& [key, group] : groups) group.sort_details();
-    }
+    if (team.leads()) merge_all(merged, std::move(details));
 }
 
 std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const JobTotals& jobs,
                                const WorkPlan& work, std::vector<std::string>& warnings,
                                std::vector<Explanation>& explanations) {
     std::vector<Finding> findings;
-    const Groups none;
     for (std::size_t i = 0; i < spec.alerts.size(); ++i) {
         const AlertSection& order = spec.alerts[i];
         const auto alert = order.make(spec.context);
@@ -99,8 +94,9 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
         Finding finding = order.blank_finding();
         GroupTraces traces = traces_to_follow(explanations, i);
         if (!traces.empty()) alert->trace_into(traces);
-        alert->judge(lack.empty() ? groups[i] : none, finding);
-        for (Letter& letter : finding.letters) alert->weigh(groups[i], letter);
+        const GroupList list = lack.empty() ? groups[i].in_order() : GroupList{};
+        alert->judge(list, finding);
+        for (Letter& letter : finding.letters) alert->weigh(list, letter);
         complete_verdicts(explanations, i, traces, finding, lack);
         if (lack.empty()) {
             alert->account_for_left_out(jobs.sections.at(i).unmeasured, order.kind().needs, finding);
@@ -116,6 +112,7 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
         findings.push_back(std::move(finding));
         std::move(further.begin(), further.end(), std::back_inserter(findings));
     }
+    if (spec.task == Task::alerts) warn_if_nothing_was_judged(jobs, findings, warnings);
     return findings;
 }
 

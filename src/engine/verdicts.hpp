@@ -16,10 +16,9 @@ namespace sluice {
 using GroupsByAlert = std::vector<Groups>;
 
 void merge_all(GroupsByAlert& into, GroupsByAlert&& other);
-GroupsByAlert take_details(GroupsByAlert& groups);
 
 // All hosts call this together. On rank 0, `merged` holds all ranks' sums, and gets the finalists' details back.
-void gather_details(Team& team, const RunSpec& spec, GroupsByAlert details, GroupsByAlert& merged);
+void gather_details(Team& team, const RunSpec& spec, Analysis& analysis, GroupsByAlert& merged);
 
 // An alert that needs a column which some input lacks gives a warning and an empty table.
 std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const JobTotals& jobs,

@@ -136,6 +136,7 @@ RECORD(last_epoch, "last_epoch", number, ranged, job.last_seen(), "The last mome
 RECORD(since_epoch, "since_epoch", number, packed, Window::first_moment_of(job), "From when a window can select it")
 RECORD(until_epoch, "until_epoch", number, packed, Window::last_moment_of(job), "Until when a window can select it")
 RECORD(doubt, "doubt", reason, packed, job.doubt(), "Why the record may not be a job")
+RECORD(has_user, "has_user", flag, packed, !job.user.empty(), "Its record names one")
 RECORD(is_interactive, "interactive", flag, scanned, job.is_interactive(), "By its name")
 RECORD(is_still_open, "still_open", flag, packed, job.is_still_open(), "Running, and without a summary")
 RECORD(has_nameless_tres, "nameless_tres", flag, packed, !job.gpus && !job.alloc_tres.empty(),
@@ -158,7 +159,7 @@ MEASURE(gpu_reason, "gpu_reason", reason, scanned, measured.gpu_evidence().reaso
 MEASURE(gpu_units, "gpu_units", number, scanned, units_of(measured.gpu()), "The GPUs that were measured")
 MEASURE(gpu_used_ms, "gpu_used_ms", number, scanned, used_ms_of(measured.gpu(), job),
         "Summed over those. From accounting it is an upper bound")
-MEASURE(idle_gpus, "idle_gpus", number, scanned, measured.idle_gpus(true), "Those whose mean rounds to 0.0%")
+MEASURE(idle_gpus, "idle_gpus", number, scanned, measured.idle_gpus(), "Those whose mean rounds to 0.0%")
 MEASURE(listed_gpus, "listed_gpus", number, packed, std::ssize(measured.gpu_list()),
         "Its GPUs, if each has a mean and both memory figures, else 0")
 MEASURE(listed_ppm, "listed_ppm", number, packed, utilization_sum_ppm(measured.gpu_list()), "The sum of their means")

@@ -3,12 +3,17 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstring>
+#include <utility>
+#include <vector>
 
 namespace sluice {
 namespace {
 
 // Two words that no other name has, which are compared and hashed without a loop or a call.
 using PackedName = std::pair<std::uint64_t, std::uint64_t>;
+
+constexpr std::int64_t no_code = -1;
+constexpr std::uint64_t seed = 0xD6E8'FEB8'6659'FDD3;
 
 }  // namespace
 
@@ -34,7 +39,31 @@ struct Dictionary::Table {
     }
 
     absl::flat_hash_map<std::string, std::uint64_t> long_names;
-    absl::flat_hash_map<PackedName, std::int64_t> codes;
+    struct Slot {
+        PackedName name;
+        std::int64_t code = no_code;
+    };
+
+    // The name's own, or else the free one that it would get.
+    [[gnu::always_inline]] Slot& slot_of(PackedName name) {
+        constexpr std::uint64_t odd = 0x9E37'79B9'7F4A'7C15;
+        const __uint128_t product = static_cast<__uint128_t>(name.first ^ odd) * (name.second ^ seed);
+        for (auto place = static_cast<std::size_t>(product >> 64 ^ product);; ++place) {
+            Slot& slot = slots[place & (slots.size() - 1)];
+            if (slot.name == name || slot.code == no_code) return slot;
+        }
+    }
+
+    void set(PackedName name, std::int64_t code) {
+        slot_of(name) = {name, code};
+        if (++taken * 3 < slots.size()) return;
+        for (const Slot& old : std::exchange(slots, std::vector<Slot>(2 * slots.size()))) {
+            if (old.code != no_code) slot_of(old.name) = old;
+        }
+    }
+
+    std::vector<Slot> slots = std::vector<Slot>(64);
+    std::size_t taken = 0;
 };
 
 Dictionary::Dictionary() : table_{std::make_unique<Table>()} {
@@ -46,9 +75,14 @@ Dictionary::~Dictionary() = default;
 
 void Dictionary::encode(std::span<const std::string_view> names, std::int64_t* codes) {
     for (const std::string_view name : names) {
-        const auto [entry, is_new] = table_->codes.try_emplace(table_->pack(name), std::ssize(names_));
-        if (is_new) names_.emplace_back(name);
-        *codes++ = entry->second;
+        const PackedName packed = table_->pack(name);
+        std::int64_t code = table_->slot_of(packed).code;
+        if (code == no_code) [[unlikely]] {
+            code = std::ssize(names_);
+            table_->set(packed, code);
+            names_.emplace_back(name);
+        }
+        *codes++ = code;
     }
 }
 
@@ -59,7 +93,7 @@ std::int64_t Dictionary::code_of(std::string_view name) {
 }
 
 void Dictionary::rename(std::string_view old_name, std::int64_t code) {
-    table_->codes[table_->pack(old_name)] = code;
+    table_->set(table_->pack(old_name), code);
 }
 
 }  // namespace sluice

@@ -4,7 +4,6 @@
 
 #include "model/quantities.hpp"
 #include "model/rounding.hpp"
-#include "model/rows.hpp"
 
 namespace sluice {
 namespace {
@@ -20,20 +19,20 @@ std::string why_unmeasured(Unmeasured reason, std::string_view needs) {
     return fmt::format("unmeasured ({}): {}{}{}", text.word, text.cause, text.remedy.empty() ? "" : "; ", text.remedy);
 }
 
-Figure cpu_figure(const MeasuredJob& job, const JobRow& row) {
-    Figure figure{"cpu_efficiency_pct", percent(row.cpu_efficiency_ppm)};
+Figure cpu_figure(const MeasuredJob& job, const Row& row) {
+    Figure figure{"cpu_efficiency_pct", percent(row[col::cpu_efficiency])};
     const auto& [use, reason] = job.cpu_evidence();
     if (!use) {
         figure.formula = why_unmeasured(reason, "a Jobstats summary, a cgroup's telemetry, or TotalCPU of ended steps");
         return figure;
     }
     figure.source = name_of(use->source);
-    const std::int64_t cores = job.cpu() && job.whole_cores() < row.cores ? job.whole_cores() : use->units;
+    const std::int64_t cores = job.cpu() && job.whole_cores() < row[col::cores] ? job.whole_cores() : use->units;
     figure.formula =
         fmt::format("{:.1f} s of CPU time / ({} x {} s)", ratio(Wide{use->used_ms} * cores, 1000 * use->units),
-                    count_of(cores, "core"), *row.elapsed_s);
+                    count_of(cores, "core"), *row[col::elapsed_s]);
     if (job.cpu()) {
-        figure.coverage_pct = std::min(100.0, ratio(100 * use->units, row.cores.value_or(use->units)));
+        figure.coverage_pct = std::min(100.0, ratio(100 * use->units, row[col::cores].value_or(use->units)));
     } else {
         figure.formula += "; no alert uses it, as it is " + why_unmeasured(reason, "");
     }
@@ -56,9 +55,9 @@ Figure memory_figure(const MeasuredJob& job) {
             use->is_upper_bound};
 }
 
-Figure gpu_figure(const MeasuredJob& job, const JobRow& row) {
-    Figure figure{"gpu_utilization_pct", percent(row.gpu_utilization_ppm)};
-    figure.coverage_pct = percent(row.gpu_coverage_ppm);
+Figure gpu_figure(const MeasuredJob& job, const Row& row) {
+    Figure figure{"gpu_utilization_pct", percent(row[col::gpu_utilization])};
+    figure.coverage_pct = percent(row[col::gpu_coverage]);
     const TimeUse* use = job.gpu();
     if (!use) {
         figure.formula =
@@ -67,16 +66,16 @@ Figure gpu_figure(const MeasuredJob& job, const JobRow& row) {
         return figure;
     }
     figure.source = name_of(use->source);
-    figure.formula = fmt::format("the mean over {} s of {}", *row.elapsed_s, count_of(use->units, "GPU"));
+    figure.formula = fmt::format("the mean over {} s of {}", *row[col::elapsed_s], count_of(use->units, "GPU"));
     if (use->source != Source::accounting) return figure;
-    figure.value = ratio(use->used_ms, Wide{10} * use->units * *row.elapsed_s);
+    figure.value = ratio(use->used_ms, Wide{10} * use->units * *row[col::elapsed_s]);
     figure.is_upper_bound = true;
     figure.formula =
         fmt::format("gres/gpuutil / {}; it is a peak, so the mean is at most this", count_of(use->units, "GPU"));
     return figure;
 }
 
-Figure gpu_memory_figure(const MeasuredJob& job, const JobRow& row) {
+Figure gpu_memory_figure(const MeasuredJob& job, const Row& row) {
     const auto use = job.gpu_memory();
     if (!use)
         return {"gpu_memory_used_bytes",
@@ -84,27 +83,27 @@ Figure gpu_memory_figure(const MeasuredJob& job, const JobRow& row) {
                 "",
                 "it needs a Jobstats summary, telemetry, or gres/gpumem of a job with one GPU"};
     return {"gpu_memory_used_bytes", static_cast<double>(use->used_bytes), std::string{name_of(use->source)},
-            "the peak of the fullest GPU", percent(row.gpu_coverage_ppm)};
+            "the peak of the fullest GPU", percent(row[col::gpu_coverage])};
 }
 
-std::vector<Bar> bars_of(const MeasuredJob& job, const JobRow& row) {
+std::vector<Bar> bars_of(const MeasuredJob& job, const Row& row) {
     std::vector<Bar> bars;
     if (!job.record().ran()) return bars;
-    if (row.cpu_source == Source::summary) {
+    if (row.source(col::cpu_source) == Source::summary) {
         for (const SummaryNode& node : job.summary()->nodes) {
             const Maybe busy_ppm =
-                node.cores > 0 ? Maybe{saturated(Wide{*node.cpu_ms} * 1000 / *node.cores / *row.elapsed_s)} : Maybe{};
+                node.cores > 0 ? Maybe{saturated(Wide{*node.cpu_ms} * 1000 / *node.cores / *row[col::elapsed_s])} : Maybe{};
             bars.push_back({std::string{node.name}, {}, busy_ppm, node.used_bytes, node.total_bytes});
         }
     } else {
-        bars.push_back({row.nodes == 1 ? std::string{row.node_list} : "",
+        bars.push_back({row[col::nodes] == 1 ? std::string{row.text(col::node_list)} : "",
                         {},
-                        row.cpu_efficiency_ppm,
-                        row.memory_used_bytes,
-                        row.memory_requested_bytes});
+                        row[col::cpu_efficiency],
+                        row[col::memory_used_bytes],
+                        row[col::memory_bytes]});
     }
-    if (!row.gpu_utilization_ppm) return bars;
-    for (const GpuReading& gpu : row.gpu_source == Source::summary ? job.summary()->gpus : job.telemetry()->gpus)
+    if (!row[col::gpu_utilization]) return bars;
+    for (const GpuReading& gpu : row.source(col::gpu_source) == Source::summary ? job.summary()->gpus : job.telemetry()->gpus)
         bars.push_back(
             {std::string{gpu.node}, std::string{gpu.name}, gpu.utilization_ppm, gpu.used_bytes, gpu.total_bytes});
     return bars;
@@ -122,28 +121,10 @@ const TracedCheck* Verdict::deciding() const {
 }
 
 Explanation Explanation::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
-    // A copy, since making a row notes the job as unmeasured.
-    const JobRow row = JobRow::of(MeasuredJob{job});
-    const auto own = [](std::string_view text) { return std::string{text}; };
-    Explanation explanation{JobOrder::of(job.record()),
-                            own(row.job_id),
-                            own(row.job_name),
-                            own(row.user),
-                            own(row.account),
-                            own(row.partition),
-                            own(row.state),
-                            own(row.node_list),
-                            row.start,
-                            row.elapsed_s,
-                            row.time_limit_s,
-                            row.nodes,
-                            row.cores,
-                            row.gpus,
-                            {cpu_figure(job, row), memory_figure(job)},
-                            bars_of(job, row),
-                            SuggestedRequest::of(job, trust_multi_gpu_peaks),
-                            {}};
-    if (row.gpus > 0)
+    const Row row{job, columns_for(ColumnSpec::listed)};
+    Explanation explanation{JobOrder::of(job.record()), row, {cpu_figure(job, row), memory_figure(job)}, bars_of(job, row),
+                            SuggestedRequest::of(job, trust_multi_gpu_peaks), {}};
+    if (row[col::gpus] > 0)
         explanation.figures.insert(explanation.figures.end(), {gpu_figure(job, row), gpu_memory_figure(job, row)});
     return explanation;
 }

@@ -7,6 +7,7 @@
 
 #include "model/suggested_request.hpp"
 #include "model/trace.hpp"
+#include "model/row.hpp"
 
 namespace sluice {
 
@@ -59,8 +60,7 @@ struct Verdict {
 
 struct Explanation {
     JobOrder order;
-    std::string id, name, user, account, partition, state, node_list;
-    Maybe start, elapsed_s, time_limit_s, nodes, cores, gpus;
+    Row row;  // as in `sluice jobs`
     std::vector<Figure> figures;
     std::vector<Bar> bars;
     SuggestedRequest fit;
@@ -71,8 +71,7 @@ struct Explanation {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(order, id, name, user, account, partition, state, node_list, start, elapsed_s, time_limit_s, nodes,
-                cores, gpus, figures, bars, fit, verdicts);
+        archive(order, row, figures, bars, fit, verdicts);
     }
 };
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <tuple>
 
-#include "model/measured_job.hpp"
 #include "model/suggested_request.hpp"
 
 namespace sluice {
@@ -22,27 +21,8 @@ struct KeptJob {
     std::int64_t counted_s = 0;
     Figures figures{};
     std::int64_t start = 0, elapsed_s = 0;
-    Maybe number;                            // as `Job::slurm_number`
+    Maybe number = {};                            // as `Job::slurm_number`
     std::vector<SuggestedRequest> fit = {};  // one, if letters are written
-
-    static KeptJob of(const MeasuredJob& job, std::int64_t score, const Figures& figures) {
-        const Job& record = job.record();
-        return {score,
-                JobOrder::of(record),
-                std::string{record.id_text},
-                std::string{record.user},
-                std::string{record.partition},
-                std::string{record.qos},
-                std::string{record.state.name},
-                record.nodes.value_or(0),
-                record.cores.value_or(0),
-                job.gpus().value_or(0),
-                job.counted_s(),
-                figures,
-                record.start.value_or(0),
-                record.elapsed_s.value_or(0),
-                record.slurm_number()};
-    }
 
     const std::string& cluster() const { return order.cluster; }
     // Of a heterogeneous job, whose number and the component's offset are then in `order`.

@@ -104,12 +104,12 @@ Evidence<TimeUse> MeasuredJob::summary_cpu() const {
 }
 
 Evidence<TimeUse> MeasuredJob::telemetry_cpu() const {
-    if (!telemetry_ || job_.cores.value_or(0) == 0) return {};
-    if (!telemetry_->cpu) {
-        const bool has_reason = telemetry_->cpu_unmeasured != Unmeasured::none;
-        return Evidence<TimeUse>::none(has_reason ? telemetry_->cpu_unmeasured : Unmeasured::no_data);
+    if (!telemetry() || job_.cores.value_or(0) == 0) return {};
+    if (!telemetry()->cpu) {
+        const bool has_reason = telemetry()->cpu_unmeasured != Unmeasured::none;
+        return Evidence<TimeUse>::none(has_reason ? telemetry()->cpu_unmeasured : Unmeasured::no_data);
     }
-    const CpuReading& cpu = *telemetry_->cpu;
+    const CpuReading& cpu = *telemetry()->cpu;
     const TimeUse use{Source::telemetry, cpu.used_ms, *job_.cores};
     if (cpu.is_partial) return {use, Unmeasured::low_coverage};
     return {use, is_too_much(cpu.used_ms, job_) ? Unmeasured::implausible : Unmeasured::none};
@@ -117,7 +117,7 @@ Evidence<TimeUse> MeasuredJob::telemetry_cpu() const {
 
 Evidence<TimeUse> MeasuredJob::best_cpu() const {
     const Evidence<TimeUse> summarized = summary_cpu();
-    if (summarized.usable() && !telemetry_ && job_.accounted.cpu_ms <= 0 && !job_.accounted.step_cpu_ms)
+    if (summarized.usable() && !telemetry() && job_.accounted.cpu_ms <= 0 && !job_.accounted.step_cpu_ms)
         return summarized;
     const Evidence<TimeUse> watched = telemetry_cpu();
     const Evidence<TimeUse> plain = accounted_cpu(job_);
@@ -129,7 +129,7 @@ Evidence<TimeUse> MeasuredJob::best_cpu() const {
         return Evidence<TimeUse>::none(first_reason(watched.reason, plain.reason));
     }
     // A source can only miss CPU time, so one that saw more is right, even if it saw only part of the run.
-    const bool is_sampled = best.recorded->source == Source::telemetry && telemetry_->cpu->is_sampled;
+    const bool is_sampled = best.recorded->source == Source::telemetry && telemetry()->cpu->is_sampled;
     if (is_sampled && plain.usable() && plain.recorded->used_ms > best.recorded->used_ms) return plain;
     for (const Evidence<TimeUse>* other : {&watched, &plain}) {
         if (!other->recorded || other->reason == Unmeasured::implausible) continue;
@@ -163,9 +163,9 @@ Evidence<TimeUse> MeasuredJob::find_cpu() const {
 
 Evidence<MemoryUse> MeasuredJob::memory_evidence() const {
     if (const Maybe used = totals().used_bytes) return Evidence<MemoryUse>::sound({Source::summary, *used});
-    if (telemetry_ && telemetry_->memory_bytes) {
+    if (telemetry() && telemetry()->memory_bytes) {
         return Evidence<MemoryUse>::sound(
-            {Source::telemetry, *telemetry_->memory_bytes, telemetry_->memory_includes_cache});
+            {Source::telemetry, *telemetry()->memory_bytes, telemetry()->memory_includes_cache});
     }
     const Evidence<MemoryUse> plain = accounted_memory(job_);
     return plain.recorded ? plain : Evidence<MemoryUse>::none(first_reason(telemetry_cpu().reason, plain.reason));
@@ -180,8 +180,8 @@ Evidence<MemoryShare> MeasuredJob::find_memory_share() const {
     const NodeTotals& all = totals();
     if (all.used_bytes && all.used_bytes <= all.total_bytes)
         return share(Source::summary, *all.used_bytes, *all.total_bytes);
-    if (telemetry_ && telemetry_->memory_bytes > 0 && job_.memory_bytes)
-        return share(Source::telemetry, *telemetry_->memory_bytes, *job_.memory_bytes);
+    if (telemetry() && telemetry()->memory_bytes > 0 && job_.memory_bytes)
+        return share(Source::telemetry, *telemetry()->memory_bytes, *job_.memory_bytes);
     const Evidence<MemoryUse> plain = accounted_memory(job_);
     if (plain.usable() && job_.memory_bytes)
         return share(Source::accounting, plain.recorded->used_bytes, *job_.memory_bytes);
@@ -190,19 +190,13 @@ Evidence<MemoryShare> MeasuredJob::find_memory_share() const {
         first_reason(telemetry_cpu().reason, plain.usable() ? Unmeasured::no_data : plain.reason));
 }
 
-std::optional<double> MeasuredJob::cpu_pct() const {
-    const TimeUse* use = cpu();
-    if (!use) return std::nullopt;
-    return std::min(100.0, round_to(ratio(use->used_ms, Wide{10} * use->units * *job_.elapsed_s), 1));
-}
-
 Maybe MeasuredJob::idle_nodes() const {
     const Evidence<TimeUse>& evidence = cpu_evidence();
     // Too much CPU time on one node takes nothing from the 0 of another.
     const bool is_usable = evidence.usable() || evidence.reason == Unmeasured::implausible;
     const Source source = evidence.recorded ? evidence.recorded->source : Source::summary;
     if (source == Source::summary && totals().cpu_ms && (is_usable || !evidence.recorded)) return totals().idle_nodes;
-    if (source == Source::telemetry && is_usable && telemetry_->cpu->idle_nodes) return telemetry_->cpu->idle_nodes;
+    if (source == Source::telemetry && is_usable && telemetry()->cpu->idle_nodes) return telemetry()->cpu->idle_nodes;
     if (!evidence.usable()) return std::nullopt;
     const Evidence<TimeUse> plain = accounted_cpu(job_);
     if (!plain.usable()) return std::nullopt;
@@ -210,17 +204,17 @@ Maybe MeasuredJob::idle_nodes() const {
     return job_.nodes == 1 ? Maybe{0} : std::nullopt;
 }
 
-Maybe MeasuredJob::idle_gpus(bool trust_multi_gpu_peaks) const {
+Maybe MeasuredJob::idle_gpus() const {
     const TimeUse* use = gpu();
     if (!use) return std::nullopt;
     if (use->source != Source::accounting) {
-        const std::vector<GpuReading>& gpus = use->source == Source::summary ? summary()->gpus : telemetry_->gpus;
+        const std::vector<GpuReading>& gpus = use->source == Source::summary ? summary()->gpus : telemetry()->gpus;
         return std::count_if(gpus.begin(), gpus.end(), [](const GpuReading& gpu) {
             return gpu.utilization_ppm && gpu.utilization_ppm < percent_ppm / 20;
         });
     }
     if (use->units == 1) return use->used_ms == 0 ? 1 : 0;
-    return use->used_ms == 0 && trust_multi_gpu_peaks ? Maybe{use->units} : std::nullopt;
+    return use->used_ms == 0 ? Maybe{use->units} : std::nullopt;
 }
 
 Evidence<TimeUse> MeasuredJob::mean_of(std::span<const GpuReading> gpus, Source source) const {
@@ -260,8 +254,8 @@ Evidence<TimeUse> MeasuredJob::accounted_gpu() const {
 
 Evidence<TimeUse> MeasuredJob::best_gpu() const {
     const Evidence<TimeUse> summarized = summary_gpu();
-    if (summarized.usable() && !telemetry_) return summarized;
-    const Evidence<TimeUse> watched = telemetry_ ? mean_of(telemetry_->gpus, Source::telemetry) : Evidence<TimeUse>{};
+    if (summarized.usable() && !telemetry()) return summarized;
+    const Evidence<TimeUse> watched = telemetry() ? mean_of(telemetry()->gpus, Source::telemetry) : Evidence<TimeUse>{};
     if (summarized.usable()) {
         const bool saw_more =
             watched.usable() && is_far_more(watched.recorded->used_ms, *summarized.recorded, *job_.elapsed_s);
@@ -272,7 +266,7 @@ Evidence<TimeUse> MeasuredJob::best_gpu() const {
     if (plain.usable()) return plain;
     if (summarized.reason != Unmeasured::no_data) return summarized;
     return Evidence<TimeUse>::none(
-        first_reason(telemetry_ ? telemetry_->gpu_unmeasured : watched.reason, plain.reason));
+        first_reason(telemetry() ? telemetry()->gpu_unmeasured : watched.reason, plain.reason));
 }
 
 Evidence<TimeUse> MeasuredJob::find_gpu() const {
@@ -283,7 +277,7 @@ Evidence<TimeUse> MeasuredJob::find_gpu() const {
     // Any work under a peak gives a mean above 0. Telemetry's own mean has been held against its other signals.
     const bool is_contradicted =
         (use->used_ms == 0 && job_.accounted.gpu_peak_ppm > 0) ||
-        (telemetry_ && use->source != Source::telemetry && contradicts(telemetry_->gpu_work_ms, *use, *job_.elapsed_s));
+        (telemetry() && use->source != Source::telemetry && contradicts(telemetry()->gpu_work_ms, *use, *job_.elapsed_s));
     return is_contradicted ? Evidence<TimeUse>::none(Unmeasured::contradicted) : best;
 }
 
@@ -297,7 +291,7 @@ Maybe MeasuredJob::gpu_peak_ppm() const {
 std::optional<MemoryUse> MeasuredJob::gpu_memory() const {
     if (const Maybe peak = summary() ? fullest(summary()->gpus) : std::nullopt)
         return MemoryUse{Source::summary, *peak};
-    if (const Maybe peak = telemetry_ ? fullest(telemetry_->gpus) : std::nullopt) {
+    if (const Maybe peak = telemetry() ? fullest(telemetry()->gpus) : std::nullopt) {
         return MemoryUse{Source::telemetry, *peak};
     }
     // Accounting adds the GPUs up, so it tells the fullest only when there is one.
@@ -311,16 +305,16 @@ std::span<const GpuReading> MeasuredJob::gpu_list() const {
     if (!use) return {};
     if (use->source == Source::summary && totals().has_gpu_used_memory && is_complete(summary()->gpus))
         return summary()->gpus;
-    if (telemetry_ && is_complete(telemetry_->gpus) &&
-        !contradicts(use->used_ms, *mean_of(telemetry_->gpus, Source::telemetry).recorded, *job_.elapsed_s))
-        return telemetry_->gpus;
+    if (telemetry() && is_complete(telemetry()->gpus) &&
+        !contradicts(use->used_ms, *mean_of(telemetry()->gpus, Source::telemetry).recorded, *job_.elapsed_s))
+        return telemetry()->gpus;
     return {};
 }
 
 Maybe MeasuredJob::gpu_coverage_ppm() const {
     const auto& use = gpu();
     if (use && use->source == Source::summary) return full_ppm * use->units / std::max(use->units, gpus().value_or(0));
-    return telemetry_ ? telemetry_->coverage_ppm : std::nullopt;
+    return telemetry() ? telemetry()->coverage_ppm : std::nullopt;
 }
 
 }  // namespace sluice

@@ -16,7 +16,6 @@
 
 #include "model/job.hpp"
 #include "model/readings.hpp"
-#include "model/trace.hpp"
 
 namespace sluice {
 
@@ -71,23 +70,9 @@ public:
 
 class MeasuredJob {
 public:
-    MeasuredJob(const Job& job, JobContext& context)
-        : MeasuredJob{job, job.elapsed_s.value_or(0), context, context.telemetry_of(job)} {}
-    MeasuredJob(const Job& job, std::int64_t counted_s, JobContext& context, const TelemetryReadings* telemetry)
-        : job_{job}, counted_s_{counted_s}, context_{context}, telemetry_{telemetry} {}
+    MeasuredJob(const Job& job, JobContext& context) : job_{job}, context_{context} {}
 
     const Job& record() const { return job_; }
-    // The seconds of the run that this window counts.
-    std::int64_t counted_s() const { return counted_s_; }
-    // `use`, cut to the counted part of the run and to what was allocated.
-    std::int64_t counted_ms(const TimeUse& use) const {
-        return counted_share(std::min(use.used_ms, use.units * *job_.elapsed_s * 1000));
-    }
-    // An amount that belongs to the whole run, cut as the run is.
-    std::int64_t counted_share(std::int64_t whole) const {
-        if (counted_s_ == *job_.elapsed_s) return whole;
-        return static_cast<std::int64_t>(Wide{whole} * counted_s_ / *job_.elapsed_s);
-    }
 
     Maybe gpus() const { return job_.gpus || !summary() ? job_.gpus : Maybe{std::ssize(summary()->gpus)}; }
     Maybe memory_bytes() const;
@@ -109,13 +94,11 @@ public:
         return memory_share_.get([&] { return find_memory_share(); });
     }
 
-    // To one decimal; nothing if unmeasured.
-    std::optional<double> cpu_pct() const;
     // The nodes on which it used no CPU time.
     Maybe idle_nodes() const;
     // The GPUs whose mean rounds to 0.0%. Accounting can tell only that all were idle, or that a single one was not.
-    Maybe idle_gpus(bool trust_multi_gpu_peaks) const;
-    const TelemetryReadings* telemetry() const { return telemetry_; }
+    Maybe idle_gpus() const;
+    const TelemetryReadings* telemetry() const { return telemetry_.get([&] { return context_.telemetry_of(job_); }); }
     // From accounting this is only an upper bound, because Slurm keeps peaks.
     const TimeUse* gpu() const { return gpu_evidence().usable(); }
     const Evidence<TimeUse>& gpu_evidence() const {
@@ -133,15 +116,6 @@ public:
     // Null also if it is about another span of time.
     const Summary* summary() const { return summary_evidence().figure; }
 
-    // An alert makes its tests of the job through this.
-    Checks checks() const { return Checks{trace_}; }
-    void trace_into(Trace* trace) { trace_ = trace; }
-
-    // An alert or a row needed a measure that this job lacks.
-    void note_unmeasured(Unmeasured reason) const {
-        if (unmeasured_ == Unmeasured::none) unmeasured_ = reason;
-    }
-    Unmeasured unmeasured() const { return unmeasured_; }
     // Why it lacks its main measure, if it does: GPU use for a GPU job, else CPU use.
     Unmeasured main_reason() const {
         if (job_.doubt() != Unmeasured::none) return job_.doubt();
@@ -149,9 +123,12 @@ public:
     }
 
 private:
+    // It costs nothing until it is asked for.
     template <class T>
     class Once {
     public:
+        Once() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+
         template <class Find>
         const T& get(Find find) const {
             // In place, since reading back a copy of what was just written stalls the processor.
@@ -161,7 +138,9 @@ private:
         }
 
     private:
-        mutable T value_{};
+        union {
+            mutable T value_;
+        };
         mutable bool is_found_ = false;
     };
 
@@ -204,15 +183,12 @@ private:
     Evidence<TimeUse> accounted_gpu() const;
 
     const Job& job_;
-    std::int64_t counted_s_;
     JobContext& context_;
-    const TelemetryReadings* telemetry_;
+    Once<const TelemetryReadings*> telemetry_;
     Once<OwnSummary> summary_;
     Once<NodeTotals> totals_;
     Once<Evidence<TimeUse>> cpu_, gpu_;
     Once<Evidence<MemoryShare>> memory_share_;
-    Trace* trace_ = nullptr;
-    mutable Unmeasured unmeasured_ = Unmeasured::none;
 };
 
 }  // namespace sluice

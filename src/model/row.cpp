@@ -33,6 +33,14 @@ void Row::assign(std::string_view bytes) {
     index();
 }
 
+void Row::replace_text(Col column, std::string_view text) {
+    if (places_[column.index] == 0 || this->text(column) == text) return;
+    const std::int64_t size = std::ssize(text);
+    bytes_.replace(places_[column.index] + number_bytes, this->text(column).size(), text);
+    std::memcpy(&bytes_[places_[column.index]], &size, number_bytes);
+    index();
+}
+
 void Row::index() {
     places_ = {};
     for (std::size_t place = 1; place + number_bytes <= bytes_.size();) {

@@ -17,6 +17,9 @@ public:
     void assign(const MeasuredJob& job, std::span<const Col> columns);
     void assign(std::string_view bytes);
 
+    // Of a column that the row has.
+    void replace_text(Col column, std::string_view text);
+
     // The same on every architecture.
     const std::string& bytes() const { return bytes_; }
 

@@ -50,7 +50,9 @@ SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_g
     SuggestedRequest fit;
     if (!record.ran() || record.state.phase != Phase::ended) return fit;
     fit.cores = cores_for(job);
-    if (const Maybe idle = job.gpus() > 0 ? job.idle_gpus(trust_multi_gpu_peaks) : Maybe{})
+    const TimeUse* gpu = job.gpus() > 0 ? job.gpu() : nullptr;
+    const bool is_believed = gpu && (trust_multi_gpu_peaks || gpu->source != Source::accounting || gpu->units == 1);
+    if (const Maybe idle = is_believed ? job.idle_gpus() : Maybe{})
         fit.gpus = std::max<std::int64_t>(0, *job.gpus() - *idle);
     if (record.nodes > 0) {
         fit.nodes = std::max<std::int64_t>(1, *record.nodes - job.idle_nodes().value_or(0));

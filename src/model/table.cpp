@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "model/rounding.hpp"
+#include <utility>
 
 namespace sluice {
 namespace {
@@ -82,11 +83,14 @@ Grid lay_out(const Table& table) {
         gap = " ";
     }
     const auto first_row = lines.end() - std::ssize(table.rows);
-    Grid grid{{lines.begin(), first_row}, {first_row, lines.end()}};
+    Grid grid{{lines.begin(), first_row}, {}};
     std::string dashes;
     for (std::size_t i = 0; i < width_of(lines.front()) / 2; ++i) dashes += "- ";
-    for (auto row = table.breaks.rbegin(); row != table.breaks.rend(); ++row) {
-        grid.rows.insert(grid.rows.begin() + static_cast<std::ptrdiff_t>(*row), dashes);
+    auto next_break = table.breaks.begin();
+    for (auto row = first_row; row != lines.end(); ++row) {
+        for (; next_break != table.breaks.end() && std::cmp_equal(*next_break, row - first_row); ++next_break)
+            grid.rows.push_back(dashes);
+        grid.rows.push_back(std::move(*row));
     }
     return grid;
 }

@@ -1,5 +1,5 @@
-// How an alert came to its verdict on one job or user. Alerts make their tests through `Checks`, which costs one
-// comparison with null unless `sluice explain` is listening. So an explanation cannot differ from a report.
+// How an alert came to its verdict on one job or user. An alert makes its tests of a group through `Checks`, which
+// records them if `sluice explain` is listening. So an explanation cannot differ from a report.
 #pragma once
 
 #include <optional>
@@ -63,17 +63,11 @@ public:
         return !limit || noted(subject, value, "<=", key, *limit, value <= *limit);
     }
 
-    // The job has passed all its own tests.
-    void counts_in(std::string_view group) const {
-        if (trace_) [[unlikely]]
-            trace_->group = group;
-    }
     Checks for_mail() const {
         Checks copy = *this;
         copy.is_for_mail_ = true;
         return copy;
     }
-    bool is_traced() const { return trace_ != nullptr; }
 
 private:
     [[gnu::always_inline]] bool noted(std::string_view subject, double value, const char* relation,

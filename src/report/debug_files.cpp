@@ -33,27 +33,27 @@ std::string python_notation(std::string_view json) {
     return text.empty() ? "{}" : text;
 }
 
-std::vector<Datum> raw_fields(const JobRow& row, std::string_view user) {
-    const std::int64_t elapsed_s = row.elapsed_s.value_or(0);
-    return {row.job_id,
+std::vector<Datum> raw_fields(const Row& row, std::string_view user) {
+    const std::int64_t elapsed_s = row[col::elapsed_s].value_or(0);
+    return {row.text(col::job_id),
             user,
-            row.cluster,
-            row.account,
-            row.partition,
-            row.cores.value_or(0) * elapsed_s,
+            row.text(col::cluster),
+            row.text(col::account),
+            row.text(col::partition),
+            row[col::cores].value_or(0) * elapsed_s,
             elapsed_s,
-            number_or(row.time_limit_s ? Maybe{*row.time_limit_s / 60} : Maybe{}, "UNLIMITED"),
-            number_or(row.nodes, ""),
-            number_or(row.cores, ""),
-            row.alloc_tres,
-            number_or(row.submit, "Unknown"),
-            number_or(row.eligible, "Unknown"),
-            number_or(row.start, "Unknown"),
-            number_or(row.end, "Unknown"),
-            row.qos,
-            row.state,
-            row.admin_comment,
-            row.job_name};
+            number_or(row[col::time_limit_s] ? Maybe{*row[col::time_limit_s] / 60} : Maybe{}, "UNLIMITED"),
+            number_or(row[col::nodes], ""),
+            number_or(row[col::cores], ""),
+            row.text(col::alloc_tres),
+            number_or(row[col::submit], "Unknown"),
+            number_or(row[col::eligible], "Unknown"),
+            number_or(row[col::start], "Unknown"),
+            number_or(row[col::end], "Unknown"),
+            row.text(col::qos),
+            row.text(col::state),
+            row.text(col::admin_comment),
+            row.text(col::job_name)};
 }
 
 // The working directory may be anybody's, and a file that is replaced would keep its owner.
@@ -65,7 +65,7 @@ std::string without_strangers_file(const char* name) {
 
 }  // namespace
 
-void write_debug_files(const Rows<JobRow>& rows, std::int64_t now) {
+void write_debug_files(const Rows<Row>& rows, std::int64_t now, Maybe counted_from) {
     Output raw_file{without_strangers_file("DEBUG_RAW.csv"), Output::Path::own};
     Output clean_file{without_strangers_file("DEBUG_DF.csv"), Output::Path::own};
     RecordWriter raw{
@@ -82,22 +82,24 @@ void write_debug_files(const Rows<JobRow>& rows, std::int64_t now) {
     std::map<std::string, std::string, std::less<>> masks;
     SummaryDecoder decoder;
     const Zone utc;
-    rows([&](const JobRow& row) {
+    rows([&](const Row& row) {
         std::vector<Datum> fields =
-            raw_fields(row, masks.try_emplace(std::string{row.user}, fmt::format("u{}", masks.size())).first->second);
+            raw_fields(row, masks.try_emplace(std::string{row.text(col::user)}, fmt::format("u{}", masks.size())).first->second);
         raw.add(fields);
-        if (row.counted_s == 0 || row.state == "PENDING") return;
+        const std::int64_t early_s = counted_from && row[col::start] ? std::max<std::int64_t>(0, *counted_from - *row[col::start]) : 0;
+        const std::int64_t counted_s = row[col::elapsed_s].value_or(0) - early_s;
+        if (counted_s <= 0 || row.text(col::state) == "PENDING") return;
 
-        const std::string summary = python_notation(decoder.decode(row.admin_comment).json);
-        const std::string day = row.start ? utc.format(*row.start, "%a %m/%d") : "";
-        const std::int64_t cpu_s = row.cores.value_or(0) * row.counted_s;
-        const std::int64_t gpu_s = row.gpus.value_or(0) * row.counted_s;
+        const std::string summary = python_notation(decoder.decode(row.text(col::admin_comment)).json);
+        const std::string day = row[col::start] ? utc.format(*row[col::start], "%a %m/%d") : "";
+        const std::int64_t cpu_s = row[col::cores].value_or(0) * counted_s;
+        const std::int64_t gpu_s = row[col::gpus].value_or(0) * counted_s;
         constexpr std::size_t cpu_time = 5, elapsed = 6, end = 14, comment = 17;
         fields[cpu_time] = cpu_s;
-        fields[elapsed] = row.counted_s;
-        fields[end] = row.end.value_or(now);
+        fields[elapsed] = counted_s;
+        fields[end] = row[col::end].value_or(now);
         fields[comment] = std::string_view{summary};
-        fields.insert(fields.end(), {row.gpus.value_or(0), gpu_s, gpu_s > 0 ? 0 : cpu_s, ratio(row.counted_s, hour_s),
+        fields.insert(fields.end(), {row[col::gpus].value_or(0), gpu_s, gpu_s > 0 ? 0 : cpu_s, ratio(counted_s, hour_s),
                                      std::string_view{day}, ratio(cpu_s, hour_s), ratio(gpu_s, hour_s)});
         clean.add(fields);
     });

@@ -8,6 +8,6 @@
 namespace sluice {
 
 // Writes DEBUG_RAW.csv and DEBUG_DF.csv in the working directory.
-void write_debug_files(const Rows<JobRow>& rows, std::int64_t now);
+void write_debug_files(const Rows<Row>& rows, std::int64_t now, Maybe counted_from);
 
 }  // namespace sluice

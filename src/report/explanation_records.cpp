@@ -22,7 +22,7 @@ std::string list(const std::vector<Item>& items, Describe describe) {
     return json + "]";
 }
 
-std::string json(const std::string& text) {
+std::string json(std::string_view text) {
     return json_of(text_or_null(text));
 }
 
@@ -79,13 +79,13 @@ std::string verdict_json(const Verdict& verdict) {
 
 std::string job_json(const Explanation& job) {
     return object({{"cluster", json(job.order.cluster)},
-                   {"job_id", json(job.id)},
-                   {"job_name", json(job.name)},
-                   {"user", json(job.user)},
-                   {"partition", json(job.partition)},
-                   {"state", json(job.state)},
-                   {"start_epoch", json(job.start)},
-                   {"elapsed_seconds", json(job.elapsed_s)},
+                   {"job_id", json(job.row.text(col::job_id))},
+                   {"job_name", json(job.row.text(col::job_name))},
+                   {"user", json(job.row.text(col::user))},
+                   {"partition", json(job.row.text(col::partition))},
+                   {"state", json(job.row.text(col::state))},
+                   {"start_epoch", json(job.row[col::start])},
+                   {"elapsed_seconds", json(job.row[col::elapsed_s])},
                    {"figures", list(job.figures, figure_json)},
                    {"use", list(job.bars, bar_json)},
                    {"verdicts", list(job.verdicts, verdict_json)},
@@ -107,10 +107,10 @@ void write_explanation_records(const std::vector<Explanation>& explanations, For
     for (const Explanation& job : explanations) {
         for (const Verdict& verdict : job.verdicts) {
             const std::string reason = verdict.deciding() ? text_of(*verdict.deciding()) : "";
-            writer.add(std::array{text_or_null(job.order.cluster), text_or_null(job.id), text_or_null(job.user),
-                                  text_or_null(verdict.alert), text_or_null(verdict.section),
-                                  Datum{verdict.of_job.group.has_value()}, Datum{verdict.is_flagged},
-                                  Datum{verdict.has_letter}, text_or_null(reason)});
+            writer.add(std::array{text_or_null(job.order.cluster), text_or_null(job.row.text(col::job_id)),
+                                  text_or_null(job.row.text(col::user)), text_or_null(verdict.alert),
+                                  text_or_null(verdict.section), Datum{verdict.of_job.group.has_value()},
+                                  Datum{verdict.is_flagged}, Datum{verdict.has_letter}, text_or_null(reason)});
         }
     }
     writer.finish();

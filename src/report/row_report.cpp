@@ -21,47 +21,21 @@ Datum share(Maybe value, std::int64_t unit) {
     return value ? Datum{ratio(*value, unit)} : Datum{};
 }
 
-Datum source(std::optional<Source> value) {
-    return value ? Datum{name_of(*value)} : Datum{};
+Datum datum_of(const Row& row, Col column) {
+    switch (spec_of(column).type) {
+        case ColumnSpec::Type::number: return number(row[column]);
+        case ColumnSpec::Type::flag: return row[column] == 1;
+        case ColumnSpec::Type::percent: return share(row[column], percent_ppm);
+        case ColumnSpec::Type::source: return row[column] ? Datum{name_of(*row.source(column))} : Datum{};
+        case ColumnSpec::Type::reason: return text_or_null(text_of(row.reason(column)).word);
+        default: return text_or_null(row.text(column));
+    }
 }
 
 template <class Put>
-void describe(const JobRow& row, Put put) {
-    put("cluster", text_or_null(row.cluster));
-    put("job_id", text_or_null(row.job_id));
-    put("job_name", text_or_null(row.job_name));
-    put("user", text_or_null(row.user));
-    put("account", text_or_null(row.account));
-    put("partition", text_or_null(row.partition));
-    put("qos", text_or_null(row.qos));
-    put("state", text_or_null(row.state));
-    put("submit_epoch", number(row.submit));
-    put("start_epoch", number(row.start));
-    put("end_epoch", number(row.end));
-    put("elapsed_seconds", number(row.elapsed_s));
-    put("time_limit_seconds", number(row.time_limit_s));
-    put("node_list", text_or_null(row.node_list));
-    put("nodes", number(row.nodes));
-    put("cores", number(row.cores));
-    put("gpus", number(row.gpus));
-    put("cpu_efficiency_pct", share(row.cpu_efficiency_ppm, percent_ppm));
-    put("cpu_implausible", row.cpu_implausible);
-    put("cpu_source", source(row.cpu_source));
-    put("memory_requested_bytes", number(row.memory_requested_bytes));
-    put("memory_used_bytes", number(row.memory_used_bytes));
-    put("memory_source", source(row.memory_source));
-    put("gpu_utilization_pct", share(row.gpu_utilization_ppm, percent_ppm));
-    put("gpu_peak_utilization_pct", share(row.gpu_peak_ppm, percent_ppm));
-    put("gpu_coverage_pct", share(row.gpu_coverage_ppm, percent_ppm));
-    put("gpu_source", source(row.gpu_source));
-    put("gpu_memory_used_bytes", number(row.gpu_memory_used_bytes));
-    put("gpu_memory_source", source(row.gpu_memory_source));
-    put("gpu_energy_joules", number(row.gpu_energy_joules));
-    put("network_sent_bytes", number(row.network_sent_bytes));
-    put("network_received_bytes", number(row.network_received_bytes));
-    put("requested_cores", number(row.requested_cores));
-    put("memory_is_upper_bound", row.memory_is_upper_bound);
-    put("unmeasured_reason", text_or_null(text_of(row.unmeasured_reason).word));
+void describe(const Row& row, Put put) {
+    static const std::vector<Col> listed = columns_for(ColumnSpec::listed);
+    for (const Col column : listed) put(spec_of(column).name, datum_of(row, column));
 }
 
 template <class Put>
@@ -76,13 +50,13 @@ void describe(const GpuRow& row, Put put) {
     put("last_epoch", number(row.last_epoch));
 }
 
-template <class Row>
-void write_records(const Rows<Row>& rows, Format format, Output& output) {
+template <class Item>
+void write_records(const Rows<Item>& rows, Format format, Output& output) {
     std::vector<std::string> keys;
-    describe(Row{}, [&](std::string_view key, const Datum&) { keys.emplace_back(key); });
+    describe(Item{}, [&](std::string_view key, const Datum&) { keys.emplace_back(key); });
     RecordWriter writer{format, keys, output};
     std::vector<Datum> record;
-    rows([&](const Row& row) {
+    rows([&](const Item& row) {
         record.clear();
         describe(row, [&](std::string_view, const Datum& datum) { record.push_back(datum); });
         writer.add(record);
@@ -105,31 +79,31 @@ std::string shown(Maybe value, std::int64_t unit, int decimals = 1) {
     return value ? fmt::format("{:.{}f}", ratio(*value, unit), decimals) : "--";
 }
 
-Line line_of(const JobRow& row) {
+Line line_of(const Row& row) {
     std::vector<std::string> sources;
-    for (const auto& each : {row.cpu_source, row.memory_source, row.gpu_source}) {
+    for (const auto& each : {row.source(col::cpu_source), row.source(col::memory_source), row.source(col::gpu_source)}) {
         if (each && !is_listed(sources, name_of(*each))) sources.emplace_back(name_of(*each));
     }
     // A peak that cannot be believed bounds nothing.
-    const bool is_bound = !row.gpu_utilization_ppm && row.gpu_peak_ppm;
-    const std::string peak = shown(row.gpu_peak_ppm, percent_ppm, 0);
-    return {shown(row.job_id),
-            shown(row.cluster),
-            shown(row.user),
-            shown(row.partition),
-            shown(row.state),
-            shown(row.elapsed_s, hour_s),
-            shown(row.cores),
-            shown(row.cpu_efficiency_ppm, percent_ppm) + (row.cpu_implausible ? "?" : ""),
-            shown(row.memory_requested_bytes, gibibyte),
-            shown(row.memory_used_bytes, gibibyte),
-            shown(row.gpus),
-            !is_bound        ? shown(row.gpu_utilization_ppm, percent_ppm)
-            : row.gpu_source ? "<=" + peak
+    const bool is_bound = !row[col::gpu_utilization] && row[col::gpu_peak];
+    const std::string peak = shown(row[col::gpu_peak], percent_ppm, 0);
+    return {shown(row.text(col::job_id)),
+            shown(row.text(col::cluster)),
+            shown(row.text(col::user)),
+            shown(row.text(col::partition)),
+            shown(row.text(col::state)),
+            shown(row[col::elapsed_s], hour_s),
+            shown(row[col::cores]),
+            shown(row[col::cpu_efficiency], percent_ppm) + (row[col::cpu_implausible] == 1 ? "?" : ""),
+            shown(row[col::memory_bytes], gibibyte),
+            shown(row[col::memory_used_bytes], gibibyte),
+            shown(row[col::gpus]),
+            !is_bound        ? shown(row[col::gpu_utilization], percent_ppm)
+            : row.source(col::gpu_source) ? "<=" + peak
                              : peak + "?",
             shown(join(sources, "+")),
-            shown(text_of(row.unmeasured_reason).word),
-            shown(row.job_name)};
+            shown(text_of(row.reason(col::unmeasured_reason)).word),
+            shown(row.text(col::job_name))};
 }
 
 // `figures` has an R for each column that is right-aligned. The rows are gone through twice, for the widths first.
@@ -154,11 +128,11 @@ void write_aligned(const Line& header, std::string_view figures, const Rows<Line
 
 }  // namespace
 
-void write_job_rows(const Rows<JobRow>& rows, Format format, Output& output) {
+void write_job_rows(const Rows<Row>& rows, Format format, Output& output) {
     if (format != Format::text) return write_records(rows, format, output);
     const Line header{"JobID",    "Cluster",   "User", "Partition", "State",  "Hours",      "Cores", "CPU(%)",
                       "Mem(GiB)", "Used(GiB)", "GPUs", "GPU(%)",    "Source", "Unmeasured", "Name"};
-    const auto lines = [&](const auto& visit) { rows([&](const JobRow& row) { visit(line_of(row)); }); };
+    const auto lines = [&](const auto& visit) { rows([&](const Row& row) { visit(line_of(row)); }); };
     write_aligned(header, "LLLLLRRRRRRRLLL", lines, output);
 }
 

@@ -6,7 +6,8 @@
 
 #include "base/output.hpp"
 #include "base/zone.hpp"
-#include "model/rows.hpp"
+#include "model/gpu_row.hpp"
+#include "model/row.hpp"
 #include "report/format.hpp"
 
 namespace sluice {
@@ -15,7 +16,7 @@ namespace sluice {
 template <class Row>
 using Rows = std::function<void(const std::function<void(const Row&)>&)>;
 
-void write_job_rows(const Rows<JobRow>& rows, Format format, Output& output);
+void write_job_rows(const Rows<Row>& rows, Format format, Output& output);
 void write_gpu_rows(const std::vector<GpuRow>& rows, Format format, const Zone& zone, Output& output);
 
 }  // namespace sluice

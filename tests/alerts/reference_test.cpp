@@ -47,7 +47,7 @@ TEST(Manual, HasEachAlertsKeysWithTheirDefaults) {
     for (const AlertKind& kind : alert_kinds()) {
         if (kind.flag != kind.stems.front()) continue;
         const std::string text =
-            kind.cancels() ? page("cancelling")
+            kind.cancels ? page("cancelling")
                            : part_of(page(kind.watches_gpus ? "gpu-alerts" : "alerts"), "`--" + kind.flag + "`");
         for (const Option& option : kind.options) {
             expect_row(text, option);

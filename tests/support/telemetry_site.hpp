@@ -45,7 +45,7 @@ protected:
     void log(const std::string& name, const std::string& text) { scratch_.write("logs/" + name, text); }
 
     // One figure of each job in units of `unit`, or -1. It is the same in every layout.
-    std::vector<double> figures(Maybe JobRow::*figure, std::int64_t unit) {
+    std::vector<double> figures(Col figure, std::int64_t unit) {
         const Request request = request_for(Task::jobs, {scratch_.write("history", history_)}, {scratch_.path("logs")});
         const std::string alone = render(run_on({}, request));
         for (const RankLayout layout : {RankLayout{3, 0}, {1, 1}, {2, 3}})
@@ -53,13 +53,13 @@ protected:
         Outcome outcome = run_on({}, request);
         totals_ = *outcome.telemetry;
         std::vector<double> result;
-        outcome.job_rows.for_each([&](const JobRow& row) {
-            result.push_back(row.*figure ? static_cast<double>(*(row.*figure)) / static_cast<double>(unit) : -1);
+        outcome.job_rows.for_each([&](const Row& row) {
+            result.push_back(row[figure] ? static_cast<double>(*row[figure]) / static_cast<double>(unit) : -1);
         });
         return result;
     }
 
-    std::vector<double> means() { return figures(&JobRow::gpu_utilization_ppm, percent_ppm); }
+    std::vector<double> means() { return figures(col::gpu_utilization, percent_ppm); }
 
     Scratch scratch_;
     std::string history_ = "JobID|Cluster|State|Start|End|AllocTRES|NodeList|SLUID\n";

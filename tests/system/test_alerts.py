@@ -219,3 +219,11 @@ def test_report_goes_on_any_day_and_without_email(history, smtp):
     sluice("--usage-overview", "--report", "--input", "history.psv", "--now", "2026-03-14")
     assert smtp.messages[0]["Subject"] == "Cluster Utilization Report" and "Usage Overview" in text_of(smtp.messages[0])
     assert smtp.take() == ["boss@example.org"] and not os.path.exists("logs")
+
+
+def test_a_run_that_could_judge_nothing_says_so_under_quiet_too():
+    header = "JobID|User|State|Elapsed|AllocTRES|TotalCPU\n"
+    write("bare.psv", header + "1|ann|COMPLETED|10:00:00|cpu=4,gres/gpu=1|\n")
+    done = sluice("--low-gpu-efficiency", "--input", "bare.psv", "--quiet")
+    assert "warning: no job could be judged (1 no_data)" in done.stderr
+    assert "could be judged" not in sluice("--usage-overview", "--input", "bare.psv", "--quiet").stderr

@@ -30,7 +30,8 @@ CASES = sorted((ROOT / "tests" / "cases").iterdir())
 
 
 def is_near(value, right):
-    return abs(value - right) <= 1 if isinstance(value, (int, float)) and isinstance(right, (int, float)) else value == right
+    are_numbers = isinstance(value, (int, float)) and isinstance(right, (int, float))
+    return abs(value - right) <= 1 if are_numbers else value == right
 
 
 def check_rows(step, rows):

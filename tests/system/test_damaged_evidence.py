@@ -62,7 +62,8 @@ class Site:
                 f"{time.strftime('%Y/%m/%d %H:%M:%S.000', time.gmtime(each['time']))}, 0, {each['percent']}, "
                 f"{each['watts']}\n" for each in self.samples[node])
         return "".join(
-            f'DCGM_FI_DEV_{name}{{gpu="0",Hostname="{node}",hpc_job="{each["job"] or ""}"}} {each[key]} {each["time"]}000\n'
+            f'DCGM_FI_DEV_{name}{{gpu="0",Hostname="{node}",hpc_job="{each["job"] or ""}"}} '
+            f'{each[key]} {each["time"]}000\n'
             for each in self.samples[node] for name, key in (("GPU_UTIL", "percent"), ("POWER_USAGE", "watts")))
 
     def save(self):

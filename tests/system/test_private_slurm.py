@@ -88,6 +88,8 @@ def test_only_a_view_of_every_job_counts_as_fetched(slurm_folder, user, is_fetch
     manifest = (slurm_folder / "home" / user / "store" / "manifest.txt").read_text()
     assert ("\nfetched " in manifest) == is_fetched
     assert ("\npartly_fetched " in manifest) != is_fetched
+    done = inside(user, "--usage-overview", "--input", "store")
+    assert ("This is not the whole site" in done.stdout) != is_fetched
 
 
 def test_the_documented_dump_has_every_cluster_and_no_forged_record():

@@ -43,7 +43,8 @@ def test_every_option_is_in_the_docs():
 
 
 def test_every_tag_is_in_the_docs():
-    source = "".join(path.read_text() for folder in ("alerts", "actions") for path in (ROOT / "src" / folder).rglob("*.*"))
+    source = "".join(path.read_text() for folder in ("alerts", "actions")
+                     for path in (ROOT / "src" / folder).rglob("*.*"))
     tags = re.findall(r'tags\["([A-Z-]+)"\]|\{"([A-Z-]+)", "[a-z_]+"\}[,}]|add_time\("(.*?)", "(.*?)"', source)
     names = {name for match in tags for name in match if name}
     assert {"RANK", "MPN", "HOURS-1ST"} < names and [name for name in names if f"`<{name}>`" not in DOCS] == []

@@ -89,4 +89,4 @@ def test_a_real_site_with_only_sacct_and_no_configuration():
     [case] = [case for case in json.loads((folder / "checks.json").read_text()) if case["name"] == "habrok.sacct"]
     done = sluice("--low-gpu-efficiency", "--low-cpu-efficiency", *case["args"][1:], cwd=folder)
     assert " <=12 " in done.stdout and "26 unmeasured jobs" in done.stdout
-    assert "100 jobs read, 0 rejected, 26 unmeasured" in done.stderr
+    assert "100 jobs read, 0 rejected, 29 unmeasured (26 no_data, 2 gpu_not_seen, 1 short_steps)" in done.stderr

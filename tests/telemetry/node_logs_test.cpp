@@ -54,7 +54,7 @@ TEST_F(Telemetry, DmonColumnsAreFoundByName) {
         "#Date Time gpu fb mem sm\n 20260308 20:01:00 0 5 99 30\n 20260308 20:01:00 1 5 99 60\n 20260308 20:01:30 1 "
         "5\n");
     EXPECT_THAT(means(), ElementsAre(40));
-    EXPECT_THAT(figures(&JobRow::gpu_memory_used_bytes, mebibyte), ElementsAre(9));
+    EXPECT_THAT(figures(col::gpu_memory_used_bytes, mebibyte), ElementsAre(9));
     EXPECT_EQ(totals_.rejected.count(), 1);
 }
 
@@ -76,7 +76,7 @@ TEST_F(Telemetry, TheProcessesOfOnePollAddUpAndLeaveUtilizationAlone) {
     log("n2.apps.csv", processes);
     log("n2.csv", smi(0, 600, {"30"}));
     EXPECT_THAT(means(), ElementsAre(-1, 30));
-    EXPECT_THAT(figures(&JobRow::gpu_memory_used_bytes, mebibyte), ElementsAre(150, 5));
+    EXPECT_THAT(figures(col::gpu_memory_used_bytes, mebibyte), ElementsAre(150, 5));
 }
 
 // Feeds the reducer directly, as the readers of exporter text and of the spool do.

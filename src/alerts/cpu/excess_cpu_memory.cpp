@@ -15,49 +15,44 @@ double tb_hours(Wide gib_s) {
 
 class ExcessCpuMemory final : public Alert {
 public:
-    using Alert::Alert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!scope().admits(job) || !had_enough_memory(job)) return;
+    explicit ExcessCpuMemory(const AlertSetup& setup)
+        : Alert{setup, setup.section.flag("combine_partitions") ? std::vector{col::user} : std::vector{col::user, col::partition}} {
+        const auto node_cores = section().number("cores_per_node");
+        admit();
+        where(had_enough_memory());
         // A job that takes most of a node's cores may as well have its memory.
-        const Checks checks = job.checks();
-        if (node_cores_ && cores_fraction_ &&
-            !checks.at_most("cores on each node", real_of(record.cores) / real_of(record.nodes.value_or(1)),
-                            "cores_fraction x cores_per_node", *node_cores_ * *cores_fraction_))
-            return;
-        const MemoryShare* memory = job.memory_share();
-        if (memory && node_cores_ && node_gb_ &&
-            !checks.above("GB for each core", real_of(memory->allocated_gib) / real_of(record.cores),
-                          "mem_per_node / cores_per_node", *node_gb_ / *node_cores_))
-            return;
-        if (!memory) return leave_out(job, job.memory_share_evidence().reason, fold);
-        const GroupFeed group = fold.of({record.user, combined_ ? "" : record.partition});
-
-        const Wide unused_gib_s = Wide{memory->allocated_gib - memory->used_gib} * job.counted_s();
-        group.count(job);
-        group.add(jobs_, 1);
-        group.add(used_gib_s_, Wide{memory->used_gib} * job.counted_s());
-        group.add(unused_gib_s_, unused_gib_s);
-        group.add(cpu_s_, Wide{record.cores.value_or(0)} * job.counted_s());
-        if (memory->allocated_gib > 0) group.add(ratios_, ratio(memory->used_gib, memory->allocated_gib));
-        group.offer(worst_, static_cast<std::int64_t>(unused_gib_s), job,
-                    {real_of(memory->used_gib), real_of(memory->allocated_gib)});
+        if (node_cores && section().has("cores_fraction"))
+            where(at_most("cores on each node", col::cores / greater(col::nodes, 1),
+                          {"cores_fraction x cores_per_node", *node_cores * number("cores_fraction")}));
+        needs(col::memory_reason);
+        if (node_cores && node_gb_)
+            where(above("GB for each core", col::allocated_gib / col::cores,
+                        {"mem_per_node / cores_per_node", *node_gb_ / *node_cores}));
+        counts_in_group();
+        const Expr unused_gib_s = (col::allocated_gib - col::used_gib) * counted_s();
+        used_gib_s_ = sum(col::used_gib * counted_s());
+        unused_gib_s_ = sum(unused_gib_s);
+        cpu_s_ = sum(col::cores * counted_s());
+        jobs_ = sum(1);
+        worst_ = top_for_letters(shown_, {unused_gib_s, {col::used_gib, col::allocated_gib}});
+        branch([&] {
+            where(that("it had memory", col::allocated_gib > 0));
+            ratios_ = samples(col::used_gib / col::allocated_gib);
+        });
     }
 
-    std::vector<const GroupEntry*> finalists(const Groups& groups) const override {
-        std::vector<const GroupEntry*> entries = ranked(
-            groups, [&](const Group& group) { return group[jobs_] > 0; }, unused_gib_s_);
+    GroupList finalists(const GroupList& groups) const override {
+        GroupList entries = ranked(groups, unused_gib_s_);
         // Those below the top matter only if they may meet the thresholds.
         std::int64_t rank = 0;
-        std::erase_if(entries, [&](const GroupEntry* entry) {
-            return !is_among_top(entry->first, ++rank) &&
-                   tb_hours(entry->second[unused_gib_s_]) + 0.5 < number("tb_hours_threshold");
+        std::erase_if(entries, [&](const Group& entry) {
+            return !is_among_top(entry.key(), ++rank) &&
+                   tb_hours(entry[unused_gib_s_]) + 0.5 < number("tb_hours_threshold");
         });
         return entries;
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table.columns = {{"rank", "", position},
                                  {"user", "User"},
                                  {"partition", "", hidden},
@@ -72,16 +67,15 @@ public:
                                  {"flagged", "", hidden},
                                  {"emails", "Emails"}};
         const Wide all_gib_s = total_of(groups, used_gib_s_) + total_of(groups, unused_gib_s_);
-        std::map<std::string, std::vector<const GroupEntry*>> offenders;
+        std::map<std::string, GroupList> offenders;
         std::set<std::string> listed_users, hidden_users;
         std::int64_t rank = 0;
-        for (const GroupEntry* entry : finalists(groups)) {
-            const Group& group = entry->second;
-            const std::string user{key_part(entry->first, 0)};
+        for (const Group& group : finalists(groups)) {
+            const std::string user{group.key(0)};
             const std::int64_t unused = round_even(tb_hours(group[unused_gib_s_]));
             const double mean = round_hundredths(mean_of(group[ratios_]));
             const double median = round_hundredths(median_of(group[ratios_]));
-            const Checks checks = checks_of(entry->first);
+            const Checks checks = checks_of(group.key());
             const auto is_low = [&](const char* subject, double value, const char* key) {
                 return checks.at_most(subject, value, key, number(key));
             };
@@ -95,12 +89,12 @@ public:
                 continue;
             }
             listed_users.insert(flagged ? user : "");
-            if (flagged && needs_letters()) offenders[user].push_back(entry);
+            if (flagged && needs_letters()) offenders[user].push_back(group);
             if (!flagged && !section().flag("show_all_users")) continue;
             finding.table.rows.push_back(
                 {{rank},
                  {user},
-                 name_cell(partition_of(*entry)),
+                 name_cell(partition_of(group)),
                  {unused},
                  {round_even(tb_hours(group[used_gib_s_]))},
                  {overall(group)},
@@ -122,23 +116,24 @@ private:
         return round_hundredths(ratio(group[used_gib_s_], group[used_gib_s_] + group[unused_gib_s_]));
     }
 
-    std::string partition_of(const GroupEntry& entry) const {
-        return combined_ ? partition_list(section().list("partitions")) : std::string{key_part(entry.first, 1)};
+    std::string partition_of(const Group& entry) const {
+        return combined_ ? partition_list(section().list("partitions")) : std::string{entry.key(1)};
     }
 
     // Its figures and its jobs are those of the user's flagged groups together.
-    Letter letter(const std::vector<const GroupEntry*>& entries) const {
-        Group whole{shape()};
+    Letter letter(const GroupList& entries) const {
+        std::vector<double> ratios;
         std::set<std::string> partitions;
         std::vector<LogRow> log_rows;
-        for (const GroupEntry* entry : entries) {
-            whole.merge(Group{entry->second});
-            partitions.insert(partition_of(*entry));
-            log_rows.push_back({{"Mem-Hrs-Unused", fmt::to_string(round_even(tb_hours(entry->second[unused_gib_s_])))},
-                                {"Ratio", fmt::format("{:#}", overall(entry->second))}});
+        for (const Group& entry : entries) {
+            ratios.insert(ratios.end(), entry[ratios_].begin(), entry[ratios_].end());
+            partitions.insert(partition_of(entry));
+            log_rows.push_back({{"Mem-Hrs-Unused", fmt::to_string(round_even(tb_hours(entry[unused_gib_s_])))},
+                                {"Ratio", fmt::format("{:#}", overall(entry))}});
         }
-        whole.sort_details();
-        const std::vector<KeptJob> jobs = by_job_id(whole[worst_]);
+        const auto job_count = static_cast<std::int64_t>(total_of(entries, jobs_));
+        const double unused_tb_hours = tb_hours(total_of(entries, unused_gib_s_));
+        const std::vector<KeptJob> jobs = by_job_id(top_of(entries, worst_, shown_));
         const auto share = [](const KeptJob& job) {
             return job.figures[1] > 0 ? whole_cell(100 * job.figures[0] / job.figures[1], "%") : Cell{};
         };
@@ -151,31 +146,27 @@ private:
                    of::real_hours()});
 
         Letter letter = letter_about(jobs, table);
-        const std::int64_t unused = round_even(tb_hours(whole[unused_gib_s_]));
+        const std::int64_t unused = round_even(unused_tb_hours);
         letter.tags["PARTITIONS"] = join(partitions, ",");
-        letter.tags["CASE"] = case_phrase(jobs.size(), whole.count(jobs_));
-        letter.tags["NUM-JOBS"] = fmt::to_string(whole.count(jobs_));
+        letter.tags["CASE"] = case_phrase(jobs.size(), job_count);
+        letter.tags["NUM-JOBS"] = fmt::to_string(job_count);
         letter.tags["UNUSED"] = fmt::to_string(unused);
-        letter.tags["PERCENT"] = text_of(whole_cell(100 * round_hundredths(mean_of(whole[ratios_])), "%"));
+        letter.tags["PERCENT"] = text_of(whole_cell(100 * round_hundredths(mean_of(ratios)), "%"));
         if (node_gb_ > 0) {
             letter.tags["NUM-WASTED-NODES"] =
                 fmt::to_string(round_even(ratio(unused, 24 * context().days) / (*node_gb_ / 1000)));
         }
         letter.log_rows = log_rows;
-        letter.wasted_hours = tb_hours(whole[unused_gib_s_]);
+        letter.wasted_hours = unused_tb_hours;
         return letter;
     }
 
     bool combined_ = section().flag("combine_partitions");
-    std::optional<double> node_cores_ = section().number("cores_per_node");
-    std::optional<double> cores_fraction_ = section().number("cores_fraction");
     std::optional<double> node_gb_ = section().number("mem_per_node");
-    Sum jobs_ = declare_sum();
-    Sum used_gib_s_ = declare_sum();
-    Sum unused_gib_s_ = declare_sum();
-    Sum cpu_s_ = declare_sum();
-    Samples ratios_ = declare_samples();
-    Top worst_ = declare_top_for_letters(std::max<std::size_t>(1, count_of_key("num_jobs_display")));
+    std::size_t shown_ = std::max<std::size_t>(1, count_of_key("num_jobs_display"));
+    Sum jobs_, used_gib_s_, unused_gib_s_, cpu_s_;
+    Samples ratios_;
+    Top worst_;
 };
 
 }  // namespace
@@ -201,7 +192,8 @@ AlertKind excess_cpu_memory() {
                         {"cores_fraction", Type::number},
                         {"mem_per_node", Type::number}},
             .waste_unit = "TB-hours",
-            .make = make_alert<ExcessCpuMemory>};
+            .tags = {job_tags, {"CASE,UNUSED,PERCENT"}, {"NUM-WASTED-NODES", "mem_per_node"}},
+.make = make_alert<ExcessCpuMemory>};
 }
 
 }  // namespace sluice

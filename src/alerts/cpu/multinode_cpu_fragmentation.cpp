@@ -14,51 +14,41 @@ using enum Column::Kind;
 class MultinodeCpuFragmentation final : public JobListAlert {
 public:
     explicit MultinodeCpuFragmentation(const AlertSetup& setup) : JobListAlert{setup} {
-        if (is_simple_) return;
         for (const std::string_view key : {"cores_per_node", "cores_fraction", "mem_per_node", "safety_fraction"}) {
-            if (!section().has(key))
+            if (!is_simple_ && !section().has(key))
                 fail_usage("{} needs the key {}, or else cores_per_node_thres", section().place(), key);
         }
-        node_cores_ = number("cores_per_node");
-        too_few_cores_ = number("cores_fraction") * node_cores_;
-        node_gb_ = (1 - number("safety_fraction")) * number("mem_per_node");
-    }
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        const double nodes = real_of(record.nodes);
-        const Checks checks = job.checks();
-        // An archive without its table of TRES leaves the GPUs of an allocation unknown.
-        const bool may_have_gpus = job.gpus() ? job.gpus() > 0 : !record.alloc_tres.empty();
-        if (!scope().admits(job) || !checks.at_least("nodes", nodes, "min_nodes_thres", least_nodes_) ||
-            !checks.that("its cores are known, and it had no GPUs", record.cores && !may_have_gpus) ||
-            !had_enough_memory(job))
-            return;
-        const double cores_per_node = round_to(real_of(record.cores) / nodes, 1);
-        if (!checks.below("cores on each node", cores_per_node,
-                          is_simple_ ? "cores_per_node_thres" : "cores_fraction x cores_per_node", too_few_cores_) ||
-            !checks.that("none of its nodes was idle", job.idle_nodes() <= 0))
-            return;
-        const MemoryShare* memory = job.memory_share();
+        const Expr may_have_gpus = when(is_known(col::gpus), col::gpus > 0, col::has_nameless_tres);
+        const Expr node_cores = to_tenths(col::cores / col::nodes);
+        const Expr used_gb = rounded(col::used_gib / col::nodes);
+        admit();
+        where(at_least("nodes", col::nodes, {"min_nodes_thres", std::max(2.0, number("min_nodes_thres"))}));
+        where(that("its cores are known, and it had no GPUs", is_known(col::cores) && !may_have_gpus));
+        where(had_enough_memory());
+        where(below("cores on each node", node_cores,
+                    is_simple_ ? limit("cores_per_node_thres")
+                               : Limit{"cores_fraction x cores_per_node", number("cores_fraction") * node_cores_}));
+        where(that("none of its nodes was idle", col::idle_nodes == 0));
         // Without a step that spans them, accounting has seen the first node only.
-        const bool is_known = memory && (memory->source != Source::accounting ? job.idle_nodes().has_value()
-                                                                              : record.accounted.numbered_steps > 0);
-        if (!is_known) return leave_out(job, job.memory_share_evidence().reason, fold);
-
-        const double used_gb = real_of(round_even(real_of(memory->used_gib) / nodes));
-        if (is_simple_) return flag(job, fold, 0, {cores_per_node, used_gb});
-        if (!checks.below("GB used on each node", used_gb, "mem_per_node less safety_fraction", node_gb_)) return;
-        const double needed =
-            std::max(std::ceil(real_of(record.cores) / node_cores_), std::ceil(nodes * used_gb / node_gb_));
-        if (checks.below("nodes needed", needed, "its own nodes", nodes))
-            flag(job, fold, 0, {cores_per_node, used_gb, needed});
+        const Expr saw_all_nodes =
+            when(is(col::memory_share_source, Source::accounting), col::steps_numbered > 0, is_known(col::idle_nodes));
+        needs(unless(!col::memory_reason && saw_all_nodes, col::memory_reason));
+        if (is_simple_) {
+            flag(0, {node_cores, used_gb});
+            return;
+        }
+        const double node_gb = (1 - number("safety_fraction")) * number("mem_per_node");
+        const Expr least_nodes = greater(rounded_up(col::cores / node_cores_), rounded_up(col::nodes * used_gb / node_gb));
+        where(below("GB used on each node", used_gb, {"mem_per_node less safety_fraction", node_gb}));
+        where(above("nodes more than needed", col::nodes - least_nodes, 0));
+        flag(0, {node_cores, used_gb, least_nodes});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table =
             table_of(jobs_by_user(groups), {of::id(), of::user(), of::nodes(), of::cores(), memory("Mem-per-Node-Used"),
                                             cores_per_node(), of::hours(), needed("Min-Nodes"), of::emails()});
-        for (const GroupEntry* user : addressees(groups)) finding.letters.push_back(letter(jobs_of(user)));
+        for (const Group& user : addressees(groups)) finding.letters.push_back(letter(jobs_of(user)));
     }
 
 private:
@@ -105,10 +95,7 @@ private:
     }
 
     bool is_simple_ = section().has("cores_per_node_thres");
-    double least_nodes_ = std::max(2.0, number("min_nodes_thres"));
-    double too_few_cores_ = section().number("cores_per_node_thres").value_or(0);
-    double node_cores_ = 0;
-    double node_gb_ = 0;
+    double node_cores_ = section().number("cores_per_node").value_or(0);
 };
 
 }  // namespace
@@ -128,7 +115,8 @@ AlertKind multinode_cpu_fragmentation() {
                         {"mem_per_node", Type::number},
                         {"safety_fraction", Type::number, "", "safety_frac"},
                         {"min_nodes_thres", Type::count, "2", "min_nodes"}},
-            .make = make_alert<MultinodeCpuFragmentation>};
+            .tags = {job_tags, {"CPN,MPN,NUM-CORES,SBATCH,SBATCH-NODES", "", "cores_per_node_thres"}},
+.make = make_alert<MultinodeCpuFragmentation>};
 }
 
 }  // namespace sluice

@@ -9,42 +9,36 @@ using enum Column::Kind;
 
 class SerialAllocatingMultiple final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        const Checks checks = job.checks();
-        if (!scope().admits(job) || !checks.that("it ran on one node", record.nodes == 1) ||
-            !checks.above("cores", real_of(job.whole_cores()), "", 1))
-            return;
-        if (ignore_arrays_ && !checks.that("it is no array task (ignore_job_arrays)", !contains(record.id_text, "_")))
-            return;
-        const auto cpu_pct = job.cpu_pct();
-        if (!cpu_pct) return leave_out(job, job.cpu_evidence().reason, fold);
-        const double one_core_pct = round_to(ratio(100, job.whole_cores()), 1);
-        if (checks.above("CPU efficiency", *cpu_pct, "", 0) &&
-            checks.at_most("busy cores", *cpu_pct / one_core_pct, "", 1) &&
-            checks.above("busy cores", *cpu_pct / one_core_pct, "lower_ratio", lower_ratio_)) {
-            flag(job, fold, real_of((*record.cores - *record.cores / job.whole_cores()) * job.counted_s()),
-                 {*cpu_pct, one_core_pct});
-        }
+    explicit SerialAllocatingMultiple(const AlertSetup& setup) : JobListAlert{setup} {
+        const Expr one_core_pct = to_tenths(100 / col::whole_cores);
+        admit();
+        where(that("it ran on one node", col::nodes == 1));
+        where(above("cores", col::cores, 1));
+        where(above("cores", col::whole_cores, 1));
+        if (section().flag("ignore_job_arrays"))
+            where(that("it is no array task (ignore_job_arrays)", !is_in_array()));
+        needs(cpu().reason);
+        where(above("CPU efficiency", cpu().pct, 0));
+        where(at_most("busy cores", cpu().pct / one_core_pct, 1));
+        where(above("busy cores", cpu().pct / one_core_pct, limit("lower_ratio")));
+        flag((col::cores - rounded_down(col::cores / col::whole_cores)) * counted_s(), {cpu().pct, one_core_pct});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table.columns = {
             {"rank", "", position},     {"user", "User"},          {"wasted_cpu_hours", "CPU-Hours-Wasted", integer},
             {"mean_cores", "AvgCores"}, {"jobs", "Jobs", integer}, {"job_ids", "JobID"},
             {"emails", "Emails"}};
-        const std::vector<const GroupEntry*> users = worst_first(groups);
+        const GroupList users = worst_first(groups);
         std::int64_t rank = 0;
-        for (const GroupEntry* user : users) {
-            if (!is_among_top(user->first, ++rank)) continue;
+        for (const Group& user : users) {
+            if (!is_among_top(user.key(), ++rank)) continue;
             const std::vector<KeptJob> jobs = by_job_id(jobs_of(user));
-            const std::int64_t hours = round_even(waste_hours(user->second));
+            const std::int64_t hours = round_even(waste_hours(user));
             std::int64_t cores = 0;
             for (const KeptJob& job : jobs) cores += job.cores;
             finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
-                                          {user->first},
+                                          {user.key()},
                                           {hours},
                                           tenths_cell(ratio(cores, std::ssize(jobs))),
                                           {std::ssize(jobs)},
@@ -83,9 +77,6 @@ private:
         letter.log_rows = log_rows_of(table, {"JobID", "Partition", "CPU-Cores", "CPU-Util", "Hours"}, {"%"});
         return letter;
     }
-
-    bool ignore_arrays_ = section().flag("ignore_job_arrays");
-    double lower_ratio_ = number("lower_ratio");
 };
 
 }  // namespace
@@ -107,7 +98,8 @@ AlertKind serial_allocating_multiple() {
                         {"ignore_job_arrays", Type::flag, "false"},
                         {"cores_per_node", Type::number}},
             .waste_unit = "CPU-hours",
-            .make = make_alert<SerialAllocatingMultiple>};
+            .tags = {job_tags, {"CASE,CPU-HOURS"}, {"NUM-NODES", "cores_per_node"}},
+.make = make_alert<SerialAllocatingMultiple>};
 }
 
 }  // namespace sluice

@@ -8,26 +8,19 @@ namespace of = job_column;
 
 class SilentMultinode final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        const Checks checks = job.checks();
-        if (!scope().admits(job) || !checks.above("nodes", real_of(record.nodes), "", 1)) return;
+    explicit SilentMultinode(const AlertSetup& setup) : JobListAlert{setup} {
+        const Expr kib_per_s = (col::sent_bytes + col::received_bytes) / 1024 / col::nodes / col::elapsed_s;
+        admit();
+        where(above("nodes", col::nodes, 1));
         // A kernel's counters lack RDMA, so by them a busy MPI job would look silent.
-        const TelemetryReadings* telemetry = job.telemetry();
-        if (!telemetry || !telemetry->sent_bytes || !telemetry->traffic_is_by_cards)
-            return leave_out(job, Unmeasured::no_data, fold);
-        const double bytes = real_of(telemetry->sent_bytes) + real_of(telemetry->received_bytes);
-        const double kib_per_s = bytes / 1024 / real_of(record.nodes) / real_of(record.elapsed_s);
-        if (!checks.at_most("KiB/s for each node", kib_per_s, "max_kib_per_second", most_kib_per_s_)) return;
-        const double spare_cores = real_of(record.cores) * (1 - 1 / real_of(record.nodes));
-        flag(job, fold, spare_cores * real_of(job.counted_s()), {kib_per_s, job.cpu_pct().value_or(-1)});
+        needs(unless(is_known(col::sent_bytes) && col::traffic_is_by_cards, 0));
+        where(at_most("KiB/s for each node", kib_per_s, limit("max_kib_per_second")));
+        flag(col::cores * (1 - 1 / col::nodes) * counted_s(), {kib_per_s, when(cpu().reason, -1, cpu().pct)});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table = table(jobs_by_user(groups));
-        for (const GroupEntry* user : addressees(groups)) {
+        for (const Group& user : addressees(groups)) {
             const Table own = table(jobs_of(user));
             finding.letters.push_back(letter_about(jobs_of(user), own.without({"user", "partition", "emails"})));
             finding.letters.back().log_rows =
@@ -55,8 +48,6 @@ private:
                     [](const KeptJob& job) { return job.figures[1] < 0 ? Cell{} : brief_cell(job.figures[1], "%"); }},
                    of::emails()});
     }
-
-    double most_kib_per_s_ = number("max_kib_per_second");
 };
 
 }  // namespace
@@ -73,7 +64,8 @@ AlertKind silent_multinode() {
                         {"cpu_hours_threshold", Option::Type::number, "0"}},
             .is_from_jds = false,
             .waste_unit = "CPU-hours",
-            .make = make_alert<SilentMultinode>};
+            .tags = {job_tags},
+.make = make_alert<SilentMultinode>};
 }
 
 }  // namespace sluice

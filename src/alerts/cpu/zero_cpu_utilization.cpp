@@ -9,20 +9,16 @@ using enum Column::Kind;
 
 class ZeroCpuUtilization final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job)) return;
-        const Maybe idle = job.idle_nodes();
-        if (!idle) return leave_out(job, job.cpu_evidence().reason, fold);
-        const double cores_per_node = ratio(job.record().cores.value_or(0), job.record().nodes.value_or(1));
-        if (job.checks().above("idle nodes", real_of(idle), "", 0))
-            flag(job, fold, cores_per_node * real_of(*idle * job.counted_s()), {real_of(idle)});
+    explicit ZeroCpuUtilization(const AlertSetup& setup) : JobListAlert{setup} {
+        admit();
+        needs(unless(is_known(col::idle_nodes), col::cpu_reason));
+        where(above("idle nodes", col::idle_nodes, 0));
+        flag(col::cores / greater(col::nodes, 1) * (col::idle_nodes * counted_s()), {col::idle_nodes});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         std::vector<KeptJob> listed;
-        for (const GroupEntry* user : finalists(groups)) {
+        for (const Group& user : finalists(groups)) {
             const std::vector<KeptJob>& jobs = jobs_of(user);
             for (KeptJob& job : by_job_id(jobs)) listed.push_back(std::move(job));
             if (!needs_letters()) continue;
@@ -69,7 +65,8 @@ AlertKind zero_cpu_utilization() {
             "a Jobstats summary in AdminComment; TotalCPU in a dump with steps shows only jobs idle on all their nodes",
         .options = {{"cpu_hours_threshold", Option::Type::number}},
         .waste_unit = "CPU-hours",
-        .make = make_alert<ZeroCpuUtilization>};
+        .tags = {job_tags},
+.make = make_alert<ZeroCpuUtilization>};
 }
 
 }  // namespace sluice

@@ -15,19 +15,17 @@ Maybe seconds_of(const Section& section, std::string_view key) {
 
 class CancelZeroGpuJobs final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!is_running_on_gpus(job)) return;
-        if (!scope().admits_user(job) || !job.checks().that("it is no short interactive session", !is_exempt(record)))
-            return;
-        flag(job, fold, 0,
-             {idle_gpus(job, max_elapsed_s), idle_gpus(job, rules_.sliding_warning_s),
-              idle_gpus(job, rules_.sliding_cancel_s)});
+    explicit CancelZeroGpuJobs(const AlertSetup& setup) : JobListAlert{setup, Jobs::running} {
+        const CancelRules rules{section()};
+        const auto idle_over = [&](Maybe span_s) {
+            return of_record([this, span_s](const MeasuredJob& job) { return idle_gpus(job, span_s); });
+        };
+        where(scope().user_test());
+        where(that("it is no short interactive session", !is_exempt()));
+        flag(0, {idle_over(max_elapsed_s), idle_over(rules.sliding_warning_s), idle_over(rules.sliding_cancel_s)});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.suspects = jobs_in_order(groups);
         for (const KeptJob& job : finding.suspects)
             checks_of(job.user).that("this was decided here; see --cancel-zero-gpu-jobs --email --dry-run", false);
@@ -36,11 +34,11 @@ public:
 
 private:
     // A job without a time limit is no short session.
-    bool is_exempt(const Job& job) const {
+    Expr is_exempt() const {
         const auto hours = section().number("max_interactive_hours");
         const auto gpus = section().number("max_interactive_gpus");
-        return hours && gpus && job.is_interactive() && job.time_limit_s &&
-               real_of(job.time_limit_s) <= 3600 * *hours && real_of(job.gpus) <= *gpus;
+        if (!hours || !gpus) return 0;
+        return col::is_interactive && is_known(col::time_limit_s) && col::time_limit_s <= 3600 * *hours && col::gpus <= *gpus;
     }
 
     // Over the last `span_s`. Each of the job's GPUs must have been watched without a gap, and up to now.
@@ -55,8 +53,6 @@ private:
         }
         return idle;
     }
-
-    CancelRules rules_{section()};
 };
 
 }  // namespace
@@ -121,7 +117,8 @@ AlertKind cancel_zero_gpu_jobs() {
                         {"cancel_scrontab_jobs", Type::flag, "false"},
                         {"do_not_cancel", Type::flag, "false"},
                         {"warnings_to_admin", Type::flag, "false"}},
-            .make = make_alert<CancelZeroGpuJobs>};
+            .cancels = true,
+.make = make_alert<CancelZeroGpuJobs>};
 }
 
 }  // namespace sluice

@@ -1,6 +1,5 @@
 // Jobs so light that a smaller GPU, or a slice of one, would do.
 #include "alerts/job_list_alert.hpp"
-#include "model/quantities.hpp"
 
 namespace sluice {
 namespace {
@@ -10,47 +9,34 @@ using enum Column::Kind;
 
 class GpuModelTooPowerful final : public JobListAlert {
 public:
-    explicit GpuModelTooPowerful(const AlertSetup& setup) : JobListAlert{setup, "max_num_jobid_admin"} {}
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || !has_gpus(job) || !had_enough_memory(job)) return;
-        const double gpus = real_of(job.gpus());
-        const Checks checks = job.checks();
-        if (!checks.at_most("GPUs", gpus, "num_gpus", most_gpus_) ||
-            !checks.at_most("cores for each GPU", real_of(job.record().cores) / gpus, "num_cores_per_gpu", most_cores_))
-            return;
-        const auto list = job.gpu_list();
-        const MemoryShare* memory = job.memory_share();
-        if (list.empty() || !memory)
-            return leave_out(job, list.empty() ? job.gpu_evidence().reason : job.memory_share_evidence().reason, fold);
-
-        std::int64_t sum_ppm = 0;
-        double fullest_gb = 0;
-        for (const GpuReading& gpu : list) {
-            sum_ppm += *gpu.utilization_ppm;
-            fullest_gb = std::max(fullest_gb, round_to(ratio(*gpu.used_bytes, gibibyte), 1));
-        }
-        const double busy_pct = ratio(sum_ppm, percent_ppm * std::ssize(list));
-        const double cpu_gb = real_of(memory->used_gib) / gpus;
+    explicit GpuModelTooPowerful(const AlertSetup& setup) : JobListAlert{setup} {
+        const Expr busy_pct = col::listed_ppm / (percent_ppm * col::listed_gpus);
+        const Expr fullest_gb = col::fullest_gpu_tenths / 10;
+        const Expr cpu_gb = col::used_gib / col::gpus;
+        admit();
+        where(has_gpus());
+        where(had_enough_memory());
+        where(at_most("GPUs", col::gpus, limit("num_gpus")));
+        where(at_most("cores for each GPU", col::cores / col::gpus, limit("num_cores_per_gpu")));
+        needs(when(col::listed_gpus, col::memory_reason, unless(0, col::gpu_reason)));
         // A job at 0% is another alert's.
-        if (checks.above("GPU utilization", busy_pct, "", 0) &&
-            checks.at_most("GPU utilization", busy_pct, "gpu_util_threshold", most_busy_pct_) &&
-            checks.at_most("GB on the fullest GPU", fullest_gb, "gpu_mem_usage_max", most_gpu_gb_) &&
-            checks.at_most("GB of CPU memory for each GPU", cpu_gb, "cpu_mem_usage_per_gpu", most_cpu_gb_)) {
-            flag(job, fold, gpus * real_of(job.counted_s()), {busy_pct, fullest_gb, cpu_gb});
-        }
+        where(above("GPU utilization", busy_pct, 0));
+        where(at_most("GPU utilization", busy_pct, limit("gpu_util_threshold")));
+        where(at_most("GB on the fullest GPU", fullest_gb, limit("gpu_mem_usage_max")));
+        where(at_most("GB of CPU memory for each GPU", cpu_gb, limit("cpu_mem_usage_per_gpu")));
+        flag(col::gpus * counted_s(), {busy_pct, fullest_gb, cpu_gb}, count_of_key("max_num_jobid_admin"));
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table.columns = {{"user", "User"},
                                  {"gpu_hours", "GPU-Hours"},
                                  {"jobs", "Jobs", integer},
                                  {"job_ids", "JobID"},
                                  {"emails", "Emails"}};
-        for (const GroupEntry* user : worst_first(groups)) {
+        for (const Group& user : worst_first(groups)) {
             const std::string ids = id_list(jobs_of(user), count_of_key("max_num_jobid_admin"));
-            finding.table.rows.push_back({{user->first},
-                                          brief_cell(waste_hours(user->second)),
+            finding.table.rows.push_back({{user.key()},
+                                          brief_cell(waste_hours(user)),
                                           {job_count(user)},
                                           {ids, ids + (ids.ends_with('+') ? " " : "  ")},
                                           {}});
@@ -88,12 +74,6 @@ private:
             table, {"JobID", "Partition", "GPU-Util", "GPU-Mem-Used-Max", "CPU-Mem-Used/GPU ", "Hours"}, {"%", " GB"});
         return letter;
     }
-
-    double most_busy_pct_ = number("gpu_util_threshold");
-    std::optional<double> most_gpus_ = section().number("num_gpus");
-    std::optional<double> most_cores_ = section().number("num_cores_per_gpu");
-    std::optional<double> most_gpu_gb_ = section().number("gpu_mem_usage_max");
-    std::optional<double> most_cpu_gb_ = section().number("cpu_mem_usage_per_gpu");
 };
 
 }  // namespace
@@ -117,7 +97,8 @@ AlertKind gpu_model_too_powerful() {
                     {"gpu_mem_usage_max", Type::number, "", "gpu_mem_threshold"},
                     {"cpu_mem_usage_per_gpu", Type::number, "", "cpu_mem_threshold"}},
         .waste_unit = "GPU-hours",
-        .make = make_alert<GpuModelTooPowerful>};
+        .tags = {job_tags, {"TARGET,GPU-UTIL"}, {"NUM-GPUS", "num_gpus"}, {"CORES-PER-GPU", "num_cores_per_gpu"}, {"GPU-MEM", "gpu_mem_usage_max"}, {"CPU-MEM", "cpu_mem_usage_per_gpu"}},
+.make = make_alert<GpuModelTooPowerful>};
 }
 
 }  // namespace sluice

@@ -30,31 +30,35 @@ std::vector<std::string> name_patterns(const Section& section) {
             "*vscode*",       "*vs-code*",  "*code-server*", "*code-tunnel*", "*rstudio*"};
 }
 
+// From when and until when all of the job's GPUs were seen idle. Unknown unless each was watched.
+std::pair<Maybe, Maybe> idle_span_of(const MeasuredJob& job) {
+    if (!job.telemetry() || std::ssize(job.telemetry()->watches) != job.record().gpus) return {};
+    Maybe since = job.record().start;
+    Maybe until;
+    for (const GpuWatch& gpu : job.telemetry()->watches) {
+        since = std::max({since, Maybe{gpu.unbroken_since}, gpu.last_busy});
+        keep_min(until, gpu.last_seen);
+    }
+    return {since, until};
+}
+
 class IdleGpuSessions final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        if (!is_running_on_gpus(job)) return;
-        if (!scope().admits_user(job) || !scope().is_long_enough(job) ||
-            !job.checks().that("its name is one of session_names", is_session(record)))
-            return;
-        const TelemetryReadings* telemetry = job.telemetry();
-        if (!telemetry || std::ssize(telemetry->watches) != record.gpus)
-            return leave_out(job, job.gpu_evidence().reason, fold);
-        Maybe since = record.start;
-        Maybe until;
-        for (const GpuWatch& gpu : telemetry->watches) {
-            since = std::max({since, Maybe{gpu.unbroken_since}, gpu.last_busy});
-            keep_min(until, gpu.last_seen);
-        }
-        fold.of_user(job).offer(oldest_, -*until, job);
-        if (is_long_enough(*until - *since, job.checks()))
-            flag(job, fold, real_of(*record.gpus * (*until - *since)), {real_of(since), real_of(until)});
+    explicit IdleGpuSessions(const AlertSetup& setup) : JobListAlert{setup, Jobs::running} {
+        const Expr since = of_record([](const MeasuredJob& job) { return real_of(idle_span_of(job).first); });
+        const Expr until = of_record([](const MeasuredJob& job) { return real_of(idle_span_of(job).second); });
+        where(scope().user_test());
+        where(scope().length_test(counted_s()));
+        where(that("its name is one of session_names",
+                   of_record([this](const MeasuredJob& job) { return is_session(job.record()); })));
+        needs(unless(until > 0, col::gpu_reason));
+        oldest_ = top(1, {0 - until});
+        where(at_least("hours idle", (until - since) / hour_s, limit("idle_hours")));
+        where(that("all its GPUs are idle", until > since));
+        flag(col::gpus * (until - since), {since, until});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         const GpuScene scene{context(), scope()};
         std::vector<Session> sessions = idle_pods(scene);
         for (const KeptJob& job : jobs_in_order(groups)) {
@@ -85,11 +89,6 @@ public:
     }
 
 private:
-    bool is_long_enough(std::int64_t idle_s, Checks checks = Checks{}) const {
-        return checks.at_least("hours idle", ratio(idle_s, hour_s), "idle_hours", idle_hours_) &&
-               checks.that("all its GPUs are idle", idle_s > 0);
-    }
-
     bool is_session(const Job& job) const {
         const std::string name{job.name};
         return std::any_of(names_.begin(), names_.end(), [&](const std::string& pattern) {
@@ -109,7 +108,7 @@ private:
         std::vector<Session> sessions;
         for (const auto& [name, pod] : pods) {
             const std::string user = owners_.user_of(name);
-            if (is_long_enough(pod.idle_s) && !scope().excludes(user))
+            if (pod.idle_s > 0 && ratio(pod.idle_s, hour_s) >= number("idle_hours") && !scope().excludes(user))
                 sessions.push_back({user, "pod", name, "", pod.gpus, pod.idle_s, delete_command(name)});
         }
         return sessions;
@@ -155,8 +154,7 @@ private:
         return table;
     }
 
-    Top oldest_ = declare_top(1);  // by when it was last seen
-    double idle_hours_ = number("idle_hours");
+    Top oldest_;  // by when it was last seen
     std::vector<std::string> names_ = name_patterns(section());
     PodOwners owners_{section()};
 };
@@ -179,7 +177,8 @@ AlertKind idle_gpu_sessions() {
             .is_from_jds = false,
             .watches_gpus = true,
             .waste_unit = "GPU-hours",
-            .make = make_alert<IdleGpuSessions>};
+            .tags = {{"COMMANDS"}},
+.make = make_alert<IdleGpuSessions>};
 }
 
 }  // namespace sluice

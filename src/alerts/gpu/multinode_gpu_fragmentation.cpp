@@ -9,26 +9,21 @@ using enum Column::Kind;
 
 class MultinodeGpuFragmentation final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || !job.checks().above("nodes", real_of(job.record().nodes), "", 1) || !has_gpus(job))
-            return;
+    explicit MultinodeGpuFragmentation(const AlertSetup& setup) : JobListAlert{setup} {
+        admit();
+        where(above("nodes", col::nodes, 1));
+        where(has_gpus());
         // Only if at least one node fewer would hold them.
-        if (!job.checks().at_most("GPUs for each of one node fewer",
-                                  real_of(job.gpus()) / real_of(*job.record().nodes - 1), "gpus_per_node",
-                                  gpus_per_node_))
-            return;
-        const TimeUse* use = job.gpu();
-        if (!use) return leave_out(job, job.gpu_evidence().reason, fold);
-        flag(job, fold, 0, gpu_figures(job, *use));
+        where(at_most("GPUs for each of one node fewer", col::gpus / (col::nodes - 1), limit("gpus_per_node")));
+        needs(gpu().reason);
+        flag(0, gpu_figures(gpu()));
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         const std::vector<KeptJob> jobs = jobs_in_order(groups);
         finding.table = table(jobs).without({"partition"});
         if (std::any_of(jobs.begin(), jobs.end(), has_gpu_bound)) finding.notes.emplace_back(upper_bound_note);
-        for (const GroupEntry* user : addressees(groups)) {
+        for (const Group& user : addressees(groups)) {
             const Table own = table(jobs_of(user));
             Letter& letter =
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"partition", "emails"})));
@@ -72,7 +67,8 @@ AlertKind multinode_gpu_fragmentation() {
             .needs = needs_gpu_use,
             .columns = {{Field::nnodes, Field::alloc_tres}},
             .options = {required_number("gpus_per_node", "4")},
-            .make = make_alert<MultinodeGpuFragmentation>};
+            .tags = {job_tags, {"GPUS-PER-NODE,SBATCH-NODES"}},
+.make = make_alert<MultinodeGpuFragmentation>};
 }
 
 }  // namespace sluice

@@ -25,13 +25,12 @@ std::string command_for(const GpuState& gpu) {
 
 class OrphanedGpuMemory final : public Alert {
 public:
-    using Alert::Alert;
-
-    void add(const MeasuredJob& job, Fold& /*fold*/) const override {
-        if (has_gpus(job)) job.checks().counts_in(job.record().id_text);
+    explicit OrphanedGpuMemory(const AlertSetup& setup) : Alert{setup} {
+        where(has_gpus());
+        counts_in_group([](const Job& job) { return std::string{job.id_text}; });
     }
 
-    void judge(const Groups& /*groups*/, Finding& finding) const override {
+    void judge(const GroupList& /*groups*/, Finding& finding) const override {
         const GpuScene scene{context(), scope()};
         std::vector<Orphan> orphans;
         std::int64_t unproven = 0;
@@ -139,7 +138,8 @@ AlertKind orphaned_gpu_memory() {
             .options = {{"min_memory_mib", Option::Type::number, "1024"}, {"min_minutes", Option::Type::number, "15"}},
             .is_from_jds = false,
             .watches_gpus = true,
-            .make = make_alert<OrphanedGpuMemory>};
+            .tags = {{"JOBID"}},
+.make = make_alert<OrphanedGpuMemory>};
 }
 
 }  // namespace sluice

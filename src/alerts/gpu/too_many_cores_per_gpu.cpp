@@ -9,22 +9,18 @@ using enum Column::Kind;
 
 class TooManyCoresPerGpu final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || !has_gpus(job)) return;
-        if (!job.checks().above("cores for each GPU", real_of(job.record().cores) / real_of(job.gpus()),
-                                "cores_per_gpu_limit", limit_))
-            return;
-        const auto cpu_pct = job.cpu_pct();
-        if (!cpu_pct) return leave_out(job, job.cpu_evidence().reason, fold);
-        if (job.checks().at_most("CPU efficiency", *cpu_pct, "cpu_eff_threshold", most_cpu_pct_))
-            flag(job, fold, real_of(*job.gpus() * job.counted_s()), {*cpu_pct});
+    explicit TooManyCoresPerGpu(const AlertSetup& setup) : JobListAlert{setup} {
+        admit();
+        where(has_gpus());
+        where(above("cores for each GPU", col::cores / col::gpus, limit("cores_per_gpu_limit")));
+        needs(cpu().reason);
+        where(at_most("CPU efficiency", cpu().pct, limit("cpu_eff_threshold")));
+        flag(col::gpus * counted_s(), {cpu().pct});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table = table(jobs_in_order(groups));
-        for (const GroupEntry* user : addressees(groups)) {
+        for (const Group& user : addressees(groups)) {
             const Table own = table(jobs_of(user));
             Letter& letter =
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"user", "partition", "emails"})));
@@ -62,9 +58,6 @@ private:
                                target,
                                of::emails()});
     }
-
-    double limit_ = number("cores_per_gpu_limit");
-    double most_cpu_pct_ = number("cpu_eff_threshold");
 };
 
 }  // namespace
@@ -87,7 +80,8 @@ AlertKind too_many_cores_per_gpu() {
                         {"gpus_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node"},
             .waste_unit = "GPU-hours",
-            .make = make_alert<TooManyCoresPerGpu>};
+            .tags = {job_tags, {"NAME,TARGET,CORES,GPUS"}},
+.make = make_alert<TooManyCoresPerGpu>};
 }
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 // GPU jobs that take so much of a node's memory that its other GPUs cannot be used.
 #include "alerts/job_list_alert.hpp"
+#include "model/quantities.hpp"
 
 namespace sluice {
 namespace {
@@ -9,23 +10,20 @@ using enum Column::Kind;
 
 class TooMuchCpuMemPerGpu final : public JobListAlert {
 public:
-    using JobListAlert::JobListAlert;
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || !has_gpus(job) || !had_enough_memory(job)) return;
-        const MemoryShare* memory = job.memory_share();
-        if (!memory) return leave_out(job, job.memory_share_evidence().reason, fold);
-        const double used_share = ratio(memory->used_gib, memory->allocated_gib);
-        if (job.checks().above("GB for each GPU", ratio(memory->allocated_gib, *job.gpus()), "cpu_mem_per_gpu_limit",
-                               limit_gb_) &&
-            job.checks().below("share of memory used", used_share, "mem_eff_thres", most_used_share_)) {
-            flag(job, fold, real_of(*job.gpus() * job.counted_s()), {100 * used_share, real_of(memory->allocated_gib)});
-        }
+    explicit TooMuchCpuMemPerGpu(const AlertSetup& setup) : JobListAlert{setup} {
+        const Expr used_share = col::used_gib / col::allocated_gib;
+        admit();
+        where(has_gpus());
+        where(had_enough_memory());
+        needs(col::memory_reason);
+        where(above("GB for each GPU", col::allocated_gib / col::gpus, limit("cpu_mem_per_gpu_limit")));
+        where(below("share of memory used", used_share, limit("mem_eff_thres")));
+        flag(col::gpus * counted_s(), {100 * used_share, col::allocated_gib});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table = table(jobs_by_user(groups));
-        for (const GroupEntry* user : addressees(groups)) finding.letters.push_back(letter(jobs_of(user)));
+        for (const Group& user : addressees(groups)) finding.letters.push_back(letter(jobs_of(user)));
     }
 
 private:
@@ -86,9 +84,6 @@ private:
         letter.log_rows = log_rows_of(all_columns, {"JobID", "Partition", "GPUs", "CPU-Mem-per-GPU", "Hours"}, {" GB"});
         return letter;
     }
-
-    double limit_gb_ = number("cpu_mem_per_gpu_limit");
-    double most_used_share_ = number("mem_eff_thres");
 };
 
 }  // namespace
@@ -112,6 +107,7 @@ AlertKind too_much_cpu_mem_per_gpu() {
                         {"cpu_mem_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node", "cpu_mem_per_node"},
             .waste_unit = "GPU-hours",
+            .tags = {job_tags, {"NAME,TARGET,CORES,GPUS,MEMORY,MEM-PER-GPU,SBATCH-MEM"}},
             .make = make_alert<TooMuchCpuMemPerGpu>};
 }
 

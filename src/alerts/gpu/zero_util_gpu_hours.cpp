@@ -9,30 +9,29 @@ using enum Column::Kind;
 
 class ZeroUtilGpuHours final : public JobListAlert {
 public:
-    explicit ZeroUtilGpuHours(const AlertSetup& setup) : JobListAlert{setup, "max_num_jobid_admin"} {}
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        if (!scope().admits(job) || !has_gpus(job)) return;
-        const Maybe idle = job.idle_gpus(context().trust_multi_gpu_peaks);
-        if (!idle) return leave_out(job, job.gpu_evidence().reason, fold);
-        if (job.checks().above("idle GPUs", real_of(idle), "", 0))
-            flag(job, fold, real_of(*idle * job.counted_s()), {real_of(idle)});
+    explicit ZeroUtilGpuHours(const AlertSetup& setup) : JobListAlert{setup} {
+        const Expr is_doubtful = context().trust_multi_gpu_peaks ? 0 : gpu().is_multi_gpu_peak;
+        admit();
+        where(has_gpus());
+        needs(unless(is_known(col::idle_gpus) && !is_doubtful, gpu().reason));
+        where(above("idle GPUs", col::idle_gpus, 0));
+        flag(col::idle_gpus * counted_s(), {col::idle_gpus}, count_of_key("max_num_jobid_admin"));
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.table.columns = {
             {"rank", "", position},    {"user", "User"},     {"idle_gpu_hours", "GPU-Hours-At-0%", integer},
             {"jobs", "Jobs", integer}, {"job_ids", "JobID"}, {"emails", "Emails"}};
-        for (const GroupEntry* user : worst_first(groups)) {
-            const double hours = waste_hours(user->second);
+        for (const Group& user : worst_first(groups)) {
+            const double hours = waste_hours(user);
             if (needs_letters() &&
-                checks_of(user->first)
+                checks_of(user.key())
                     .for_mail()
                     .at_least("GPU-hours at 0%", hours, "gpu_hours_threshold_user", number("gpu_hours_threshold_user")))
                 finding.letters.push_back(letter(jobs_of(user), hours));
-            if (!is_listed(hours, checks_of(user->first))) continue;
+            if (!is_listed(hours, checks_of(user.key()))) continue;
             finding.table.rows.push_back({{std::ssize(finding.table.rows) + 1},
-                                          {user->first},
+                                          {user.key()},
                                           {round_even(hours)},
                                           {job_count(user)},
                                           {id_list(jobs_of(user), count_of_key("max_num_jobid_admin"))},
@@ -80,7 +79,8 @@ AlertKind zero_util_gpu_hours() {
                         required_number("gpu_hours_threshold_admin", "0"),
                         {"max_num_jobid_admin", Option::Type::count, "4", "max_num_jobid"}},
             .waste_unit = "GPU-hours",
-            .make = make_alert<ZeroUtilGpuHours>};
+            .tags = {job_tags, {"GPU-HOURS"}},
+.make = make_alert<ZeroUtilGpuHours>};
 }
 
 }  // namespace sluice

@@ -19,24 +19,11 @@ constexpr std::array<Outcome, 6> outcomes{{{"COMPLETED", "completed", "COM"},
 
 class JobsOverview final : public Alert {
 public:
-    explicit JobsOverview(const AlertSetup& setup) : Alert{setup} {
-        for (Sum& count : by_outcome_) count = declare_sum();
+    explicit JobsOverview(const AlertSetup& setup) : Alert{setup, {col::user, col::cluster}} {
+        for (const Outcome& outcome : outcomes) by_outcome_.push_back(sum(is_named(col::state, outcome.state)));
     }
 
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
-        const GroupFeed user = fold.of({record.user, record.cluster});
-        user.add(jobs_, 1);
-        user.add(gpu_jobs_, job.gpus() > 0 ? 1 : 0);
-        user.add(cpu_s_, Wide{record.cores.value_or(0)} * job.counted_s());
-        user.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
-        user.add(partitions_, job);
-        for (std::size_t i = 0; i < outcomes.size(); ++i) {
-            if (record.state.name == outcomes[i].state) user.add(by_outcome_[i], 1);
-        }
-    }
-
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         auto& columns = finding.table.columns;
         columns = {{"user", "User"},
                    {"cluster", "Cluster"},
@@ -48,11 +35,9 @@ public:
         columns.insert(
             columns.end(),
             {{"cpu_hours", "CPU-Hrs", integer}, {"gpu_hours", "GPU-Hrs", integer}, {"partitions", "Partitions"}});
-        for (const GroupEntry* entry : ranked(
-                 groups, [](const Group&) { return true; }, jobs_, overview_rows)) {
-            const Group& user = entry->second;
-            std::vector<Cell> row{name_cell(key_part(entry->first, 0)),
-                                  name_cell(key_part(entry->first, 1)),
+        for (const Group& user : ranked(groups, jobs_, overview_rows)) {
+            std::vector<Cell> row{name_cell(user.key(0)),
+                                  name_cell(user.key(1)),
                                   {user.count(jobs_)},
                                   {user.count(jobs_) - user.count(gpu_jobs_)},
                                   {user.count(gpu_jobs_)}};
@@ -64,12 +49,12 @@ public:
     }
 
 private:
-    Sum jobs_ = declare_sum();
-    Sum gpu_jobs_ = declare_sum();
-    Sum cpu_s_ = declare_sum();
-    Sum gpu_s_ = declare_sum();
-    Partitions partitions_ = declare_partitions();
-    std::array<Sum, outcomes.size()> by_outcome_{};
+    Sum jobs_ = sum(1);
+    Sum gpu_jobs_ = sum(col::gpus > 0);
+    Sum cpu_s_ = sum(col::cores * counted_s());
+    Sum gpu_s_ = sum(col::gpus * counted_s());
+    NameSet partitions_ = names(col::partition);
+    std::vector<Sum> by_outcome_;
 };
 
 }  // namespace

@@ -8,21 +8,15 @@ namespace of = job_column;
 
 class LargestJobs final : public RecordJobs {
 public:
-    LargestJobs(const AlertSetup& setup, bool is_gpu) : RecordJobs{setup}, is_gpu_{is_gpu} {}
-
-    void add(const MeasuredJob& job, Fold& fold) const override {
-        const std::int64_t size = (is_gpu_ ? job.gpus() : job.record().cores).value_or(0);
-        if (size == 0) return;
-        const GroupFeed user = fold.of_user(job);
-        // Asked first, so that few summaries are decoded.
-        if (!user.would_keep(best_, size, job)) return;
-        const TimeUse* gpu = is_gpu_ ? job.gpu() : nullptr;
-        user.offer(best_, size, job, gpu ? gpu_figures(job, *gpu) : Figures{is_gpu_ ? -1 : job.cpu_pct().value_or(-1)});
+    LargestJobs(const AlertSetup& setup, bool is_gpu) : RecordJobs{setup}, is_gpu_{is_gpu} {
+        const ResourceUse use = is_gpu ? gpu() : cpu();
+        where(that("it had some", use.units > 0));
+        best_ = top(1, {use.units, gpu_figures(use)});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         const std::vector<KeptJob> jobs = best_of_each_user(groups);
-        const JobColumn cpu{{"cpu_efficiency_pct", "CPU-Eff"}, [](const KeptJob& job) {
+        const JobColumn cpu_efficiency{{"cpu_efficiency_pct", "CPU-Eff"}, [](const KeptJob& job) {
                                 return job.figures[0] < 0 ? Cell{} : whole_cell(job.figures[0], "%");
                             }};
         std::vector<JobColumn> columns{
@@ -38,7 +32,7 @@ public:
              }},
             of::partition(),
             {{"hours", "Hours"}, [](const KeptJob& job) { return brief_cell(job.hours(), "", 2); }},
-            is_gpu_ ? of::gpu_efficiency() : cpu};
+            is_gpu_ ? of::gpu_efficiency() : cpu_efficiency};
         if (is_gpu_) columns.push_back(of::gpu_bound());
         if (std::any_of(jobs.begin(), jobs.end(), has_gpu_bound)) finding.notes.emplace_back(upper_bound_note);
         finding.table = table_of(jobs, columns);

@@ -9,22 +9,17 @@ using enum Column::Kind;
 
 class LongestQueued final : public RecordJobs {
 public:
-    using RecordJobs::RecordJobs;
-
-    void add(const MeasuredJob& /*job*/, Fold& /*fold*/) const override {}
-
-    void add_pending(const MeasuredJob& job, Fold& fold) const override {
-        const Job& record = job.record();
+    explicit LongestQueued(const AlertSetup& setup) : RecordJobs{setup, {col::user}, Jobs::pending} {
         // A job is known to have waited only for as long as its dump saw it.
-        const std::int64_t now = context().now;
-        const std::int64_t until = record.reaches(now - fresh_dump_s) ? now : *record.seen_until;
-        const auto days_since = [&](std::int64_t time) { return round_even(ratio(until - time, day_s)); };
-        if (!record.submit || contains(record.id_text, "_") || days_since(*record.submit) < 3) return;
-        const double eligible_days = record.eligible ? real_of(days_since(*record.eligible)) : -1;
-        fold.of_user(job).offer(best_, days_since(*record.submit), job, {eligible_days});
+        const double now = real_of(context().now);
+        const Expr is_stale = is_known(col::seen_until) && greater(col::submit, col::seen_until) < now - fresh_dump_s;
+        const auto days_since = [&](Col time) { return rounded((when(is_stale, col::seen_until, now) - time) / day_s); };
+        where(that("it is no array, and its submission is known", !is_in_array() && is_known(col::submit)));
+        where(at_least("days since its submission", days_since(col::submit), 3));
+        best_ = top(1, {days_since(col::submit), {when(is_known(col::eligible), days_since(col::eligible), -1)}});
     }
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         finding.why_empty = "no job has been pending for three days";
         finding.table = table_of(
             best_of_each_user(groups),

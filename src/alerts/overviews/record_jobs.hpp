@@ -13,16 +13,16 @@ public:
     using Alert::Alert;
 
 protected:
-    std::vector<KeptJob> best_of_each_user(const Groups& groups) const {
+    std::vector<KeptJob> best_of_each_user(const GroupList& groups) const {
         std::vector<KeptJob> jobs;
-        for (const auto& [name, user] : groups) jobs.insert(jobs.end(), user[best_].begin(), user[best_].end());
+        for (const Group& user : groups) jobs.insert(jobs.end(), user[best_].begin(), user[best_].end());
         std::stable_sort(jobs.begin(), jobs.end(),
                          [](const KeptJob& a, const KeptJob& b) { return a.score > b.score; });
         jobs.resize(std::min(jobs.size(), overview_rows));
         return jobs;
     }
 
-    Top best_ = declare_top(1);
+    Top best_;
 };
 
 }  // namespace sluice

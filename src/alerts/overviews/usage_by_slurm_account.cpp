@@ -8,9 +8,9 @@ using enum Column::Kind;
 
 class UsageByAccount final : public UsageReport {
 public:
-    explicit UsageByAccount(const AlertSetup& setup) : UsageReport{setup, true} {}
+    explicit UsageByAccount(const AlertSetup& setup) : UsageReport{setup, {col::cluster, col::partition, col::account, col::user}} {}
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         Finding second = finding;
         finding.table = share_table(roll_up(groups, 3),
                                     {"cluster", "partition", "account", "users", "cpu-hours", "gpu-hours"}, false);

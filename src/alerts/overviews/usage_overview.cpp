@@ -6,9 +6,9 @@ namespace {
 
 class UsageOverview final : public UsageReport {
 public:
-    explicit UsageOverview(const AlertSetup& setup) : UsageReport{setup, false} {}
+    explicit UsageOverview(const AlertSetup& setup) : UsageReport{setup, {col::cluster, col::partition, col::user}} {}
 
-    void judge(const Groups& groups, Finding& finding) const override {
+    void judge(const GroupList& groups, Finding& finding) const override {
         Finding second = finding;
         finding.table = share_table(roll_up(groups, 1), {"Cluster", "Users", "CPU-Hours", "GPU-Hours"}, true);
         const std::vector<Usage> rows = roll_up(groups, 2);

@@ -18,31 +18,24 @@ struct Usage {
     std::set<std::string_view> users = {};
 };
 
-// Groups are by cluster, partition, account and user. Coarser tables are added up from them.
+// Coarser tables are added up from the groups.
 class UsageReport : public Alert {
 public:
-    UsageReport(const AlertSetup& setup, bool by_account) : Alert{setup}, by_account_{by_account} {}
-
-    void add(const MeasuredJob& job, Fold& fold) const final {
-        const Job& record = job.record();
-        const GroupFeed group =
-            fold.of({record.cluster, record.partition, by_account_ ? record.account : "", record.user});
-        group.add(cpu_s_, Wide{record.cores.value_or(0)} * job.counted_s());
-        group.add(gpu_s_, Wide{job.gpus().value_or(0)} * job.counted_s());
-    }
+    // The last column of `key` is the user.
+    UsageReport(const AlertSetup& setup, std::vector<Col> key) : Alert{setup, std::move(key)} {}
 
 protected:
     // By the first `depth` parts of the key. Within all but the last part, the most CPU time comes first.
-    std::vector<Usage> roll_up(const Groups& groups, std::size_t depth) const {
+    std::vector<Usage> roll_up(const GroupList& groups, std::size_t depth) const {
         std::vector<Usage> rows;
-        for (const auto& [key, group] : groups) {
+        for (const Group& group : groups) {
             std::vector<std::string> parts;
             parts.reserve(depth);
-            for (std::size_t i = 0; i < depth; ++i) parts.emplace_back(key_part(key, i));
+            for (std::size_t i = 0; i < depth; ++i) parts.emplace_back(group.key(i));
             if (rows.empty() || rows.back().key != parts) rows.push_back({parts});
             rows.back().seconds[0] += group[cpu_s_];
             rows.back().seconds[1] += group[gpu_s_];
-            rows.back().users.insert(key_part(key, 3));
+            rows.back().users.insert(group.key(options().key.size() - 1));
         }
         if (depth == 1) return rows;
         std::stable_sort(rows.begin(), rows.end(), [](const Usage& a, const Usage& b) {
@@ -97,9 +90,8 @@ private:
         table.columns.insert(table.columns.end(), {column, {column.key + "_pct", "", Column::Kind::hidden}});
     }
 
-    bool by_account_;
-    Sum cpu_s_ = declare_sum();
-    Sum gpu_s_ = declare_sum();
+    Sum cpu_s_ = sum(col::cores * counted_s());
+    Sum gpu_s_ = sum(col::gpus * counted_s());
 };
 
 }  // namespace sluice

@@ -21,7 +21,7 @@ void check_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, con
             require_keys(order);
             order.make(setup.request.spec.context);
             setup.request.spec.alerts.push_back(order);
-            if (!kind.cancels()) return;
+            if (!kind.cancels) return;
             for (const std::string& warning : CancelRules{order.section}.warnings)
                 checker.warn(warning, "add the keys that are named, or remove the others");
         });
@@ -42,7 +42,7 @@ CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>&
     if (path.empty()) {
         checker.skip("no configuration was found, so reports use defaults and nobody is mailed");
         for (const AlertKind& kind : alert_kinds()) {
-            if (is_main_spelling(kind) && !kind.cancels())
+            if (is_main_spelling(kind) && !kind.cancels)
                 setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
         }
         return checked;

@@ -5,14 +5,14 @@
 namespace sluice {
 namespace {
 
-bool should_be_measured(const JobRow& row) {
-    const auto state = parse_state(row.state);
-    return (!state || state->phase == Phase::ended) && row.elapsed_s >= least_sampled_s;
+bool should_be_measured(const Row& row) {
+    const auto state = parse_state(row.text(col::state));
+    return (!state || state->phase == Phase::ended) && row[col::elapsed_s] >= least_sampled_s;
 }
 
-bool has_summary(const JobRow& row) {
-    return row.cpu_source == Source::summary || row.memory_source == Source::summary ||
-           row.gpu_source == Source::summary;
+bool has_summary(const Row& row) {
+    return row.source(col::cpu_source) == Source::summary || row.source(col::memory_source) == Source::summary ||
+           row.source(col::gpu_source) == Source::summary;
 }
 
 struct JobTally {
@@ -22,19 +22,19 @@ struct JobTally {
     Maybe last_summary;
     std::map<std::string, std::set<std::string>> partitions_by_cluster;
 
-    void add(const JobRow& row) {
-        partitions_by_cluster[std::string{row.cluster}].emplace(row.partition);
+    void add(const Row& row) {
+        partitions_by_cluster[std::string{row.text(col::cluster)}].emplace(row.text(col::partition));
         if (!should_be_measured(row)) return;
         ++ended;
-        if (row.unmeasured_reason != Unmeasured::none) unmeasured.add(row.unmeasured_reason);
-        if (row.cpu_reason != Unmeasured::none && row.cpu_reason != row.unmeasured_reason)
-            unmeasured.add(row.cpu_reason);
-        with_cpu += row.cpu_source ? 1 : 0;
-        with_memory += row.memory_used_bytes > 0 ? 1 : 0;
+        if (row.reason(col::unmeasured_reason) != Unmeasured::none) unmeasured.add(row.reason(col::unmeasured_reason));
+        if (row.reason(col::cpu_reason) != Unmeasured::none && row.reason(col::cpu_reason) != row.reason(col::unmeasured_reason))
+            unmeasured.add(row.reason(col::cpu_reason));
+        with_cpu += row.source(col::cpu_source) ? 1 : 0;
+        with_memory += row[col::memory_used_bytes] > 0 ? 1 : 0;
         with_summary += has_summary(row) ? 1 : 0;
-        gpu_ended += row.gpus > 0 ? 1 : 0;
-        with_gpu += row.gpus > 0 && row.gpu_source ? 1 : 0;
-        if (has_summary(row)) keep_max(last_summary, row.end);
+        gpu_ended += row[col::gpus] > 0 ? 1 : 0;
+        with_gpu += row[col::gpus] > 0 && row.source(col::gpu_source) ? 1 : 0;
+        if (has_summary(row)) keep_max(last_summary, row[col::end]);
     }
 };
 
@@ -129,8 +129,8 @@ void check_summaries(Outcome& outcome, const JobTally& tally, const Setup& setup
         return;
     }
     std::int64_t since = 0;
-    outcome.job_rows.for_each([&](const JobRow& row) {
-        if (tally.last_summary && should_be_measured(row) && row.end > *tally.last_summary + hour_s) ++since;
+    outcome.job_rows.for_each([&](const Row& row) {
+        if (tally.last_summary && should_be_measured(row) && row[col::end] > *tally.last_summary + hour_s) ++since;
     });
     const std::string share =
         fmt::format("{} of {} with a summary", tally.with_summary, count_of(tally.ended, "ended job"));
@@ -152,7 +152,7 @@ void check_rejected(const Faults& rejected, const CommandLine& line, const Check
 void check_jobs(Outcome& outcome, const CommandLine& line, const Setup& setup, std::vector<Check>& checks) {
     const Checker checker{checks, "accounting"};
     JobTally tally;
-    outcome.job_rows.for_each([&](const JobRow& row) { tally.add(row); });
+    outcome.job_rows.for_each([&](const Row& row) { tally.add(row); });
     if (const std::string why = why_no_jobs(outcome, setup.request); !why.empty()) {
         checker.warn("no jobs: " + why,
                      "check the window, -M and -r; under PrivateData, sacct shows all jobs only to an operator");

@@ -17,23 +17,23 @@ public:
         }
     }
 
-    void add(const JobRow& row) {
-        if (row.gpus <= 0 || !row.start || row.elapsed_s < least_sampled_s) return;
+    void add(const Row& row) {
+        if (row[col::gpus] <= 0 || !row[col::start] || row[col::elapsed_s] < least_sampled_s) return;
         ++gpu_jobs;
         bool is_watched = true;
         bool is_sparse = false;
-        const bool has_nodes = for_each_host(row.node_list, [&](std::string_view host) {
+        const bool has_nodes = for_each_host(row.text(col::node_list), [&](std::string_view host) {
             const auto found = spans_.find(node_key(host));
             (found == spans_.end() ? dark_nodes : seen_nodes).insert(node_key(host));
             is_watched = is_watched && found != spans_.end() && found->second.holds(row);
             is_sparse = is_sparse || (is_watched && found->second.is_sparse);
         });
         // A summary comes first, and hides what the telemetry gave.
-        if (row.gpu_source == Source::summary) return;
-        if (row.gpu_source == Source::telemetry) {
+        if (row.source(col::gpu_source) == Source::summary) return;
+        if (row.source(col::gpu_source) == Source::telemetry) {
             ++measured;
         } else if (has_nodes && is_watched) {
-            (row.gpu_coverage_ppm > 0 || is_sparse ? patchy : unattributed).emplace_back(row.job_id);
+            (row[col::gpu_coverage] > 0 || is_sparse ? patchy : unattributed).emplace_back(row.text(col::job_id));
         }
     }
 
@@ -47,9 +47,9 @@ private:
         Maybe first, last;
         bool is_sparse = true;  // on average, each GPU's samples are too far apart to cover anything
 
-        bool holds(const JobRow& row) const {
-            return first && *first <= *row.start + least_sampled_s / 2 &&
-                   last >= *row.start + *row.elapsed_s - least_sampled_s / 2;
+        bool holds(const Row& row) const {
+            return first && *first <= *row[col::start] + least_sampled_s / 2 &&
+                   last >= *row[col::start] + *row[col::elapsed_s] - least_sampled_s / 2;
         }
     };
 
@@ -70,7 +70,7 @@ void check_labels(Outcome& outcome, const CommandLine& line, const Setup& setup,
     }
     const std::int64_t max_gap_s = setup.request.spec.telemetry_settings.max_gap_s;
     Matches matches{outcome.gpu_rows, max_gap_s};
-    outcome.job_rows.for_each([&](const JobRow& row) { matches.add(row); });
+    outcome.job_rows.for_each([&](const Row& row) { matches.add(row); });
     if (matches.gpu_jobs == 0) return checker.skip("no GPU job has run for a minute or more");
 
     if (!matches.dark_nodes.empty()) {

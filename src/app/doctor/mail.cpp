@@ -1,7 +1,6 @@
 // All that --email and --report need, short of sending.
 #include "actions/cancel/cancel_letter.hpp"
 #include "actions/mail/workdays.hpp"
-#include "alerts/tags.hpp"
 #include "app/doctor/checks.hpp"
 #include "app/mailing.hpp"
 
@@ -16,9 +15,9 @@ struct TemplateTags {
 };
 
 std::vector<TemplateTags> templates_of(const AlertSection& order) {
-    if (!order.kind().cancels()) {
+    if (!order.kind().cancels) {
         TemplateTags only{"email_file", {}};
-        for (const std::string& tag : tags_of(order)) only.tags[tag] = tag;
+        for (const std::string& tag : order.tags()) only.tags[tag] = tag;
         return {only};
     }
     std::vector<TemplateTags> all;

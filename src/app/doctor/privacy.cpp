@@ -79,7 +79,7 @@ void check_privacy(const Setup& setup, std::vector<Check>& checks) {
     const std::string root = setup.site.text("violation-logs-path");
     if (!root.empty()) check_folder(root, "the mail history", checker);
     for (const AlertSection& order : setup.request.spec.alerts) {
-        if (!order.kind().cancels()) continue;
+        if (!order.kind().cancels) continue;
         // This folder may be one that other programs use too.
         for (const fs::path& file : entries_of(order.section.text("jobid_cache_path"))) {
             const std::string name = file.filename();

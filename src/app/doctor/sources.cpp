@@ -91,7 +91,7 @@ void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& 
     const Checker checker{checks, "prometheus"};
     std::set<std::string> clusters;
     for (const AlertSection& order : setup.request.spec.alerts) {
-        if (order.kind().cancels() || order.section.flag("include_running_jobs"))
+        if (order.kind().cancels || order.section.flag("include_running_jobs"))
             clusters.insert(order.section.text("cluster"));
     }
     std::vector<std::vector<Term>> questions;

@@ -83,7 +83,7 @@ void check_storage(const Setup& setup, std::vector<Check>& checks) {
     std::set<std::string> claimed_caches;
     for (const AlertSection& order : setup.request.spec.alerts) {
         if (is_writable) check_history(setup, order, checker);
-        if (order.kind().cancels()) check_cancel_state(setup, order, claimed_caches, checker);
+        if (order.kind().cancels) check_cancel_state(setup, order, claimed_caches, checker);
     }
 }
 

@@ -13,7 +13,7 @@ namespace sluice {
 namespace {
 
 // Tells whether anything in the run would look at a job's use, so that nothing is fetched in vain.
-class Interest final : private JobContext {
+class Interest {
 public:
     Interest(const RunSpec& spec, bool in_running_jobs) : spec_{spec} {
         for (const AlertSection& order : spec.alerts) {
@@ -23,19 +23,16 @@ public:
         }
     }
 
-    bool wants(Job job) {
+    bool wants(const Job& recorded) const {
         const Selection& selection = spec_.selection;
-        if (!job.ran() || !job.slurm_number() || is_summary_text(job.admin_comment)) return false;
-        if (!selection.in_window(job) || !selection.in_clusters(job) || !selection.in_partitions(job)) return false;
-        selection.rename_partition(job);
-        const MeasuredJob measured{job, *job.elapsed_s, *this, nullptr};
+        if (!recorded.ran() || !recorded.slurm_number() || is_summary_text(recorded.admin_comment)) return false;
+        if (!selection.selects(recorded)) return false;
+        const Job job = selection.renamed(recorded);
         return spec_.task == Task::jobs || is_asked_for(job, spec_.explained_ids) ||
-               std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(measured); });
+               std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(job); });
     }
 
 private:
-    const Summary* summary_of(const Job& /*job*/) override { return nullptr; }
-
     const RunSpec& spec_;
     std::vector<Scope> scopes_;
 };
@@ -135,7 +132,13 @@ AccountingInputs Sources::fetch_accounting(bool has_telemetry) {
     const auto& window = spec.selection.window;
     external.stored = fetch_stored_summaries(request_, window ? Maybe{window->start} : Maybe{}, tick_);
     if (request_.is_live()) return call_sacct(has_telemetry);
-    return open_inputs(request_.inputs, resolver_, tick_);
+    AccountingInputs inputs = open_inputs(request_.inputs, resolver_, tick_);
+    for (const StoreSnapshot& store : inputs.stores) {
+        if (!store.manifest().has_partial_view(window)) continue;
+        hidden_jobs = store.folder() + " was filled by a user whom sacct showed only their own jobs";
+        warnings.push_back(hidden_jobs + "; ingest that time again as a Slurm operator");
+    }
+    return inputs;
 }
 
 ThreadsByCluster Sources::fetch_threads() const {

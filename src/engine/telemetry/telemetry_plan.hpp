@@ -9,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "model/rows.hpp"
+#include "model/gpu_row.hpp"
 #include "ranks/telemetry_worker.hpp"
 #include "telemetry/gpu_names.hpp"
 

@@ -1,0 +1,16 @@
+// The tests that a job must pass before any alert sees it, in their order.
+#pragma once
+
+#include "engine/request.hpp"
+
+namespace sluice {
+
+struct RunTests {
+    explicit RunTests(const RunSpec& spec);
+
+    std::vector<const Test*> all() const { return {&in_window, &is_placed, &is_sound, &has_run, &has_user}; }
+
+    Test in_window, is_placed, is_sound, has_run, has_user;
+};
+
+}  // namespace sluice
