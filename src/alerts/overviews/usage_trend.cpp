@@ -52,7 +52,8 @@ public:
         jobs_left_out_ = sum(uses[0].reason || uses[1].reason);
         for (const ResourceUse& use : uses) {
             const Expr used_ms = share_of(use.used_ms, to_s, counted_s()) - share_of(use.used_ms, from_s, counted_s());
-            tallies_.push_back({sum(use.units * (to_s - from_s)), sum(use.measured_units * (to_s - from_s)), sum(used_ms), sum(use.is_bound)});
+            tallies_.push_back({sum(use.units * (to_s - from_s)), sum(use.measured_units * (to_s - from_s)),
+                                sum(used_ms), sum(use.is_bound)});
         }
     }
 
@@ -92,6 +93,7 @@ private:
 
     std::vector<Column> columns() const {
         std::vector<Column> list;
+        list.reserve(groupings_.size());
         for (const Grouping& each : groupings_) list.push_back({lower(each.header), std::string{each.header}});
         list.insert(list.end(), {{"period", period_header(), is_undivided_ ? hidden : text},
                                  {"period_start_epoch", "", hidden},
@@ -145,7 +147,9 @@ private:
     }
 
     std::string period_ = lower(section().has("period") ? section().text("period") : "month");
-    Calendar calendar_{context().zone, period_ == "day" ? Calendar::Unit::day : period_ == "week" ? Calendar::Unit::week : Calendar::Unit::month};
+    Calendar calendar_{context().zone, period_ == "day"    ? Calendar::Unit::day
+                                       : period_ == "week" ? Calendar::Unit::week
+                                                           : Calendar::Unit::month};
     bool is_undivided_ = period_ == "all";
     std::vector<Grouping> groupings_ = groupings_of(section());
     Sum jobs_, jobs_left_out_;

@@ -51,9 +51,9 @@ struct CgroupEntry {
     Maybe rss_bytes;
     Maybe shmem_bytes;
     Maybe limit_bytes;
-    Maybe cache_bytes;
-    Maybe rss_and_cache_bytes;  // from an exporter that counts both as RSS
-    Maybe error;                // above 0 if the exporter could not read the cgroup, and then nothing else is known
+    Maybe cache_bytes = {};
+    Maybe rss_and_cache_bytes = {};  // from an exporter that counts both as RSS
+    Maybe error = {};  // above 0 if the exporter could not read the cgroup, and then nothing else is known
 
     bool operator==(const CgroupEntry&) const = default;
 };
