@@ -55,8 +55,7 @@ public:
                                  {"flagged", "", hidden},
                                  {"emails", "Emails"}};
         std::map<std::string_view, std::int64_t> ranks;
-        for (const Group& entry : ranked(groups, used_s_))
-            ranks.emplace(entry.key(), std::ssize(ranks) + 1);
+        for (const Group& entry : ranked(groups, used_s_)) ranks.emplace(entry.key(), std::ssize(ranks) + 1);
 
         std::int64_t rank = 0;
         std::int64_t hidden_users = 0;
@@ -146,7 +145,7 @@ AlertKind kind() {
                         {"show_all_users", Type::flag, "false"}},
             .waste_unit = is_gpu ? "unused GPU-hours of limits" : "unused CPU-hours of limits",
             .tags = {{"SBATCH-FIT,CASE,MODE-UPPER,AVERAGE,NUM-JOBS,NUM-JOBS-DISPLAY,UNUSED-HOURS"}},
-.make = make_alert<ExcessiveTime, is_gpu>};
+            .make = make_alert<ExcessiveTime, is_gpu>};
 }
 
 }  // namespace

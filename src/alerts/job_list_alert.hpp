@@ -20,7 +20,8 @@ public:
     }
 
     void weigh(const GroupList& groups, Letter& letter) const final {
-        const auto user = std::partition_point(groups.begin(), groups.end(), [&](const Group& each) { return each.key() < letter.user; });
+        const auto user = std::partition_point(groups.begin(), groups.end(),
+                                               [&](const Group& each) { return each.key() < letter.user; });
         if (user != groups.end() && user->key() == letter.user) letter.wasted_hours = waste_hours(*user);
     }
 

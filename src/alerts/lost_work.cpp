@@ -30,7 +30,8 @@ public:
         };
         admit();
         all_cpu_s_ = sum(col::cores * counted_s());
-        where(that("it was preempted, requeued, lost a node, or ran out of time or memory", matches(col::state, is_cause)));
+        where(that("it was preempted, requeued, lost a node, or ran out of time or memory",
+                   matches(col::state, is_cause)));
         where(that("its cores are known", col::cores > 0));
         counts_in_group();
         for (const Cause& cause : causes) runs_.push_back(sum(is_named(col::state, cause.state)));
@@ -50,8 +51,7 @@ public:
         for (const Group& entry : ranked(passing(groups, has_lost), cpu_s_)) {
             if (!is_enough(entry)) continue;
             if (++rank <= count_of_key("num_top_users")) finding.table.rows.push_back(row(entry));
-            if (needs_letters() && gains(entry))
-                by_user[std::string{entry.key(0)}].push_back(entry);
+            if (needs_letters() && gains(entry)) by_user[std::string{entry.key(0)}].push_back(entry);
         }
         if (!finding.table.rows.empty()) {
             finding.notes.push_back(
@@ -71,8 +71,7 @@ private:
         const auto gpu_hours = section().number("gpu_hours_threshold");
         const Checks checks = checks_of(entry.key());
         if (gpu_hours && ratio(entry[gpu_s_], hour_s) >= *gpu_hours)
-            return checks.at_least("lost GPU-hours", ratio(entry[gpu_s_], hour_s), "gpu_hours_threshold",
-                                   gpu_hours);
+            return checks.at_least("lost GPU-hours", ratio(entry[gpu_s_], hour_s), "gpu_hours_threshold", gpu_hours);
         return checks.at_least("lost CPU-hours", ratio(entry[cpu_s_], hour_s), "cpu_hours_threshold",
                                number("cpu_hours_threshold"));
     }
@@ -94,9 +93,9 @@ private:
     }
 
     std::vector<Cell> row(const Group& group) const {
-        std::vector<Cell> cells{name_cell(group.key(0)), name_cell(group.key(1)),
-                                name_cell(group.key(2)), hours_cell(group[cpu_s_]),
-                                hours_cell(group[gpu_s_]),   whole_cell(ratio(100 * group[cpu_s_], group[all_cpu_s_]))};
+        std::vector<Cell> cells{name_cell(group.key(0)),   name_cell(group.key(1)),
+                                name_cell(group.key(2)),   hours_cell(group[cpu_s_]),
+                                hours_cell(group[gpu_s_]), whole_cell(ratio(100 * group[cpu_s_], group[all_cpu_s_]))};
         for (const Sum runs : runs_) cells.push_back({group.count(runs)});
         cells.insert(cells.end(), {hours_cell(group[savable_s_]), {gains(group), gains(group) ? "yes" : "no"}, {}});
         return cells;
@@ -146,7 +145,7 @@ AlertKind lost_work() {
             .is_from_jds = false,
             .waste_unit = "CPU-hours",
             .tags = {job_tags, {"CASE,CPU-HOURS,GPU-HOURS,SAVABLE-HOURS"}},
-.make = make_alert<LostWork>};
+            .make = make_alert<LostWork>};
 }
 
 }  // namespace sluice

@@ -34,7 +34,8 @@ public:
         if (is_gpu_) where(that(has_units, col::gpus > 0 || !is_known(col::gpus) || col::has_gpu_share));
         where(that(has_units, use.units > 0 || is_measured));
         needs(unless(is_measured, use.reason));
-        if (section().flag("skip_idle_jobs")) where(that("it was not wholly idle (skip_idle_jobs)", use.whole_used_ms > 0));
+        if (section().flag("skip_idle_jobs"))
+            where(that("it was not wholly idle (skip_idle_jobs)", use.whole_used_ms > 0));
         where(at_most("percent of GPU memory used", col::gpu_memory_permille / 10, limit("gpu_mem_eff_pct")));
         counts_in_group();
         measured_ = declare_sums(use);
@@ -61,7 +62,8 @@ public:
         std::int64_t hidden = 0;
         const auto is_measured = [&](const Group& user) { return user[measured_.jobs] > 0; };
         for (const Group& user : ranked(passing(groups, is_measured), measured_.total_s)) {
-            const Standing standing{user, ++rank, std::ssize(groups), round_even(ratio(100 * user[allocated_s_], pool_s))};
+            const Standing standing{user, ++rank, std::ssize(groups),
+                                    round_even(ratio(100 * user[allocated_s_], pool_s))};
             const Tally tally{user, measured_};
             const Checks checks = checks_of(user.key());
             if (!is_among_top(user.key(), rank)) {
@@ -71,7 +73,8 @@ public:
             if (!checks.that("the user had such hours", user[allocated_s_] != 0)) continue;
             const bool flagged = offends(standing, tally, checks);
             checks.that("eff_thres_pct is set; without it the report only ranks", section().has("eff_thres_pct"));
-            if (flagged || section().flag("show_all_users")) finding.table.rows.push_back(row(standing, tally, flagged));
+            if (flagged || section().flag("show_all_users"))
+                finding.table.rows.push_back(row(standing, tally, flagged));
             if (flagged && !scope().excludes(user.key())) address(standing, tally.without({user, doubtful_}), finding);
         }
         note_hidden(hidden, finding);
@@ -90,7 +93,11 @@ private:
         std::int64_t jobs, bounded_jobs;
 
         Tally(const Group& user, const Sums& of)
-            : used_ms{user[of.used_ms]}, total_s{user[of.total_s]}, cores{user[of.cores]}, jobs{user.count(of.jobs)}, bounded_jobs{user.count(of.bounded_jobs)} {}
+            : used_ms{user[of.used_ms]},
+              total_s{user[of.total_s]},
+              cores{user[of.cores]},
+              jobs{user.count(of.jobs)},
+              bounded_jobs{user.count(of.bounded_jobs)} {}
 
         Tally without(Tally part) const {
             part.used_ms = used_ms - part.used_ms;
@@ -261,7 +268,7 @@ AlertKind kind() {
                    .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
                    .waste_unit = resource == Resource::gpu ? "GPU-hours" : "CPU-hours",
                    .tags = {{"EFFICIENCY,TARGET,RANK,JOBID,JOBSTATS,SBATCH-FIT"}, {"GPU-MEM-PCT", "gpu_mem_eff_pct"}},
-.make = make_alert<LowEfficiency, resource, edition>};
+                   .make = make_alert<LowEfficiency, resource, edition>};
     if (resource == Resource::gpu) kind.options.push_back({"gpu_mem_eff_pct", number});
     return kind;
 }

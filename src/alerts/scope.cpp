@@ -33,15 +33,18 @@ Scope::Scope(const Section& section)
 std::vector<Test> Scope::place_tests() const {
     std::vector<Test> tests;
     if (!cluster_.empty())
-        tests.push_back(name_is(col::cluster, "its cluster {} is the section's cluster", is_named(col::cluster, cluster_)));
+        tests.push_back(
+            name_is(col::cluster, "its cluster {} is the section's cluster", is_named(col::cluster, cluster_)));
     if (!partitions_.empty())
-        tests.push_back(name_is(col::partition, "its partition {} is in partitions", is_in(col::partition, set_of(partitions_))));
-    tests.push_back(name_is(col::partition, "its partition {} is not in excluded_partitions", !is_in(col::partition, excluded_partitions_)));
+        tests.push_back(
+            name_is(col::partition, "its partition {} is in partitions", is_in(col::partition, set_of(partitions_))));
+    tests.push_back(name_is(col::partition, "its partition {} is not in excluded_partitions",
+                            !is_in(col::partition, excluded_partitions_)));
     tests.push_back(name_is(col::qos, "its QOS {} is not in excluded_qos", !is_in(col::qos, excluded_qos_)));
     if (nodes_.empty()) return tests;
     tests.push_back(that("all its nodes are in nodelist", of_record([nodes = nodes_](const MeasuredJob& job) {
-        return job.ran_only_on([&](std::string_view node) { return nodes.contains(node); });
-    })));
+                             return job.ran_only_on([&](std::string_view node) { return nodes.contains(node); });
+                         })));
     return tests;
 }
 
@@ -60,8 +63,11 @@ Test Scope::ending_test() const {
 
 bool Scope::covers(const Job& job) const {
     bool has_nodes = true;
-    if (!nodes_.empty() && !for_each_host(job.node_list, [&](std::string_view node) { has_nodes &= nodes_.contains(node); })) return false;
-    return has_nodes && (cluster_.empty() || job.cluster == cluster_) && (partitions_.empty() || is_listed(partitions_, job.partition)) &&
+    if (!nodes_.empty() &&
+        !for_each_host(job.node_list, [&](std::string_view node) { has_nodes &= nodes_.contains(node); }))
+        return false;
+    return has_nodes && (cluster_.empty() || job.cluster == cluster_) &&
+           (partitions_.empty() || is_listed(partitions_, job.partition)) &&
            !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
 }
 

@@ -117,7 +117,8 @@ void check(const CommandLine& line) {
         fail_usage("--trend-period and --trend-by need --usage-trend");
     }
     const bool cancels =
-        std::any_of(line.alerts.begin(), line.alerts.end(), [](const AlertKind* kind) { return kind->cancels; }) && line.email && !line.dry_run && !line.check;
+        std::any_of(line.alerts.begin(), line.alerts.end(), [](const AlertKind* kind) { return kind->cancels; }) &&
+        line.email && !line.dry_run && !line.check;
     if (cancels && (!line.inputs.empty() || !line.now.empty())) {
         fail_usage(
             "--cancel-zero-gpu-jobs --email acts only on what sacct says now; leave out --input and --now, or add "

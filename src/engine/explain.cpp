@@ -41,8 +41,9 @@ void complete_verdicts(std::vector<Explanation>& explanations, std::size_t place
         if (!verdict.of_job.group) continue;
         verdict.of_user = traces.at(*verdict.of_job.group);
         verdict.is_flagged = verdict.deciding() == nullptr;
-        verdict.has_letter = std::any_of(finding.letters.begin(), finding.letters.end(),
-                                         [&](const Letter& letter) { return letter.user == explanation.row.text(col::user); });
+        verdict.has_letter = std::any_of(finding.letters.begin(), finding.letters.end(), [&](const Letter& letter) {
+            return letter.user == explanation.row.text(col::user);
+        });
     }
 }
 

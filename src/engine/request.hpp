@@ -53,7 +53,8 @@ struct Request {
 
     bool is_live() const { return inputs.empty() && !lacks_accounting; }
     bool cancels() const {
-        return spec.task != Task::explain && std::any_of(spec.alerts.begin(), spec.alerts.end(), [](const AlertSection& each) { return each.kind().cancels; });
+        return spec.task != Task::explain && std::any_of(spec.alerts.begin(), spec.alerts.end(),
+                                                         [](const AlertSection& each) { return each.kind().cancels; });
     }
     bool wants_running_summaries() const {
         const auto wants = [](const AlertSection& order) {

@@ -5,7 +5,8 @@ namespace {
 
 Expr meets(const std::optional<Window>& window) {
     if (!window) return 1;
-    return is_known(col::since_epoch) && col::since_epoch < to_real(window->end) && col::until_epoch >= to_real(window->start);
+    return is_known(col::since_epoch) && col::since_epoch < to_real(window->end) &&
+           col::until_epoch >= to_real(window->start);
 }
 
 Expr is_in_clusters(const Selection& selection) {
@@ -24,9 +25,11 @@ Expr is_in_partitions(const Selection& selection) {
 
 RunTests::RunTests(const RunSpec& spec)
     : in_window{that("it is in the window", meets(spec.selection.window))},
-      is_placed{that("it is in the clusters and partitions of -M and -r", is_in_clusters(spec.selection) && is_in_partitions(spec.selection))},
+      is_placed{that("it is in the clusters and partitions of -M and -r",
+                     is_in_clusters(spec.selection) && is_in_partitions(spec.selection))},
       is_sound{that("its record is neither a runaway nor misplaced", !col::doubt)},
-      has_run{that("it ran in the window", is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
+      has_run{that("it ran in the window",
+                   is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
       has_user{that("it has a user", col::has_user)} {}
 
 }  // namespace sluice

@@ -92,7 +92,8 @@ std::vector<Bar> bars_of(const MeasuredJob& job, const Row& row) {
     if (row.source(col::cpu_source) == Source::summary) {
         for (const SummaryNode& node : job.summary()->nodes) {
             const Maybe busy_ppm =
-                node.cores > 0 ? Maybe{saturated(Wide{*node.cpu_ms} * 1000 / *node.cores / *row[col::elapsed_s])} : Maybe{};
+                node.cores > 0 ? Maybe{saturated(Wide{*node.cpu_ms} * 1000 / *node.cores / *row[col::elapsed_s])}
+                               : Maybe{};
             bars.push_back({std::string{node.name}, {}, busy_ppm, node.used_bytes, node.total_bytes});
         }
     } else {
@@ -103,7 +104,8 @@ std::vector<Bar> bars_of(const MeasuredJob& job, const Row& row) {
                         row[col::memory_bytes]});
     }
     if (!row[col::gpu_utilization]) return bars;
-    for (const GpuReading& gpu : row.source(col::gpu_source) == Source::summary ? job.summary()->gpus : job.telemetry()->gpus)
+    for (const GpuReading& gpu :
+         row.source(col::gpu_source) == Source::summary ? job.summary()->gpus : job.telemetry()->gpus)
         bars.push_back(
             {std::string{gpu.node}, std::string{gpu.name}, gpu.utilization_ppm, gpu.used_bytes, gpu.total_bytes});
     return bars;
@@ -122,8 +124,12 @@ const TracedCheck* Verdict::deciding() const {
 
 Explanation Explanation::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
     const Row row{job, columns_for(ColumnSpec::listed)};
-    Explanation explanation{JobOrder::of(job.record()), row, {cpu_figure(job, row), memory_figure(job)}, bars_of(job, row),
-                            SuggestedRequest::of(job, trust_multi_gpu_peaks), {}};
+    Explanation explanation{JobOrder::of(job.record()),
+                            row,
+                            {cpu_figure(job, row), memory_figure(job)},
+                            bars_of(job, row),
+                            SuggestedRequest::of(job, trust_multi_gpu_peaks),
+                            {}};
     if (row[col::gpus] > 0)
         explanation.figures.insert(explanation.figures.end(), {gpu_figure(job, row), gpu_memory_figure(job, row)});
     return explanation;

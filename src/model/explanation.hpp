@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "model/row.hpp"
 #include "model/suggested_request.hpp"
 #include "model/trace.hpp"
-#include "model/row.hpp"
 
 namespace sluice {
 

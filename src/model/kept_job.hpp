@@ -21,7 +21,7 @@ struct KeptJob {
     std::int64_t counted_s = 0;
     Figures figures{};
     std::int64_t start = 0, elapsed_s = 0;
-    Maybe number = {};                            // as `Job::slurm_number`
+    Maybe number = {};                       // as `Job::slurm_number`
     std::vector<SuggestedRequest> fit = {};  // one, if letters are written
 
     const std::string& cluster() const { return order.cluster; }

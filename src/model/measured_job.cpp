@@ -275,9 +275,9 @@ Evidence<TimeUse> MeasuredJob::find_gpu() const {
     const TimeUse* use = best.usable();
     if (!use) return best;
     // Any work under a peak gives a mean above 0. Telemetry's own mean has been held against its other signals.
-    const bool is_contradicted =
-        (use->used_ms == 0 && job_.accounted.gpu_peak_ppm > 0) ||
-        (telemetry() && use->source != Source::telemetry && contradicts(telemetry()->gpu_work_ms, *use, *job_.elapsed_s));
+    const bool is_contradicted = (use->used_ms == 0 && job_.accounted.gpu_peak_ppm > 0) ||
+                                 (telemetry() && use->source != Source::telemetry &&
+                                  contradicts(telemetry()->gpu_work_ms, *use, *job_.elapsed_s));
     return is_contradicted ? Evidence<TimeUse>::none(Unmeasured::contradicted) : best;
 }
 

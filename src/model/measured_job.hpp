@@ -98,7 +98,9 @@ public:
     Maybe idle_nodes() const;
     // The GPUs whose mean rounds to 0.0%. Accounting can tell only that all were idle, or that a single one was not.
     Maybe idle_gpus() const;
-    const TelemetryReadings* telemetry() const { return telemetry_.get([&] { return context_.telemetry_of(job_); }); }
+    const TelemetryReadings* telemetry() const {
+        return telemetry_.get([&] { return context_.telemetry_of(job_); });
+    }
     // From accounting this is only an upper bound, because Slurm keeps peaks.
     const TimeUse* gpu() const { return gpu_evidence().usable(); }
     const Evidence<TimeUse>& gpu_evidence() const {

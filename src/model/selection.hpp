@@ -40,7 +40,7 @@ struct Window {
 };
 
 struct Selection {
-    std::optional<Window> window;  // none: the whole input
+    std::optional<Window> window;         // none: the whole input
     std::vector<std::string> clusters;    // empty: all
     std::vector<std::string> partitions;  // empty: all; names before renaming
     std::map<std::string, std::string, std::less<>> partition_renamings;

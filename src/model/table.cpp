@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/text.hpp"
 #include "model/rounding.hpp"
-#include <utility>
 
 namespace sluice {
 namespace {

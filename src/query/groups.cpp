@@ -59,7 +59,8 @@ void Groups::merge(Groups&& other) {
         }
     }
     const std::size_t count = keys.size();
-    merge_slots(sums, other.sums, places, count, [](Total& into, Total more, std::size_t) { into.value += more.value; });
+    merge_slots(sums, other.sums, places, count,
+                [](Total& into, Total more, std::size_t) { into.value += more.value; });
     merge_slots(names, other.names, places, count, [](auto& into, auto& more, std::size_t) {
         merge_in_order(into, more, std::less<>{});
         into.erase(std::unique(into.begin(), into.end()), into.end());
@@ -106,7 +107,8 @@ double mean_of(std::span<const double> values) {
     Wide sum = 0;
     for (const double value : values) {
         const auto whole = static_cast<std::int64_t>(std::min(value, 1e9));
-        sum += (Wide{whole} << 62) + static_cast<std::int64_t>((std::min(value, 1e9) - static_cast<double>(whole)) * unit);
+        sum +=
+            (Wide{whole} << 62) + static_cast<std::int64_t>((std::min(value, 1e9) - static_cast<double>(whole)) * unit);
     }
     return values.empty() ? 0 : static_cast<double>(sum) / unit / static_cast<double>(values.size());
 }

@@ -2,7 +2,8 @@
 
 namespace sluice {
 
-KeptJob keep_job(Batch& batch, RowIndex row, std::int64_t score, const KeptFigures& kept, const Query::Options& options) {
+KeptJob keep_job(Batch& batch, RowIndex row, std::int64_t score, const KeptFigures& kept,
+                 const Query::Options& options) {
     const auto number = [&](Col column) { return std::max<std::int64_t>(0, batch.value(column, row)); };
     const JobId id{number(col::job_number), number(col::job_index), static_cast<JobId::Kind>(number(col::job_kind))};
     KeptJob job{.score = score,

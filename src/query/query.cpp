@@ -68,9 +68,9 @@ ColumnSet Query::columns() const {
     };
     add(options_.key);
     const Overloaded add_step{[&](const step::Where& each) {
- each.test.condition.add_columns_to(all);
- if (each.test.named) all.set(each.test.named->index);
- },
+                                  each.test.condition.add_columns_to(all);
+                                  if (each.test.named) all.set(each.test.named->index);
+                              },
                               [&](const step::CountUnmeasured& each) {
                                   each.reason.add_columns_to(all);
                                   all.set(col::phase.index);

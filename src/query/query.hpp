@@ -61,16 +61,16 @@ struct AddToList {
 
 }  // namespace step
 
-using QueryStep = std::variant<step::Where, step::CountUnmeasured, step::CountScope, step::CountsInGroup, step::BeginBranch,
-                          step::SpreadRows, step::AddToSum, step::AddToNames, step::AddToTop, step::AddToSamples,
-                          step::AddToList>;
+using QueryStep = std::variant<step::Where, step::CountUnmeasured, step::CountScope, step::CountsInGroup,
+                               step::BeginBranch, step::SpreadRows, step::AddToSum, step::AddToNames, step::AddToTop,
+                               step::AddToSamples, step::AddToList>;
 
 class Query {
 public:
     struct Options {
         std::vector<Col> key = {col::user};  // of up to `most_key_columns` columns of names
         Expr counted_s = col::elapsed_s;     // for kept jobs
-        bool is_for_mail = false;            // kept jobs then get a suggested request, and the scope's users are counted
+        bool is_for_mail = false;  // kept jobs then get a suggested request, and the scope's users are counted
         bool trusts_multi_gpu_peaks = false;
         bool keeps_running_jobs = false;  // which then get what is needed to cancel them
     };

@@ -5,7 +5,8 @@ namespace sluice {
 bool Test::trace(Batch& batch, RowIndex row, Trace& into) const {
     TracedCheck check{.subject = subject, .passed = condition.value_at(batch, row) != 0};
     if (named) check.subject.replace(subject.find("{}"), 2, batch.name(*named, row));
-    if (value) check = {subject, value->value_at(batch, row), std::string{relation}, limit.key, limit.value, check.passed};
+    if (value)
+        check = {subject, value->value_at(batch, row), std::string{relation}, limit.key, limit.value, check.passed};
     into.add(check);
     return check.passed;
 }

@@ -83,10 +83,11 @@ void write_debug_files(const Rows<Row>& rows, std::int64_t now, Maybe counted_fr
     SummaryDecoder decoder;
     const Zone utc;
     rows([&](const Row& row) {
-        std::vector<Datum> fields =
-            raw_fields(row, masks.try_emplace(std::string{row.text(col::user)}, fmt::format("u{}", masks.size())).first->second);
+        std::vector<Datum> fields = raw_fields(
+            row, masks.try_emplace(std::string{row.text(col::user)}, fmt::format("u{}", masks.size())).first->second);
         raw.add(fields);
-        const std::int64_t early_s = counted_from && row[col::start] ? std::max<std::int64_t>(0, *counted_from - *row[col::start]) : 0;
+        const std::int64_t early_s =
+            counted_from && row[col::start] ? std::max<std::int64_t>(0, *counted_from - *row[col::start]) : 0;
         const std::int64_t counted_s = row[col::elapsed_s].value_or(0) - early_s;
         if (counted_s <= 0 || row.text(col::state) == "PENDING") return;
 

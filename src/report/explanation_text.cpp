@@ -30,9 +30,11 @@ std::string heading(const Explanation& job, const Zone& zone) {
     const std::string cluster = job.order.cluster.empty() ? "" : " on " + printable(job.order.cluster);
     return fmt::format(
         "Job {}{}: {}, by {} (account {}) in partition {}\n  {}, started {}, ran {} of {}\n  {}, {} and {} on {}\n",
-        printable(job.row.text(col::job_id)), cluster, excerpt(job.row.text(col::job_name)), shown(job.row.text(col::user)), shown(job.row.text(col::account)), shown(job.row.text(col::partition)),
-        shown(job.row.text(col::state)), job.row[col::start] ? zone.iso(*job.row[col::start]) : "?", hours(job.row[col::elapsed_s].value_or(0)),
-        hours(job.row[col::time_limit_s]), counted(job.row[col::nodes], "node"), counted(job.row[col::cores], "core"), counted(job.row[col::gpus], "GPU"),
+        printable(job.row.text(col::job_id)), cluster, excerpt(job.row.text(col::job_name)),
+        shown(job.row.text(col::user)), shown(job.row.text(col::account)), shown(job.row.text(col::partition)),
+        shown(job.row.text(col::state)), job.row[col::start] ? zone.iso(*job.row[col::start]) : "?",
+        hours(job.row[col::elapsed_s].value_or(0)), hours(job.row[col::time_limit_s]),
+        counted(job.row[col::nodes], "node"), counted(job.row[col::cores], "core"), counted(job.row[col::gpus], "GPU"),
         shown(job.row.text(col::node_list)));
 }
 

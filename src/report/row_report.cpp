@@ -81,7 +81,8 @@ std::string shown(Maybe value, std::int64_t unit, int decimals = 1) {
 
 Line line_of(const Row& row) {
     std::vector<std::string> sources;
-    for (const auto& each : {row.source(col::cpu_source), row.source(col::memory_source), row.source(col::gpu_source)}) {
+    for (const auto& each :
+         {row.source(col::cpu_source), row.source(col::memory_source), row.source(col::gpu_source)}) {
         if (each && !is_listed(sources, name_of(*each))) sources.emplace_back(name_of(*each));
     }
     // A peak that cannot be believed bounds nothing.
@@ -98,9 +99,9 @@ Line line_of(const Row& row) {
             shown(row[col::memory_bytes], gibibyte),
             shown(row[col::memory_used_bytes], gibibyte),
             shown(row[col::gpus]),
-            !is_bound        ? shown(row[col::gpu_utilization], percent_ppm)
+            !is_bound                     ? shown(row[col::gpu_utilization], percent_ppm)
             : row.source(col::gpu_source) ? "<=" + peak
-                             : peak + "?",
+                                          : peak + "?",
             shown(join(sources, "+")),
             shown(text_of(row.reason(col::unmeasured_reason)).word),
             shown(row.text(col::job_name))};

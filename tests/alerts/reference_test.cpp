@@ -48,7 +48,7 @@ TEST(Manual, HasEachAlertsKeysWithTheirDefaults) {
         if (kind.flag != kind.stems.front()) continue;
         const std::string text =
             kind.cancels ? page("cancelling")
-                           : part_of(page(kind.watches_gpus ? "gpu-alerts" : "alerts"), "`--" + kind.flag + "`");
+                         : part_of(page(kind.watches_gpus ? "gpu-alerts" : "alerts"), "`--" + kind.flag + "`");
         for (const Option& option : kind.options) {
             expect_row(text, option);
             EXPECT_THAT(page("alerts") + text, HasSubstr(std::string{option.alias}));

@@ -16,7 +16,8 @@ double tb_hours(Wide gib_s) {
 class ExcessCpuMemory final : public Alert {
 public:
     explicit ExcessCpuMemory(const AlertSetup& setup)
-        : Alert{setup, setup.section.flag("combine_partitions") ? std::vector{col::user} : std::vector{col::user, col::partition}} {
+        : Alert{setup, setup.section.flag("combine_partitions") ? std::vector{col::user}
+                                                                : std::vector{col::user, col::partition}} {
         const auto node_cores = section().number("cores_per_node");
         admit();
         where(had_enough_memory());
@@ -193,7 +194,7 @@ AlertKind excess_cpu_memory() {
                         {"mem_per_node", Type::number}},
             .waste_unit = "TB-hours",
             .tags = {job_tags, {"CASE,UNUSED,PERCENT"}, {"NUM-WASTED-NODES", "mem_per_node"}},
-.make = make_alert<ExcessCpuMemory>};
+            .make = make_alert<ExcessCpuMemory>};
 }
 
 }  // namespace sluice

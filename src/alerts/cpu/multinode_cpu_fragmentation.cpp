@@ -38,7 +38,8 @@ public:
             return;
         }
         const double node_gb = (1 - number("safety_fraction")) * number("mem_per_node");
-        const Expr least_nodes = greater(rounded_up(col::cores / node_cores_), rounded_up(col::nodes * used_gb / node_gb));
+        const Expr least_nodes =
+            greater(rounded_up(col::cores / node_cores_), rounded_up(col::nodes * used_gb / node_gb));
         where(below("GB used on each node", used_gb, {"mem_per_node less safety_fraction", node_gb}));
         where(above("nodes more than needed", col::nodes - least_nodes, 0));
         flag(0, {node_cores, used_gb, least_nodes});
@@ -116,7 +117,7 @@ AlertKind multinode_cpu_fragmentation() {
                         {"safety_fraction", Type::number, "", "safety_frac"},
                         {"min_nodes_thres", Type::count, "2", "min_nodes"}},
             .tags = {job_tags, {"CPN,MPN,NUM-CORES,SBATCH,SBATCH-NODES", "", "cores_per_node_thres"}},
-.make = make_alert<MultinodeCpuFragmentation>};
+            .make = make_alert<MultinodeCpuFragmentation>};
 }
 
 }  // namespace sluice

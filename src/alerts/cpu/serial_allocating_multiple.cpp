@@ -15,8 +15,7 @@ public:
         where(that("it ran on one node", col::nodes == 1));
         where(above("cores", col::cores, 1));
         where(above("cores", col::whole_cores, 1));
-        if (section().flag("ignore_job_arrays"))
-            where(that("it is no array task (ignore_job_arrays)", !is_in_array()));
+        if (section().flag("ignore_job_arrays")) where(that("it is no array task (ignore_job_arrays)", !is_in_array()));
         needs(cpu().reason);
         where(above("CPU efficiency", cpu().pct, 0));
         where(at_most("busy cores", cpu().pct / one_core_pct, 1));
@@ -99,7 +98,7 @@ AlertKind serial_allocating_multiple() {
                         {"cores_per_node", Type::number}},
             .waste_unit = "CPU-hours",
             .tags = {job_tags, {"CASE,CPU-HOURS"}, {"NUM-NODES", "cores_per_node"}},
-.make = make_alert<SerialAllocatingMultiple>};
+            .make = make_alert<SerialAllocatingMultiple>};
 }
 
 }  // namespace sluice

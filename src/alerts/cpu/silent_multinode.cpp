@@ -65,7 +65,7 @@ AlertKind silent_multinode() {
             .is_from_jds = false,
             .waste_unit = "CPU-hours",
             .tags = {job_tags},
-.make = make_alert<SilentMultinode>};
+            .make = make_alert<SilentMultinode>};
 }
 
 }  // namespace sluice

@@ -66,7 +66,7 @@ AlertKind zero_cpu_utilization() {
         .options = {{"cpu_hours_threshold", Option::Type::number}},
         .waste_unit = "CPU-hours",
         .tags = {job_tags},
-.make = make_alert<ZeroCpuUtilization>};
+        .make = make_alert<ZeroCpuUtilization>};
 }
 
 }  // namespace sluice

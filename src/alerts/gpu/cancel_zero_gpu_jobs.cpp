@@ -38,7 +38,8 @@ private:
         const auto hours = section().number("max_interactive_hours");
         const auto gpus = section().number("max_interactive_gpus");
         if (!hours || !gpus) return 0;
-        return col::is_interactive && is_known(col::time_limit_s) && col::time_limit_s <= 3600 * *hours && col::gpus <= *gpus;
+        return col::is_interactive && is_known(col::time_limit_s) && col::time_limit_s <= 3600 * *hours &&
+               col::gpus <= *gpus;
     }
 
     // Over the last `span_s`. Each of the job's GPUs must have been watched without a gap, and up to now.
@@ -118,7 +119,7 @@ AlertKind cancel_zero_gpu_jobs() {
                         {"do_not_cancel", Type::flag, "false"},
                         {"warnings_to_admin", Type::flag, "false"}},
             .cancels = true,
-.make = make_alert<CancelZeroGpuJobs>};
+            .make = make_alert<CancelZeroGpuJobs>};
 }
 
 }  // namespace sluice

@@ -97,8 +97,13 @@ AlertKind gpu_model_too_powerful() {
                     {"gpu_mem_usage_max", Type::number, "", "gpu_mem_threshold"},
                     {"cpu_mem_usage_per_gpu", Type::number, "", "cpu_mem_threshold"}},
         .waste_unit = "GPU-hours",
-        .tags = {job_tags, {"TARGET,GPU-UTIL"}, {"NUM-GPUS", "num_gpus"}, {"CORES-PER-GPU", "num_cores_per_gpu"}, {"GPU-MEM", "gpu_mem_usage_max"}, {"CPU-MEM", "cpu_mem_usage_per_gpu"}},
-.make = make_alert<GpuModelTooPowerful>};
+        .tags = {job_tags,
+                 {"TARGET,GPU-UTIL"},
+                 {"NUM-GPUS", "num_gpus"},
+                 {"CORES-PER-GPU", "num_cores_per_gpu"},
+                 {"GPU-MEM", "gpu_mem_usage_max"},
+                 {"CPU-MEM", "cpu_mem_usage_per_gpu"}},
+        .make = make_alert<GpuModelTooPowerful>};
 }
 
 }  // namespace sluice

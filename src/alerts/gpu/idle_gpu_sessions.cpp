@@ -178,7 +178,7 @@ AlertKind idle_gpu_sessions() {
             .watches_gpus = true,
             .waste_unit = "GPU-hours",
             .tags = {{"COMMANDS"}},
-.make = make_alert<IdleGpuSessions>};
+            .make = make_alert<IdleGpuSessions>};
 }
 
 }  // namespace sluice

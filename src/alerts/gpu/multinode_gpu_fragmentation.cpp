@@ -68,7 +68,7 @@ AlertKind multinode_gpu_fragmentation() {
             .columns = {{Field::nnodes, Field::alloc_tres}},
             .options = {required_number("gpus_per_node", "4")},
             .tags = {job_tags, {"GPUS-PER-NODE,SBATCH-NODES"}},
-.make = make_alert<MultinodeGpuFragmentation>};
+            .make = make_alert<MultinodeGpuFragmentation>};
 }
 
 }  // namespace sluice

@@ -139,7 +139,7 @@ AlertKind orphaned_gpu_memory() {
             .is_from_jds = false,
             .watches_gpus = true,
             .tags = {{"JOBID"}},
-.make = make_alert<OrphanedGpuMemory>};
+            .make = make_alert<OrphanedGpuMemory>};
 }
 
 }  // namespace sluice

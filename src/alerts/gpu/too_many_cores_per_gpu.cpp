@@ -81,7 +81,7 @@ AlertKind too_many_cores_per_gpu() {
             .keys_to_mail = {"cores_per_node", "gpus_per_node"},
             .waste_unit = "GPU-hours",
             .tags = {job_tags, {"NAME,TARGET,CORES,GPUS"}},
-.make = make_alert<TooManyCoresPerGpu>};
+            .make = make_alert<TooManyCoresPerGpu>};
 }
 
 }  // namespace sluice

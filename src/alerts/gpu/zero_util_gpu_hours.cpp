@@ -80,7 +80,7 @@ AlertKind zero_util_gpu_hours() {
                         {"max_num_jobid_admin", Option::Type::count, "4", "max_num_jobid"}},
             .waste_unit = "GPU-hours",
             .tags = {job_tags, {"GPU-HOURS"}},
-.make = make_alert<ZeroUtilGpuHours>};
+            .make = make_alert<ZeroUtilGpuHours>};
 }
 
 }  // namespace sluice

@@ -17,8 +17,8 @@ public:
     void judge(const GroupList& groups, Finding& finding) const override {
         const std::vector<KeptJob> jobs = best_of_each_user(groups);
         const JobColumn cpu_efficiency{{"cpu_efficiency_pct", "CPU-Eff"}, [](const KeptJob& job) {
-                                return job.figures[0] < 0 ? Cell{} : whole_cell(job.figures[0], "%");
-                            }};
+                                           return job.figures[0] < 0 ? Cell{} : whole_cell(job.figures[0], "%");
+                                       }};
         std::vector<JobColumn> columns{
             of::id(),
             of::user(),

@@ -13,7 +13,9 @@ public:
         // A job is known to have waited only for as long as its dump saw it.
         const double now = real_of(context().now);
         const Expr is_stale = is_known(col::seen_until) && greater(col::submit, col::seen_until) < now - fresh_dump_s;
-        const auto days_since = [&](Col time) { return rounded((when(is_stale, col::seen_until, now) - time) / day_s); };
+        const auto days_since = [&](Col time) {
+            return rounded((when(is_stale, col::seen_until, now) - time) / day_s);
+        };
         where(that("it is no array, and its submission is known", !is_in_array() && is_known(col::submit)));
         where(at_least("days since its submission", days_since(col::submit), 3));
         best_ = top(1, {days_since(col::submit), {when(is_known(col::eligible), days_since(col::eligible), -1)}});

@@ -8,7 +8,8 @@ using enum Column::Kind;
 
 class UsageByAccount final : public UsageReport {
 public:
-    explicit UsageByAccount(const AlertSetup& setup) : UsageReport{setup, {col::cluster, col::partition, col::account, col::user}} {}
+    explicit UsageByAccount(const AlertSetup& setup)
+        : UsageReport{setup, {col::cluster, col::partition, col::account, col::user}} {}
 
     void judge(const GroupList& groups, Finding& finding) const override {
         Finding second = finding;

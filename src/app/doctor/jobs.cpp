@@ -27,7 +27,8 @@ struct JobTally {
         if (!should_be_measured(row)) return;
         ++ended;
         if (row.reason(col::unmeasured_reason) != Unmeasured::none) unmeasured.add(row.reason(col::unmeasured_reason));
-        if (row.reason(col::cpu_reason) != Unmeasured::none && row.reason(col::cpu_reason) != row.reason(col::unmeasured_reason))
+        if (row.reason(col::cpu_reason) != Unmeasured::none &&
+            row.reason(col::cpu_reason) != row.reason(col::unmeasured_reason))
             unmeasured.add(row.reason(col::cpu_reason));
         with_cpu += row.source(col::cpu_source) ? 1 : 0;
         with_memory += row[col::memory_used_bytes] > 0 ? 1 : 0;
