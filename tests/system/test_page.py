@@ -45,6 +45,11 @@ def browser():
         def log_message(self, *_):
             requests.append(self.path)
 
+        def end_headers(self):
+            # A page that is rewritten within a second would otherwise come from the browser's cache.
+            self.send_header("Cache-Control", "no-store")
+            super().end_headers()
+
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory="."))
     threading.Thread(target=server.serve_forever, daemon=True).start()
 

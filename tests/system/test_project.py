@@ -53,7 +53,7 @@ def test_every_tag_is_in_the_docs():
 def test_no_two_headers_define_the_same_type():
     """The linker would give both the same constructors and destructor, without a word."""
     names = [name for path in (ROOT / "src").rglob("*.hpp")
-             for name in re.findall(r"^(?:struct|class|enum class) (\w+)[^;{]*\{", path.read_text(), re.MULTILINE)]
+             for name in re.findall(r"^(?:struct|class|enum class) ([\w:]*\w)[^;{]*\{", path.read_text(), re.MULTILINE)]
     assert "Job" in names and {name for name in names if names.count(name) > 1} == set()
 
 
