@@ -100,6 +100,7 @@ void Query::trace(Batch& batch, RowIndex row, Trace& into) const {
                 return into.add({.subject = "it has the measure that the alert needs"});
         } else if (const auto* mark = std::get_if<step::CountsInGroup>(&each)) {
             std::vector<std::string_view> parts;
+            parts.reserve(options_.key.size());
             for (const Col column : options_.key) parts.emplace_back(batch.name(column, row));
             into.group = mark->key_of ? mark->key_of(batch.job(row)) : join(parts, {"\0", 1});
         } else if (const auto* branch = std::get_if<step::BeginBranch>(&each)) {

@@ -3,7 +3,7 @@
 #include "exchange/frame.hpp"
 #include "exchange/wire.hpp"
 #include "fuzz/target.hpp"
-#include "query/group.hpp"
+#include "query/groups.hpp"
 #include "telemetry/telemetry_file.hpp"
 
 namespace sluice {

@@ -72,7 +72,7 @@ Maybe JobReader::find_horizon(std::uint32_t file) {
 }
 
 template <class Take>
-ScanResult JobReader::scan_segment(std::uint32_t index, Take take) {
+ScanResult JobReader::scan_segment(std::uint32_t index, const Take& take) {
     const AccountingFile& source = plan_.files[plan_.units[index].file];
     const SegmentContext context = context_for(source, index);
     if (hooks.take_batch && !superseded_.has_any_in(index)) {
@@ -90,7 +90,7 @@ ScanResult JobReader::scan_segment(std::uint32_t index, Take take) {
 }
 
 template <class Take>
-ScanResult JobReader::scan_file(std::uint32_t index, Take take) {
+ScanResult JobReader::scan_file(std::uint32_t index, const Take& take) {
     const Unit& unit = plan_.units[index];
     const AccountingFile& source = plan_.files[unit.file];
     const bool names_cluster = source.layout.fields().has(Field::cluster);
@@ -124,7 +124,7 @@ ScanResult JobReader::scan_file(std::uint32_t index, Take take) {
 }
 
 template <class Take>
-void JobReader::scan_unit(std::uint32_t index, Take take) {
+void JobReader::scan_unit(std::uint32_t index, const Take& take) {
     const Unit& unit = plan_.units[index];
     const ScanResult result = plan_.files[unit.file].segment ? scan_segment(index, take) : scan_file(index, take);
     if (result.rejected.count() > 0) totals_.first_fault_by_file.try_emplace(unit.file, result.rejected.first()[0]);

@@ -81,11 +81,11 @@ public:
 
 private:
     template <class Take>
-    void scan_unit(std::uint32_t index, Take take);
+    void scan_unit(std::uint32_t index, const Take& take);
     template <class Take>
-    ScanResult scan_segment(std::uint32_t index, Take take);
+    ScanResult scan_segment(std::uint32_t index, const Take& take);
     template <class Take>
-    ScanResult scan_file(std::uint32_t index, Take take);
+    ScanResult scan_file(std::uint32_t index, const Take& take);
     SegmentContext context_for(const AccountingFile& source, std::uint32_t unit);
     void fail_at_earlier_unit(std::uint32_t failed) const;
 

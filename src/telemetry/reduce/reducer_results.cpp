@@ -16,7 +16,7 @@ constexpr auto power = static_cast<std::size_t>(Channel::power);
 
 // The engine's activity stands in for a utilization that is missing, or that it contradicts.
 template <class Track>
-const Track& figure_of(const Track& utilized, const Track& active) {
+Track figure_of(const Track& utilized, const Track& active) {
     if (utilized.samples == 0) return active;
     return active.samples > 0 && is_contradicted(utilized.sum / utilized.samples, active.sum / active.samples, full_ppm)
                ? active
