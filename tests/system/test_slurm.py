@@ -200,6 +200,9 @@ def test_two_ingests_some_jobs_apart_equal_one_at_the_end():
     # An end that reaches slurmdbd long after the fact lies before every later window.
     make_older(9000, where=f"id_job = {running}", columns="time_eligible time_start time_end")
     wait_for(lambda: "RUNNING" not in run("sacct", "-aPn", "-M", "all", "-S", "now-1days", "-o", "State").stdout)
+    # A window ends before the present second, so a job of that second would wait for the next ingest.
+    last_second = int(time.time())
+    wait_for(lambda: int(time.time()) > last_second)
 
     calls = write("bin/sacct", f'#!/bin/sh\necho "$@" >>calls\nexec {shutil.which("sacct")} "$@"\n')
     calls.chmod(0o755)
