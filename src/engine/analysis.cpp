@@ -134,8 +134,11 @@ void Analysis::note_span() {
 
 void Analysis::note_places(RowSpan rows) {
     if (rows.empty()) return;
-    if (Expr{col::cluster}.bounds(batch_).is_constant() && Expr{col::partition}.bounds(batch_).is_constant())
-        rows = rows.first(1);
+    const auto is_constant = [&](Col column) {
+        const auto range = batch_.range_of(column);
+        return range && range->is_constant();
+    };
+    if (is_constant(col::cluster) && is_constant(col::partition)) rows = rows.first(1);
     const std::int64_t* clusters = batch_.values(col::cluster, rows);
     const std::int64_t* partitions = batch_.values(col::partition, rows);
     has_place_.resize(batch_.names(col::cluster).size());
