@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/filter.hpp"
 
 namespace sluice {
 namespace {
@@ -17,12 +18,15 @@ constexpr auto specs = std::to_array<FieldSpec>({
     {"AllocNodes", Content::count}, {"AllocTRES", Content::tres, Field::alloc_tres}, {"AssocID", Content::count},
     {"AveCPU"}, {"AveCPUFreq"}, {"AveDiskRead", Content::size}, {"AveDiskWrite", Content::size}, {"AvePages"},
     {"AveRSS", Content::size}, {"AveVMSize", Content::size}, {"BlockID"}, {"Cluster", Content::word, Field::cluster},
-    {"Comment", Content::text}, {"Constraints", Content::text}, {"ConsumedEnergy"}, {"ConsumedEnergyRaw"},
+    {"Comment", Content::text}, {"Constraints", Content::text},
+    {"ConsumedEnergy", Content::word, Field::consumed_energy},
+    {"ConsumedEnergyRaw", Content::word, Field::consumed_energy_raw},
     {"Container", Content::text}, {"CPUTime", Content::duration}, {"CPUTimeRAW", Content::count},
     {"DBIndex", Content::count}, {"DerivedExitCode", Content::exit_code},
     {"Elapsed", Content::duration, Field::elapsed}, {"ElapsedRaw", Content::count, Field::elapsed_raw},
     {"Eligible", Content::time, Field::eligible}, {"End", Content::time, Field::end}, {"Exclusive"},
-    {"ExitCode", Content::exit_code}, {"Extra", Content::text}, {"FailedNode"}, {"Flags", Content::words},
+    {"ExitCode", Content::exit_code, Field::exit_code},
+    {"Extra", Content::text}, {"FailedNode"}, {"Flags", Content::words},
     {"GID", Content::count}, {"Group"}, {"JobID", Content::job_id, Field::job_id},
     {"JobIDRaw", Content::job_id, Field::job_id_raw}, {"JobName", Content::text, Field::job_name}, {"Layout"},
     {"Licenses", Content::words}, {"MaxDiskRead", Content::size}, {"MaxDiskReadNode"}, {"MaxDiskReadTask"},
@@ -101,6 +105,10 @@ const FieldSpec* only_field_starting(std::string_view prefix) {
 
 bool can_hold(Content content, std::string_view delimiter) {
     return content == Content::text || (delimiter.size() == 1 && contains(punctuation_of(content), delimiter));
+}
+
+bool lacks_field_for(const Filter& filter, const FilterKey& key, FieldSet fields) {
+    return !key.field.empty() && !(filter.*key.values).empty() && !fields.has(find_field(key.field)->field);
 }
 
 std::string_view name_of(Field field) {

@@ -10,12 +10,16 @@
 
 namespace sluice {
 
+struct Filter;
+struct FilterKey;
+
 // clang-format off
 enum class Field : std::uint8_t {
     job_id, job_id_raw, cluster, user, account, partition, qos, job_name, node_list, admin_comment, state,
     submit, eligible, start, end, elapsed, elapsed_raw, suspended, time_limit, time_limit_raw,
     alloc_cpus, ncpus, req_cpus, nnodes, ntasks, alloc_tres, alloc_gres, req_mem,
     total_cpu, user_cpu, system_cpu, max_rss, tres_usage_in_tot, sluid, original_sluid,
+    exit_code, consumed_energy, consumed_energy_raw,
     unused
 };
 
@@ -57,6 +61,8 @@ public:
 private:
     std::bitset<field_count + 1> bits_;
 };
+
+bool lacks_field_for(const Filter& filter, const FilterKey& key, FieldSet fields);
 
 // One record's text by field; empty where the input lacks the column.
 class Cells {

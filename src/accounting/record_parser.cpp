@@ -37,6 +37,19 @@ template <class Record, class Quick, class General>
     return value ? value : general(text);
 }
 
+// "code:signal". A spreadsheet may have made a time of day of it, and anything else is unknown.
+[[gnu::always_inline]] inline void read_exit(std::string_view text, Job& job) {
+    constexpr std::int64_t most = 255;
+    job.exit_code = take_digits(text);
+    job.exit_signal.reset();
+    if (text.starts_with(':')) {
+        text.remove_prefix(1);
+        job.exit_signal = take_digits(text);
+    }
+    if ((!text.empty() && text != ":00") || job.exit_code > most || job.exit_signal > most)
+        job.exit_code = job.exit_signal = std::nullopt;
+}
+
 std::string_view expectation_for(Field field) {
     switch (find_field(name_of(field))->content) {
         case Content::job_id: return "a job id";
@@ -243,6 +256,10 @@ bool RecordParser::read_job(const Record& cells, const JobId& id, Job& job) {
     job.accounted.cpu_ms = cpu_ms(cells);
     job.is_misplaced = false;
     read_state(cells, job);
+    read_exit(job.state.phase == Phase::ended ? cells[Field::exit_code] : std::string_view{}, job);
+    const std::string_view energy =
+        cells[cells[Field::consumed_energy_raw].empty() ? Field::consumed_energy : Field::consumed_energy_raw];
+    job.consumed_joules = energy.empty() ? Maybe{} : parse_joules(energy);
     return bad_field_ == Field::unused;
 }
 

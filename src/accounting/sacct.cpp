@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view wanted_fields =
     "JobID,JobIDRaw,OriginalSLUID/SLUID,Cluster,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,"
     "ElapsedRaw/Elapsed,TimelimitRaw/Timelimit,NNodes,NCPUS,ReqCPUS,NTasks,AllocTRES,ReqMem,NodeList,TotalCPU,MaxRSS,"
-    "TRESUsageInTot,AdminComment,JobName";
+    "TRESUsageInTot,ExitCode,ConsumedEnergyRaw,AdminComment,JobName";
 
 // sacct escapes nothing, so a job's name could hold a whole forged record, were its owner to know the delimiter.
 std::string unforeseeable_delimiter() {
@@ -49,9 +49,11 @@ Sacct::Sacct(std::int64_t timeout_s, Tick tick) : timeout_s_{timeout_s}, tick_{s
 File Sacct::call(const std::vector<std::string>& selection) {
     // One for the process, since the answers to several calls are joined.
     static const std::string delimiter = unforeseeable_delimiter();
-    Command command = slurm_command({"sacct", "--allusers", "--parsable", "--duplicates", "--noconvert",
-                                     "--delimiter=" + delimiter, "--format=" + fields_},
-                                    timeout_s_);
+    Command command = slurm_command(
+        {"sacct", "--parsable", "--duplicates", "--noconvert", "--delimiter=" + delimiter, "--format=" + fields_},
+        timeout_s_);
+    if (std::ranges::none_of(selection, [](const std::string& each) { return each.starts_with("--user="); }))
+        command.arguments.emplace_back("--allusers");
     command.arguments.insert(command.arguments.end(), selection.begin(), selection.end());
     Finished finished = run_command(command, tick_);
     const std::size_t header_bytes = fields_.size() + comma_list(fields_).size() * delimiter.size() + 1;
@@ -63,21 +65,21 @@ File Sacct::call(const std::vector<std::string>& selection) {
 }
 
 File Sacct::jobs_in_slice(const Window& window, const std::vector<std::string>& clusters,
-                          const std::vector<std::string>& partitions) {
+                          const std::vector<std::string>& options) {
     std::vector<std::string> selection{
         "--allocations", fmt::format("--starttime=uts{}", std::max<std::int64_t>(window.start, 86400)),
         fmt::format("--endtime=uts{}", window.end), "--clusters=" + (clusters.empty() ? "all" : join(clusters, ","))};
-    if (!partitions.empty()) selection.push_back("--partition=" + join(partitions, ","));
+    selection.insert(selection.end(), options.begin(), options.end());
     return call(selection);
 }
 
 void Sacct::jobs_in(const Window& window, const std::vector<std::string>& clusters,
-                    const std::vector<std::string>& partitions, const TakeSlice& take) {
+                    const std::vector<std::string>& options, const TakeSlice& take) {
     for (std::int64_t start = window.start; start < window.end;) {
         const Window slice{start, start + std::min(window.end - start, widest_slice_s_)};
         std::optional<File> jobs;
         try {
-            jobs = jobs_in_slice(slice, clusters, partitions);
+            jobs = jobs_in_slice(slice, clusters, options);
         } catch (const Error& error) {
             const bool is_too_much =
                 contains(error.what(), "Too wide of a date range") || contains(error.what(), "exceeds size limit");
@@ -105,6 +107,27 @@ File Sacct::jobs_numbered(const JobNumbers& numbers, bool with_steps) {
         }
     }
     return all;
+}
+
+std::vector<std::string> narrowing_options(const Selection& selection, std::int64_t now) {
+    constexpr std::size_t most_bytes = 50'000;
+    const Filter& filter = selection.filter;
+    // With --state, sacct wants a job to have been in that state during the window.
+    const bool takes_states = selection.window && selection.window->end >= now &&
+                              std::ranges::all_of(filter.states, [](const std::string& name) {
+                                  return parse_state(name).value().phase == Phase::ended && name != "REQUEUED" &&
+                                         name != "RESIZING" && name != "REVOKED";
+                              });
+    std::vector<std::string> options;
+    if (!selection.partitions.empty()) options.push_back("--partition=" + join(selection.partitions, ","));
+    for (const FilterKey& key : filter_keys()) {
+        if (key.sacct_option.empty() || (key.values == &Filter::states && !takes_states)) continue;
+        const std::string list = join(filter.*key.values, ",");
+        // sacct takes quotes out of a list, and its database would read a backslash as an escape.
+        if (!list.empty() && list.size() < most_bytes && list.find_first_of("'\"\\`") == std::string::npos)
+            options.push_back(fmt::format("{}={}", key.sacct_option, list));
+    }
+    return options;
 }
 
 void for_each_job(const File& output, const Tick& tick, const std::function<void(Job&)>& visit) {

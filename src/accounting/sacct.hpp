@@ -25,8 +25,9 @@ public:
     // The jobs' own lines. Their steps would make the call five times slower, and be cut off at the window.
     // They come in as many slices of time as slurmdbd's limits call for, and a job is in each slice that it reaches.
     using TakeSlice = std::function<void(const Window& slice, File jobs)>;
+    // `options` are from `narrowing_options`.
     void jobs_in(const Window& window, const std::vector<std::string>& clusters,
-                 const std::vector<std::string>& partitions, const TakeSlice& take);
+                 const std::vector<std::string>& options, const TakeSlice& take);
     void limit_slices_to(std::int64_t seconds) { widest_slice_s_ = seconds; }
 
     // Also any other run that had one of these numbers. Asked for in this way, a job comes with all its steps.
@@ -40,7 +41,7 @@ public:
 private:
     File call(const std::vector<std::string>& selection);
     File jobs_in_slice(const Window& window, const std::vector<std::string>& clusters,
-                       const std::vector<std::string>& partitions);
+                       const std::vector<std::string>& options);
 
     std::int64_t timeout_s_;
     std::int64_t widest_slice_s_ = std::numeric_limits<std::int64_t>::max();
@@ -49,6 +50,9 @@ private:
     std::vector<std::string> lacking_fields_;
     std::vector<std::string> warnings_;
 };
+
+// For those parts of the selection that sacct can apply without losing a job which passes them.
+std::vector<std::string> narrowing_options(const Selection& selection, std::int64_t now);
 
 // Visits the jobs in the output of such a call.
 void for_each_job(const File& output, const Tick& tick, const std::function<void(Job&)>& visit);

@@ -5,8 +5,22 @@
 #include <algorithm>
 
 #include "alerts/wording.hpp"
+#include "query/filter_tests.hpp"
 
 namespace sluice {
+namespace {
+
+Filter filter_of(const AlertSetup& setup) {
+    const auto typed = [&](const FilterKey& key) {
+        // JDS has this key, and wants all of a job's nodes in it, as `Scope` does.
+        if (key.values == &Filter::nodes || !setup.section.has(key.key)) return TypedFilter{};
+        const std::string text = join(setup.section.list(key.key), ",");
+        return TypedFilter{text.empty() ? "," : text, setup.section.place(key.key)};
+    };
+    return parse_filter(typed, setup.context.zone, setup.context.now);
+}
+
+}  // namespace
 
 Alert::Alert(const AlertSetup& setup, std::vector<Col> key, Jobs jobs)
     : Query{{.key = std::move(key),
@@ -16,8 +30,10 @@ Alert::Alert(const AlertSetup& setup, std::vector<Col> key, Jobs jobs)
              .keeps_running_jobs = jobs == Jobs::running}},
       setup_{setup},
       terms_{setup.context.counted_from()},
-      scope_{setup.section} {
+      scope_{setup.section},
+      filter_{filter_of(setup)} {
     for (Test& test : scope_.place_tests()) where(std::move(test));
+    for (Test& test : filter_tests(filter_)) where(std::move(test));
     count_scope();
     const Expr is_pending = is(col::phase, Phase::pending);
     where(jobs == Jobs::pending ? that("it is pending", is_pending) : that("it has started", !is_pending));

@@ -22,6 +22,19 @@
 
 namespace sluice {
 
+// What turns hours into money, and energy into carbon.
+struct Rates {
+    std::vector<Section> prices;  // the sections of --waste-summary
+    std::string currency;
+    std::optional<double> pue;
+    std::optional<double> co2_grams_per_kwh;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(prices, currency, pue, co2_grams_per_kwh);
+    }
+};
+
 // What an alert needs to know of the run.
 struct AlertContext {
     std::int64_t now = 0;
@@ -35,6 +48,7 @@ struct AlertContext {
     bool strict_start = false;
 
     ThreadsPerCore threads = {};
+    Rates rates = {};
     // Known only when rank 0 judges.
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
@@ -47,7 +61,7 @@ struct AlertContext {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, is_study, strict_start,
-                threads);
+                threads, rates);
     }
 };
 
@@ -70,6 +84,8 @@ public:
 
     const Query& query() const { return *this; }
     const Scope& scope() const { return scope_; }
+    // Of its section.
+    const Filter& filter() const { return filter_; }
 
     // The rest runs on rank 0. These are the groups whose samples and job lists `judge` will look at.
     virtual GroupList finalists(const GroupList& /*groups*/) const { return {}; }
@@ -137,6 +153,7 @@ private:
     AlertSetup setup_;
     Terms terms_;
     Scope scope_;
+    Filter filter_;
     GroupTraces* traces_ = nullptr;
 };
 

@@ -19,6 +19,14 @@ const std::vector<AlertKind>& alert_kinds() {
     return kinds;
 }
 
+AlertKind top_command();
+AlertKind capacity_command();
+
+const std::vector<AlertKind>& command_kinds() {
+    static const std::vector<AlertKind> kinds{top_command(), capacity_command()};
+    return kinds;
+}
+
 std::vector<Option> AlertKind::all_options() const {
     std::vector<Option> all = options;
     all.insert(all.end(), common_options.begin(), common_options.end());
@@ -34,11 +42,11 @@ Section AlertKind::default_section() const {
 }
 
 const AlertKind& kind_of(std::string_view flag) {
-    const auto& kinds = alert_kinds();
-    const auto found =
-        std::find_if(kinds.begin(), kinds.end(), [&](const AlertKind& kind) { return kind.flag == flag; });
-    if (found == kinds.end()) fail("this sluice has no --{}; install the same release on every node", flag);
-    return *found;
+    for (const auto* kinds : {&alert_kinds(), &command_kinds()}) {
+        const auto found = std::ranges::find(*kinds, flag, &AlertKind::flag);
+        if (found != kinds->end()) return *found;
+    }
+    fail("this sluice has no --{}; install the same release on every node", flag);
 }
 
 const AlertKind& AlertSection::kind() const {
@@ -52,6 +60,15 @@ std::vector<std::string> AlertSection::tags() const {
         for (std::string& tag : comma_list(group.tags)) names.push_back(std::move(tag));
     }
     return names;
+}
+
+bool AlertSection::needs_measures(const AlertContext& context) const {
+    if (!kind().needs.empty()) return true;
+    const ColumnSet columns = make(context)->query().columns();
+    for (std::size_t index = 0; index < column_count; ++index) {
+        if (columns[index] && spec_of({index}).origin == ColumnSpec::Origin::measure) return true;
+    }
+    return false;
 }
 
 AlertSection AlertSection::for_page(const std::string& period, const std::string& grouping) {

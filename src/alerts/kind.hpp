@@ -106,6 +106,8 @@ struct AlertSection {
     // Without GREETING, which is added to every letter later. Not for an alert that cancels.
     std::vector<std::string> tags() const;
     std::unique_ptr<Alert> make(const AlertContext& context) const { return kind().make({section, context}); }
+    // Whether it looks at what jobs used, so that their steps must be fetched.
+    bool needs_measures(const AlertContext& context) const;
     // With everything but what `Alert::judge` fills in.
     Finding blank_finding() const;
 
@@ -117,6 +119,8 @@ struct AlertSection {
 
 // In the order in which they run.
 const std::vector<AlertKind>& alert_kinds();
+// Those that are commands, such as `top`, and have no flag.
+const std::vector<AlertKind>& command_kinds();
 const AlertKind& kind_of(std::string_view flag);
 
 }  // namespace sluice

@@ -257,7 +257,7 @@ AlertKind kind() {
                    .log_folder = "low_" + lower(unit) + "_efficiency",
                    .chart_title = "LOW " + unit + " EFFICIENCY",
                    .needs = resource == Resource::gpu ? needs_gpu_use : needs_cpu_use,
-                   .options = {{"eff_thres_pct", number},
+                   .options = {{"eff_thres_pct", number, "", "", resource == Resource::gpu ? "25" : "60"},
                                {"absolute_thres_hours", number},
                                {"eff_target_pct", number},
                                {"proportion_thres_pct", number, "0"},

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include <set>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "config/section.hpp"
@@ -26,6 +27,10 @@ public:
 
     bool is_empty() const { return values_.empty(); }
 
+    void add_partitions_to(std::set<std::string>& names) const {
+        for (const auto& [partition, value] : values_) names.insert(partition);
+    }
+
     std::optional<double> operator[](std::string_view partition) const {
         auto found = values_.find(partition);
         if (found == values_.end()) found = values_.find("*");
@@ -45,6 +50,15 @@ public:
         : prices_{{{section, "core_hour_prices"}, {section, "gpu_hour_prices"}, {section, "gb_hour_prices"}}} {}
 
     bool has_any() const { return !prices_[0].is_empty() || !prices_[1].is_empty() || !prices_[2].is_empty(); }
+
+    // Those that have a price of their own, and then "*" if it has one.
+    std::vector<std::string> partitions() const {
+        std::set<std::string> names;
+        for (const ByPartition& each : prices_) each.add_partitions_to(names);
+        std::vector<std::string> list{names.begin(), names.end()};
+        std::stable_partition(list.begin(), list.end(), [](const std::string& name) { return name != "*"; });
+        return list;
+    }
 
     // Nothing if the partition has no price at all. A resource without one is free.
     std::optional<double> cost_of(const ResourceHours& hours, std::string_view partition) const {

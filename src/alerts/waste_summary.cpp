@@ -204,9 +204,11 @@ private:
     Table table(const Ranking& ranking, const Column& name) const {
         const bool has_energy =
             std::any_of(ranking.begin(), ranking.end(), [](const auto& entry) { return entry.second.kwh > 0; });
+        const std::string& currency = context().rates.currency;
         Table table{{{"rank", "", position},
                      name,
-                     {"unused_cost", "Cost", prices_.has_any() ? real : hidden, "(Unused)"},
+                     {"unused_cost", "Cost", prices_.has_any() ? real : hidden,
+                      currency.empty() ? "(Unused)" : "(Unused, " + currency + ")"},
                      {"unused_gpu_hours", "GPU-Hours", integer, "(Unused)"},
                      {"unused_cpu_hours", "CPU-Hours", integer, "(Unused)"},
                      {"unused_gb_hours", "GB-Hours", integer, "(Unused)"},

@@ -13,6 +13,7 @@ struct ArgumentParser::State {
     CLI::App app;
     std::string group = "Options";
     bool from_jds = false;
+    std::function<bool(const std::string&)> take_other;
     std::vector<std::string> names{"--help", "--version"};
     std::vector<std::string> jds_names{"--help"};
 
@@ -69,13 +70,27 @@ void ArgumentParser::add_texts(const std::string& names, const std::string& plac
     state_->note(state_->app.add_option(names, target, help))->option_text(placeholder + "...");
 }
 
-void ArgumentParser::add_count(const std::string& names, const std::string& placeholder, Maybe& target,
-                               const std::string& help) {
+void ArgumentParser::add_repeatable(const std::string& names, const std::string& placeholder,
+                                    std::vector<std::string>& target, const std::string& help) {
     const std::function<void(const std::string&)> take = [names, &target](const std::string& text) {
+        if (trim(text).empty()) fail_usage("{} lacks its value", comma_list(names).back());
+        target.push_back(text);
+    };
+    state_->note(state_->app.add_option_function(names, take, help))->option_text(placeholder)->trigger_on_parse();
+}
+
+void ArgumentParser::take_others(std::function<bool(const std::string&)> take) {
+    state_->take_other = std::move(take);
+}
+
+void ArgumentParser::add_count(const std::string& names, const std::string& placeholder, Maybe& target,
+                               const std::string& help, std::int64_t least) {
+    const std::function<void(const std::string&)> take = [names, least, &target](const std::string& text) {
         constexpr std::int64_t most = 1'000'000;
         target = parse_digits(text);
-        if (!target || *target < 1 || *target > most) {
-            fail_usage("{} must be a whole number from 1 to {}, not {}", comma_list(names).back(), most, excerpt(text));
+        if (!target || *target < least || *target > most) {
+            fail_usage("{} must be a whole number from {} to {}, not {}", comma_list(names).back(), least, most,
+                       excerpt(text));
         }
     };
     state_->note(state_->app.add_option_function(names, take, help))->option_text(placeholder)->take_last();
@@ -102,7 +117,7 @@ std::optional<std::string> ArgumentParser::parse(std::vector<std::string> argume
         fail_usage("{}; see {} --help", error.what(), app.get_name());
     }
     for (const std::string& extra : app.remaining()) {
-        if (extra == "--") continue;
+        if (extra == "--" || (state_->take_other && state_->take_other(extra))) continue;
         if (is_listed(commands, extra)) fail_usage("{} must come first, before any option", extra);
         std::vector<std::string> known = commands;
         known.insert(known.end(), state_->names.begin(), state_->names.end());

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "base/numbers.hpp"
 
 namespace sluice {
@@ -28,7 +29,13 @@ public:
                   const std::string& help);
     void add_texts(const std::string& names, const std::string& placeholder, std::vector<std::string>& target,
                    const std::string& help);
-    void add_count(const std::string& names, const std::string& placeholder, Maybe& target, const std::string& help);
+    void add_count(const std::string& names, const std::string& placeholder, Maybe& target, const std::string& help,
+                   std::int64_t least = 1);
+    // Each use gives one text, such as a list with commas. An empty one is refused.
+    void add_repeatable(const std::string& names, const std::string& placeholder, std::vector<std::string>& target,
+                        const std::string& help);
+    // `take` is offered each argument that belongs to no option, and says whether it has a use for it.
+    void take_others(std::function<bool(const std::string&)> take);
 
     // Gives the text to print, if help or the version was asked for. Wrong usage is an Error.
     std::optional<std::string> parse(std::vector<std::string> arguments, const std::vector<std::string>& commands = {});

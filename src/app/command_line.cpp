@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include <filesystem>
+#include "alerts/commands/usage.hpp"
 #include "app/argument_parser.hpp"
 #include "app/subcommands.hpp"
 #include "base/error.hpp"
@@ -27,12 +29,16 @@ void add_selection_options(ArgumentParser& parser, CommandLine& line) {
     parser.set_from_jds(true);
     parser.add_count("-d,--days", "N", line.days,
                      "Length of the window, and the least gap between emails (default: 7)");
-    parser.add_text("-S,--starttime", "TIME", line.start, "Start of the window, such as 2026-03-01T00:00:00");
+    parser.add_text("-S,--starttime", "TIME", line.start,
+                    "Start of the window, such as 2026-03-01, 2026Q1 or now-7days");
     parser.add_text("-E,--endtime", "TIME", line.end, "End of the window");
     parser.add_text("-M,--clusters", "A,B,...", line.clusters, "Only these clusters");
     parser.add_text("-r,--partition", "A,B,...", line.partitions, "Only these partitions");
-    parser.add_flag("-s,--strict-start", line.strict_start, "Count no usage from before the window");
+    parser.add_flag("-s,--strict-start", line.strict_start, "For alerts: count no usage from before the window");
     parser.set_from_jds(false);
+    for (const FilterKey& key : filter_keys())
+        parser.add_repeatable(std::string{key.option}, key.values ? "A,B,..." : "TEST", line.filters[key.key],
+                              std::string{key.help});
     parser.add_text("--now", "TIME", line.now, "Take this to be the time now");
 }
 
@@ -43,6 +49,25 @@ void add_ingest_selection(ArgumentParser& parser, CommandLine& line) {
     parser.add_text("-E,--endtime", "TIME", line.end, "Up to this time");
     parser.add_text("-M,--clusters", "A,B,...", line.clusters, "Only these clusters");
     parser.add_text("--now", "TIME", line.now, "Take this to be the time now");
+}
+
+void add_table_options(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("The table");
+    if (line.task == Task::capacity) {
+        return parser.add_text(
+            "--by", "A,B,...", line.by,
+            "Any of cluster (default), partition and gpu_model, and one of day, week, month and quarter");
+    }
+    const bool is_top = line.task == Task::top;
+    if (is_top) parser.add_text("--by", "A,B,...", line.by, "The keys to sum by (default: user)");
+    parser.add_text("--sort", "COLUMN", line.sort,
+                    is_top ? "The highest first (default: unused GPU-hours, then CPU-hours)"
+                           : "The highest first (default: by submission)");
+    parser.add_flag("--reverse", line.reverse, "Sort the other way");
+    parser.add_count(
+        "-n,--rows", "N", line.rows,
+        is_top ? "Only the first N rows; 0 is all (default in text: 20)" : "Only the first N rows; 0 is all", 0);
+    parser.add_text("--columns", "A,B,...", line.columns, "The columns to show");
 }
 
 void add_trend_options(ArgumentParser& parser, CommandLine& line) {
@@ -98,6 +123,48 @@ bool is_studied(const AlertKind& kind, Task task) {
     return !kind.is_overview() && (task == Task::explain || !kind.cancels);
 }
 
+void refuse_what_would_be_ignored(const CommandLine& line) {
+    const bool has_window = line.days || !line.start.empty() || !line.end.empty() || !line.now.empty() || line.email;
+    const auto refuse_if = [](bool is_ignored, std::string_view why) {
+        if (is_ignored) fail_usage("{}", why);
+    };
+    // `sluice ingest` has words of its own for a removal.
+    if (line.task == Task::ingest && line.inputs.empty() && line.telemetry.empty()) return;
+    refuse_if(!line.node.empty() && line.telemetry.empty(),
+              "--node names the node of a --telemetry log; for the jobs on a node, use --nodelist");
+    refuse_if(!line.timezone.empty() && line.inputs.empty(),
+              "--timezone is the zone of an --input; for the zone of the results, set TZ");
+    refuse_if(line.strict_start && (line.task == Task::jobs || line.is_question()),
+              "--strict-start is for alerts and overviews; leave it out");
+    refuse_if(line.strict_start && !has_window && !line.inputs.empty() && line.task != Task::replay,
+              "--strict-start needs a window; add -d or -S");
+    refuse_if(line.days && !line.start.empty() && !line.end.empty() && line.is_question(),
+              "-S and -E leave nothing for -d to say");
+    refuse_if(line.reverse && line.task == Task::jobs && line.sort.empty(),
+              "--reverse needs --sort, such as --sort submit_epoch");
+    refuse_if(line.task == Task::me && !line.filters.at("user").empty(),
+              "sluice me is about your own jobs; for another's, use sluice top -u USER --by job_name");
+}
+
+// Without a command, the arguments tell what is wanted.
+void choose_task(CommandLine& line, std::vector<std::string> ids) {
+    if (!line.alerts.empty() || line.email || line.report || line.check || line.dump_files) {
+        if (!ids.empty())
+            fail_usage("{0} goes with no alert and no mail; use -j {0}, or sluice explain {0}", ids.front());
+        return;
+    }
+    // These take any number of paths, and so also an id that follows them.
+    for (std::vector<std::string>* paths : {&line.inputs, &line.telemetry}) {
+        std::error_code ignored;
+        for (; paths->size() > 1 && job_id_in(paths->back()); paths->pop_back()) {
+            if (std::filesystem::exists(paths->back(), ignored) && !contains(paths->back(), "slurm-")) break;
+            ids.push_back(paths->back());
+        }
+    }
+    line.task = ids.empty() ? Task::overview : Task::review;
+    line.filters["jobs"].insert(line.filters["jobs"].end(), ids.begin(), ids.end());
+}
+
 void check(const CommandLine& line) {
     if (line.threads > most_threads) fail_usage("--threads must be at most {}", most_threads);
     if (line.task == Task::explain && line.job_ids.empty()) fail_usage("name the job, as in: sluice explain 1234567");
@@ -108,6 +175,7 @@ void check(const CommandLine& line) {
     if (line.task == Task::alerts && line.alerts.empty() && !line.dump_files && !line.report) {
         fail_usage("nothing to do; name an alert such as --low-gpu-efficiency, or see sluice --help");
     }
+    refuse_what_would_be_ignored(line);
     if (line.task != Task::telemetry && line.inputs.empty() && (!line.fields.empty() || !line.delimiter.empty())) {
         fail_usage("--fields and --delimiter describe an --input");
     }
@@ -134,7 +202,18 @@ void check(const CommandLine& line) {
 }
 
 ArgumentParser parser_for(Task task) {
-    if (task == Task::jobs) return {"sluice jobs", "One row for each job run, with every measure and its source.", ""};
+    const std::string job_columns = "Columns of jobs: " + join(listed_column_names(), ", ") + ".";
+    if (task == Task::jobs)
+        return {"sluice jobs", "One row for each job run, with every measure and its source.", job_columns};
+    if (task == Task::top) {
+        return {
+            "sluice top", "Hours, waste, waits, energy and cost, summed by any keys.",
+            fmt::format("Keys: {}.\n\nColumns: {}.", join(usage_group_keys(), ", "), join(usage_column_keys(), ", "))};
+    }
+    if (task == Task::capacity)
+        return {"sluice capacity", "Used, unused, idle and down hours, against what the cluster has.",
+                "Keys: cluster, partition, gpu_model, day, week, month, quarter."};
+    if (task == Task::me) return {"sluice me", "How your own jobs of the last week did, by their names.", ""};
     if (task == Task::telemetry) return {"sluice telemetry", "One row for each node and GPU in telemetry files.", ""};
     if (task == Task::explain)
         return {"sluice explain",
@@ -145,14 +224,22 @@ ArgumentParser parser_for(Task task) {
     std::string footer = "Commands, each with its own --help:";
     for (const Subcommand& command : subcommands())
         footer += fmt::format("\n  sluice {:<25}{}", command.name, command.help);
-    return {"sluice", "Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.", footer};
+    return {"sluice", R"(Tells who is wasting which hardware, from Slurm accounting and GPU telemetry.
+
+Examples:
+  sluice                                     where the waste was in the last 7 days
+  sluice 1234567                             how a job did, and what to ask for next time
+  sluice top --by account -S last-month      who held and wasted most
+  sluice jobs -u alice --sort gpus -n 10     what one user ran
+  sluice --low-gpu-efficiency --email        mail the users whose GPUs sat idle
+)",
+            footer};
 }
 
-}  // namespace
-
-CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
+CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task, bool has_table) {
     CommandLine line;
     line.task = task;
+    if (has_table) add_table_options(parser, line);
     std::deque<bool> chosen;
     const bool studies_alerts = task == Task::explain || task == Task::replay;
     if (task == Task::explain) {
@@ -168,7 +255,12 @@ CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> a
             parser.add_flag("--" + kind.flag, chosen.back(), kind.help);
         }
     }
+    std::vector<std::string> ids;
     if (line.task == Task::alerts) {
+        parser.take_others([&](const std::string& word) {
+            if (job_id_in(word)) ids.push_back(word);
+            return job_id_in(word).has_value();
+        });
         add_trend_options(parser, line);
         add_mail_options(parser, line);
     }
@@ -177,6 +269,8 @@ CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> a
         parser.add_texts("PATH,--telemetry", "PATH", line.telemetry,
                          "nvidia-smi logs or exporter scrapes: files, folders or -");
         parser.add_text("--fields", "A,B,...", line.fields, "The columns of nvidia-smi logs without a header");
+        parser.add_repeatable("--nodelist", "A,B,...", line.filters["nodelist"],
+                              "Only these nodes, such as gpu[01-04]");
         parser.add_text("--node", "NAME", line.node,
                         "The node of logs that do not name theirs (default: the file's name)");
     } else {
@@ -203,13 +297,22 @@ CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> a
     for (const AlertKind& kind : alert_kinds()) {
         if (line.takes_all_alerts && is_studied(kind, task) && !kind.is_older_spelling()) line.alerts.push_back(&kind);
     }
+    if (task == Task::alerts) choose_task(line, std::move(ids));
+    for (std::string& id : line.job_ids) id = job_id_in(id).value_or(id);
     check(line);
     return line;
 }
 
+}  // namespace
+
+CommandLine parse_job_options(ArgumentParser& parser, std::vector<std::string> arguments, Task task) {
+    return parse_options(parser, std::move(arguments), task, false);
+}
+
 CommandLine parse_command_line(std::vector<std::string> arguments, Task task) {
     ArgumentParser parser = parser_for(task);
-    return parse_job_options(parser, std::move(arguments), task);
+    return parse_options(parser, std::move(arguments), task,
+                         task == Task::jobs || task == Task::top || task == Task::capacity);
 }
 
 }  // namespace sluice

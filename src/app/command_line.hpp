@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "alerts/kind.hpp"
 #include "base/log.hpp"
 #include "engine/request.hpp"
@@ -38,6 +39,13 @@ struct CommandLine {
     std::string clusters;
     std::string partitions;
     bool strict_start = false;
+    std::map<std::string_view, std::vector<std::string>> filters;  // by key
+
+    std::string by;
+    std::string sort;
+    std::string columns;
+    Maybe rows;
+    bool reverse = false;
 
     std::string trend_period;
     std::string trend_by;
@@ -60,6 +68,8 @@ struct CommandLine {
     Maybe threads;
     Maybe timeout_s;
 
+    // Researchers type these, and may be unable to read the site's configuration.
+    bool is_question() const { return task >= Task::overview; }
     Log::Level log_level() const {
         return quiet ? Log::Level::quiet : verbose ? Log::Level::verbose : Log::Level::normal;
     }

@@ -62,7 +62,7 @@ void check_removal(const IngestLine& line, const std::vector<std::string>& argum
 }
 
 Removal removal_of(const IngestLine& line, const RunSpec& spec) {
-    const std::int64_t before = *time_option("--remove-before", line.remove_before, spec.zone());
+    const std::int64_t before = *time_option("--remove-before", line.remove_before, spec.zone(), spec.context.now);
     if (before > spec.context.now) {
         fail_usage("--remove-before {} lies in the future; give a time up to {}", line.remove_before,
                    spec.zone().iso(spec.context.now));
@@ -150,7 +150,7 @@ ExitStatus preview_removal(const IngestRequest& request, const Zone& zone, Log& 
     if (std::any_of(survey.segments.begin(), survey.segments.end(),
                     [](const Segment& each) { return !each.is_settled; }))
         log.warning("the last ingest has not ended, so a job may be counted more than once");
-    replace_file("", join(describe(survey, "would remove", zone), "\n") + "\n");
+    print(join(describe(survey, "would remove", zone), "\n") + "\n");
     return ExitStatus::done;
 }
 
@@ -220,7 +220,7 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
     });
     if (status != ExitStatus::done) return status;
     if (line.common.help) {
-        replace_file("", *line.common.help);
+        print(*line.common.help);
         return ExitStatus::done;
     }
     if (line.verifies) return verify(line.request.folder, setup.request.spec.zone(), log);

@@ -11,9 +11,11 @@ int main(int argc, char** argv) {
     Log log{"sluice"};
     const ExitStatus status = run_logged(log, [&] {
         for (const Subcommand& command : subcommands()) {
-            if (argc > 1 && command.name == argv[1]) return command.run({argv + 2, argv + argc}, log);
+            if (argc < 2 || command.name != argv[1]) continue;
+            const std::vector<std::string> arguments{argv + 2, argv + argc};
+            return command.run ? command.run(arguments, log) : run_session(command.task, arguments, log);
         }
-        return run_alerts({argv + 1, argv + argc}, log);
+        return run_session(Task::alerts, {argv + 1, argv + argc}, log);
     });
     if (status != ExitStatus::done) let_output_be_forwarded();
     return static_cast<int>(status);

@@ -57,6 +57,27 @@ void warn_of_stale_nodes(const std::vector<GpuRow>& gpus, const RunSpec& spec, L
             fmt::format("the telemetry ends before the window on {}; restart the collector or logger", some_of(stale)));
 }
 
+void warn_of_unmatched_names(const JobTotals& jobs, const Filter& filter, Log& log) {
+    for (const FilterKey& key : filter_keys()) {
+        const auto seen = jobs.filtered_names.find(std::string{key.key});
+        if (seen == jobs.filtered_names.end() || key.values == &Filter::states) continue;
+        std::vector<std::string> known{seen->second.begin(), seen->second.end()};
+        std::erase(known, "");
+        for (const std::string& name : filter.*key.values) {
+            const auto is_it = [&](const std::string& each) {
+                return key.ignores_case ? equal_ignoring_case(each, name) : each == name;
+            };
+            if (std::ranges::any_of(known, is_it)) continue;
+            std::string hint = suggestion_or_completion(name, known);
+            if (hint.empty() && key.values == &Filter::gpu_models)
+                hint = known.empty()
+                           ? "; AllocTRES has no types unless AccountingStorageTRES names them, so use -r or --nodelist"
+                           : "; there are " + some_of(known);
+            log.warning(fmt::format("{}: no job has {}{}", key.long_option(), excerpt(name), hint));
+        }
+    }
+}
+
 }  // namespace
 
 std::string located(const Fault& fault) {
@@ -91,6 +112,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     log_faults(outcome.jobs.doubted, "", verbose, log);
     if (const std::string warning = zone_warning(outcome.read); !warning.empty()) log.warning(warning);
     for (const std::string& warning : outcome.warnings) log.warning(warning);
+    if (!reviews(line.task)) warn_of_unmatched_names(outcome.jobs, setup.request.spec.selection.filter, log);
     for (const std::string& failure : outcome.failures) log.error(failure);
     if (line.task != Task::telemetry && line.task != Task::ingest)
         log.info(job_summary(outcome, setup.request.is_live()));
@@ -105,8 +127,12 @@ std::string why_no_jobs(const Outcome& outcome, const Request& request) {
     if (jobs.selected > 0 || request.lacks_accounting) return "";
     if (jobs.jobs == 0 && outcome.read.stray_steps > 0)
         return "the input holds only steps, whose ids have a point as in 101.0; save JobID as text";
-    if (jobs.jobs == 0) return request.is_live() ? "sacct has none in the window" : "the input holds no job";
+    const std::string filters = request.spec.selection.filter.describe();
+    if (jobs.jobs == 0)
+        return request.is_live() ? "sacct has none in the window" + (filters.empty() ? "" : " with " + filters)
+                                 : "the input holds no job";
     if (jobs.doubted.count() > 0) return "the only records in the window are runaways or misplaced";
+    if (jobs.placed > 0) return "no job has " + filters;
     if (jobs.in_window > 0)
         return "no job matches -M and -r; the input has, as cluster/partition: " + join(jobs.places, " ");
 

@@ -5,18 +5,20 @@
 #include "actions/mail/email_chart.hpp"
 #include "actions/mail/email_counts.hpp"
 #include "app/hosts.hpp"
+#include "app/overview.hpp"
 #include "app/progress_line.hpp"
 #include "app/replay.hpp"
+#include "app/review_command.hpp"
 #include "app/run_summary.hpp"
+#include "model/host_list.hpp"
 #include "ranks/rank.hpp"
 #include "report/debug_files.hpp"
 #include "report/explanation_report.hpp"
 #include "report/row_report.hpp"
 
 namespace sluice {
-namespace {
 
-ExitStatus run_task(Task task, const std::vector<std::string>& arguments, Log& log) {
+ExitStatus run_session(Task task, const std::vector<std::string>& arguments, Log& log) {
     Session session{log};
     const auto communicator = start_rank(log, [&] { return parse_command_line(arguments, task).timeout_s; });
     if (communicator->rank() != 0) return run_rank(*communicator, log, serve_as_host);
@@ -24,15 +26,13 @@ ExitStatus run_task(Task task, const std::vector<std::string>& arguments, Log& l
     return status != ExitStatus::done ? status : session.act();
 }
 
-}  // namespace
-
 void Session::analyse(Link& link, Task task, const std::vector<std::string>& arguments) {
     line_ = parse_command_line(arguments, task);
     if (line_.help) return;
     log_.set_level(line_.log_level());
     setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
     if (line_.check) return;
-    if (task == Task::alerts) mailing_.emplace(line_, setup_, log_);
+    if (line_.task == Task::alerts) mailing_.emplace(line_, setup_, log_);
     Output::check_writable(line_.output);
 
     ProgressLine progress{line_.progress};
@@ -44,17 +44,26 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     });
 }
 
+// It takes the page's own findings out of the others.
+ReportContext Session::report_context() {
+    const RunSpec& spec = setup_.request.spec;
+    ReportContext context{spec.selection.window, spec.zone(), setup_.site.flag("show-empty-reports")};
+    if (!spec.alerts.empty() && spec.alerts.back().is_for_page()) {
+        context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};
+        outcome_.findings.resize(outcome_.findings.size() - 2);
+    }
+    const JobTotals& jobs = outcome_.jobs;
+    if (!context.period && jobs.earliest && jobs.latest) context.period = {*jobs.earliest, *jobs.latest};
+    return context;
+}
+
 ExitStatus Session::report_findings() {
     const Request& request = setup_.request;
     if (line_.dump_files) {
         write_debug_files([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, setup_.now,
                           setup_.request.spec.context.counted_from());
     }
-    ReportContext context{request.spec.selection.window, request.spec.zone(), setup_.site.flag("show-empty-reports")};
-    if (line_.format == Format::html) {
-        context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};
-        outcome_.findings.resize(outcome_.findings.size() - 2);
-    }
+    const ReportContext context = report_context();
     if (outcome_.sees_only_own_jobs) {
         mailing_->refuse_private_view(outcome_.findings);
     } else {
@@ -74,14 +83,17 @@ ExitStatus Session::report_findings() {
             log_.warning(problem);
     }
 
-    const JobTotals& jobs = outcome_.jobs;
-    if (!context.period && jobs.earliest && jobs.latest) context.period = {*jobs.earliest, *jobs.latest};
     mailing_->mail_report(outcome_.findings, context);
     // What was mailed is told even if the report cannot be written.
     const ExitStatus written = run_logged(log_, [&] {
-        Output output{line_.output};
-        write_findings(outcome_.findings, context, line_.format, output);
-        output.commit();
+        const auto write = [&](Output& output) { write_findings(outcome_.findings, context, line_.format, output); };
+        if (line_.dry_run || (!line_.email && !line_.report)) {
+            write_results(line_.output, write);
+        } else {
+            Output output{line_.output};
+            write(output);
+            output.commit();
+        }
         return ExitStatus::done;
     });
     const ExitStatus mailed = mailing_->finish();
@@ -110,6 +122,42 @@ std::string Session::draw_charts() const {
                         days == 7 ? 60 : days);
 }
 
+// Of bare `sluice`, `top` and `capacity`.
+void Session::write_answer(const Terminal& terminal, Output& output) {
+    const ReportContext context = report_context();
+    const std::vector<Finding>& findings = outcome_.findings;
+    if (findings.front().table.columns.empty()) fail("{}", findings.front().why_empty);
+    if (line_.format == Format::text) {
+        if (line_.task == Task::overview) return write_overview(findings, line_, context, terminal, output);
+        return write_plain_findings(findings, context, terminal, output);
+    }
+    if (line_.task != Task::top) return write_findings(findings, context, line_.format, output);
+    for (const std::string& note : findings.front().notes) log_.info(note);
+    write_table_records(findings.front().table, line_.format, output);
+}
+
+void Session::write_result(Output& output) {
+    if (line_.help) return output.write(*line_.help);
+    if (line_.check) return output.write(draw_charts());
+    // mpirun gives each rank a terminal, wherever its own output goes.
+    const Terminal terminal = line_.output.empty() && !is_launched() ? Terminal::of_standard_output() : Terminal{};
+    const Zone& zone = setup_.request.spec.zone();
+    if (line_.task == Task::explain) return write_explanations(output);
+    if (reviews(line_.task)) return write_reviews(outcome_, line_, setup_, terminal, output);
+    if (line_.is_question()) return write_answer(terminal, output);
+    if (line_.task == Task::replay)
+        return write_findings(outcome_.findings, {setup_.request.spec.selection.window, zone}, line_.format, output);
+    if (line_.task == Task::jobs) {
+        const auto rows = [&](const auto& visit) { outcome_.job_rows.for_each(visit); };
+        return write_job_rows(rows, setup_.job_columns, line_.format, zone, terminal, output);
+    }
+    const std::vector<std::string>& nodes = setup_.request.spec.selection.filter.nodes;
+    std::erase_if(outcome_.gpu_rows, [&](const GpuRow& row) {
+        return !nodes.empty() && std::ranges::count(nodes, row.node, node_key) == 0;
+    });
+    write_gpu_rows(outcome_.gpu_rows, line_.format, zone, terminal, output);
+}
+
 ExitStatus Session::act() {
     if (!line_.help && !line_.check) {
         log_summary(outcome_, line_, setup_, log_);
@@ -117,43 +165,8 @@ ExitStatus Session::act() {
         if (!no_jobs.empty()) log_.warning("no jobs: " + no_jobs);
         if (line_.task == Task::alerts) return report_findings();
     }
-    Output output{line_.help ? "" : line_.output};
-    if (line_.help) {
-        output.write(*line_.help);
-    } else if (line_.check) {
-        output.write(draw_charts());
-    } else if (line_.task == Task::explain) {
-        write_explanations(output);
-    } else if (line_.task == Task::replay) {
-        write_findings(outcome_.findings, {setup_.request.spec.selection.window, setup_.request.spec.zone()},
-                       line_.format, output);
-    } else if (line_.task == Task::jobs) {
-        write_job_rows([&](const auto& visit) { outcome_.job_rows.for_each(visit); }, line_.format, output);
-    } else {
-        write_gpu_rows(outcome_.gpu_rows, line_.format, setup_.request.spec.zone(), output);
-    }
-    output.commit();
+    write_results(line_.help ? "" : line_.output, [&](Output& output) { write_result(output); });
     return outcome_.failures.empty() ? ExitStatus::done : ExitStatus::failed;
-}
-
-ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log) {
-    return run_task(Task::alerts, arguments, log);
-}
-
-ExitStatus run_jobs(const std::vector<std::string>& arguments, Log& log) {
-    return run_task(Task::jobs, arguments, log);
-}
-
-ExitStatus run_explain(const std::vector<std::string>& arguments, Log& log) {
-    return run_task(Task::explain, arguments, log);
-}
-
-ExitStatus run_replay(const std::vector<std::string>& arguments, Log& log) {
-    return run_task(Task::replay, arguments, log);
-}
-
-ExitStatus run_telemetry(const std::vector<std::string>& arguments, Log& log) {
-    return run_task(Task::telemetry, arguments, log);
 }
 
 }  // namespace sluice

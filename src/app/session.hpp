@@ -11,6 +11,7 @@
 #include "app/setup.hpp"
 #include "base/log.hpp"
 #include "engine/run.hpp"
+#include "report/plain_table.hpp"
 
 namespace sluice {
 
@@ -23,7 +24,10 @@ public:
 
 private:
     std::string draw_charts() const;
+    ReportContext report_context();
     ExitStatus report_findings();
+    void write_answer(const Terminal& terminal, Output& output);
+    void write_result(Output& output);
     void write_explanations(Output& output) const;
 
     Log& log_;
@@ -34,10 +38,6 @@ private:
 };
 
 // A host rank's life: a Session on rank 0, whose command line decides for all, and its helper on any other.
-ExitStatus run_alerts(const std::vector<std::string>& arguments, Log& log);
-ExitStatus run_jobs(const std::vector<std::string>& arguments, Log& log);
-ExitStatus run_explain(const std::vector<std::string>& arguments, Log& log);
-ExitStatus run_replay(const std::vector<std::string>& arguments, Log& log);
-ExitStatus run_telemetry(const std::vector<std::string>& arguments, Log& log);
+ExitStatus run_session(Task task, const std::vector<std::string>& arguments, Log& log);
 
 }  // namespace sluice

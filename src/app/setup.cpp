@@ -2,10 +2,11 @@
 
 #include <filesystem>
 
+#include <unistd.h>
 #include "app/jobstats_site.hpp"
+#include "app/overview.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
-#include "base/time_reader.hpp"
 #include "config/config_file.hpp"
 #include "config/recognize.hpp"
 #include "config/site_options.hpp"
@@ -34,8 +35,19 @@ void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setu
     }
 }
 
+std::vector<Section> price_sections(ConfigFile& config) {
+    const AlertKind& kind = kind_of("waste-summary");
+    std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
+    std::erase_if(sections, [](const Section& section) { return !section.flag("enabled"); });
+    return sections;
+}
+
 void read_config(const CommandLine& line, Setup& setup, Log& log) {
-    const std::string path = find_config(line, log);
+    std::string path = find_config(line, log);
+    if (line.is_question() && line.config_file.empty() && !path.empty() && ::access(path.c_str(), R_OK) != 0) {
+        log.detail(fmt::format("{} is passed over, since you cannot read it", path));
+        path.clear();
+    }
     if (path.empty()) {
         setup.site = {"", 0, "", site_options};
         for (const AlertKind* kind : line.alerts)
@@ -51,37 +63,12 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
         setup.site = config.top_level(site_options, section_stems());
         if (setup.site.flag("verbose") && !line.quiet) log.set_level(Log::Level::verbose);
         for (const AlertKind* kind : line.alerts) add_sections(config, *kind, !line.takes_all_alerts, setup, log);
+        if (line.task == Task::top) setup.request.spec.context.rates.prices = price_sections(config);
     } catch (const Error&) {
         log_warnings();
         throw;
     }
     log_warnings();
-}
-
-std::optional<Window> choose_window(const CommandLine& line, const Zone& zone, std::int64_t now, std::int64_t days,
-                                    bool is_live) {
-    const Maybe start = time_option("--starttime", line.start, zone);
-    const Maybe end = time_option("--endtime", line.end, zone);
-    if (!start && !end && !line.days && line.now.empty() && !line.email && !is_live) return std::nullopt;
-    if (start && end && *start >= *end) fail_usage("--starttime must be before --endtime");
-    if (line.task == Task::replay) return Window{start.value_or(0), end.value_or(line.now.empty() ? 0 : now)};
-    if (line.task == Task::ingest) {
-        if (!start && !end && !line.days) return std::nullopt;
-        return Window{start.value_or(line.days ? zone.add_days(end.value_or(now), -days) : 0), end.value_or(now)};
-    }
-    if (start) return Window{*start, end.value_or(zone.add_days(*start, days))};
-    return Window{zone.add_days(end.value_or(now), -days), end.value_or(now)};
-}
-
-Selection choose_jobs(const CommandLine& line, const Setup& setup, const Zone& zone) {
-    Selection selection;
-    selection.window = choose_window(line, zone, setup.now, setup.request.spec.context.days,
-                                     line.inputs.empty() && !setup.request.lacks_accounting);
-    selection.clusters = comma_list(line.clusters);
-    if (is_listed(selection.clusters, "all")) selection.clusters.clear();
-    selection.partitions = comma_list(line.partitions);
-    selection.partition_renamings = setup.site.map("partition-renamings");
-    return selection;
 }
 
 void find_live_sources(Setup& setup, Log& log) {
@@ -129,6 +116,42 @@ void set_trend_options(const CommandLine& line, std::vector<AlertSection>& order
     }
 }
 
+Rates rates_of(const Section& site, std::vector<Section> prices) {
+    const auto pue = site.number("pue");
+    if (pue && (*pue < 1 || *pue > 10)) fail_usage("{} must be from 1 to 10, such as 1.3", site.place("pue"));
+    return {std::move(prices), site.text("currency"), pue, site.number("co2-grams-per-kwh")};
+}
+
+AlertSection command_section(std::string flag, const CommandLine& line) {
+    Section section = kind_of(flag).default_section();
+    for (const auto& [key, text] : {std::pair{"by", line.by}, {"sort", line.sort}, {"columns", line.columns}}) {
+        if (!comma_list(text).empty()) section.set(key, {comma_list(text)});
+    }
+    if (line.reverse) section.set("reverse", {{"true"}});
+    if (line.rows) section.set("rows", {{fmt::to_string(*line.rows)}});
+    if (line.format == Format::text) section.set("is_for_people", {{"true"}});
+    return {std::move(flag), std::move(section)};
+}
+
+void ask_question(const CommandLine& line, Setup& setup) {
+    RunSpec& spec = setup.request.spec;
+    if (line.task == Task::overview) spec.alerts = overview_sections();
+    if (line.task == Task::capacity) spec.alerts = {command_section("capacity", line)};
+    if (line.task == Task::top) {
+        spec.alerts = {command_section("top", line)};
+        spec.needs_energy = spec.alerts.front().make(spec.context)->query().columns()[col::node_joules.index];
+    }
+    if (line.task != Task::jobs) return;
+    for (const std::string& name : comma_list(line.columns)) {
+        const Col column = listed_column_named(name, "--columns");
+        if (std::ranges::count(setup.job_columns, column.index, &Col::index) == 0) setup.job_columns.push_back(column);
+    }
+    for (const std::string& name : comma_list(line.sort))
+        spec.sorting.columns.push_back(listed_column_named(name, "--sort").index);
+    spec.sorting.is_reversed = line.reverse;
+    spec.sorting.most = static_cast<std::uint64_t>(line.rows.value_or(0));
+}
+
 Maybe threads_in(const Section& section, std::string_view key) {
     const auto threads = section.number(key);
     if (threads && (*threads < 1 || *threads > 64)) fail_usage("{} must be from 1 to 64", section.place(key));
@@ -169,7 +192,9 @@ void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
     if (window) settings.jobs_known = {window->start * 1000, window->end * 1000};
     // Each week of a replay has its own window, so no work is sure to lack a job.
     if (line.task == Task::replay) settings.jobs_known = {};
-    settings.sums_power = line.task != Task::alerts;
+    const auto tests_columns = [](const AlertSection& each) { return each.section.has("where"); };
+    settings.sums_power = line.task != Task::alerts || spec.selection.filter.tests_measures() ||
+                          std::ranges::any_of(spec.alerts, tests_columns);
     for (const AlertKind* kind : line.alerts) {
         if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
         settings.sums_power = settings.sums_power || kind->needs_energy;
@@ -177,7 +202,7 @@ void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
 }
 
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
-    setup.now = time_option("--now", line.now, zone).value_or(clock);
+    setup.now = time_option("--now", line.now, zone, clock).value_or(clock);
     Request& request = setup.request;
     request.timeout_s = line.timeout_s.value_or(request.timeout_s);
     request.spec.task = line.task;
@@ -185,8 +210,10 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.telemetry_settings.now_s = setup.now;
     request.spec.telemetry_settings.is_now_given = !line.now.empty();
     request.spec.telemetry_settings.fails_on_bad_logs = line.fail_on_bad_records;
+    Rates rates = rates_of(setup.site, std::move(request.spec.context.rates.prices));
     request.spec.context = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
                             request.spec.telemetry_settings.max_gap_s, zone};
+    request.spec.context.rates = std::move(rates);
     request.spec.context.strict_start = line.strict_start;
     request.spec.context.is_study = line.task == Task::explain || line.task == Task::replay;
     request.spec.context.needs_letters = line.email || request.spec.context.is_study;
@@ -194,7 +221,8 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.explained_ids = line.job_ids;
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
     set_trend_options(line, request.spec.alerts);
-    if (line.task == Task::alerts && line.format == Format::html && !line.check) {
+    ask_question(line, setup);
+    if ((line.task == Task::alerts || line.task == Task::overview) && line.format == Format::html && !line.check) {
         request.spec.alerts.push_back(AlertSection::for_page("day", "cluster"));
         request.spec.alerts.push_back(AlertSection::for_page("all", "user"));
     }
@@ -202,10 +230,12 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
         request.telemetry.fields = comma_list(line.fields);
+        request.spec.selection.filter = choose_jobs(line, request.spec.context, false).filter;
         return setup;
     }
     request.lacks_accounting = line.inputs.empty() && watches_only_gpus(line) && !is_on_path("sacct");
-    request.spec.selection = choose_jobs(line, setup, zone);
+    request.spec.selection = choose_jobs(line, request.spec.context, line.inputs.empty() && !request.lacks_accounting);
+    request.spec.selection.partition_renamings = setup.site.map("partition-renamings");
     ask_of_telemetry(line, request.spec);
     request.spec.context.window = request.spec.selection.window;
     request.inputs = line.inputs;
@@ -219,13 +249,6 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
 }
 
 }  // namespace
-
-Maybe time_option(std::string_view name, const std::string& text, const Zone& zone) {
-    if (text.empty()) return std::nullopt;
-    const Maybe time = TimeReader{zone}.seconds(text);
-    if (!time) fail_usage("{} must be a time such as 2026-03-10T12:00:00 or 2026-03-10, not {}", name, excerpt(text));
-    return time;
-}
 
 // JDS's own order, and then, for an installed program, the installation's folder and the machine's.
 std::string find_config(const CommandLine& line, Log& log) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "app/command_line.hpp"
+#include "app/job_choice.hpp"
 #include "base/log.hpp"
 #include "config/section.hpp"
 #include "engine/request.hpp"
@@ -14,14 +15,13 @@ struct Setup {
     Section site;  // its file is empty if there is no configuration
     std::int64_t now = 0;
     Request request;
+    std::vector<Col> job_columns = {};  // of `sluice jobs --columns`
 };
 
 Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log);
 
 // Its parts, for trying them one at a time.
 
-// Unknown if the option was not given.
-Maybe time_option(std::string_view name, const std::string& text, const Zone& zone);
 // Empty if there is no configuration. Another program's config.yaml in the working directory is none.
 std::string find_config(const CommandLine& line, Log& log);
 // What makes a key of the configuration a section.

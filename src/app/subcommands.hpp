@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "engine/request.hpp"
 
 namespace sluice {
 
@@ -15,7 +16,8 @@ struct Subcommand {
     std::string_view name;
     std::string_view help;  // one line
     // Gets the arguments after the name, on every rank and before MPI has started. An Error that it throws is logged.
-    ExitStatus (*run)(const std::vector<std::string>& arguments, Log& log);
+    ExitStatus (*run)(const std::vector<std::string>& arguments, Log& log);  // null for one that is a Session
+    Task task = Task::alerts;
 };
 
 std::span<const Subcommand> subcommands();

@@ -21,6 +21,12 @@ private:
     ExitStatus status_;
 };
 
+// The reader of a pipe has gone, as `head` does.
+class ClosedPipe : public Error {
+public:
+    explicit ClosedPipe(const std::string& message) : Error{ExitStatus::failed, message} {}
+};
+
 // Something outside the command line and the configuration went wrong.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {

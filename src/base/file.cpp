@@ -151,6 +151,7 @@ std::string File::first_bytes(std::size_t bytes) const {
 void File::write(std::string_view bytes) const {
     while (!bytes.empty()) {
         const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+        if (count < 0 && errno == EPIPE) throw ClosedPipe{fmt::format("cannot write {}: {}", name_, system_reason())};
         if (count < 0 && errno != EINTR) fail("cannot write {}: {}", name_, system_reason());
         if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
     }

@@ -125,6 +125,20 @@ void Output::commit() {
     draft_.clear();
 }
 
+void write_results(const std::string& path, const std::function<void(Output&)>& write) {
+    try {
+        Output output{path};
+        write(output);
+        output.commit();
+    } catch (const ClosedPipe&) {
+        return;
+    }
+}
+
+void print(std::string_view text) {
+    write_results("", [&](Output& output) { output.write(text); });
+}
+
 void replace_file(const std::string& path, std::string_view content, Output::Path kind) {
     Output output{path, kind};
     output.write(content);

@@ -38,6 +38,10 @@ private:
     std::string buffer_;
 };
 
+// For a command that only reads: it is no fault if the reader of a pipe has had enough.
+void write_results(const std::string& path, const std::function<void(Output&)>& write);
+void print(std::string_view text);
+
 void replace_file(const std::string& path, std::string_view content, Output::Path kind = Output::Path::given);
 
 }  // namespace sluice

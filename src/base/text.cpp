@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "base/error.hpp"
 
 namespace sluice {
 namespace {
@@ -95,6 +96,27 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
         }
     }
     return best ? fmt::format("; did you mean {}?", *best) : "";
+}
+
+std::string suggestion_or_completion(std::string_view name, const std::vector<std::string>& known) {
+    constexpr std::size_t most = 4;
+    const std::string typed = folded(name);
+    std::vector<std::string> longer;
+    for (const std::string& candidate : known) {
+        if (typed.size() > 2 && contains(folded(candidate), typed)) longer.push_back(candidate);
+    }
+    if (longer.empty() || longer.size() > most) return suggestion(name, known);
+    return fmt::format("; did you mean {}?", join(longer, " or "));
+}
+
+std::size_t choice_among(const std::vector<std::string>& known, std::string_view name, std::string_view place,
+                         std::string_view noun) {
+    for (std::size_t i = 0; i < known.size(); ++i) {
+        if (folded(known[i]) == folded(name)) return i;
+    }
+    const std::string hint = suggestion_or_completion(name, known);
+    fail_usage("{}: there is no {} {}{}", place, noun, excerpt(name),
+               hint.empty() ? "; choose from " + join(known, ", ") : hint);
 }
 
 }  // namespace sluice

@@ -106,4 +106,12 @@ std::string excerpt(std::string_view text);
 // "; did you mean X?" if one of `known` is a plausible slip away from `name`, else empty.
 std::string suggestion(std::string_view name, const std::vector<std::string>& known);
 
+// The same, but a few names that have `name` in them come first.
+std::string suggestion_or_completion(std::string_view name, const std::vector<std::string>& known);
+
+// The place of `name` in `known`, whatever its case, dashes and underscores. Otherwise an Error of usage that opens
+// with `place`, and says which `noun` may have been meant or else lists them.
+std::size_t choice_among(const std::vector<std::string>& known, std::string_view name, std::string_view place,
+                         std::string_view noun);
+
 }  // namespace sluice

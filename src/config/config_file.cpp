@@ -71,6 +71,7 @@ public:
     std::vector<std::string> read(const Option& option) const {
         const YAML::Node& node = entry_.value;
         if (option.type == Option::Type::list) return read_list(node);
+        if (option.type == Option::Type::texts) return read_texts(node);
         if (option.type == Option::Type::map) return read_map(node);
         // The JDS manual writes some single values as lists.
         const std::string text = scalar(node.IsSequence() && node.size() == 1 ? node[0] : node);
@@ -134,6 +135,14 @@ private:
         return items;
     }
 
+    std::vector<std::string> read_texts(const YAML::Node& node) const {
+        if (!node.IsSequence()) return {scalar(node)};
+        if (node.size() == 0) fail_usage("{} lacks a value; give it one, or remove the line", place());
+        std::vector<std::string> items(node.size());
+        for (std::size_t i = 0; i < node.size(); ++i) items[i] = scalar(node[i]);
+        return items;
+    }
+
     std::vector<std::string> read_map(const YAML::Node& node) const {
         if (!node.IsMap()) fail_usage("{} must be a map, with one indented \"name: value\" to a line", place());
         std::vector<std::string> items;
@@ -174,7 +183,7 @@ void apply(const std::string& path, const Entries& entries, std::span<const Opti
         const bool may_be_empty = option->type == Option::Type::text || option->type == Option::Type::list ||
                                   option->type == Option::Type::map;
         if (entry.value.IsNull() && may_be_empty) continue;
-        if (entry.key != option->key && option->type != Option::Type::list) {
+        if (entry.key != option->key && option->type != Option::Type::list && option->type != Option::Type::texts) {
             warnings.push_back(fmt::format("{} is taken as {}", reader.place(), option->key));
         }
         std::vector<std::string> items = reader.read(*option);

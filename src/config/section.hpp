@@ -13,7 +13,16 @@
 namespace sluice {
 
 struct Option {
-    enum class Type : std::uint8_t { text, number, count, flag, list, map, choice };
+    enum class Type : std::uint8_t {
+        text,
+        number,
+        count,
+        flag,
+        list,
+        texts,
+        map,
+        choice
+    };  // texts: a list whose items may have blanks
 
     std::string_view key;
     Type type = Type::text;

@@ -15,6 +15,9 @@ inline constexpr auto site_options = [] {
         {"verbose", flag, "false"},
         {"trust-multi-gpu-peaks", flag, "false"},
         {"threads-per-core", count, "", "threads_per_core"},
+        {"pue", number},
+        {"co2-grams-per-kwh", number},
+        {"currency"},
 
         {"telemetry-fields", list},
         {"telemetry-nodes", map},

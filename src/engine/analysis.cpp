@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/explain.hpp"
+#include "query/filter_tests.hpp"
 
 namespace sluice {
 namespace {
@@ -16,11 +16,11 @@ std::vector<std::unique_ptr<Alert>> make_alerts(const RunSpec& spec) {
 
 std::vector<Col> columns_to_list(const RunSpec& spec) {
     std::vector<Col> columns = columns_for(ColumnSpec::listed);
-    if (spec.task == Task::jobs) {
+    if (spec.lists_jobs()) {
         columns.push_back(col::cpu_reason);
     } else {
         std::erase_if(columns, [](Col column) { return spec_of(column).origin == ColumnSpec::Origin::measure; });
-        columns.insert(columns.end(), {col::eligible, col::alloc_tres, col::admin_comment});
+        columns.insert(columns.end(), {col::alloc_tres, col::admin_comment});
     }
     return columns;
 }
@@ -45,10 +45,11 @@ Analysis::Analysis(const RunSpec& spec, const ExternalSummaries& external, JobRe
       reader_{reader},
       context_{spec, external, reader, readings},
       tests_{spec},
-      may_be_explained_{may_be_asked_for(spec.explained_ids)},
+      may_be_explained_{has_id_in(spec.explained_ids)},
       alerts_{make_alerts(spec)},
       listed_columns_{columns_to_list(spec)},
-      batch_{declared_columns(), context_} {
+      batch_{declared_columns(), context_},
+      rows_{spec.sorting} {
     folds_.reserve(alerts_.size());
     for (const auto& alert : alerts_) folds_.emplace_back(alert->query());
     // All new names get their codes first, since one of them may itself be renamed.
@@ -102,8 +103,8 @@ void Analysis::add(BatchSource& source) {
     batch_.reset(source);
     context_.start_batch();
     const RowSpan selected = select();
-    if (spec_.task == Task::jobs || spec_.dumps_jobs) list(selected);
-    if (spec_.task != Task::jobs) feed_alerts(selected);
+    if (spec_.gathers_rows()) list(selected);
+    if (!spec_.lists_jobs()) feed_alerts(selected);
     if (spec_.task == Task::explain) explain();
 }
 
@@ -120,8 +121,11 @@ RowSpan Analysis::select() {
     if (totals_.selected == 0 && totals_.in_window < most_jobs_for_places) note_places(rows);
     totals_.in_window += std::ssize(rows);
     rows = passing(tests_.is_placed, rows);
+    totals_.placed += std::ssize(rows);
+    note_filtered_names(rows);
+    for (const Test& filter : tests_.filters) rows = passing(filter, rows);
     if (tests_.is_sound.condition.bounds(batch_).least != 1) note_doubted(rows);
-    if (spec_.task != Task::jobs) rows = passing(tests_.is_sound, rows);
+    if (!spec_.lists_jobs()) rows = passing(tests_.is_sound, rows);
     totals_.selected += std::ssize(rows);
     return rows;
 }
@@ -149,6 +153,20 @@ void Analysis::note_places(RowSpan rows) {
         if (has_partition[partition]) continue;
         has_partition[partition] = true;
         totals_.places.insert(fmt::format("{}/{}", batch_.name(col::cluster, row), batch_.name(col::partition, row)));
+    }
+}
+
+void Analysis::note_filtered_names(RowSpan rows) {
+    for (const FilterKey& key : filter_keys()) {
+        if (rows.empty() || !key.column || (spec_.selection.filter.*key.values).empty()) continue;
+        const std::int64_t* codes = batch_.values(*key.column, rows);
+        std::vector<bool>& has_name = has_name_[key.key];
+        has_name.resize(batch_.names(*key.column).size());
+        for (const RowIndex row : rows) {
+            if (has_name[static_cast<std::size_t>(codes[row])]) continue;
+            has_name[static_cast<std::size_t>(codes[row])] = true;
+            totals_.filtered_names[std::string{key.key}].insert(batch_.names(*key.column)[codes[row]]);
+        }
     }
 }
 
@@ -196,7 +214,7 @@ void Analysis::explain() {
     const std::size_t count = may_be_explained_.keep_rows({batch_, batch_.all_rows()}, kept_.data());
     for (const RowIndex row : std::span{kept_}.first(count)) {
         const Job& job = batch_.job(row);
-        if (!is_asked_for(job, spec_.explained_ids) || !spec_.selection.in_clusters(job)) continue;
+        if (!spec_.selection.in_clusters(job)) continue;
         Explanation& explanation =
             explanations_.emplace_back(Explanation::of(batch_.measured(row), spec_.context.trust_multi_gpu_peaks));
         explanation.row.replace_text(col::partition, batch_.name(col::partition, row));

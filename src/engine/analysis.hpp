@@ -42,6 +42,7 @@ private:
     RowSpan select();
     void note_span();
     void note_places(RowSpan rows);
+    void note_filtered_names(RowSpan rows);
     void note_doubted(RowSpan rows);
     void list(RowSpan rows);
     void feed_alerts(RowSpan selected);
@@ -61,7 +62,8 @@ private:
     Batch batch_;
     std::array<RowIndex, most_rows> kept_{};
     UnmeasuredRows unmeasured_;
-    std::vector<std::vector<bool>> has_place_;  // by the codes of cluster and partition
+    std::vector<std::vector<bool>> has_place_;                // by the codes of cluster and partition
+    std::map<std::string_view, std::vector<bool>> has_name_;  // by a filter's key, and the codes of its column
     Row row_;
     JobRows rows_;
     std::vector<Explanation> explanations_;

@@ -4,25 +4,6 @@
 
 namespace sluice {
 
-bool is_asked_for(const Job& job, const std::vector<std::string>& ids) {
-    const auto has = [&](std::string_view id) { return std::binary_search(ids.begin(), ids.end(), id); };
-    const auto has_number = [&](Maybe number) { return number && has(fmt::format_int{*number}.c_str()); };
-    return !ids.empty() && (has(job.id_text) || has_number(job.id.number) || has_number(job.raw_id));
-}
-
-Expr may_be_asked_for(const std::vector<std::string>& ids) {
-    Maybe least;
-    Maybe most;
-    for (std::string_view id : ids) {
-        const Maybe number = take_digits(id);
-        keep_min(least, number);
-        keep_max(most, number);
-    }
-    if (!least) return 0;
-    const auto is_between = [&](Col column) { return column >= real_of(least) && column <= real_of(most); };
-    return is_between(col::job_number) || is_between(col::raw_id);
-}
-
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place) {
     GroupTraces traces;
     for (const Explanation& explanation : explanations) {

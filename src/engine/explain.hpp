@@ -10,12 +10,6 @@
 
 namespace sluice {
 
-// `ids` are sorted. A job is asked for by its id as sacct shows it, its raw id, or its array's or its whole's number.
-bool is_asked_for(const Job& job, const std::vector<std::string>& ids);
-
-// A quick test that all of those jobs pass, and few others.
-Expr may_be_asked_for(const std::vector<std::string>& ids);
-
 // For the groups in which these jobs count under the section at `place`.
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place);
 

@@ -1,9 +1,10 @@
-// The rows of `sluice jobs`, in sacct's order whatever the order of the input, and in bounded memory.
+// The rows of `sluice jobs`, in one order whatever the order of the input, and in bounded memory.
 #pragma once
 
 #include <functional>
 #include <string>
 
+#include <set>
 #include "base/external_sort.hpp"
 #include "engine/input/job_reader.hpp"
 #include "model/row.hpp"
@@ -14,12 +15,20 @@ class Team;
 
 class JobRows {
 public:
+    JobRows() = default;
+    explicit JobRows(RowSorting sorting) : sorting_{std::move(sorting)} {}
+
     void add(const Job& job, const Row& row);
     // All hosts call this together. It leaves all rows on rank 0.
     void gather(Team& team);
     void for_each(const std::function<void(const Row&)>& visit);
 
 private:
+    void keep(std::string_view record);
+    void for_each_record(const std::function<void(std::string_view)>& visit);
+
+    RowSorting sorting_;
+    std::set<std::string, std::less<>> first_;  // in place of the spool, if few are wanted
     ExternalSort spool_;
     std::string record_;
 };

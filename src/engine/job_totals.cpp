@@ -5,6 +5,8 @@ namespace sluice {
 void JobTotals::merge(JobTotals&& other) {
     jobs += other.jobs;
     in_window += other.in_window;
+    placed += other.placed;
+    for (auto& [key, names] : other.filtered_names) filtered_names[key].merge(names);
     selected += other.selected;
     unmeasured.merge(other.unmeasured);
     for (std::size_t i = 0; i < sections.size(); ++i) sections[i].merge(std::move(other.sections.at(i)));

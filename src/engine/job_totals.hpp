@@ -14,6 +14,7 @@ namespace sluice {
 struct JobTotals {
     std::int64_t jobs = 0;  // each run once
     std::int64_t in_window = 0;
+    std::int64_t placed = 0;  // before the filters
     std::int64_t selected = 0;
     UnmeasuredCounts unmeasured;  // finished, and lacking a measure that was needed
     std::int64_t nameless = 0;    // without a user
@@ -24,6 +25,8 @@ struct JobTotals {
     std::vector<QueryTotals> sections;
     ArrayRequests array_requests;
     std::set<std::string> places;  // "cluster/partition" of some jobs in the window
+    // By the key of a filter that is set: the names that it had to choose from.
+    std::map<std::string, std::set<std::string>> filtered_names;
 
     void merge(JobTotals&& other);
     // Counts a segment's jobs and their times without a look at them.
@@ -32,7 +35,7 @@ struct JobTotals {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted, sections,
-                array_requests, places);
+                array_requests, places, placed, filtered_names);
     }
 };
 

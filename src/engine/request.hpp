@@ -15,7 +15,36 @@
 
 namespace sluice {
 
-enum class Task : std::uint8_t { alerts, jobs, telemetry, ingest, explain, replay };
+enum class Task : std::uint8_t {
+    alerts,
+    jobs,
+    telemetry,
+    ingest,
+    explain,
+    replay,
+    overview,
+    top,
+    capacity,
+    review,
+    me
+};
+
+// `sluice JOBID` and `sluice me`.
+constexpr bool reviews(Task task) {
+    return task == Task::review || task == Task::me;
+}
+
+// Of the rows of `sluice jobs`: numbers with the highest first, text from A, unknown last, and then as sacct has them.
+struct RowSorting {
+    std::vector<std::uint64_t> columns;  // their indices
+    bool is_reversed = false;
+    std::uint64_t most = 0;  // 0: all
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+        archive(columns, is_reversed, most);
+    }
+};
 
 // The part that every host rank gets. It holds no secret.
 struct RunSpec {
@@ -27,13 +56,18 @@ struct RunSpec {
     std::vector<std::string> explained_ids = {};  // sorted
     bool dumps_jobs = false;  // an alert run also gathers the rows of `sluice jobs`, with their comments
     std::optional<Zone> given_dump_zone = {};
+    RowSorting sorting = {};
+    bool needs_energy = false;  // each job's own share of it
 
+    bool lists_jobs() const { return task == Task::jobs || reviews(task); }
+    bool gathers_rows() const { return lists_jobs() || dumps_jobs; }
     const Zone& zone() const { return telemetry_settings.zone; }
     const Zone& dump_zone() const { return given_dump_zone ? *given_dump_zone : zone(); }
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(task, explained_ids, selection, alerts, context, telemetry_settings, dumps_jobs, given_dump_zone);
+        archive(task, explained_ids, selection, alerts, context, telemetry_settings, dumps_jobs, given_dump_zone,
+                sorting, needs_energy);
     }
 };
 

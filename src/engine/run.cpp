@@ -60,15 +60,18 @@ public:
             analysis_.emplace(plan_.spec, plan_.external, reader_, readings_ ? &*readings_ : nullptr, folded)
                 .read(also);
         };
-        if (plan_.has_telemetry) {
+        if (plan_.has_telemetry || plan_.spec.needs_energy) {
+            bool has_energy = false;
             read_each_run_once([&](const JobReader::Visit& also) {
                 join_.clear();
                 reader_.read([&](Job& job, RecordId record_id) {
                     if (also) also(job, record_id);
-                    join_.add(job, record_id);
+                    if (plan_.has_telemetry) join_.add(job, record_id);
+                    has_energy = has_energy || (plan_.spec.needs_energy && job.node_joules());
                 });
             });
-            readings_.emplace(join_.run(logs_));
+            if (plan_.has_telemetry) readings_.emplace(join_.run(logs_));
+            if (plan_.spec.needs_energy) share_node_load(has_energy);
             analyse({});
             if (!plan_.work.may_repeat_runs && share_survey()) analyse({});
         } else {
@@ -80,7 +83,7 @@ public:
                                 [](SectionSet& into, SectionSet&& other) { into.merge(other); });
             if (!folded->empty()) analyse({});
         }
-        if (plan_.spec.task == Task::jobs || plan_.spec.dumps_jobs) analysis_->rows().gather(team_);
+        if (plan_.spec.gathers_rows()) analysis_->rows().gather(team_);
         GroupsByAlert groups = analysis_->take_groups();
         RankResult result{reader_.totals(), analysis_->take_totals(), std::move(groups),
                           std::move(analysis_->explanations())};
@@ -112,6 +115,19 @@ private:
         return was_wrong;
     }
 
+    // All hosts call this together. Jobs count whatever the filters, since they shared their nodes all the same.
+    void share_node_load(bool has_energy) {
+        team_.reduce_to_all(has_energy, Topic::node_load, [](bool& into, bool&& other) { into = into || other; });
+        if (!has_energy) return;
+        NodeLoad& load = reader_.node_load.emplace();
+        reader_.read([&](const Job& job, RecordId) {
+            if (plan_.spec.selection.in_window(job) && job.doubt() == Unmeasured::none) load.add(job);
+        });
+        team_.reduce_to_all(load, Topic::node_load,
+                            [](NodeLoad& into, NodeLoad&& other) { into.merge(std::move(other)); });
+        load.finish();
+    }
+
     // How far a dump must have seen for its waiting jobs to count as they did when that was not known.
     std::int64_t needed_horizon() const {
         const RunSpec& spec = plan_.spec;
@@ -128,7 +144,7 @@ private:
         if (!plan_.work.may_repeat_runs) {
             read({});
             // Only the measuring of jobs can show whether the skipped segments are needed.
-            if (plan_.has_telemetry || !share_survey()) return;
+            if (plan_.has_telemetry || plan_.spec.needs_energy || !share_survey()) return;
         } else {
             Census census;
             read([&](Job& job, RecordId) { census.add(job, plan_.work.identity); });

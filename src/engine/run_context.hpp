@@ -19,6 +19,9 @@ public:
     const TelemetryReadings* telemetry_of(const Job& job) override;
     bool slurm_sees_gpus_of(const Job& job) override { return reader_.survey().gpu_nodes.could_show_work_of(job); }
     Maybe threads_per_core(const Job& job) override;
+    double share_of_nodes(const Job& job, double from_s, double to_s) override {
+        return reader_.node_load ? reader_.node_load->share_of_run(job, from_s, to_s) : -1;
+    }
 
     // Whether a store's measures were worked out from less than this run knows.
     bool has_other_evidence() const;

@@ -1,4 +1,5 @@
 #include "engine/run_tests.hpp"
+#include "query/filter_tests.hpp"
 
 namespace sluice {
 namespace {
@@ -30,6 +31,14 @@ RunTests::RunTests(const RunSpec& spec)
       is_sound{that("its record is neither a runaway nor misplaced", !col::doubt)},
       has_run{that("it ran in the window",
                    is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
-      has_user{that("it has a user", col::has_user)} {}
+      has_user{that("it has a user", col::has_user)},
+      filters{filter_tests(spec.selection.filter)} {}
+
+std::vector<const Test*> RunTests::all() const {
+    std::vector<const Test*> tests{&in_window, &is_placed};
+    for (const Test& filter : filters) tests.push_back(&filter);
+    tests.insert(tests.end(), {&is_sound, &has_run, &has_user});
+    return tests;
+}
 
 }  // namespace sluice

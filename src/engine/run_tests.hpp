@@ -8,9 +8,10 @@ namespace sluice {
 struct RunTests {
     explicit RunTests(const RunSpec& spec);
 
-    std::vector<const Test*> all() const { return {&in_window, &is_placed, &is_sound, &has_run, &has_user}; }
+    std::vector<const Test*> all() const;
 
     Test in_window, is_placed, is_sound, has_run, has_user;
+    std::vector<Test> filters;  // after `is_placed`
 };
 
 }  // namespace sluice

@@ -13,6 +13,9 @@ using Keys = std::vector<std::vector<std::string>>;  // by alert
 std::string find_lack(const AlertSection& order, const Alert& alert, const WorkPlan& work) {
     std::vector<std::vector<Field>> needs = order.kind().columns;
     for (const Field field : alert.scope().needed_fields()) needs.push_back({field});
+    for (const FilterKey& key : filter_keys()) {
+        if (lacks_field_for(alert.filter(), key, {})) needs.push_back({find_field(key.field)->field});
+    }
     for (const AccountingFile& file : work.files) {
         const FieldSet fields = file.layout.fields();
         for (const std::vector<Field>& choices : needs) {
@@ -40,14 +43,22 @@ bool is_selected(const AlertSection& order, const Selection& selection) {
 void warn_of_silence(const RunSpec& spec, const AlertSection& order, const QueryTotals& seen, const JobTotals& jobs,
                      const Finding& finding, std::vector<std::string>& warnings) {
     if (order.section.name().empty() || order.kind().watches_gpus || jobs.selected == 0) return;
-    if (seen.jobs == 0 && is_selected(order, spec.selection)) {
-        warnings.push_back(fmt::format("{} matches no job{}; the input has, as cluster/partition: {}", finding.name(),
-                                       Scope{order.section}.describe(), join(jobs.places, " ")));
+    if (seen.jobs == 0 && spec.selection.filter.is_empty() && is_selected(order, spec.selection)) {
+        warnings.push_back(
+            fmt::format("{} matches no job{}; the input has, as cluster/partition: {}", finding.name(),
+                        Scope{order.section}.describe() + (finding.filters.empty() ? "" : " with " + finding.filters),
+                        join(jobs.places, " ")));
     }
     if (finding.hidden_users > 0 && finding.table.rows.empty()) {
         warnings.push_back(fmt::format("{}: num_top_users hides {} over the thresholds", finding.name(),
                                        count_of(finding.hidden_users, "user")));
     }
+}
+
+std::string filters_of(const RunSpec& spec, const Alert& alert) {
+    const std::string of_run = spec.selection.filter.describe();
+    const std::string own = alert.filter().describe();
+    return of_run + (of_run.empty() || own.empty() ? "" : ", ") + own;
 }
 
 void warn_if_nothing_was_judged(const JobTotals& jobs, const std::vector<Finding>& findings,
@@ -98,6 +109,7 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
         alert->judge(list, finding);
         for (Letter& letter : finding.letters) alert->weigh(list, letter);
         complete_verdicts(explanations, i, traces, finding, lack);
+        finding.filters = filters_of(spec, *alert);
         if (lack.empty()) {
             alert->account_for_left_out(jobs.sections.at(i).unmeasured, order.kind().needs, finding);
             finding.users = std::ssize(jobs.sections[i].users);
@@ -108,7 +120,8 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
                 warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), lack));
         }
         std::vector<Finding> further = std::exchange(finding.further, {});
-        for (Finding& next : further) next.why_empty = finding.why_empty;
+        for (Finding& next : further)
+            std::tie(next.why_empty, next.filters) = std::tie(finding.why_empty, finding.filters);
         findings.push_back(std::move(finding));
         std::move(further.begin(), further.end(), std::back_inserter(findings));
     }

@@ -10,7 +10,7 @@ Batch::Batch(const ColumnSet& declared, JobContext& context) : context_{context}
     std::iota(all_rows_.begin(), all_rows_.end(), RowIndex{0});
     for (std::size_t index = 0; index < column_count; ++index) {
         const ColumnSpec& spec = spec_of({index});
-        if (spec.type == ColumnSpec::Type::name) columns_[index].names.emplace();
+        if (spec.is_text()) columns_[index].names.emplace();
         if (!declared[index]) continue;
         columns_[index].values.resize(most_rows);
         if (spec.origin == ColumnSpec::Origin::measure) measures_.push_back({index});

@@ -3,6 +3,7 @@
 #include "model/quantities.hpp"
 #include "model/rounding.hpp"
 #include "model/selection.hpp"
+#include "model/tres.hpp"
 
 namespace sluice {
 namespace {
@@ -133,6 +134,16 @@ constexpr std::array<ColumnSpec, column_count> column_specs{
 
 const ColumnSpec& spec_of(Col column) {
     return column_specs[column.index];
+}
+
+std::vector<std::string> listed_column_names() {
+    std::vector<std::string> names;
+    for (const Col column : columns_for(listed)) names.emplace_back(spec_of(column).name);
+    return names;
+}
+
+Col listed_column_named(std::string_view name, std::string_view place) {
+    return columns_for(listed)[choice_among(listed_column_names(), name, place, "column")];
 }
 
 std::vector<Col> columns_for(int use) {

@@ -73,6 +73,10 @@ const ColumnSpec& spec_of(Col column);
 // Those that have one of these uses, in the table's order.
 std::vector<Col> columns_for(int use);
 
+// Those that `sluice jobs` lists, whatever the letter case. An Error that opens with `place` for any other name.
+Col listed_column_named(std::string_view name, std::string_view place);
+std::vector<std::string> listed_column_names();
+
 // Turns a member or an expression of the table into a value.
 template <class T>
 ColumnValue column_value(const T& value) {

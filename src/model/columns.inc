@@ -57,7 +57,7 @@ MEASURE(gpu_memory_used_bytes, "gpu_memory_used_bytes", number, listed, bytes_of
         "The peak of the fullest GPU")
 MEASURE(gpu_memory_source, "gpu_memory_source", source, listed, source_of(measured.gpu_memory()), "As `cpu_source`")
 MEASURE(gpu_energy_joules, "gpu_energy_joules", number, listed | packed, telemetry_of(measured).gpu_energy_joules,
-        "The mean sampled power of its GPUs times its run. Unknown under MIG; jobs that share a GPU each get all of it")
+        "The mean sampled power of its GPUs times its run. Unknown under MIG. Jobs that share a GPU split it")
 MEASURE(sent_bytes, "network_sent_bytes", number, listed | packed, telemetry_of(measured).sent_bytes,
         "Of all its nodes, from [the cards' counters](telemetry.md#cpu-memory-and-network)")
 MEASURE(received_bytes, "network_received_bytes", number, listed | packed, telemetry_of(measured).received_bytes,
@@ -67,8 +67,15 @@ MEASURE(memory_is_upper_bound, "memory_is_upper_bound", flag, listed, is_bound(m
         "True if the memory used may include page cache, or peaks that did not coincide")
 MEASURE(unmeasured_reason, "unmeasured_reason", reason, listed, job.ran() ? measured.main_reason() : Unmeasured::none,
         "[Why](evidence.md#the-reasons) a job that ran lacks its main measure: GPU use for a GPU job, else CPU use")
+RECORD(gpu_model, "gpu_model", name, listed | scanned, gpu_model_in(job.alloc_tres),
+       "The type in AllocTRES, such as `a100`, or `mixed`. Unknown unless `AccountingStorageTRES` names the type")
+FIELD(eligible, "eligible_epoch", number, listed | packed, job.eligible, "When it became eligible to start")
+FIELD(exit_code, "exit_code", number, listed | packed, job.exit_code, "The first part of ExitCode, once it has ended")
+FIELD(exit_signal, "exit_signal", number, listed | packed, job.exit_signal, "The second part: the signal, or 0")
+RECORD(array_number, "array_job_id", number, listed | packed, job.array_number(), "The number of its array, if any")
 
 // The rest of the record.
+FIELD(consumed_joules, "consumed_energy_joules", number, packed, job.consumed_joules, "ConsumedEnergy")
 FIELD(job_number, "job_number", number, scanned, job.id.number, "The number in `job_id`")
 FIELD(job_index, "job_index", number, scanned, job.id.index, "The array task or heterogeneous component")
 FIELD(job_kind, "job_kind", number, scanned, job.id.kind,
@@ -78,7 +85,6 @@ FIELD(sluid, "sluid", text, packed, job.sluid, "The original SLUID")
 FIELD(alloc_tres, "alloc_tres", text, packed, job.alloc_tres, "AllocTRES")
 FIELD(admin_comment, "admin_comment", text, packed, job.admin_comment, "Just `JS1:` for a summary that was decoded")
 FIELD(phase, "phase", number, scanned, job.state.phase, "0 pending, 1 running, 2 ended")
-FIELD(eligible, "eligible_epoch", number, packed, job.eligible, "When it became eligible")
 FIELD(never_eligible, "never_eligible", flag, packed, job.never_eligible, "Eligible is recorded as Unknown")
 FIELD(seen_until, "seen_until_epoch", number, packed, job.seen_until, "How far its dump saw, if it has not ended")
 FIELD(dump_id, "dump_id", number, packed, job.dump_id, "The same for the jobs of one file, read in one zone")
@@ -135,6 +141,10 @@ RECORD(first_epoch, "first_epoch", number, ranged, job.start ? job.start : job.s
 RECORD(last_epoch, "last_epoch", number, ranged, job.last_seen(), "The last moment that its record speaks of")
 RECORD(since_epoch, "since_epoch", number, packed, Window::first_moment_of(job), "From when a window can select it")
 RECORD(until_epoch, "until_epoch", number, packed, Window::last_moment_of(job), "Until when a window can select it")
+RECORD(array, "array", name, 0, job.id_text.substr(0, job.array_number() ? job.id_text.find('_') : 0),
+       "`array_job_id` as a name, by which to group")
+RECORD(node_joules, "node_energy_joules", number, packed, job.node_joules(),
+       "Of its whole nodes, from ConsumedEnergy or AllocTRES; unknown where Slurm has 0")
 RECORD(doubt, "doubt", reason, packed, job.doubt(), "Why the record may not be a job")
 RECORD(has_user, "has_user", flag, packed, !job.user.empty(), "Its record names one")
 RECORD(is_interactive, "interactive", flag, scanned, job.is_interactive(), "By its name")

@@ -29,6 +29,7 @@ struct Finding {
     bool is_overview = false;             // one of the reports that have no section and mail nobody
     std::string cluster;                  // empty: all
     std::vector<std::string> partitions;  // as configured
+    std::string filters;                  // those of the run and of the section, in words
 
     // A column "emails", if there is one, is filled from the violation logs by the column "user".
     Table table;

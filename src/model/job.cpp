@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include "model/tres.hpp"
 
 namespace sluice {
 namespace {
@@ -92,10 +93,22 @@ std::optional<State> parse_state(std::string_view text) {
     return State{word, Phase::ended};
 }
 
+std::vector<std::string> state_names() {
+    std::vector<std::string> names;
+    names.reserve(states.size());
+    for (const State& state : states) names.emplace_back(state.name);
+    return names;
+}
+
 std::string_view state_code(std::string_view name) {
     const auto* known =
         std::find_if(states.begin(), states.end(), [&](const State& state) { return state.name == name; });
     return known == states.end() ? name : codes[static_cast<std::size_t>(known - states.begin())];
+}
+
+Maybe Job::node_joules() const {
+    const Maybe joules = consumed_joules > 0 ? consumed_joules : energy_in(alloc_tres);
+    return joules > 0 ? joules : Maybe{};
 }
 
 void Job::move_text_to(std::string& storage) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/numbers.hpp"
 #include "model/unmeasured.hpp"
 
@@ -51,6 +52,8 @@ struct State {
 };
 
 std::optional<State> parse_state(std::string_view text);
+
+std::vector<std::string> state_names();
 
 // As JDS shortens it, such as COM; a state that it does not know stays as it is.
 std::string_view state_code(std::string_view name);
@@ -128,6 +131,9 @@ struct Job {
     Maybe nodes;
     Maybe gpus;
     Maybe memory_bytes;
+    Maybe exit_code;
+    Maybe exit_signal;
+    Maybe consumed_joules;      // of its whole nodes, whoever else ran on them
     bool is_misplaced = false;  // it stands between another job and that job's steps
     bool has_mig_slice = false;
     bool has_gpu_share = false;  // gres/shard or gres/mps
@@ -155,9 +161,10 @@ struct Job {
     }
     // The last moment that the record speaks of: its end, or else how far it had run.
     Maybe last_seen() const { return end ? end : start ? Maybe{*start + elapsed_s.value_or(0)} : submit; }
-    // Whether the record says anything of `time` or later. One that has not ended reaches as far as its dump saw.
-    bool reaches(std::int64_t time) const {
-        return (waits() && !seen_until) || std::max(last_seen(), seen_until) >= time;
+    // What Slurm says that its whole nodes used. It has 0 where it gathers no energy.
+    Maybe node_joules() const;
+    Maybe array_number() const {
+        return id.kind == JobId::Kind::array_task || id.kind == JobId::Kind::array_range ? id.number : Maybe{};
     }
 
     // Pending or suspended, so that nothing in the record itself says when it was written.

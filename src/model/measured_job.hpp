@@ -66,6 +66,8 @@ public:
     // Whether gres/gpuutil has shown work on each of its nodes.
     virtual bool slurm_sees_gpus_of(const Job& /*job*/) { return false; }
     virtual Maybe threads_per_core(const Job& /*job*/) { return std::nullopt; }
+    // As `NodeLoad::share_of_run`.
+    virtual double share_of_nodes(const Job& /*job*/, double /*from_s*/, double /*to_s*/) { return -1; }
 };
 
 class MeasuredJob {
@@ -76,6 +78,7 @@ public:
 
     Maybe gpus() const { return job_.gpus || !summary() ? job_.gpus : Maybe{std::ssize(summary()->gpus)}; }
     Maybe memory_bytes() const;
+    double share_of_nodes(double from_s, double to_s) const { return context_.share_of_nodes(job_, from_s, to_s); }
     // False if its nodes are unknown.
     bool ran_only_on(const std::function<bool(std::string_view)>& is_listed) const;
 

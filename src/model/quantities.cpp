@@ -1,5 +1,6 @@
 #include "model/quantities.hpp"
 
+#include <fmt/format.h>
 #include "base/grouped_number.hpp"
 
 namespace sluice {
@@ -51,6 +52,33 @@ Maybe parse_duration_ms(std::string_view text) {
     if (parts < 3 && (parts < 2 || days || text.empty())) return std::nullopt;
     const std::int64_t ms = (days.value_or(0) * 86400 + seconds) * 1000 + take_fraction(text, 1000);
     return text.empty() ? Maybe{ms} : std::nullopt;
+}
+
+Maybe parse_joules(std::string_view text) {
+    // A thousand nodes at 10 kW for a year.
+    constexpr std::int64_t most = 315'360'000'000'000;
+    constexpr std::int64_t unset = 0xFFFFFFFE;
+    std::int64_t unit = 1;
+    if (const std::size_t power =
+            text.empty() ? std::string_view::npos : std::string_view{"kmgt"}.find(to_lower(text.back()));
+        power != std::string_view::npos) {
+        for (std::size_t i = 0; i <= power; ++i) unit *= 1000;
+        text.remove_suffix(1);
+    }
+    const Maybe joules = take_scaled(text, unit);
+    return text.empty() && joules <= most && joules != unset ? joules : Maybe{};
+}
+
+std::string duration_text(std::int64_t seconds) {
+    if (seconds < 120) return fmt::format("{}s", seconds);
+    if (seconds < 3570) return fmt::format("{}m", (seconds + 30) / 60);
+    return fmt::format("{:.1f}h", static_cast<double>(seconds) / 3600);
+}
+
+std::string bytes_text(std::int64_t bytes) {
+    if (bytes < mebibyte) return fmt::format("{}K", (bytes + 512) / 1024);
+    if (bytes < 1000 * mebibyte) return fmt::format("{}M", (bytes + mebibyte / 2) / mebibyte);
+    return fmt::format("{:.1f}G", static_cast<double>(bytes) / gibibyte);
 }
 
 }  // namespace sluice

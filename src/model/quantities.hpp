@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <string>
 #include "base/numbers.hpp"
 
 namespace sluice {
@@ -24,5 +25,12 @@ inline Maybe parse_count(std::string_view text) {
 
 // "[D-]HH:MM:SS" or "MM:SS.mmm".
 Maybe parse_duration_ms(std::string_view text);
+
+// "1500" or "1.50K": unlike sizes, energy goes by powers of 1000. Unknown for Slurm's marks of a failed reading.
+Maybe parse_joules(std::string_view text);
+
+// For people, each as one word: "45s", "12m", "3.5h"; and "350M", "12.5G", in powers of 1024.
+std::string duration_text(std::int64_t seconds);
+std::string bytes_text(std::int64_t bytes);
 
 }  // namespace sluice

@@ -61,6 +61,13 @@ std::string_view Row::text(Col column) const {
     return std::string_view{bytes_}.substr(places_[column.index] + number_bytes, static_cast<std::size_t>(*size));
 }
 
+std::string_view Row::word(Col column) const {
+    if (spec_of(column).type == ColumnSpec::Type::reason) return text_of(reason(column)).word;
+    if (spec_of(column).type != ColumnSpec::Type::source) return text(column);
+    const std::optional<Source> from = source(column);
+    return from ? name_of(*from) : "";
+}
+
 std::optional<Source> Row::source(Col column) const {
     const Maybe number = (*this)[column];
     return number ? std::optional{static_cast<Source>(*number)} : std::nullopt;

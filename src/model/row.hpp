@@ -30,6 +30,8 @@ public:
     // Of a column of that type.
     std::optional<Source> source(Col column) const;
     Unmeasured reason(Col column) const { return static_cast<Unmeasured>((*this)[column].value_or(0)); }
+    // The text, or the name of the source or reason.
+    std::string_view word(Col column) const;
 
     template <class Archive>
     void serialize(Archive& archive) {

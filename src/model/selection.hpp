@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/filter.hpp"
 #include "model/job.hpp"
 
 namespace sluice {
@@ -44,6 +45,7 @@ struct Selection {
     std::vector<std::string> clusters;    // empty: all
     std::vector<std::string> partitions;  // empty: all; names before renaming
     std::map<std::string, std::string, std::less<>> partition_renamings;
+    Filter filter = {};  // which `selects` leaves aside, since it may need measures
 
     bool in_window(const Job& job) const { return !window || window->selects(job); }
     bool in_clusters(const Job& job) const { return clusters.empty() || is_listed(clusters, job.cluster); }
@@ -60,7 +62,7 @@ struct Selection {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(window, clusters, partitions, partition_renamings);
+        archive(window, clusters, partitions, partition_renamings, filter);
     }
 };
 

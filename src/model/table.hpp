@@ -30,6 +30,9 @@ struct Table {
     std::vector<Column> columns;
     std::vector<std::vector<Cell>> rows = {};
     std::vector<std::size_t> breaks = {};  // the rows that have a dashed line above them
+    // For a plain table in text alone.
+    std::vector<Cell> total = {};
+    std::string bar_key = {};  // the column that a terminal also shows as bars
 
     // The number of columns if none has this key.
     std::size_t place_of(std::string_view key) const;

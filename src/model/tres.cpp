@@ -117,6 +117,30 @@ std::optional<StepUse> parse_step_use(std::string_view tres) {
     return well_formed ? std::optional{result} : std::nullopt;
 }
 
+std::string_view gpu_model_in(std::string_view tres) {
+    constexpr std::string_view typed = "gres/gpu:";
+    if (!contains(tres, ":")) return {};
+    std::string_view model;
+    Maybe of_model;
+    Maybe all;
+    for_each_pair(tres, [&](std::string_view key, std::string_view value) {
+        if (is(key, "gres/gpu")) all = parse_digits(value);
+        if (!is_under(key, typed) || value == "0") return true;
+        model = model.empty() ? key.substr(typed.size()) : "mixed";
+        of_model = parse_digits(value);
+        return true;
+    });
+    return of_model && all > of_model ? "mixed" : model;
+}
+
+Maybe energy_in(std::string_view tres) {
+    constexpr std::string_view key = "energy=";
+    const std::size_t at = tres.find(key);
+    if (at == std::string_view::npos || (at > 0 && tres[at - 1] != ',')) return std::nullopt;
+    tres.remove_prefix(at + key.size());
+    return parse_joules(take_before(tres, ','));
+}
+
 bool has_amd_gpus(std::string_view tres) {
     constexpr std::string_view typed = "gres/gpu:";
     for (std::size_t at = tres.find(typed); at != std::string_view::npos; at = tres.find(typed, at + 1)) {

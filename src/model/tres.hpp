@@ -32,6 +32,10 @@ struct StepUse {
 std::optional<Allocation> parse_allocation(std::string_view tres);
 std::optional<StepUse> parse_step_use(std::string_view tres);
 
+// The one type of its GPUs, "mixed" if they have several or only some have one, or nothing.
+std::string_view gpu_model_in(std::string_view tres);
+Maybe energy_in(std::string_view tres);
+
 // By a GPU type such as mi250 or amd_instinct_mi300x.
 bool has_amd_gpus(std::string_view tres);
 

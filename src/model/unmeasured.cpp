@@ -74,4 +74,11 @@ std::string UnmeasuredCounts::describe() const {
     return join(parts, ", ");
 }
 
+std::vector<std::string> unmeasured_words() {
+    std::vector<std::string> words;
+    for (std::size_t number = 1; number < unmeasured_reasons; ++number)
+        words.emplace_back(text_of(static_cast<Unmeasured>(number)).word);
+    return words;
+}
+
 }  // namespace sluice

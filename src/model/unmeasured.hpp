@@ -56,6 +56,8 @@ struct UnmeasuredText {
 };
 
 const UnmeasuredText& text_of(Unmeasured reason);
+// Of the reasons from 1 on.
+std::vector<std::string> unmeasured_words();
 
 // Jobs by reason.
 struct UnmeasuredCounts {

@@ -129,9 +129,14 @@ void Expr::evaluate(const RowFrame& frame, double* values) const {
             const double* answers = node.answers_for(frame.batch.names(node.column));
             return gather(frame, node.column, values, [&](std::int64_t code) { return answers[code]; });
         }
-        case Kind::record:
-            for (const RowIndex row : frame.rows) *values++ = node.of_record(frame.batch.measured(row));
+        case Kind::record: {
+            Values second;
+            node.operands[0].evaluate(frame, values);
+            node.operands[1].evaluate(frame, second.data());
+            for (std::size_t i = 0; i < count; ++i)
+                values[i] = node.of_record(frame.batch.measured(frame.rows[i]), values[i], second[i]);
             return;
+        }
         case Kind::operation: break;
     }
     constexpr std::size_t rows_worth_bounds = 64;

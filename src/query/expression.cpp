@@ -53,6 +53,7 @@ Expr operator+(const Expr& a, const Expr& b) {
 }
 
 Expr operator-(const Expr& a, const Expr& b) {
+    if (b.constant() == 0) return a;
     return operation({a, b}, [](double x, double y, double) { return x - y; });
 }
 
@@ -160,7 +161,11 @@ Expr is_in(Col column, std::set<std::string, std::less<>> names) {
 }
 
 Expr of_record(std::function<double(const MeasuredJob&)> value) {
-    return make({.kind = Kind::record, .of_record = std::move(value)});
+    return of_record([value = std::move(value)](const MeasuredJob& job, double, double) { return value(job); }, 0, 0);
+}
+
+Expr of_record(std::function<double(const MeasuredJob&, double, double)> value, const Expr& a, const Expr& b) {
+    return make({.kind = Kind::record, .operands = {a, b}, .of_record = std::move(value)});
 }
 
 Expr part_from() {

@@ -104,6 +104,8 @@ Expr is(Col column, Enum value) {
 
 // For what no column holds. It needs the job's whole record, so put it behind tests that few rows pass.
 Expr of_record(std::function<double(const MeasuredJob&)> value);
+// The same with two more values of the row.
+Expr of_record(std::function<double(const MeasuredJob&, double, double)> value, const Expr& a, const Expr& b);
 
 // The ends of a row's part, after a spread.
 Expr part_from();

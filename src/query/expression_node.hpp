@@ -19,7 +19,7 @@ struct Expr::Node {
     Rule rule = Rule::none;
     std::vector<Expr> operands = {};
     std::function<bool(std::string_view)> name_test = {};
-    std::function<double(const MeasuredJob&)> of_record = {};
+    std::function<double(const MeasuredJob&, double, double)> of_record = {};
     mutable std::vector<double> answers = {};  // of `name_test`, by code
 
     bool has_column() const { return kind == Kind::column || kind == Kind::known || kind == Kind::matches; }

@@ -113,6 +113,14 @@ double mean_of(std::span<const double> values) {
     return values.empty() ? 0 : static_cast<double>(sum) / unit / static_cast<double>(values.size());
 }
 
+double percentile_of(std::vector<double> values, int percent) {
+    const std::int64_t hundredths = (std::ssize(values) - 1) * percent;
+    const auto lower = values.begin() + hundredths / 100;
+    std::nth_element(values.begin(), lower, values.end());
+    if (hundredths % 100 == 0) return *lower;
+    return *lower + (*std::min_element(lower + 1, values.end()) - *lower) * static_cast<double>(hundredths % 100) / 100;
+}
+
 double median_of(std::vector<double> values) {
     if (values.empty()) return 0;
     const auto upper = values.begin() + std::ssize(values) / 2;

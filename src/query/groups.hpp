@@ -103,5 +103,7 @@ std::vector<KeptJob> top_of(const GroupList& groups, Top top, std::size_t size);
 // The same in any order of the values, which are not negative; 0 of none.
 double mean_of(std::span<const double> values);
 double median_of(std::vector<double> values);
+// Interpolated between the two nearest ranks, as numpy and spreadsheets do it. There must be a value.
+double percentile_of(std::vector<double> values, int percent);
 
 }  // namespace sluice

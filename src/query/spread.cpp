@@ -14,6 +14,14 @@ constexpr std::int64_t year_9999 = 253'370'764'800;
 // Gives every day's number the same width.
 constexpr std::int64_t day_bias = 2'000'000;
 
+std::uint32_t code_of(Calendar::Period period) {
+    return static_cast<std::uint32_t>(day_bias + period.first_day);
+}
+
+std::string name_of_period(std::uint32_t code) {
+    return code == 0 ? "" : Calendar::name_of({code - day_bias, 0});
+}
+
 class PeriodSpread final : public Spread {
 public:
     PeriodSpread(const Calendar& calendar, Expr counted_s) : calendar_{calendar}, counted_s_{std::move(counted_s)} {}
@@ -43,9 +51,7 @@ public:
         }
     }
 
-    std::string name_of(std::uint32_t code) const override {
-        return code == 0 ? "" : Calendar::name_of({code - day_bias, 0});
-    }
+    std::string name_of(std::uint32_t code) const override { return name_of_period(code); }
 
 private:
     void add_parts(RowIndex row, Window span, std::int64_t seconds, std::vector<Part>& parts) const {
@@ -54,14 +60,34 @@ private:
             const std::int64_t until = std::min(span.end, calendar_.midnight(period.next_day));
             const std::int64_t next_s = seconds * (until - span.start) / (span.end - span.start);
             if (next_s == done_s) continue;
-            parts.push_back(
-                {row, static_cast<std::uint32_t>(day_bias + period.first_day), to_real(done_s), to_real(next_s)});
+            parts.push_back({row, code_of(period), to_real(done_s), to_real(next_s)});
             done_s = next_s;
         }
     }
 
     Calendar calendar_;
     Expr counted_s_;
+};
+
+class MomentSpread final : public Spread {
+public:
+    MomentSpread(const Calendar& calendar, Col column) : calendar_{calendar}, column_{column} {}
+
+    void add_columns_to(ColumnSet& columns) const override { columns.set(column_.index); }
+
+    void add_parts(const RowFrame& frame, std::vector<Part>& parts) override {
+        const std::int64_t* times = frame.batch.values(column_, frame.rows);
+        for (const RowIndex row : frame.rows) {
+            const bool has_date = times[row] <= year_9999;
+            parts.push_back({row, has_date ? code_of(calendar_.at(times[row])) : 0, 0, 0});
+        }
+    }
+
+    std::string name_of(std::uint32_t code) const override { return name_of_period(code); }
+
+private:
+    Calendar calendar_;
+    Col column_;
 };
 
 class NodeSpread final : public Spread {
@@ -96,9 +122,11 @@ Calendar::Period Calendar::of_day(std::int64_t day) const {
         return {monday, monday + 7};
     }
     const chrono::year_month_day civil{date};
-    const chrono::year_month_day first = civil.year() / civil.month() / 1;
+    const unsigned months = unit_ == Unit::quarter ? 3 : 1;
+    const chrono::month month{(static_cast<unsigned>(civil.month()) - 1) / months * months + 1};
+    const chrono::year_month_day first = civil.year() / month / 1;
     const auto number = [](chrono::sys_days each) { return each.time_since_epoch().count(); };
-    return {number(first), number(first + chrono::months{1})};
+    return {number(first), number(first + chrono::months{months})};
 }
 
 Calendar::Period Calendar::at(std::int64_t time) const {
@@ -108,6 +136,10 @@ Calendar::Period Calendar::at(std::int64_t time) const {
 }
 
 std::string Calendar::label(Period period) const {
+    if (unit_ == Unit::quarter) {
+        const std::chrono::year_month_day first{std::chrono::sys_days{std::chrono::days{period.first_day}}};
+        return fmt::format("{}Q{}", static_cast<int>(first.year()), static_cast<unsigned>(first.month()) / 3 + 1);
+    }
     return Zone{}.format(period.first_day * day_s, unit_ != Unit::month ? "%Y-%m-%d" : "%Y-%m");
 }
 
@@ -122,6 +154,10 @@ std::optional<Calendar::Period> Calendar::named(std::string_view name) const {
 
 std::shared_ptr<Spread> over_periods(const Calendar& calendar, const Expr& counted_s) {
     return std::make_shared<PeriodSpread>(calendar, counted_s);
+}
+
+std::shared_ptr<Spread> at_time(const Calendar& calendar, Col column) {
+    return std::make_shared<MomentSpread>(calendar, column);
 }
 
 std::shared_ptr<Spread> over_nodes() {

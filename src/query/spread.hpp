@@ -21,10 +21,10 @@ public:
     virtual std::string name_of(std::uint32_t code) const = 0;
 };
 
-// The days, the weeks from Monday, or the months, of the zone's clock.
+// The days, the weeks from Monday, the months or the quarters of the zone's clock.
 class Calendar {
 public:
-    enum class Unit : std::uint8_t { day, week, month };
+    enum class Unit : std::uint8_t { day, week, month, quarter };
     struct Period {
         std::int64_t first_day;  // since 1970
         std::int64_t next_day;   // the first of the next period
@@ -49,6 +49,9 @@ private:
 // A part reaches from and to a number of the job's counted seconds, which are spread evenly from its start to its end.
 // A job with neither has one part, without a name.
 std::shared_ptr<Spread> over_periods(const Calendar& calendar, const Expr& counted_s);
+
+// One part: the period of the time in `column`, which must be known.
+std::shared_ptr<Spread> at_time(const Calendar& calendar, Col column);
 
 // A part reaches from the job's start to its end.
 std::shared_ptr<Spread> over_nodes();

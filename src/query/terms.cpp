@@ -36,6 +36,37 @@ ResourceUse Terms::final_use_of(Resource resource) const {
             .is_multi_gpu_peak = counts && use.is_multi_gpu_peak};
 }
 
+ClippedRun::ClippedRun(const std::optional<Window>& window) {
+    if (!window) return;
+    const Expr start = when(is_known(col::start), col::start, col::end - col::elapsed_s);
+    const Expr span_s = greater(lesser(col::end - start, to_real(max_elapsed_s)), col::elapsed_s);
+    const auto done_at = [&](std::int64_t time) {
+        return share_of(col::elapsed_s, lesser(greater(to_real(time) - start, 0), span_s), span_s);
+    };
+    from_s_ = done_at(window->start);
+    to_s_ = done_at(window->end);
+}
+
+ClippedRun ClippedRun::in_part() const {
+    ClippedRun part = *this;
+    part.from_s_ = lesser(greater(part_from(), from_s_), to_s_);
+    part.to_s_ = lesser(greater(part_to(), from_s_), to_s_);
+    return part;
+}
+
+Expr ClippedRun::share(const Expr& whole) const {
+    if (from_s_.constant()) return whole;
+    return share_of(whole, to_s_, col::elapsed_s) - share_of(whole, from_s_, col::elapsed_s);
+}
+
+Expr has_wait() {
+    return is_known(col::eligible) && is_known(col::start) && col::start >= col::eligible;
+}
+
+Expr wait_s() {
+    return col::start - col::eligible;
+}
+
 Expr unless(const Expr& condition, const Expr& reason) {
     return !condition * greater(reason, static_cast<double>(Unmeasured::no_data));
 }

@@ -40,6 +40,31 @@ private:
     Expr counted_s_;
 };
 
+// The part of a run that lies in a window, in whole seconds that add up over adjoining windows. The seconds of a job
+// that was suspended are spread evenly from its start to its end.
+class ClippedRun {
+public:
+    explicit ClippedRun(const std::optional<Window>& window);
+
+    // After `over_periods` with `col::elapsed_s`: the part of this in each period, which may be empty.
+    ClippedRun in_part() const;
+
+    // Where it begins and ends, in seconds of the run.
+    const Expr& from_s() const { return from_s_; }
+    const Expr& to_s() const { return to_s_; }
+    Expr seconds() const { return to_s_ - from_s_; }
+    // Its share of an amount that belongs to the whole run.
+    Expr share(const Expr& whole) const;
+
+private:
+    Expr from_s_ = 0;
+    Expr to_s_ = col::elapsed_s;
+};
+
+// From Eligible, of a job that has both times.
+Expr has_wait();
+Expr wait_s();
+
 // `reason` for the rows that fail `condition`, or no_data if that is none; none for the others.
 Expr unless(const Expr& condition, const Expr& reason);
 

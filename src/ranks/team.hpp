@@ -27,6 +27,7 @@ enum class Topic : std::uint8_t {
     plan,
     catalog,
     survey,
+    node_load,
     census,
     contested,
     candidates,

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "report/json_text.hpp"
+#include "report/plain_table.hpp"
 #include "report/record_writer.hpp"
 
 namespace sluice {
@@ -21,6 +22,7 @@ void write_json_report(const Finding& finding, Output& output) {
     output.write(",\"title\":" + json_of(finding.title));
     output.write(",\"cluster\":" + json_of(text_or_null(finding.cluster)));
     output.write(",\"partitions\":" + json_list(finding.partitions));
+    output.write(",\"filters\":" + json_of(text_or_null(finding.filters)));
     output.write(",\"unmeasured_jobs\":" + json_of(finding.unmeasured.total()));
     std::vector<std::string> counts;
     for (const Unmeasured reason : finding.unmeasured.reasons())
@@ -29,16 +31,7 @@ void write_json_report(const Finding& finding, Output& output) {
     output.write(",\"notes\":" + json_list(finding.notes));
     output.write(",\"why_empty\":" + json_of(finding.table.rows.empty() ? text_or_null(finding.why_empty) : Datum{}));
     output.write(",\"rows\":");
-    std::vector<std::string> keys;
-    keys.reserve(finding.table.columns.size());
-    for (const Column& column : finding.table.columns) keys.push_back(column.key);
-    RecordWriter writer{Format::json, keys, output};
-    for (const auto& row : finding.table.rows) {
-        std::vector<Datum> record(row.size());
-        std::transform(row.begin(), row.end(), record.begin(), [](const Cell& cell) { return datum_of(cell.value); });
-        writer.add(record);
-    }
-    writer.finish();
+    write_table_records(finding.table, Format::json, output);
     output.write("}");
 }
 

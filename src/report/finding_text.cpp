@@ -53,6 +53,7 @@ std::string framed_text(const std::vector<const Finding*>& findings, const Repor
         // An overview of two tables has the period once.
         if (!finding.is_overview || next == findings.end() || (*next)->alert != finding.alert)
             text += period_lines(context);
+        if (!finding.filters.empty()) text += fmt::format("   Filters: {}\n", printable(finding.filters));
         for (const std::string& note : finding.notes) text += fmt::format("      Note: {}\n", printable(note));
     }
     return text;

@@ -9,14 +9,18 @@
 #include "model/gpu_row.hpp"
 #include "model/row.hpp"
 #include "report/format.hpp"
+#include "report/plain_table.hpp"
+#include "report/record_writer.hpp"
 
 namespace sluice {
 
-// Visits all rows, each time it is called.
-template <class Row>
-using Rows = std::function<void(const std::function<void(const Row&)>&)>;
+// For programs.
+Datum datum_of(const Row& row, Col column);
 
-void write_job_rows(const Rows<Row>& rows, Format format, Output& output);
-void write_gpu_rows(const std::vector<GpuRow>& rows, Format format, const Zone& zone, Output& output);
+// Without `columns`, programs get all that are listed, and people a choice of them.
+void write_job_rows(const Rows<Row>& rows, const std::vector<Col>& columns, Format format, const Zone& zone,
+                    const Terminal& terminal, Output& output);
+void write_gpu_rows(const std::vector<GpuRow>& rows, Format format, const Zone& zone, const Terminal& terminal,
+                    Output& output);
 
 }  // namespace sluice

@@ -89,7 +89,7 @@ public:
     std::optional<ValueRange> range_of(Col column, Dictionary* names) override {
         if (!holds(column)) return std::nullopt;
         std::optional<ValueRange> range = stored_.numbers(column).range_in(rows_.chunk);
-        if (!range || spec_of(column).type != ColumnSpec::Type::name) return range;
+        if (!range || !spec_of(column).is_text()) return range;
         if (!names || !range->is_constant()) return std::nullopt;
         translate(column, *names, {&range->least, 1});
         return ValueRange{range->least, range->least};
@@ -141,9 +141,7 @@ private:
     }
 
     bool holds(Col column) {
-        if (stale_[column.index] || spec_of(column).type == ColumnSpec::Type::text ||
-            stored_.numbers(column).is_missing())
-            return false;
+        if (stale_[column.index] || stored_.numbers(column).is_missing()) return false;
         if (column.index == col::gpus.index) return !needs_other_summary(col::recorded_gpus);
         if (column.index == col::memory_bytes.index) return !needs_other_summary(col::recorded_memory_bytes);
         return !dependents_.on_gpu_nodes[column.index] || believes_as_ingested();

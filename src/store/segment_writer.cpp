@@ -156,7 +156,9 @@ struct SegmentWriter::Tables {
 #undef MEASURE
         for (const Col column : stored) {
             const ColumnSpec& spec = spec_of(column);
-            if (spec.is_derived()) jobs[column.index].add(spec.value_of(measured).number);
+            if (!spec.is_derived()) continue;
+            const auto [number, text] = spec.value_of(measured);
+            spec.is_text() ? jobs[column.index].add_text(text) : jobs[column.index].add(number);
         }
         const std::size_t row = groups.size();
         groups.push_back({job.state.phase == Phase::ended && job.ran(), jobs[col::cluster.index][row],

@@ -138,6 +138,12 @@ void spell_id(Value job, std::string_view raw_id, std::string& text) {
     }
 }
 
+void spell_exit(Value exit, std::string& text) {
+    const Maybe code = number_in(exit["return_code"]);
+    const Maybe signal = std::max(number_in(exit["signal"]["signal_id"]), number_in(exit["signal"]["id"]));
+    if (code || signal) text = fmt::format("{}:{}", signal > 0 ? 0 : code.value_or(0), signal.value_or(0));
+}
+
 // "batch" or 0; in 23.02, that under step_id; later "7.batch".
 std::string step_name_in(Value id) {
     if (id.is_object()) id = id["step_id"];
@@ -186,6 +192,7 @@ std::string JsonRecords::read_job(std::string& text, Wide steps_cpu_us, Cells& c
                     spelled(Field::total_cpu));
     spell_tres(job["tres"]["allocated"], Tres::allocation, spelled(Field::alloc_tres));
     spell_number(count_of_type(job["tres"]["requested"], "mem"), spelled(Field::req_mem));
+    spell_exit(job["exit_code"], spelled(Field::exit_code));
     spell_number(job["required"]["CPUs"], spelled(Field::req_cpus));
     if (spelled(Field::alloc_tres).empty()) {
         spell_number(count_of_type(job["tres"]["requested"], "cpu"), spelled(Field::ncpus));

@@ -170,7 +170,7 @@ std::optional<Layout> recognize_json(const File& file, std::string_view start, c
     if (!offset) return std::nullopt;
     return Layout{comma_list("JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,JobName,NodeList,AdminComment,State,"
                              "Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,NCPUS,NNodes,AllocTRES,ReqMem,TotalCPU,"
-                             "TRESUsageInTot,SLUID"),
+                             "TRESUsageInTot,SLUID,ExitCode"),
                   "", *offset};
 }
 

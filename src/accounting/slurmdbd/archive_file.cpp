@@ -33,7 +33,7 @@ constexpr auto job_columns = std::to_array<Column>({
     {"array_jobid", array_job_id}, {"array_max_tasks", array_throttle}, {"array_taskid", array_task_id},
     {"array_task_pending"}, {"array_task_str", array_tasks}, {"script", unused, v21_08}, {"blockid"}, {"constraints"},
     {"container", unused, v22_05}, {"deleted"}, {"derived_ec"}, {"derived_es"}, {"env", unused, v21_08},
-    {"exclusive", unused, v26_05}, {"exit_code"}, {"extra", unused, v23_02}, {"flags"}, {"timelimit", time_limit},
+    {"exclusive", unused, v26_05}, {"exit_code", exit_status}, {"extra", unused, v23_02}, {"flags"}, {"timelimit", time_limit},
     {"eligible", eligible}, {"end", end}, {"gid"}, {"gres_used"}, {"job_db_inx", db_index}, {"jobid", job_id},
     {"kill_requid"}, {"licenses", unused, v23_02}, {"mcs_label"}, {"mod_time"}, {"name", name}, {"nodelist", node_list},
     {"node_inx"}, {"het_job_id", het_job_id}, {"het_job_offset", het_offset}, {"oversubscribe", unused, v26_05},

@@ -18,7 +18,7 @@ namespace sluice {
 enum class ArchiveField : std::uint8_t {
     db_index, job_id, array_job_id, array_task_id, array_tasks, array_throttle, het_job_id, het_offset,
     uid, association, account, partition, qos, name, node_list, admin_comment, state,
-    submit, eligible, start, end, suspended, time_limit, alloc_tres, req_tres, req_cpus, original_sluid,
+    submit, eligible, start, end, suspended, time_limit, alloc_tres, req_tres, req_cpus, original_sluid, exit_status,
     step_id, user_s, user_us, system_s, system_us, usage_tres,
     unused
 };

@@ -140,6 +140,11 @@ bool ArchiveDecoder::read_job(const ArchiveFile& record, Job& job) {
     job.admin_comment = record.text(admin_comment);
     job.state = state_of(record.number(state));
     read_times(record, job);
+    // As wait(2) gives it.
+    if (const Maybe status = parse_digits(record.text(exit_status)); status && status <= 0xFFFF && job.end) {
+        job.exit_signal = *status & 0x7F;
+        job.exit_code = job.exit_signal > 0 ? 0 : *status >> 8;
+    }
 
     // A job that never started shows what it asked for.
     const std::optional<Allocation> asked = read_tres(record, req_tres);

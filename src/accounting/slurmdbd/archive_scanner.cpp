@@ -119,10 +119,10 @@ private:
 std::optional<Layout> recognize_archive(const File& /*file*/, std::string_view start, const LayoutHint& /*hint*/) {
     if (!looks_like_archive(start)) return std::nullopt;
     Layout layout;
-    layout.columns = {"JobID",   "JobIDRaw", "Cluster",    "User",         "Account",        "Partition",
-                      "QOS",     "JobName",  "NodeList",   "State",        "Submit",         "Eligible",
-                      "Start",   "End",      "ElapsedRaw", "TimelimitRaw", "NCPUS",          "NNodes",
-                      "ReqCPUS", "ReqMem",   "AllocTRES",  "TotalCPU",     "TRESUsageInTot", "AdminComment"};
+    layout.columns = {"JobID",      "JobIDRaw",       "Cluster",      "User",    "Account",  "Partition", "QOS",
+                      "JobName",    "NodeList",       "State",        "Submit",  "Eligible", "Start",     "End",
+                      "ElapsedRaw", "TimelimitRaw",   "NCPUS",        "NNodes",  "ReqCPUS",  "ReqMem",    "AllocTRES",
+                      "TotalCPU",   "TRESUsageInTot", "AdminComment", "ExitCode"};
     return layout;
 }
 

@@ -163,6 +163,7 @@ void JobcompScanner::read_tail(std::string_view tail) {
     cells_[Field::cluster] = value_in(tail, " Cluster=");
     cells_[Field::submit] = value_in(tail, " SubmitTime=");
     cells_[Field::eligible] = value_in(tail, " EligibleTime=");
+    cells_[Field::exit_code] = value_in(tail, " ExitCode=");
 
     const std::string_view task = value_in(tail, " ArrayTaskId=");
     const std::string_view component = value_in(tail, " HetJobOffset=");
@@ -205,7 +206,7 @@ std::optional<Layout> recognize_jobcomp(const File& /*file*/, std::string_view s
     // A damaged first record is no title, and must be counted.
     const bool has_title = !contains(lower(start.substr(0, *offset)), "time=");
     return Layout{comma_list("JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,JobName,NodeList,State,Submit,Eligible,"
-                             "Start,End,TimelimitRaw,NCPUS,NNodes,AllocTRES,ReqMem"),
+                             "Start,End,TimelimitRaw,NCPUS,NNodes,AllocTRES,ReqMem,ExitCode"),
                   "", has_title ? *offset : 0};
 }
 

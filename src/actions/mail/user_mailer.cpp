@@ -47,6 +47,10 @@ QueuedMail UserMailer::compose(QueuedMail::Kind kind, const Finding& finding, Le
     if (!problem.empty()) sender_.note_warning("users are greeted without their names: " + problem);
     std::set<std::string> unfilled;
     mail.body = text.fill(letter.tags, unfilled);
+    // The figures and ranks in it are true of those jobs alone.
+    if (kind == QueuedMail::Kind::letter && !finding.filters.empty())
+        mail.body =
+            mail.body.after_note(fmt::format("This message counts only the jobs with {}.", printable(finding.filters)));
     for (const std::string& tag : unfilled) {
         sender_.note_warning(
             fmt::format("{}: {} has no value for <{}>, so it stays in the text", text.path(), finding.name(), tag));

@@ -29,10 +29,11 @@ void check_arguments(const std::vector<std::string>& arguments) {
     for (const std::string& word : arguments) check_appfile_word("after --", word);
     const std::string& first = arguments.front();
     if (first == "appfile") fail_usage("after --: appfile does not run under mpirun");
-    if (first == "jobs" || first == "telemetry") {
-        parse_command_line({arguments.begin() + 1, arguments.end()}, first == "jobs" ? Task::jobs : Task::telemetry);
-    } else if (std::ranges::none_of(subcommands(), [&](const Subcommand& each) { return each.name == first; })) {
+    const auto command = std::ranges::find(subcommands(), first, &Subcommand::name);
+    if (command == subcommands().end()) {
         parse_command_line(arguments);
+    } else if (!command->run) {
+        parse_command_line({arguments.begin() + 1, arguments.end()}, command->task);
     }
 }
 
@@ -113,7 +114,7 @@ ExitStatus run_appfile(const std::vector<std::string>& arguments, Log& log) {
     parser.add_flag("-q,--quiet", quiet, "Log only warnings and errors");
     const auto dashes = std::ranges::find(arguments, "--");
     if (const auto help = parser.parse({arguments.begin(), dashes})) {
-        replace_file("-", *help);
+        print(*help);
         return ExitStatus::done;
     }
     if (site_path.empty() || output_dir.empty()) fail_usage("sluice appfile needs --site FILE and --output-dir DIR");

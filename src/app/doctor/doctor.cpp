@@ -72,9 +72,9 @@ public:
         const std::int64_t failed = count(Check::Status::failed);
         if (line_.quiet) std::erase_if(checks_, [](const Check& check) { return check.remedy.empty(); });
         const bool lists_ranks = line_.format != Format::text || (is_launched() && !line_.quiet);
-        Output output{line_.output};
-        write_checks(checks_, lists_ranks ? rank_rows(ranks_) : std::vector<RankRow>{}, line_.format, output);
-        output.commit();
+        write_results(line_.output, [&](Output& output) {
+            write_checks(checks_, lists_ranks ? rank_rows(ranks_) : std::vector<RankRow>{}, line_.format, output);
+        });
         if (failed > 0) fail("{} failed", count_of(failed, "check"));
     }
 
@@ -137,7 +137,7 @@ CommandLine parse_options(const std::vector<std::string>& arguments, std::string
 void lead(Link& link, const std::vector<std::string>& arguments, Log& log) {
     std::string sysfs_root = "/sys";
     const CommandLine line = parse_options(arguments, sysfs_root);
-    if (line.help) return replace_file("-", *line.help);
+    if (line.help) return print(*line.help);
     if (std::error_code ignored; sysfs_root != "/sys" && !std::filesystem::is_directory(sysfs_root, ignored))
         fail_usage("--sysfs: {} is not a folder", sysfs_root);
     log.set_level(line.log_level());

@@ -13,6 +13,7 @@
 #include "engine/input/work_plan.hpp"
 #include "model/batch.hpp"
 #include "model/faults.hpp"
+#include "model/node_load.hpp"
 #include "model/threads_per_core.hpp"
 #include "store/segment_reader.hpp"
 
@@ -56,6 +57,8 @@ public:
         bool has_other_evidence = false;  // fresh telemetry, or summaries from outside the input
     };
     Hooks hooks;
+    // Of the whole input, if the run needs it and some job has Slurm's energy.
+    std::optional<NodeLoad> node_load;
 
     // Visits each job but for the superseded, in the order of the input. Within a segment, only the ids are in that
     // order.

@@ -4,7 +4,6 @@
 
 #include "accounting/job_visibility.hpp"
 #include "accounting/sacct.hpp"
-#include "engine/explain.hpp"
 #include "engine/input/job_reader.hpp"
 #include "engine/input/sacct_repeats.hpp"
 #include "jobstats/metrics.hpp"
@@ -17,7 +16,7 @@ class Interest {
 public:
     Interest(const RunSpec& spec, bool in_running_jobs) : spec_{spec} {
         for (const AlertSection& order : spec.alerts) {
-            if (order.kind().needs.empty() || (in_running_jobs && !order.section.flag("include_running_jobs")))
+            if (!order.needs_measures(spec.context) || (in_running_jobs && !order.section.flag("include_running_jobs")))
                 continue;
             scopes_.emplace_back(order.section);
         }
@@ -28,7 +27,7 @@ public:
         if (!recorded.ran() || !recorded.slurm_number() || is_summary_text(recorded.admin_comment)) return false;
         if (!selection.selects(recorded)) return false;
         const Job job = selection.renamed(recorded);
-        return spec_.task == Task::jobs || is_asked_for(job, spec_.explained_ids) ||
+        return spec_.lists_jobs() || selection.filter.tests_measures() || has_id_among(job, spec_.explained_ids) ||
                std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(job); });
     }
 
@@ -48,19 +47,17 @@ struct Allocations {
     }
 };
 
-Allocations fetch_allocations(Sacct& sacct, const Selection& selection, bool of_all_partitions) {
+Allocations fetch_allocations(Sacct& sacct, const Selection& selection, const std::vector<std::string>& options) {
     std::optional<File> joined;
     std::vector<std::uint64_t> slice_ends;
-    sacct.jobs_in(*selection.window, selection.clusters,
-                  of_all_partitions ? std::vector<std::string>{} : selection.partitions,
-                  [&](const Window& /*slice*/, File jobs) {
-                      if (joined) {
-                          joined->append(jobs);
-                      } else {
-                          joined = std::move(jobs);
-                      }
-                      slice_ends.push_back(joined->size());
-                  });
+    sacct.jobs_in(*selection.window, selection.clusters, options, [&](const Window& /*slice*/, File jobs) {
+        if (joined) {
+            joined->append(jobs);
+        } else {
+            joined = std::move(jobs);
+        }
+        slice_ends.push_back(joined->size());
+    });
     return {joined ? std::move(*joined) : File::temporary(), std::move(slice_ends)};
 }
 
@@ -85,7 +82,10 @@ std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, M
 AccountingInputs Sources::call_sacct(bool has_telemetry) {
     const Selection& selection = request_.spec.selection;
     Sacct sacct{request_.sacct_timeout_s, tick_};
-    Allocations jobs = fetch_allocations(sacct, selection, has_telemetry);
+    const bool needs_neighbours = has_telemetry || request_.spec.needs_energy;
+    Allocations jobs = fetch_allocations(
+        sacct, selection,
+        needs_neighbours ? std::vector<std::string>{} : narrowing_options(selection, request_.spec.context.now));
 
     SacctRepeats repeats{{.by_raw_id = true, .by_submit = !is_listed(sacct.lacking_fields(), "Submit")}};
     Interest interest{request_.spec, false};
@@ -106,8 +106,10 @@ AccountingInputs Sources::call_sacct(bool has_telemetry) {
         hidden_jobs = visibility.description();
         warnings.push_back(fmt::format("{}; {}", hidden_jobs, visibility.remedy()));
     }
-    warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
-    warn_of_unseen(selection.partitions, partitions, "partition", warnings);
+    if (selection.filter.is_empty()) {
+        warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
+        warn_of_unseen(selection.partitions, partitions, "partition", warnings);
+    }
 
     File with_steps = sacct.jobs_numbered(need_steps, true);
     for_each_job(with_steps, tick_, [&](const Job& job) { repeats.add(job, jobs.slice_ends.size()); });

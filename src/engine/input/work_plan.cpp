@@ -39,6 +39,10 @@ void check_selectable(const WorkPlan& plan, const Selection& selection) {
         if (!selection.partitions.empty() && !fields.has(Field::partition)) {
             fail_usage("{} has no Partition column, which -r needs", file.input.name);
         }
+        for (const FilterKey& key : filter_keys()) {
+            if (lacks_field_for(selection.filter, key, fields))
+                fail_usage("{} has no {} column, which {} needs", file.input.name, key.field, key.long_option());
+        }
         if (selection.window && !fields.has(Field::start) && !fields.has(Field::end)) {
             fail_usage(
                 "{} has no Start or End column, which a window needs; add them, or leave out -d, -S, -E, --now "

@@ -1,0 +1,356 @@
+// `sluice top`: sums by any keys, clipped to the window. Its section has `by`, `columns`, `sort`, `reverse`, `rows`
+// and `is_for_people`.
+#include <map>
+
+#include "alerts/commands/usage.hpp"
+#include "alerts/kind.hpp"
+
+namespace sluice {
+namespace {
+
+using Needs = UsageColumn::Needs;
+
+// In the order of `usage_group_keys`.
+constexpr std::array top_name_columns{col::user,  col::account,   col::cluster,  col::partition, col::qos,
+                                      col::state, col::gpu_model, col::job_name, col::array};
+constexpr std::array top_key_headers{"User",     "Account", "Cluster", "Partition", "QOS",   "State",  "GPU model",
+                                     "Job name", "Array",   "Day",     "Week of",   "Month", "Quarter"};
+
+// The section's keys, checked.
+struct TopQuestion {
+    std::vector<std::size_t> by;  // places in `usage_group_keys`
+    std::vector<Col> key;
+    std::optional<Calendar::Unit> period;
+    std::vector<const UsageColumn*> columns;
+    std::vector<std::size_t> sort;  // places in a row
+
+    explicit TopQuestion(const Section& section) {
+        for (const std::string& name : section.list("by"))
+            add_key(choice_among(usage_group_keys(), name, "--by", "key"));
+        if (key.size() > Query::most_key_columns)
+            fail_usage("--by takes at most {} keys besides a period", Query::most_key_columns);
+        for (const std::string& name : section.list("columns")) {
+            if (!place_of_key(name)) place_of_column(name, "--columns");
+        }
+        const bool has_chosen = !columns.empty();
+        for (std::size_t i = 0; !has_chosen && i < default_usage_columns; ++i) columns.push_back(&usage_columns()[i]);
+        std::vector<std::string> names = section.list("sort");
+        if (names.empty() && has_chosen) names = {std::string{columns.front()->key}};
+        if (names.empty()) names = {"unused_gpu_hours", "unused_cpu_hours", "gpu_hours", "cpu_hours"};
+        if (period && !section.has("sort")) names.insert(names.begin(), usage_group_keys()[std::ranges::max(by)]);
+        for (const std::string& name : names) {
+            const auto place = place_of_key(name);
+            sort.push_back(place ? *place : place_of_column(name, "--sort"));
+        }
+    }
+
+    int needs() const {
+        int all = 0;
+        for (const UsageColumn* column : columns) all |= column->needs;
+        return all;
+    }
+
+private:
+    void add_key(std::size_t place) {
+        if (std::ranges::count(by, place) > 0) return;
+        by.push_back(place);
+        if (place < top_name_columns.size()) return key.push_back(top_name_columns[place]);
+        if (period) fail_usage("--by takes only one of day, week, month and quarter");
+        period = static_cast<Calendar::Unit>(place - top_name_columns.size());
+    }
+
+    std::optional<std::size_t> place_of_key(std::string_view name) const {
+        for (std::size_t i = 0; i < by.size(); ++i) {
+            if (folded(usage_group_keys()[by[i]]) == folded(name)) return i;
+        }
+        return std::nullopt;
+    }
+
+    // It is added if it is new.
+    std::size_t place_of_column(std::string_view name, std::string_view option) {
+        if (is_listed(usage_group_keys(), lower(name))) fail_usage("{}: {} is a key, so name it in --by", option, name);
+        const UsageColumn* column = &usage_columns()[choice_among(usage_column_keys(), name, option, "column")];
+        if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+        return by.size() + static_cast<std::size_t>(std::ranges::find(columns, column) - columns.begin());
+    }
+};
+
+class TopCommand final : public Alert {
+public:
+    explicit TopCommand(const AlertSetup& setup) : Alert{setup, TopQuestion{setup.section}.key} {
+        where(that("it ran in the window", run_.seconds() > 0));
+        if (needs_ & Needs::prices) choose_prices();
+        all_ = declare_time();
+        for (PriceClass& each : price_classes_) {
+            branch([&] {
+                where(that("it has these prices", each.holds));
+                each.sums = declare_time();
+            });
+        }
+        if (needs_ & Needs::waits) declare_waits();
+        if (needs_ & Needs::energy) declare_energy();
+    }
+
+    GroupList finalists(const GroupList& groups) const override { return waits_ ? groups : GroupList{}; }
+
+    void judge(const GroupList& groups, Finding& finding) const override {
+        Table& table = finding.table;
+        JobUsage total;
+        for (const Group& group : groups) {
+            const JobUsage usage = usage_of(group);
+            if (usage.jobs == 0 && usage.waits_s.empty()) continue;
+            total.add(usage);
+            append_cells(usage, table.rows.emplace_back(key_cells(group)));
+        }
+        // A job counts in each period in which it ran, but only once in all.
+        if (first_parts_) total.jobs = saturated(total_of(groups, *first_parts_));
+        table.columns = columns();
+        table.total.resize(question_.by.size(), {{}, " "});
+        table.total.front().shown = "Total";
+        append_cells(total, table.total);
+        table.bar_key = bar_key(table);
+        sort(table.rows);
+        const std::size_t usual_rows = section().flag("is_for_people") && !question_.period ? 20 : 0;
+        if (const auto most = section().has("rows") ? count_of_key("rows") : usual_rows;
+            most > 0 && most < table.rows.size()) {
+            finding.notes.push_back(fmt::format("These are {} of {} rows, and -n 0 gives all. The total is of all.",
+                                                most, table.rows.size()));
+            table.rows.resize(most);
+        }
+        add_notes(total, finding.notes);
+        finding.why_empty = "no job ran in the window";
+    }
+
+private:
+    struct TimeSums {
+        Sum jobs;
+        std::optional<Sum> bounded_jobs;
+        std::array<std::optional<Sum>, 3> held_s, measured_s,
+            used;  // the last in milliseconds, but KiB-seconds of memory
+    };
+    // The jobs that one section prices alike.
+    struct PriceClass {
+        Expr holds;
+        Prices prices;
+        std::string partition;
+        TimeSums sums = {};
+    };
+
+    // `declare` gets the part of each run that counts under its key.
+    void add_up(const Expr& condition, const std::function<void(const ClippedRun&)>& declare) {
+        branch([&] {
+            if (condition.constant() != 1) where(that("it counts in these sums", condition));
+            if (question_.period) spread(over_periods(calendar_, col::elapsed_s), question_.key);
+            declare(question_.period ? run_.in_part() : run_);
+        });
+    }
+
+    TimeSums declare_time() {
+        TimeSums sums;
+        const Expr kib = rounded_down(col::memory_bytes / 1024);
+        add_up(1, [&](const ClippedRun& run) {
+            sums.jobs = sum(question_.period ? run.seconds() > 0 : 1);
+            if (question_.period && !first_parts_)
+                first_parts_ = sum(run.seconds() > 0 && run.from_s() == run_.from_s());
+            sums.held_s = {sum(col::cores * run.seconds()), sum(col::gpus * run.seconds())};
+            if (needs_ & Needs::memory) sums.held_s[2] = sum(kib * run.seconds());
+        });
+        const Expr has_ended = !col::is_still_open;
+        const auto declare_use = [&](std::size_t i, const ResourceUse& use, const ClippedRun& run) {
+            sums.measured_s[i] = sum(use.measured_units * run.seconds());
+            sums.used[i] = sum(run.share(use.whole_used_ms));
+        };
+        if (needs_ & Needs::cpu_use) add_up(has_ended, [&](const ClippedRun& run) { declare_use(0, cpu(), run); });
+        if (needs_ & Needs::gpu_use) {
+            const Expr is_believed = context().trust_multi_gpu_peaks ? Expr{1} : !gpu().is_multi_gpu_peak;
+            add_up(col::gpus > 0 && has_ended && is_believed, [&](const ClippedRun& run) {
+                declare_use(1, gpu(), run);
+                sums.bounded_jobs = sum(gpu().is_bound && run.seconds() > 0);
+            });
+        }
+        if (needs_ & Needs::memory) {
+            add_up(has_ended && !ran_out_of_memory() && !col::memory_reason, [&](const ClippedRun& run) {
+                sums.measured_s[2] = sum(kib * run.seconds());
+                sums.used[2] = sum(lesser(rounded_down(col::memory_used_bytes / 1024), kib) * run.seconds());
+            });
+        }
+        return sums;
+    }
+
+    // A job has the prices of the first section that covers its cluster and has any for its partition.
+    void choose_prices() {
+        Expr is_priced = 0;
+        for (const Section& priced : context().rates.prices) {
+            const Prices prices{priced};
+            const Expr in_cluster = priced.has("cluster") ? is_named(col::cluster, priced.text("cluster")) : 1;
+            const std::vector<std::string> listed = priced.list("partitions");
+            const Expr is_covered = listed.empty() || is_listed(listed, "*")
+                                        ? in_cluster
+                                        : in_cluster && is_in(col::partition, {listed.begin(), listed.end()});
+            for (const std::string& partition : prices.partitions()) {
+                const Expr is_there = partition == "*" ? is_covered : is_covered && is_named(col::partition, partition);
+                price_classes_.push_back({is_there && !is_priced, prices, partition});
+                is_priced = is_priced || is_there;
+            }
+            if (priced.has("gb_hour_prices")) needs_ |= Needs::memory;
+        }
+    }
+
+    void declare_waits() {
+        branch([&] {
+            const auto& window = context().window;
+            where(that("it started in the window", has_wait() && col::start >= to_real(window ? window->start : 0)));
+            if (question_.period) spread(at_time(calendar_, col::start), question_.key);
+            waits_ = samples(wait_s());
+        });
+    }
+
+    // Slurm's figure may or may not take in the GPUs, so of the two the greater is the least that is sure.
+    void declare_energy() {
+        for (const bool has_nodes : {false, true}) {
+            add_up(has_nodes ? is_known(col::node_joules) : !is_known(col::node_joules), [&](const ClippedRun& run) {
+                const auto own = [](const MeasuredJob& job, double from_s, double to_s) {
+                    return job.share_of_nodes(from_s, to_s);
+                };
+                const Expr share = has_nodes ? of_record(own, run.from_s(), run.to_s()) : -1;
+                const Expr millijoules =
+                    greater(rounded(1000 * col::node_joules * share), run.share(1000 * col::gpu_energy_joules));
+                energy_.push_back({sum(millijoules),
+                                   sum((share >= 0 || is_known(col::gpu_energy_joules)) * col::cores * run.seconds())});
+            });
+        }
+    }
+
+    static JobUsage time_of(const Group& group, const TimeSums& sums) {
+        const auto value = [&](const std::optional<Sum>& each) { return each ? group[*each] : 0; };
+        JobUsage usage;
+        usage.jobs = group.count(sums.jobs);
+        usage.bounded_jobs = saturated(value(sums.bounded_jobs));
+        for (std::size_t i = 0; i < usage.time.size(); ++i)
+            usage.time[i] = {value(sums.held_s[i]), value(sums.measured_s[i]),
+                             value(sums.used[i]) * (i == 2 ? 1000 : 1)};
+        return usage;
+    }
+
+    JobUsage usage_of(const Group& group) const {
+        JobUsage usage = time_of(group, all_);
+        if (waits_) usage.waits_s = group[*waits_];
+        for (const auto& [millijoules, metered_s] : energy_) {
+            usage.millijoules += group[millijoules];
+            usage.metered_s += group[metered_s];
+        }
+        for (const PriceClass& each : price_classes_) {
+            const JobUsage part = time_of(group, each.sums);
+            if (part.jobs == 0) continue;
+            JobUsage money;
+            money.cost = each.prices.cost_of(part.held_hours(), each.partition);
+            if (std::ranges::any_of(part.time, [](const JobUsage::Time& time) { return time.measured_s > 0; }))
+                money.unused_cost = each.prices.cost_of(part.unused_hours(), each.partition);
+            usage.add(money);
+        }
+        return usage;
+    }
+
+    std::vector<Cell> key_cells(const Group& group) const {
+        std::vector<Cell> cells;
+        std::size_t part = 0;
+        for (const std::size_t place : question_.by) {
+            if (place < top_name_columns.size()) {
+                const std::string_view name = group.key(part++);
+                cells.push_back(name.empty() ? Cell{} : Cell{std::string{name}});
+            } else {
+                const auto period = calendar_.named(group.key(question_.key.size()));
+                cells.push_back(period ? Cell{calendar_.label(*period)} : Cell{});
+            }
+        }
+        return cells;
+    }
+
+    void append_cells(const JobUsage& usage, std::vector<Cell>& row) const {
+        for (const UsageColumn* column : question_.columns) row.push_back(column->cell_of(usage, context().rates));
+    }
+
+    std::vector<Column> columns() const {
+        std::vector<Column> list;
+        for (const std::size_t place : question_.by)
+            list.push_back({usage_group_keys()[place], "", Column::Kind::text, top_key_headers[place]});
+        const std::string& currency = context().rates.currency;
+        for (const UsageColumn* each : question_.columns) {
+            const bool has_currency = (each->needs & Needs::prices) && !currency.empty();
+            list.push_back(
+                {std::string{each->key}, std::string{each->header}, Column::Kind::real,
+                 fmt::format("{}{}{}", each->subheader, has_currency ? " " : "", has_currency ? currency : "")});
+        }
+        return list;
+    }
+
+    // The first figure that it is sorted by and that has something to show.
+    std::string bar_key(const Table& table) const {
+        for (const std::size_t place : question_.sort) {
+            const Value& total = table.total[place].value;
+            if (place >= question_.by.size() && total != Value{} && total != Value{0.0})
+                return table.columns[place].key;
+        }
+        return "";
+    }
+
+    // Of equal rows, that with the earlier key comes first, as the groups were.
+    void sort(std::vector<std::vector<Cell>>& rows) const {
+        const bool is_reversed = section().flag("reverse");
+        std::stable_sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
+            for (const std::size_t place : question_.sort) {
+                const Value& x = a[place].value;
+                const Value& y = b[place].value;
+                if (x == y) continue;
+                if (x.index() == 0 || y.index() == 0) return y.index() == 0;
+                return (place < question_.by.size()) == is_reversed ? x > y : x < y;
+            }
+            return false;
+        });
+    }
+
+    void add_notes(const JobUsage& total, std::vector<std::string>& notes) const {
+        const Rates& rates = context().rates;
+        if (total.bounded_jobs > 0)
+            notes.emplace_back(
+                "For some jobs only the GPU's peak is known, so GPU efficiency is at most (<=) and unused GPU-hours "
+                "are at least (>=) these.");
+        if ((needs_ & Needs::waits) && total.jobs > 0 && total.waits_s.empty())
+            notes.emplace_back("Waits need the columns Eligible and Start, and a job that started in the window.");
+        if ((needs_ & Needs::energy) && total.metered_s < total.time[0].held_s) {
+            notes.push_back(
+                fmt::format("Energy is known for {:.0f}% of the CPU-hours. It needs GPU power from --telemetry, or "
+                            "ConsumedEnergy and NodeList.",
+                            std::floor(ratio(100 * total.metered_s, total.time[0].held_s))));
+        }
+        if ((needs_ & Needs::energy) && rates.pue)
+            notes.push_back(fmt::format("Energy includes a PUE of {}.", *rates.pue));
+        const auto is_co2 = [](const UsageColumn* column) { return column->key == "co2_kg"; };
+        if (std::ranges::any_of(question_.columns, is_co2) && !rates.co2_grams_per_kwh)
+            notes.emplace_back("CO2 needs the key co2-grams-per-kwh in the configuration.");
+        if ((needs_ & Needs::prices) && price_classes_.empty())
+            notes.emplace_back("Costs need prices in a waste-summary section of the configuration.");
+    }
+
+    TopQuestion question_{section()};
+    int needs_ = question_.needs();
+    ClippedRun run_{context().window};
+    Calendar calendar_{context().zone, question_.period.value_or(Calendar::Unit::day)};
+    TimeSums all_;
+    std::optional<Sum> first_parts_;
+    std::vector<PriceClass> price_classes_;
+    std::optional<Samples> waits_;
+    std::vector<std::pair<Sum, Sum>> energy_;  // millijoules, and the core-seconds that they are of
+};
+
+}  // namespace
+
+AlertKind top_command() {
+    return {.flag = "top",
+            .help = "Sums by any keys",
+            .title = "Usage",
+            .options = {{"by", Option::Type::list, "user"}},
+            .make = make_alert<TopCommand>};
+}
+
+}  // namespace sluice
