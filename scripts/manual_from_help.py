@@ -31,12 +31,18 @@ class Help:
     words: list[str]
     summary: str = ""
     usage: str = ""
+    examples: list[str] = dataclasses.field(default_factory=list)
     groups: dict[str, list[Option]] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
     commands: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def options(self) -> list[Option]:
         return [option for group in self.groups.values() for option in group if option.names[0].startswith("-")]
+
+    def listed(self, heading: str) -> list[str]:
+        """The names of a note such as "Columns: a, b."."""
+        found = re.search(rf"\b{heading}[a-z ]*: ([^.]*)\.", " ".join(self.notes))
+        return re.findall(r"\w+", found[1]) if found else []
 
 
 def output_of(command: list[str]) -> str:
@@ -50,7 +56,9 @@ def parse(words: list[str], text: str) -> Help:
     usage = re.search(rf"^(?:Usage: )?{' '.join(words)} (\[OPTIONS\].*)", text, re.MULTILINE)
     if not usage:
         sys.exit(f"{' '.join(words)} --help has no usage line")
-    page.summary, page.usage = " ".join(text[:usage.start()].split()), usage[1].strip()
+    summary, _, examples = text[:usage.start()].partition("Examples:")
+    page.summary, page.usage = " ".join(summary.split()), usage[1].strip()
+    page.examples = [line.strip() for line in examples.splitlines() if line.strip()]
     group: list[Option] = []
     lines = [line.rstrip() for line in text[usage.end():].splitlines() if line.strip()]
     for line, following in zip(lines, lines[1:] + [""]):
@@ -78,6 +86,8 @@ def man_page(page: Help, version: str, family: list[Help]) -> str:
              ".SH SYNOPSIS", f"\\fB{roff(' '.join(page.words))}\\fR {roff(page.usage)}"]
     if page.notes:
         lines += [".SH DESCRIPTION", *map(roff, page.notes)]
+    if page.examples:
+        lines += [".SH EXAMPLES", ".nf", *map(roff, page.examples), ".fi"]
     if page.commands:
         lines.append(".SH COMMANDS")
     for command, text in page.commands.items():
@@ -101,14 +111,24 @@ def completion(family: list[Help]) -> str:
     for page in reversed(family):
         options = " ".join(name for option in page.options() for name in option.names)
         pattern = page.words[1] if page.words[1:] else "*"
-        cases.append(f"    {pattern}) options='{options}' ;;\n")
+        keys, columns = " ".join(page.listed("Keys")), " ".join(page.listed("Columns"))
+        cases.append(f"    {pattern}) options='{options}' keys='{keys}' columns='{columns}' ;;\n")
+    job_columns = " ".join(name for page in family for name in page.listed("Columns of jobs"))
     return f"""# Made from {program} --help. Where nothing is offered, bash completes file names.
 {function}() {{
-    local word=${{COMP_WORDS[COMP_CWORD]}} options
+    local word=${{COMP_WORDS[COMP_CWORD]}} options keys columns names=
     case ${{COMP_WORDS[1]}} in
 {"".join(cases)}    esac
     COMPREPLY=()
-    if [[ $word == -* ]]; then
+    case ${{COMP_WORDS[COMP_CWORD - 1]}} in
+    --by) names=$keys ;;
+    --sort | --columns) names=$columns ;;
+    --where) names='{job_columns}' ;;
+    esac
+    if [[ $names ]]; then
+        # In a list, only the last item is completed.
+        mapfile -t COMPREPLY < <(compgen -P "${{word%"${{word##*,}}"}}" -W "$names" -- "${{word##*,}}")
+    elif [[ $word == -* ]]; then
         mapfile -t COMPREPLY < <(compgen -W "$options" -- "$word")
     elif ((COMP_CWORD == 1)); then
         mapfile -t COMPREPLY < <(compgen -W "{" ".join(family[0].commands)} $options" -- "$word")

@@ -2,8 +2,10 @@
 
 usage: duckdb_file.py build FILE DIR   repeat the history FILE 25 times, shifted in time, into DIR
        duckdb_file.py query DIR        time the query
+       duckdb_file.py top DIR          time the sums of `sluice top` on the same file
 """
 import base64
+import re
 import sys
 import zlib
 from typing import Any
@@ -14,6 +16,12 @@ DIR = sys.argv[-1]
 SHIFT = 90 * 86400
 QUERY = """SELECT usr, count(*) n, sum(elapsed::BIGINT * gpus) gpu_s, sum(elapsed::BIGINT * util_tenths) used
     FROM jobs WHERE part >= 16 AND elapsed >= 1800 AND ended >= 0 GROUP BY usr"""
+TOP = """SELECT usr, count(*) n, sum(elapsed::BIGINT * gpus) gpu_s, sum(elapsed::BIGINT * ncpus) cpu_s,
+    sum(elapsed::BIGINT * ncpus) FILTER (cpu_tenths > 0) cpu_measured, sum(cpu_tenths) cpu_used,
+    sum(elapsed::BIGINT * gpus) FILTER (cpu_tenths > 0) gpu_measured, sum(elapsed::BIGINT * util_tenths) gpu_used
+    FROM jobs WHERE elapsed > 0 GROUP BY usr"""
+# FILTER is the plain way to say it, and a product the quick one.
+TOP_BY_PRODUCT = re.sub(r"sum\(([^)]*)\) FILTER \(([^)]*)\)", r"sum(\1 * (\2)::TINYINT)", TOP)
 
 
 def code(column: str, to: str) -> str:
@@ -48,9 +56,9 @@ def build(history: str) -> None:
       FROM one, range(25) r(k) ORDER BY ended; CHECKPOINT""")
 
 
-def query() -> Any:
+def query(text: str) -> Any:
     with connect(f"{DIR}/jobs.duckdb", read_only=True) as con:
-        return con.sql(QUERY).fetchall()
+        return con.sql(text).fetchall()
 
 
 def check(rows: Any) -> str:
@@ -59,5 +67,8 @@ def check(rows: Any) -> str:
 
 if sys.argv[1] == "build":
     build(sys.argv[2])
+elif sys.argv[1] == "top":
+    measure("store duckdb filter", lambda: query(TOP), check)
+    measure("store duckdb product", lambda: query(TOP_BY_PRODUCT), check)
 else:
-    measure("store duckdb open", query, check)
+    measure("store duckdb open", lambda: query(QUERY), check)

@@ -49,6 +49,7 @@ struct AlertContext {
 
     ThreadsPerCore threads = {};
     Rates rates = {};
+    Filter filter = {};  // the run's, which the jobs have passed already
     // Known only when rank 0 judges.
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
@@ -61,7 +62,7 @@ struct AlertContext {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, is_study, strict_start,
-                threads, rates);
+                threads, rates, filter);
     }
 };
 

@@ -28,8 +28,7 @@ std::string next_steps(const std::string& user, const CommandLine& line, const T
     const std::vector<std::pair<std::string, std::string_view>> steps{
         {"top --by account", "sums by user, account, month, ..."},
         {"jobs -u " + pasted(user), "what one user ran"},
-        {"JOBID", "how a job did, and what to ask for next time"},
-        {"me", "your own week"},
+        {"JOBID", "how a job did; sluice me gives your own week"},
         {"capacity", "how full the cluster was"},
         {"--help", "alerts, mail and every option"}};
     std::size_t width = 0;
@@ -74,7 +73,8 @@ void write_overview(std::vector<Finding> findings, const CommandLine& line, cons
         output.write("\n" + terminal.paragraph(headline(total, unit)));
         std::erase_if(table.rows, [](const auto& row) { return row[hours_part].value == Value{0.0}; });
         if (table.rows.empty()) continue;
-        if (worst_user.empty()) worst_user = text_of(table.rows.front()[user_part]);
+        if (worst_user.empty() && total[unused_part].value != Value{})
+            worst_user = text_of(table.rows.front()[user_part]);
         const std::array headers{"User", "Unused", "Held", "Efficiency%", "Measured%", "Jobs"};
         for (std::size_t i = 0; i < headers.size(); ++i)
             table.columns[i] = {table.columns[i].key, headers[i], table.columns[i].kind};

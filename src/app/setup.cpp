@@ -238,6 +238,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.selection.partition_renamings = setup.site.map("partition-renamings");
     ask_of_telemetry(line, request.spec);
     request.spec.context.window = request.spec.selection.window;
+    request.spec.context.filter = request.spec.selection.filter;
     request.inputs = line.inputs;
     if (!line.timezone.empty()) request.spec.given_dump_zone = dump_zone(line.timezone);
     request.spec.dumps_jobs = line.dump_files;

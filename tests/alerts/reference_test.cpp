@@ -34,6 +34,11 @@ void expect_row(std::string_view text, const Option& option) {
         std::string expected{option.fallback.substr(0, option.fallback.find(','))};
         if (!option.unconfigured.empty())
             expected = fmt::format("{} ({})", option.is_required ? "required" : "off", option.unconfigured);
+        // The two alerts on efficiency share a table.
+        if (option.key == "eff_thres_pct") {
+            EXPECT_TRUE(contains(row, fmt::format("{} for ", option.unconfigured))) << row;
+            return;
+        }
         if (!expected.empty()) {
             EXPECT_TRUE(contains(row, "| " + expected + " |") || contains(row, "| `" + expected + "` |"))
                 << row << " lacks " << expected;

@@ -49,8 +49,8 @@ std::string render(Outcome outcome) {
     const Zone utc;
     Output output{scratch.path("out")};
     write_findings(outcome.findings, {std::nullopt, utc}, Format::json, output);
-    write_job_rows([&](const auto& visit) { outcome.job_rows.for_each(visit); }, Format::csv, output);
-    write_gpu_rows(outcome.gpu_rows, Format::csv, utc, output);
+    write_job_rows([&](const auto& visit) { outcome.job_rows.for_each(visit); }, {}, Format::csv, Zone{}, {}, output);
+    write_gpu_rows(outcome.gpu_rows, Format::csv, utc, {}, output);
     output.write(fmt::format("records {} jobs {} unmeasured {} rejected {} stray {} continued {}\n",
                              outcome.read.records, outcome.jobs.jobs, outcome.jobs.unmeasured.total(),
                              outcome.read.rejected.count(), outcome.read.stray_steps, outcome.read.continued_lines));

@@ -15,7 +15,7 @@ ALERT = ("--low-gpu-efficiency", "--input", "history.psv")
     (["--low-gpu-efficiencices"], "did you mean --low-gpu-efficiencies?"),
     (["job"], "did you mean jobs?"),
     (["--low"], "could be --low-gpu-efficiency or --low-cpu-efficiency"),
-    ([], "nothing to do"),
+    (["--email"], "nothing to do"),
     ([*ALERT, "--days", "0"], "--days must be a whole number"),
     ([*ALERT, "--days="], "lacks its value"),
     ([*ALERT, "-S", "03/04/2026"], "--starttime must be a time such as"),

@@ -72,15 +72,19 @@ def history():
 
 def test_json_gives_the_same_finished_jobs(history):
     got = finished(jobs(CAPTURES / "jobs-alpha.json.gz", CAPTURES / "jobs-beta.json.gz"))
-    assert got.keys() == history.keys() and differences(got, history) == set()
+    assert got.keys() == history.keys()
+    assert differences(got, history, {"exit_code", "exit_signal"}) == set()
+    # This Slurm's JSON has an exit code of 0 for every job.
+    assert [key for key, job in got.items() if job["exit_code"] not in (None, history[key]["exit_code"])] == []
+    assert {job["exit_code"] for job in got.values() if job["state"] == "COMPLETED"} == {0}
 
 
 def test_the_completion_log_gives_the_same_finished_jobs_as_far_as_it_holds_them(history):
     got = finished(jobs(CAPTURES / "jobcomp-alpha.txt", CAPTURES / "jobcomp-beta.txt"))
     # sacct never shows job 29, which was cancelled while held. The log does not say that 31 was an array.
     assert {key[1] for key in got.keys() ^ history.keys()} == {"29", "31", "31_[0-9]"}
-    assert differences(got, history, USAGE | {"requested_cores"}) == {
-        ("14", "start_epoch"),  # it never started
+    assert differences(got, history, USAGE | {"requested_cores", "gpu_model"}) == {
+        ("14", "start_epoch"), ("14", "exit_code"), ("14", "exit_signal"),  # it never started
         ("20", "job_name"), ("22", "job_name"),  # slurmdbd replaces a quote and a byte that is not UTF-8
         ("34", "elapsed_seconds"),  # suspended
         ("35", "start_epoch"), ("35", "elapsed_seconds"), ("35", "memory_requested_bytes")}  # resized

@@ -76,9 +76,9 @@ def test_the_window_and_filters_select_as_sacct_does(history, options, expected)
 
 
 def test_strict_start_cuts_hours_but_not_the_efficiency(history):
-    history.add("a", hours=100, cpu_pct=90, ended=NOW - 7 * DAY + 25 * HOUR)
+    history.add("a", hours=100, cpu_pct=40, ended=NOW - 7 * DAY + 25 * HOUR)
     [row] = rows("--low-cpu-efficiency", *INPUT, "--now", NOW_TEXT, "--strict-start")
-    assert (row["cpu_hours"], row["efficiency_pct"]) == (200, 90)
+    assert (row["cpu_hours"], row["efficiency_pct"]) == (200, 40)
 
 
 def test_a_peak_is_shown_as_an_upper_bound(history):
@@ -91,14 +91,16 @@ def test_steps_on_separate_gpus_add_up_to_the_bound():
     step = "1.{}||COMPLETED|3600|gres/gpu=1|gres/gpuutil=100\n"
     write("history.psv", "JobID|User|State|ElapsedRaw|AllocTRES|TRESUsageInTot\n1|a|COMPLETED|3600|gres/gpu=4|\n"
           + "".join(map(step.format, range(4))))
-    assert rows("--low-gpu-efficiency", *INPUT)[0]["efficiency_pct"] == 100
+    config = write("site.yaml", "trust-multi-gpu-peaks: true")
+    assert rows("top", *INPUT, "--config-file", config)[0]["gpu_efficiency_pct"] == 100
+    assert rows("--low-gpu-efficiency", *INPUT) == []
 
 
 def test_impossible_and_missing_cpu_time_stay_out_but_a_little_over_counts_as_full():
     write("history.psv", "JobID|User|State|ElapsedRaw|NCPUS|TotalCPU\n1|a|FAILED|3600|1|00:00:00\n"
-          "2|a|FAILED|3600|1|1-06:00:00\n3|a|FAILED|3600|1|01:03:00\n4|a|FAILED|3600|1|00:30:00\n")
+          "2|a|FAILED|3600|1|1-06:00:00\n3|a|FAILED|3600|1|01:03:00\n4|a|FAILED|3600|1|00:06:00\n")
     [row] = rows("--low-cpu-efficiency", *INPUT)
-    assert (row["jobs"], row["efficiency_pct"], row["coverage"]) == (2, 75, 0.5)
+    assert (row["jobs"], row["efficiency_pct"], row["coverage"]) == (2, 55, 0.5)
 
 
 @pytest.mark.parametrize("options, reason", [

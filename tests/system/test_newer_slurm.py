@@ -42,10 +42,13 @@ def test_the_text_gives_each_job_with_the_use_of_its_steps(version):
 @pytest.mark.parametrize("form", FORMS[1:])
 def test_every_form_gives_the_same_finished_jobs(version, form):
     def finished(name):
-        return [row for row in jobs(version, name) if row["state"] not in ("PENDING", "RESIZING")]
+        # The text has no ExitCode.
+        return [{**row, "exit_code": None, "exit_signal": None}
+                for row in jobs(version, name) if row["state"] not in ("PENDING", "RESIZING")]
 
     assert len(finished(form)) == 8
     assert finished(form) == finished("sacct.txt")
+    assert [row["exit_code"] for row in jobs(version, form) if row["job_name"] == "failed"] == [3]
 
 
 @each_version

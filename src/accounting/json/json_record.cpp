@@ -138,9 +138,11 @@ void spell_id(Value job, std::string_view raw_id, std::string& text) {
     }
 }
 
-void spell_exit(Value exit, std::string& text) {
+void spell_exit(Value exit, std::string_view state, std::string& text) {
     const Maybe code = number_in(exit["return_code"]);
     const Maybe signal = std::max(number_in(exit["signal"]["signal_id"]), number_in(exit["signal"]["id"]));
+    // Slurm 22.05 gives 0 whatever the code was.
+    if (code == 0 && !signal && exit["status"].is_string() && state != "COMPLETED") return;
     if (code || signal) text = fmt::format("{}:{}", signal > 0 ? 0 : code.value_or(0), signal.value_or(0));
 }
 
@@ -192,7 +194,7 @@ std::string JsonRecords::read_job(std::string& text, Wide steps_cpu_us, Cells& c
                     spelled(Field::total_cpu));
     spell_tres(job["tres"]["allocated"], Tres::allocation, spelled(Field::alloc_tres));
     spell_number(count_of_type(job["tres"]["requested"], "mem"), spelled(Field::req_mem));
-    spell_exit(job["exit_code"], spelled(Field::exit_code));
+    spell_exit(job["exit_code"], state_in(job["state"]["current"]), spelled(Field::exit_code));
     spell_number(job["required"]["CPUs"], spelled(Field::req_cpus));
     if (spelled(Field::alloc_tres).empty()) {
         spell_number(count_of_type(job["tres"]["requested"], "cpu"), spelled(Field::ncpus));

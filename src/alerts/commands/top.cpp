@@ -80,6 +80,12 @@ public:
     explicit TopCommand(const AlertSetup& setup) : Alert{setup, TopQuestion{setup.section}.key} {
         where(that("it ran in the window", run_.seconds() > 0));
         if (needs_ & Needs::prices) choose_prices();
+        if (needs_ & Needs::gpu_use) count_unmeasured(col::gpus > 0 && col::gpu_reason);
+        if (needs_ & Needs::cpu_use)
+            branch([&] {
+                where(that("it has no GPUs that count", needs_ & Needs::gpu_use ? col::gpus == 0 : Expr{1}));
+                count_unmeasured(col::cpu_reason);
+            });
         all_ = declare_time();
         for (PriceClass& each : price_classes_) {
             branch([&] {

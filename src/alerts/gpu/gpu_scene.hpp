@@ -5,15 +5,20 @@
 #include <vector>
 
 #include "alerts/alert.hpp"
+#include "model/host_list.hpp"
 #include "model/quantities.hpp"
 
 namespace sluice {
 
 class GpuScene {
 public:
-    GpuScene(const AlertContext& context, const Scope& scope) : context_{context} {
+    GpuScene(const AlertContext& context, const Scope& scope, const Filter& of_section)
+        : context_{context}, filters_{&context.filter, &of_section} {
         for (const GpuState& gpu : context.gpus) {
-            if (!scope.covers_node(gpu.node)) continue;
+            const std::vector<std::string>& nodes = context.filter.nodes;
+            if (!scope.covers_node(gpu.node) ||
+                (!nodes.empty() && std::ranges::count(nodes, node_key(gpu.node), node_key) == 0))
+                continue;
             if (is_fresh(gpu.last_seen, context)) {
                 gpus_.push_back(&gpu);
             } else {
@@ -28,6 +33,15 @@ public:
     }
 
     const std::vector<const GpuState*>& gpus() const { return gpus_; }
+    // Whether the filters let through what has no job, and only this user if any.
+    bool admits_without_job(std::string_view user) const {
+        return std::ranges::all_of(filters_, [&](const Filter* each) {
+            Filter rest = *each;
+            rest.nodes.clear();
+            if (is_listed(rest.users, user)) rest.users.clear();
+            return rest.is_empty();
+        });
+    }
     // Jobs from before it are not known.
     Maybe start() const { return context_.window ? Maybe{context_.window->start} : Maybe{}; }
     bool jobs_reach(std::int64_t time) const { return context_.jobs_known_until >= time - context_.max_gap_s; }
@@ -40,6 +54,7 @@ public:
 
 private:
     const AlertContext& context_;
+    std::array<const Filter*, 2> filters_;
     std::vector<const GpuState*> gpus_;
     std::int64_t stale_ = 0;
 };

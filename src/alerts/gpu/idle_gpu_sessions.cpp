@@ -59,7 +59,7 @@ public:
     }
 
     void judge(const GroupList& groups, Finding& finding) const override {
-        const GpuScene scene{context(), scope()};
+        const GpuScene scene{context(), scope(), filter()};
         std::vector<Session> sessions = idle_pods(scene);
         for (const KeptJob& job : jobs_in_order(groups)) {
             const auto until = static_cast<std::int64_t>(job.figures[1]);
@@ -108,7 +108,8 @@ private:
         std::vector<Session> sessions;
         for (const auto& [name, pod] : pods) {
             const std::string user = owners_.user_of(name);
-            if (pod.idle_s > 0 && ratio(pod.idle_s, hour_s) >= number("idle_hours") && !scope().excludes(user))
+            if (pod.idle_s > 0 && ratio(pod.idle_s, hour_s) >= number("idle_hours") && !scope().excludes(user) &&
+                scene.admits_without_job(user))
                 sessions.push_back({user, "pod", name, "", pod.gpus, pod.idle_s, delete_command(name)});
         }
         return sessions;

@@ -28,14 +28,22 @@ public:
     explicit OrphanedGpuMemory(const AlertSetup& setup) : Alert{setup} {
         where(has_gpus());
         counts_in_group([](const Job& job) { return std::string{job.id_text}; });
+        if (!context().filter.is_empty() || !filter().is_empty()) jobs_ = list({});
     }
 
-    void judge(const GroupList& /*groups*/, Finding& finding) const override {
-        const GpuScene scene{context(), scope()};
+    GroupList finalists(const GroupList& groups) const override { return jobs_ ? groups : GroupList{}; }
+
+    void judge(const GroupList& groups, Finding& finding) const override {
+        const GpuScene scene{context(), scope(), filter()};
+        std::set<std::string_view> filtered_jobs;
+        for (const Group& user : finalists(groups)) {
+            for (const KeptJob& job : user[*jobs_]) filtered_jobs.insert(job.id);
+        }
         std::vector<Orphan> orphans;
         std::int64_t unproven = 0;
         for (const GpuState* gpu : scene.gpus()) {
             if (!holds_memory(*gpu) || gpu->job_is_running || scope().excludes(gpu->user)) continue;
+            if (!filtered_jobs.contains(gpu->job) && !scene.admits_without_job(gpu->user)) continue;
             const Maybe since =
                 std::max({gpu->held_since, gpu->labelled_until, gpu->process_until, gpu->jobs_until, scene.start()});
             if (real_of(gpu->last_seen - *since) < 60 * number("min_minutes") || gpu->last_seen == since) continue;
@@ -125,6 +133,8 @@ private:
         }
         return table;
     }
+
+    std::optional<JobList> jobs_;  // those that pass the filters, if there are any
 };
 
 }  // namespace

@@ -155,9 +155,23 @@ void Reducer::note_work(Flow& flow, Channel channel, std::int64_t time_ms) const
     flow.work.push_back({time_ms, time_ms});
 }
 
+// One more job has turned up for a sample. Those before it give up their part of what it gets.
+std::int64_t Reducer::share_power(Flow& flow, std::int64_t milliwatts) {
+    const std::int64_t before = std::ssize(flow.sharers);
+    const std::int64_t share = milliwatts / (before + 1);
+    for (const auto& tracks : flow.sharers) {
+        for (Track* track : tracks) {
+            if (track) track->sum = std::max<std::int64_t>(0, track->sum - (milliwatts / before - share));
+        }
+    }
+    return share;
+}
+
 // Takes a sample that does not go on from a stretch, and begins one with it.
 void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim) {
     Flow& flow = flow_of(series, channel);
+    const std::array<Track*, 2> last_tracks = flow.stretch.tracks;
+    const bool had_label = flow.last_label != 0;
     end_stretch(flow);
     // An exporter repeats each sample of a shared GPU, once for each of its jobs.
     const bool is_copy = time_ms == flow.order.last_ms() && claim.label_hash != flow.last_label && time_ms != no_time;
@@ -180,6 +194,11 @@ void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, M
     if (time_ms == no_time) return;
     const bool is_busy = channel != Channel::memory && *value > flow.busy_above;
     if (is_busy) note_work(flow, channel, time_ms);
+    if (!is_copy) flow.sharers.clear();
+    if (channel == Channel::power && is_copy && had_label && claim.label_hash != 0) {
+        flow.sharers.push_back(last_tracks);
+        value = share_power(flow, *value);
+    }
     find_owners(series, time_ms, claim);
     const auto track_in = [&](Tracks* tracks) {
         return tracks ? &tracks->channels[static_cast<std::size_t>(channel)] : nullptr;

@@ -100,7 +100,8 @@ class Reducer {
         std::int64_t dropped = 0;
         std::int64_t floor_ms = no_time;
         SampleOrder order;
-        std::vector<Interval> work;  // the last one ends at `last_busy_ms`
+        std::vector<std::array<Track*, 2>> sharers;  // of the last sample of power, but for the latest
+        std::vector<Interval> work;                  // the last one ends at `last_busy_ms`
     };
 
 public:
@@ -210,6 +211,7 @@ public:
 private:
     static Flow& flow_of(Series& series, Channel channel) { return series.flows_[static_cast<std::size_t>(channel)]; }
     void identify(Series& series, std::string uuid) const;
+    static std::int64_t share_power(Flow& flow, std::int64_t milliwatts);
     void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim);
     bool takes_in_order(Series& series, Flow& flow, std::int64_t time_ms);
     void note_work(Flow& flow, Channel channel, std::int64_t time_ms) const;
