@@ -109,6 +109,12 @@ File Sacct::jobs_numbered(const JobNumbers& numbers, bool with_steps) {
     return all;
 }
 
+File Sacct::jobs_with_ids(const std::vector<std::string>& ids, const std::vector<std::string>& clusters) {
+    std::vector<std::string> selection{"--jobs=" + join(ids, ",")};
+    if (!clusters.empty()) selection.push_back("--clusters=" + join(clusters, ","));
+    return call(selection);
+}
+
 std::vector<std::string> narrowing_options(const Selection& selection, std::int64_t now) {
     constexpr std::size_t most_bytes = 50'000;
     const Filter& filter = selection.filter;

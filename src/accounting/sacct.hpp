@@ -33,6 +33,9 @@ public:
     // Also any other run that had one of these numbers. Asked for in this way, a job comes with all its steps.
     File jobs_numbered(const JobNumbers& numbers, bool with_steps);
 
+    // In one call, with all their steps and runs, however old. Without `clusters`, on the local one.
+    File jobs_with_ids(const std::vector<std::string>& ids, const std::vector<std::string>& clusters);
+
     // Those that sluice would read, and this Slurm does not have.
     const std::vector<std::string>& lacking_fields() const { return lacking_fields_; }
     // What sacct wrote to standard error although it succeeded.

@@ -36,10 +36,12 @@ Alert::Alert(const AlertSetup& setup, std::vector<Col> key, Jobs jobs)
     for (Test& test : filter_tests(filter_)) where(std::move(test));
     count_scope();
     const Expr is_pending = is(col::phase, Phase::pending);
-    where(jobs == Jobs::pending ? that("it is pending", is_pending) : that("it has started", !is_pending));
+    where(jobs == Jobs::pending ? bounding(Reach::kind, that("it is pending", "it is not pending", is_pending))
+                                : bounding(Reach::run, that("it has started", "it has not started", !is_pending)));
     if (jobs == Jobs::running)
-        where(that("it is running on GPUs",
-                   is_named(col::state, "RUNNING") && col::recorded_gpus > 0 && is_known(col::start)));
+        where(bounding(Reach::kind,
+                       that("it is running on GPUs", "it is not running on GPUs",
+                            is_named(col::state, "RUNNING") && col::recorded_gpus > 0 && is_known(col::start))));
 }
 
 void Alert::admit() {

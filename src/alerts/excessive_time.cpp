@@ -7,7 +7,7 @@ namespace {
 namespace of = job_column;
 using enum Column::Kind;
 
-std::string duration_text(double seconds) {
+std::string clock_text(double seconds) {
     const std::int64_t s = round_even(seconds);
     const std::string time = fmt::format("{:02}:{:02}:{:02}", s / 3600 % 24, s / 60 % 60, s % 60);
     return s < 86400 ? time : fmt::format("{}-{}", s / 86400, time);
@@ -19,9 +19,12 @@ public:
         const Col units = is_gpu ? col::gpus : col::cores;
         // With --strict-start the limit is cut as the run is.
         const Expr unused_s = (terms().counted(col::time_limit_s) - counted_s()) * units;
-        where(that("it completed, and had a time limit", is_named(col::state, "COMPLETED") && col::time_limit_s > 0));
+        where(bounding(Reach::kind,
+                       that("it completed, and had a time limit", "it did not complete, or had no time limit",
+                            is_named(col::state, "COMPLETED") && col::time_limit_s > 0)));
         admit();
-        where(that(is_gpu ? "it had GPUs" : "it had cores", units > 0));
+        where(bounding(Reach::kind, that(is_gpu ? "it had GPUs" : "it had cores",
+                                         is_gpu ? "it had no GPUs" : "it had no cores", units > 0)));
         counts_in_group();
         jobs_ = sum(1);
         used_s_ = sum(counted_s() * units);
@@ -97,8 +100,8 @@ private:
         const std::vector<KeptJob> jobs = by_job_id(user[worst_]);
         const Table table = table_of(
             jobs, {of::id(),
-                   {{"", "Time-Used"}, [](const KeptJob& job) { return Cell{duration_text(job.figures[0])}; }},
-                   {{"", "Time-Allocated"}, [](const KeptJob& job) { return Cell{duration_text(job.figures[1])}; }},
+                   {{"", "Time-Used"}, [](const KeptJob& job) { return Cell{clock_text(job.figures[0])}; }},
+                   {{"", "Time-Allocated"}, [](const KeptJob& job) { return Cell{clock_text(job.figures[1])}; }},
                    {{"", "Percent-Used"},
                     [](const KeptJob& job) { return whole_cell(100 * job.figures[0] / job.figures[1], "%"); }},
                    of::cores("CPU-Cores"),

@@ -31,11 +31,11 @@ inline Expr is_in_array() {
 }
 
 inline Test has_gpus() {
-    return that("it had GPUs", col::gpus > 0);
+    return bounding(Reach::kind, that("it had GPUs", "it had no GPUs", col::gpus > 0));
 }
 
 inline Test had_enough_memory() {
-    return that("it did not run out of memory", !ran_out_of_memory());
+    return that("it did not run out of memory", "it ran out of memory", !ran_out_of_memory());
 }
 
 // For `job_column::gpu_efficiency` and `gpu_bound`.

@@ -9,32 +9,35 @@ namespace {
 namespace of = job_column;
 using enum Column::Kind;
 
-struct Cause {
+struct LossCause {
     std::string_view state;
     const char* key;
     const char* header;
 };
 
-constexpr std::array<Cause, 5> causes{{{"PREEMPTED", "preempted_runs", "Preempted"},
-                                       {"NODE_FAIL", "node_fail_runs", "Node-Fail"},
-                                       {"REQUEUED", "requeued_runs", "Requeued"},
-                                       {"TIMEOUT", "timeout_runs", "Timeout"},
-                                       {"OUT_OF_MEMORY", "out_of_memory_runs", "OOM"}}};
+constexpr std::array<LossCause, 5> causes{{{"PREEMPTED", "preempted_runs", "Preempted"},
+                                           {"NODE_FAIL", "node_fail_runs", "Node-Fail"},
+                                           {"REQUEUED", "requeued_runs", "Requeued"},
+                                           {"TIMEOUT", "timeout_runs", "Timeout"},
+                                           {"OUT_OF_MEMORY", "out_of_memory_runs", "OOM"}}};
 
 class LostWork final : public Alert {
 public:
     explicit LostWork(const AlertSetup& setup) : Alert{setup, {col::user, col::cluster, col::partition}} {
         const double period_s = std::max(1.0, std::rint(60 * std::min(1e6, number("checkpoint_minutes"))));
         const auto is_cause = [](std::string_view state) {
-            return std::any_of(causes.begin(), causes.end(), [&](const Cause& each) { return each.state == state; });
+            return std::any_of(causes.begin(), causes.end(),
+                               [&](const LossCause& each) { return each.state == state; });
         };
         admit();
         all_cpu_s_ = sum(col::cores * counted_s());
-        where(that("it was preempted, requeued, lost a node, or ran out of time or memory",
-                   matches(col::state, is_cause)));
-        where(that("its cores are known", col::cores > 0));
+        where(
+            bounding(Reach::kind, that("it was preempted, requeued, lost a node, or ran out of time or memory",
+                                       "it was not preempted or requeued, lost no node, and had enough time and memory",
+                                       matches(col::state, is_cause))));
+        where(that("its cores are known", "its cores are unknown", col::cores > 0));
         counts_in_group();
-        for (const Cause& cause : causes) runs_.push_back(sum(is_named(col::state, cause.state)));
+        for (const LossCause& cause : causes) runs_.push_back(sum(is_named(col::state, cause.state)));
         cpu_s_ = sum(col::cores * counted_s());
         gpu_s_ = sum(col::gpus * counted_s());
         // A job that lacks memory would fail again after a restart, and a session is meant to end at its limit.
@@ -85,7 +88,7 @@ private:
                                  {"lost_cpu_hours", "CPU-Hours", integer},
                                  {"lost_gpu_hours", "GPU-Hours", integer},
                                  {"lost_pct", "Lost(%)", integer}};
-        for (const Cause& cause : causes) list.push_back({cause.key, cause.header, integer});
+        for (const LossCause& cause : causes) list.push_back({cause.key, cause.header, integer});
         list.insert(list.end(), {{"savable_cpu_hours", "Savable", integer},
                                  {"would_gain_from_checkpoints", "Checkpoint"},
                                  {"emails", "Emails"}});

@@ -27,15 +27,19 @@ public:
         const bool minds_memory = section().has("gpu_mem_eff_pct");
         // As in JDS, include_running_jobs does not apply here.
         const Expr is_measured = !col::is_still_open && (minds_memory ? col::listed_gpus > 0 : !use.reason);
-        const std::string has_units = is_gpu_ ? "it had GPUs" : "it had cores";
+        const auto has_units = [&](const Expr& condition) {
+            const std::string units = is_gpu_ ? "GPUs" : "cores";
+            return bounding(Reach::kind, that("it had " + units, "it had no " + units, condition));
+        };
         allocated_s_ = sum(use.units * counted_s());
         where(scope().length_test(counted_s()));
         if (!section().flag("report_excluded_users")) where(scope().user_test());
-        if (is_gpu_) where(that(has_units, col::gpus > 0 || !is_known(col::gpus) || col::has_gpu_share));
-        where(that(has_units, use.units > 0 || is_measured));
+        if (is_gpu_) where(has_units(col::gpus > 0 || !is_known(col::gpus) || col::has_gpu_share));
+        where(has_units(use.units > 0 || is_measured));
         needs(unless(is_measured, use.reason));
         if (section().flag("skip_idle_jobs"))
-            where(that("it was not wholly idle (skip_idle_jobs)", use.whole_used_ms > 0));
+            where(that("it was not wholly idle (skip_idle_jobs)", "it was wholly idle, and skip_idle_jobs is set",
+                       use.whole_used_ms > 0));
         where(at_most("percent of GPU memory used", col::gpu_memory_permille / 10, limit("gpu_mem_eff_pct")));
         counts_in_group();
         measured_ = declare_sums(use);
@@ -70,9 +74,11 @@ public:
                 hidden += section().has("eff_thres_pct") && offends(standing, tally) ? 1 : 0;
                 continue;
             }
-            if (!checks.that("the user had such hours", user[allocated_s_] != 0)) continue;
+            if (!checks.that("the user had such hours", "the user had no such hours", user[allocated_s_] != 0))
+                continue;
             const bool flagged = offends(standing, tally, checks);
-            checks.that("eff_thres_pct is set; without it the report only ranks", section().has("eff_thres_pct"));
+            checks.that("eff_thres_pct is set; without it the report only ranks",
+                        "eff_thres_pct is not set, so the report only ranks", section().has("eff_thres_pct"));
             if (flagged || section().flag("show_all_users"))
                 finding.table.rows.push_back(row(standing, tally, flagged));
             if (flagged && !scope().excludes(user.key())) address(standing, tally.without({user, doubtful_}), finding);

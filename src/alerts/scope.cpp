@@ -34,17 +34,23 @@ std::vector<Test> Scope::place_tests() const {
     std::vector<Test> tests;
     if (!cluster_.empty())
         tests.push_back(
-            name_is(col::cluster, "its cluster {} is the section's cluster", is_named(col::cluster, cluster_)));
+            bounding(Reach::place, name_is(col::cluster, "its cluster {} is the section's cluster",
+                                           "its cluster {} is not the section's", is_named(col::cluster, cluster_))));
     if (!partitions_.empty())
-        tests.push_back(
-            name_is(col::partition, "its partition {} is in partitions", is_in(col::partition, set_of(partitions_))));
-    tests.push_back(name_is(col::partition, "its partition {} is not in excluded_partitions",
-                            !is_in(col::partition, excluded_partitions_)));
-    tests.push_back(name_is(col::qos, "its QOS {} is not in excluded_qos", !is_in(col::qos, excluded_qos_)));
+        tests.push_back(bounding(Reach::place, name_is(col::partition, "its partition {} is in partitions",
+                                                       "its partition {} is not in partitions",
+                                                       is_in(col::partition, set_of(partitions_)))));
+    tests.push_back(bounding(Reach::place, name_is(col::partition, "its partition {} is not in excluded_partitions",
+                                                   "its partition {} is in excluded_partitions",
+                                                   !is_in(col::partition, excluded_partitions_))));
+    tests.push_back(name_is(col::qos, "its QOS {} is not in excluded_qos", "its QOS {} is in excluded_qos",
+                            !is_in(col::qos, excluded_qos_)));
     if (nodes_.empty()) return tests;
-    tests.push_back(that("all its nodes are in nodelist", of_record([nodes = nodes_](const MeasuredJob& job) {
-                             return job.ran_only_on([&](std::string_view node) { return nodes.contains(node); });
-                         })));
+    tests.push_back(bounding(Reach::place, that("all its nodes are in nodelist", "not all its nodes are in nodelist",
+                                                of_record([nodes = nodes_](const MeasuredJob& job) {
+                                                    return job.ran_only_on(
+                                                        [&](std::string_view node) { return nodes.contains(node); });
+                                                }))));
     return tests;
 }
 
@@ -54,11 +60,14 @@ Test Scope::length_test(const Expr& counted_s) const {
 }
 
 Test Scope::user_test() const {
-    return that("its user is not in excluded_users", !is_in(col::user, excluded_users_));
+    return that("its user is not in excluded_users", "its user is in excluded_users",
+                !is_in(col::user, excluded_users_));
 }
 
 Test Scope::ending_test() const {
-    return that("it has ended, or include_running_jobs is set", includes_running_ ? Expr{1} : !col::is_still_open);
+    return that("it has ended, or include_running_jobs is set",
+                "it is still running, and include_running_jobs is not set",
+                includes_running_ ? Expr{1} : !col::is_still_open);
 }
 
 bool Scope::covers(const Job& job) const {

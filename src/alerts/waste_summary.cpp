@@ -178,7 +178,8 @@ private:
                          [&](const auto& a, const auto& b) { return standing(a.second) > standing(b.second); });
         std::erase_if(ranking, [&](const auto& entry) {
             const Checks checks = part == user_part ? checks_of(entry.first) : Checks{};
-            return !checks.that("some hours were measured as unused", entry.second.unused != ResourceHours{});
+            return !checks.that("some hours were measured as unused", "no hours were measured as unused",
+                                entry.second.unused != ResourceHours{});
         });
         return ranking;
     }

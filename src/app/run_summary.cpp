@@ -114,7 +114,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     for (const std::string& warning : outcome.warnings) log.warning(warning);
     if (!reviews(line.task)) warn_of_unmatched_names(outcome.jobs, setup.request.spec.selection.filter, log);
     for (const std::string& failure : outcome.failures) log.error(failure);
-    if (line.task != Task::telemetry && line.task != Task::ingest)
+    if (line.task != Task::telemetry && line.task != Task::ingest && (verbose || !reviews(line.task)))
         log.info(job_summary(outcome, setup.request.is_live()));
     if (!outcome.telemetry) return;
     for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);

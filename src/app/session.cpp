@@ -39,6 +39,7 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
     const Progress shown = line_.quiet ? Progress{} : show;
     Request& request = setup_.request;
+    request.names_clusters = !line_.clusters.empty();
     lead_hosts(link, line_, request, log_, [&](Link& hosts) {
         outcome_ = task == Task::replay ? lead_replay(hosts, request, shown) : lead_run(hosts, request, shown);
     });
@@ -108,10 +109,7 @@ void Session::write_explanations(Output& output) const {
                                       : "the input");
     }
     if (line_.format != Format::text) return write_explanation_records(jobs, line_.format, output);
-    for (const Explanation& job : jobs) {
-        output.write(&job == jobs.data() ? "" : "\n\n");
-        write_explanation_text(job, setup_.request.spec.zone(), line_.verbose, output);
-    }
+    write_explanation_text(jobs, line_.job_ids, setup_.request.spec.zone(), line_.verbose, output);
 }
 
 std::string Session::draw_charts() const {
@@ -143,7 +141,7 @@ void Session::write_result(Output& output) {
     const Terminal terminal = line_.output.empty() && !is_launched() ? Terminal::of_standard_output() : Terminal{};
     const Zone& zone = setup_.request.spec.zone();
     if (line_.task == Task::explain) return write_explanations(output);
-    if (reviews(line_.task)) return write_reviews(outcome_, line_, setup_, terminal, output);
+    if (reviews(line_.task)) return write_reviews(outcome_, line_, setup_, terminal, log_, output);
     if (line_.is_question()) return write_answer(terminal, output);
     if (line_.task == Task::replay)
         return write_findings(outcome_.findings, {setup_.request.spec.selection.window, zone}, line_.format, output);
@@ -161,7 +159,8 @@ void Session::write_result(Output& output) {
 ExitStatus Session::act() {
     if (!line_.help && !line_.check) {
         log_summary(outcome_, line_, setup_, log_);
-        const std::string no_jobs = line_.task == Task::telemetry ? "" : why_no_jobs(outcome_, setup_.request);
+        const std::string no_jobs =
+            line_.task == Task::telemetry || line_.task == Task::review ? "" : why_no_jobs(outcome_, setup_.request);
         if (!no_jobs.empty()) log_.warning("no jobs: " + no_jobs);
         if (line_.task == Task::alerts) return report_findings();
     }

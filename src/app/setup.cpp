@@ -242,7 +242,13 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.inputs = line.inputs;
     if (!line.timezone.empty()) request.spec.given_dump_zone = dump_zone(line.timezone);
     request.spec.dumps_jobs = line.dump_files;
-    if (!line.check) find_live_sources(setup, log);
+    try {
+        if (!line.check) find_live_sources(setup, log);
+    } catch (const Error& error) {
+        // Jobstats' settings may hold a password, and so be closed to a researcher.
+        if (!reviews(line.task)) throw;
+        log.detail(fmt::format("Jobstats' sources are passed over: {}", error.what()));
+    }
     // A tab is hard to type, and cannot be written in an appfile.
     request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter};
     if (line.delimiter.find_first_of("\r\n") != std::string::npos) fail_usage("--delimiter cannot hold a line break");

@@ -15,6 +15,7 @@ std::vector<std::unique_ptr<Alert>> make_alerts(const RunSpec& spec) {
 }
 
 std::vector<Col> columns_to_list(const RunSpec& spec) {
+    if (reviews(spec.task)) return columns_to_review();
     std::vector<Col> columns = columns_for(ColumnSpec::listed);
     if (spec.lists_jobs()) {
         columns.push_back(col::cpu_reason);
@@ -184,9 +185,15 @@ void Analysis::note_doubted(RowSpan rows) {
 void Analysis::list(RowSpan rows) {
     for (const RowIndex row : rows) {
         const Job& job = batch_.job(row);
-        row_.assign(batch_.measured(row), listed_columns_);
+        const MeasuredJob& measured = batch_.measured(row);
+        row_.assign(measured, listed_columns_);
         row_.replace_text(col::partition, batch_.name(col::partition, row));
-        rows_.add(job, row_);
+        if (reviews(spec_.task)) {
+            const JobDetails details = JobDetails::of(measured, row_, spec_.context.trust_multi_gpu_peaks);
+            rows_.add(job, row_, &details);
+        } else {
+            rows_.add(job, row_);
+        }
         const Unmeasured reason = row_.reason(col::unmeasured_reason);
         if (reason != Unmeasured::none && job.state.phase == Phase::ended) totals_.unmeasured.add(reason);
     }

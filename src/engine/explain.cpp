@@ -18,7 +18,10 @@ void complete_verdicts(std::vector<Explanation>& explanations, std::size_t place
         Verdict& verdict = explanation.verdicts.at(place);
         verdict.alert = finding.alert;
         verdict.section = finding.section;
-        if (!lack.empty()) verdict.of_job = {{{.subject = "the section can run (" + lack + ")"}}, {}};
+        if (!lack.empty())
+            verdict.of_job = {
+                {{.subject = "the section can run (" + lack + ")", .otherwise = "the section cannot run: " + lack}},
+                {}};
         if (!verdict.of_job.group) continue;
         verdict.of_user = traces.at(*verdict.of_job.group);
         verdict.is_flagged = verdict.deciding() == nullptr;

@@ -31,6 +31,12 @@ void append_sort_key(std::string& record, const Row& row, Col column, bool is_re
         std::for_each(record.begin() + begin, record.end(), [](char& c) { c = static_cast<char>(~c); });
 }
 
+std::string_view take_last_part(std::string_view& record) {
+    const std::size_t end = record.size() - sizeof(std::uint32_t);
+    const std::size_t begin = end - from_bytes<std::uint32_t>(record.substr(end));
+    return std::exchange(record, record.substr(0, begin)).substr(begin, end - begin);
+}
+
 }  // namespace
 
 void JobRows::keep(std::string_view record) {
@@ -49,8 +55,8 @@ void JobRows::for_each_record(const std::function<void(std::string_view)>& visit
     });
 }
 
-// A record is its sort key, then the row, then the row's length.
-void JobRows::add(const Job& job, const Row& row) {
+// A record is its sort key, then any details and then the row, each with its length after it.
+void JobRows::add(const Job& job, const Row& row, const JobDetails* details) {
     const JobOrder order = JobOrder::of(job);
     record_.clear();
     for (const std::uint64_t column : sorting_.columns) append_sort_key(record_, row, {column}, sorting_.is_reversed);
@@ -58,6 +64,11 @@ void JobRows::add(const Job& job, const Row& row) {
     record_.append(order.cluster).append(1, '\0');
     for (const std::int64_t number : {order.number, order.index, static_cast<std::int64_t>(job.record_id)})
         append_key(record_, number);
+    if (details) {
+        const std::size_t begin = record_.size();
+        WireWriter{record_}(*details);
+        WireWriter{record_}(static_cast<std::uint32_t>(record_.size() - begin));
+    }
     record_.append(row.bytes());
     WireWriter{record_}(static_cast<std::uint32_t>(row.bytes().size()));
     keep(record_);
@@ -93,10 +104,17 @@ void JobRows::gather(Team& team) {
 void JobRows::for_each(const std::function<void(const Row&)>& visit) {
     Row row;
     for_each_record([&](std::string_view record) {
-        const std::size_t end = record.size() - sizeof(std::uint32_t);
-        const auto row_bytes = from_bytes<std::uint32_t>(record.substr(end));
-        row.assign(record.substr(end - row_bytes, row_bytes));
+        row.assign(take_last_part(record));
         visit(row);
+    });
+}
+
+void JobRows::for_each_reviewed(const std::function<void(const ReviewedJob&)>& visit) {
+    ReviewedJob job;
+    for_each_record([&](std::string_view record) {
+        job.row.assign(take_last_part(record));
+        WireReader{take_last_part(record)}(job.details);
+        visit(job);
     });
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include "base/external_sort.hpp"
 #include "engine/input/job_reader.hpp"
+#include "model/review.hpp"
 #include "model/row.hpp"
 
 namespace sluice {
@@ -18,10 +19,12 @@ public:
     JobRows() = default;
     explicit JobRows(RowSorting sorting) : sorting_{std::move(sorting)} {}
 
-    void add(const Job& job, const Row& row);
+    void add(const Job& job, const Row& row, const JobDetails* details = nullptr);
     // All hosts call this together. It leaves all rows on rank 0.
     void gather(Team& team);
     void for_each(const std::function<void(const Row&)>& visit);
+    // If all rows were added with their details.
+    void for_each_reviewed(const std::function<void(const ReviewedJob&)>& visit);
 
 private:
     void keep(std::string_view record);

@@ -76,6 +76,7 @@ struct Request {
     std::vector<std::string> inputs;  // none: call sacct
     bool lacks_accounting = false;    // there is no sacct either, and the alerts need none
     bool has_private_inputs = false;  // only rank 0's process can open them
+    bool names_clusters = false;      // if only as "all"
     LayoutHint layout_hint;
     TelemetrySource telemetry;
     Threads threads;  // one under a launcher
@@ -94,7 +95,7 @@ struct Request {
         const auto wants = [](const AlertSection& order) {
             return order.section.flag("include_running_jobs") && !order.kind().needs.empty();
         };
-        return std::any_of(spec.alerts.begin(), spec.alerts.end(), wants);
+        return spec.task == Task::review || std::any_of(spec.alerts.begin(), spec.alerts.end(), wants);
     }
 };
 

@@ -22,16 +22,22 @@ Expr is_in_partitions(const Selection& selection) {
     return matches(col::partition, [&selection](std::string_view names) { return selection.lists_one_of(names); });
 }
 
+Test run_test(std::string subject, std::string otherwise, const Expr& condition) {
+    return bounding(Reach::run, that(std::move(subject), std::move(otherwise), condition));
+}
+
 }  // namespace
 
 RunTests::RunTests(const RunSpec& spec)
-    : in_window{that("it is in the window", meets(spec.selection.window))},
-      is_placed{that("it is in the clusters and partitions of -M and -r",
-                     is_in_clusters(spec.selection) && is_in_partitions(spec.selection))},
-      is_sound{that("its record is neither a runaway nor misplaced", !col::doubt)},
-      has_run{that("it ran in the window",
-                   is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
-      has_user{that("it has a user", col::has_user)},
+    : in_window{run_test("it is in the window", "it is outside the window; see -d and -S",
+                         meets(spec.selection.window))},
+      is_placed{run_test("it is in the clusters and partitions of -M and -r", "-M or -r leaves it out",
+                         is_in_clusters(spec.selection) && is_in_partitions(spec.selection))},
+      is_sound{run_test("its record is neither a runaway nor misplaced", "its record is a runaway or misplaced",
+                        !col::doubt)},
+      has_run{run_test("it ran in the window", "it did not run in the window",
+                       is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
+      has_user{run_test("it has a user", "its record names no user", col::has_user)},
       filters{filter_tests(spec.selection.filter)} {}
 
 std::vector<const Test*> RunTests::all() const {

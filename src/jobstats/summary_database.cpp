@@ -4,6 +4,7 @@
 
 #ifdef SLUICE_WITH_MARIADB
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <mysql.h>
 #include <mysqld_error.h>
 
@@ -49,10 +50,11 @@ Connection connect(const DatabaseSettings& settings) {
 }
 
 // When a job runs again under its id, Jobstats rewrites the row and moves only updated_at.
-void select_summaries(const Connection& connection, const std::string& since) {
+void select_summaries(const Connection& connection, const std::string& since, std::span<const std::int64_t> numbers) {
     const auto query_where = [&](const std::string& condition) {
         const std::string query =
             "SELECT jobid, cluster, admin_comment, ROUND(total_time) FROM job_summary WHERE admin_comment IS NOT NULL" +
+            (numbers.empty() ? "" : fmt::format(" AND jobid IN ({})", fmt::join(numbers, ","))) +
             (since.empty() ? "" : " AND (" + condition + ")");
         return mysql_query(connection.get(), query.c_str()) == 0;
     };
@@ -64,9 +66,10 @@ void select_summaries(const Connection& connection, const std::string& since) {
 }  // namespace
 
 std::map<JobKey, StoredSummary> read_summary_table(const DatabaseSettings& settings, const std::string& since,
-                                                   const std::vector<std::string>& clusters, const Tick& tick) {
+                                                   const std::vector<std::string>& clusters, const Tick& tick,
+                                                   std::span<const std::int64_t> numbers) {
     const Connection connection = connect(settings);
-    select_summaries(connection, since);
+    select_summaries(connection, since, numbers);
     const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result{mysql_use_result(connection.get()),
                                                                           mysql_free_result};
     if (!result) fail_with(connection);
@@ -89,7 +92,8 @@ std::map<JobKey, StoredSummary> read_summary_table(const DatabaseSettings& setti
 namespace sluice {
 
 std::map<JobKey, StoredSummary> read_summary_table(const DatabaseSettings& /*settings*/, const std::string& /*since*/,
-                                                   const std::vector<std::string>& /*clusters*/, const Tick& /*tick*/) {
+                                                   const std::vector<std::string>& /*clusters*/, const Tick& /*tick*/,
+                                                   std::span<const std::int64_t> /*numbers*/) {
     fail_usage(
         "use-external-db is set, but this sluice was built without MariaDB Connector/C; install it and build again");
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <span>
 #include "base/file.hpp"
 #include "base/numbers.hpp"
 
@@ -28,8 +29,10 @@ struct StoredSummary {
 // By job number and cluster.
 using JobKey = std::pair<std::int64_t, std::string>;
 
-// Those written or rewritten since that local time, if one is given. Any failure is an Error.
+// Those written or rewritten since that local time, if one is given, and of those jobs, if any are. Any failure is an
+// Error.
 std::map<JobKey, StoredSummary> read_summary_table(const DatabaseSettings& settings, const std::string& since,
-                                                   const std::vector<std::string>& clusters, const Tick& tick);
+                                                   const std::vector<std::string>& clusters, const Tick& tick,
+                                                   std::span<const std::int64_t> numbers = {});
 
 }  // namespace sluice

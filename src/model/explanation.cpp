@@ -86,31 +86,6 @@ Figure gpu_memory_figure(const MeasuredJob& job, const Row& row) {
             "the peak of the fullest GPU", percent(row[col::gpu_coverage])};
 }
 
-std::vector<Bar> bars_of(const MeasuredJob& job, const Row& row) {
-    std::vector<Bar> bars;
-    if (!job.record().ran()) return bars;
-    if (row.source(col::cpu_source) == Source::summary) {
-        for (const SummaryNode& node : job.summary()->nodes) {
-            const Maybe busy_ppm =
-                node.cores > 0 ? Maybe{saturated(Wide{*node.cpu_ms} * 1000 / *node.cores / *row[col::elapsed_s])}
-                               : Maybe{};
-            bars.push_back({std::string{node.name}, {}, busy_ppm, node.used_bytes, node.total_bytes});
-        }
-    } else {
-        bars.push_back({row[col::nodes] == 1 ? std::string{row.text(col::node_list)} : "",
-                        {},
-                        row[col::cpu_efficiency],
-                        row[col::memory_used_bytes],
-                        row[col::memory_bytes]});
-    }
-    if (!row[col::gpu_utilization]) return bars;
-    for (const GpuReading& gpu :
-         row.source(col::gpu_source) == Source::summary ? job.summary()->gpus : job.telemetry()->gpus)
-        bars.push_back(
-            {std::string{gpu.node}, std::string{gpu.name}, gpu.utilization_ppm, gpu.used_bytes, gpu.total_bytes});
-    return bars;
-}
-
 }  // namespace
 
 const TracedCheck* Verdict::deciding() const {

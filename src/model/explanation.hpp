@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/job_details.hpp"
 #include "model/row.hpp"
 #include "model/suggested_request.hpp"
 #include "model/trace.hpp"
@@ -22,20 +23,6 @@ struct Figure {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(name, value, source, formula, coverage_pct, is_upper_bound);
-    }
-};
-
-// A node's cores and memory, or one GPU.
-struct Bar {
-    std::string node;  // empty: all of them together
-    std::optional<std::string> gpu;
-    Maybe utilization_ppm;
-    Maybe used_bytes;
-    Maybe total_bytes;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(node, gpu, utilization_ppm, used_bytes, total_bytes);
     }
 };
 

@@ -37,13 +37,12 @@ Maybe cores_for(const MeasuredJob& job) {
     return std::min(cpu->units, with_margin(cpu->used_ms, run_ms));
 }
 
-Maybe minutes_for(const Job& job) {
-    Maybe minutes = 5 * with_margin(*job.elapsed_s, 300);
-    if (job.time_limit_s) keep_min(minutes, divided_up(*job.time_limit_s, 60));
-    return minutes;
-}
-
 }  // namespace
+
+std::int64_t minutes_with_margin(std::int64_t elapsed_s, Maybe time_limit_s) {
+    const std::int64_t minutes = 5 * with_margin(elapsed_s, 300);
+    return time_limit_s ? std::min(minutes, divided_up(*time_limit_s, 60)) : minutes;
+}
 
 SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_gpu_peaks) {
     const Job& record = job.record();
@@ -74,7 +73,7 @@ SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_g
         const Maybe had_gib = had ? divided_up(*had, gibibyte * *record.nodes) : Maybe{};
         keep_min(fit.node_memory_gib, had_gib);
     }
-    if (record.state.name == "COMPLETED") fit.minutes = minutes_for(record);
+    if (record.state.name == "COMPLETED") fit.minutes = minutes_with_margin(*record.elapsed_s, record.time_limit_s);
     return fit;
 }
 
@@ -86,7 +85,8 @@ void ArrayRequests::add(const MeasuredJob& task, bool trust_multi_gpu_peaks) {
     SuggestedRequest fit = SuggestedRequest::of(task, trust_multi_gpu_peaks);
     // A task that failed at once tells nothing, but an unknown figure of any other may be the largest.
     if (record.elapsed_s < telling_s && !was_stopped && !fit.node_memory_gib) return;
-    if (!fit.minutes && !was_stopped && record.state.phase == Phase::ended) fit.minutes = minutes_for(record);
+    if (!fit.minutes && !was_stopped && record.state.phase == Phase::ended)
+        fit.minutes = minutes_with_margin(*record.elapsed_s, record.time_limit_s);
     add({record.id.number, std::string{record.cluster}}, fit);
 }
 

@@ -9,6 +9,9 @@
 
 namespace sluice {
 
+// Plus a fifth, up to the next five minutes, and within the limit.
+std::int64_t minutes_with_margin(std::int64_t elapsed_s, Maybe time_limit_s);
+
 // Each is unknown if the job does not show it: one that ran out of memory needs more, but not how much.
 struct SuggestedRequest {
     Maybe nodes, cores, gpus, node_memory_gib, minutes;

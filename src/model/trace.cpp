@@ -12,8 +12,11 @@ void Trace::add(TracedCheck check) {
     (known == checks.end() ? checks.emplace_back() : *known) = std::move(check);
 }
 
-void Checks::note(std::string_view condition, bool holds) const {
-    trace_->add({.subject = std::string{condition}, .passed = holds, .is_for_mail = is_for_mail_});
+void Checks::note(std::string_view condition, std::string_view otherwise, bool holds) const {
+    trace_->add({.subject = std::string{condition},
+                 .passed = holds,
+                 .is_for_mail = is_for_mail_,
+                 .otherwise = std::string{otherwise}});
 }
 
 void Checks::note(std::string_view subject, double value, const char* relation, std::string_view key, double limit,

@@ -9,6 +9,14 @@
 
 namespace sluice {
 
+// What a job that fails a test is outside of.
+enum class Reach : std::uint8_t {
+    threshold,  // nothing: the section looked at it
+    run,        // the whole run, so that every section gives the same reason
+    place,      // the section's cluster, partitions or nodes
+    kind,       // the kind of job that the section is about
+};
+
 struct TracedCheck {
     std::string subject;               // what was measured, or else a condition in words
     std::optional<double> value = {};  // of a comparison
@@ -16,11 +24,13 @@ struct TracedCheck {
     std::string key = {};              // from which the limit comes; empty if it is fixed
     std::optional<double> limit = {};
     bool passed = false;
-    bool is_for_mail = false;  // it decides the email, and not the report
+    bool is_for_mail = false;    // it decides the email, and not the report
+    std::string otherwise = {};  // what is so if a condition does not hold
+    Reach reach = Reach::threshold;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(subject, value, relation, key, limit, passed, is_for_mail);
+        archive(subject, value, relation, key, limit, passed, is_for_mail, otherwise, reach);
     }
 };
 
@@ -42,9 +52,9 @@ class Checks {
 public:
     explicit Checks(Trace* trace = nullptr) : trace_{trace} {}
 
-    bool that(std::string_view condition, bool holds) const {
+    bool that(std::string_view condition, std::string_view otherwise, bool holds) const {
         if (trace_) [[unlikely]]
-            note(condition, holds);
+            note(condition, otherwise, holds);
         return holds;
     }
 
@@ -77,7 +87,7 @@ private:
         return passed;
     }
 
-    [[gnu::cold]] void note(std::string_view condition, bool holds) const;
+    [[gnu::cold]] void note(std::string_view condition, std::string_view otherwise, bool holds) const;
     [[gnu::cold]] void note(std::string_view subject, double value, const char* relation, std::string_view key,
                             double limit, bool passed) const;
 

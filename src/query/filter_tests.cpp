@@ -84,12 +84,14 @@ std::vector<Test> filter_tests(const Filter& filter) {
         const Expr passes = key.values == &Filter::jobs    ? has_id_in(values)
                             : key.values == &Filter::nodes ? ran_on_one_of(values)
                                                            : is_one_of(key.column.value_or(col::job_name), values);
-        tests.push_back(that(fmt::format("it passes the filter {}", key.key), passes));
+        tests.push_back(that(fmt::format("it passes the filter {}", key.key),
+                             fmt::format("the filter {} leaves it out", key.key), passes));
     }
     for (const bool of_measures : {false, true}) {
         for (const Condition& condition : filter.conditions) {
             if ((spec_of({condition.column}).origin == ColumnSpec::Origin::measure) == of_measures)
-                tests.push_back(that("it passes the filter " + condition.typed, holds(condition)));
+                tests.push_back(that("it passes the filter " + condition.typed,
+                                     "the filter " + condition.typed + " leaves it out", holds(condition)));
         }
     }
     return tests;

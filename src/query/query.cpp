@@ -11,6 +11,12 @@ std::size_t add_slot(Slots& slots) {
     return slots.size() - 1;
 }
 
+TracedCheck unmeasured_check(double reason) {
+    const UnmeasuredText& text = text_of(reason_numbered(static_cast<std::int64_t>(reason)));
+    return {.subject = "it has the measure that the alert needs",
+            .otherwise = "it is unmeasured, because " + std::string{text.cause}};
+}
+
 }  // namespace
 
 void Query::where(Test test) {
@@ -97,7 +103,7 @@ void Query::trace(Batch& batch, RowIndex row, Trace& into) const {
             if (!where->test.trace(batch, row, into)) return;
         } else if (const auto* count = std::get_if<step::CountUnmeasured>(&each)) {
             if (count->leaves_out && count->reason.value_at(batch, row) != 0)
-                return into.add({.subject = "it has the measure that the alert needs"});
+                return into.add(unmeasured_check(count->reason.value_at(batch, row)));
         } else if (const auto* mark = std::get_if<step::CountsInGroup>(&each)) {
             std::vector<std::string_view> parts;
             parts.reserve(options_.key.size());

@@ -25,6 +25,8 @@ struct Test {
     Limit limit = 0;
     // If set, this column's name takes the place of "{}" in the subject.
     std::optional<Col> named = {};
+    std::string otherwise = {};  // what is so if a condition does not hold
+    Reach reach = Reach::threshold;
 
     bool applies() const { return limit.value.has_value(); }
 
@@ -32,13 +34,18 @@ struct Test {
     bool trace(Batch& batch, RowIndex row, Trace& into) const;
 };
 
+// Without `otherwise`, for a test that no explanation shows.
 Test that(std::string subject, const Expr& condition);
+Test that(std::string subject, std::string otherwise, const Expr& condition);
 Test above(std::string subject, const Expr& value, const Limit& limit);
 Test at_least(std::string subject, const Expr& value, const Limit& limit);
 Test below(std::string subject, const Expr& value, const Limit& limit);
 Test at_most(std::string subject, const Expr& value, const Limit& limit);
 
-// `subject` has "{}" for the name in `column`.
-Test name_is(Col column, std::string subject, const Expr& condition);
+// Both texts have "{}" for the name in `column`.
+Test name_is(Col column, std::string subject, std::string otherwise, const Expr& condition);
+
+// Marks a test whose failure `sluice explain` only counts, or tells once for all sections.
+Test bounding(Reach reach, Test test);
 
 }  // namespace sluice

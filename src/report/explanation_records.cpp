@@ -1,5 +1,6 @@
 #include <array>
 
+#include <fmt/format.h>
 #include "model/rounding.hpp"
 #include "report/explanation_report.hpp"
 #include "report/record_writer.hpp"
@@ -77,6 +78,12 @@ std::string verdict_json(const Verdict& verdict) {
                    {"user_checks", list(verdict.of_user.checks, check_json)}});
 }
 
+// Programs read this wording in `decided_by`, so it does not follow the text's.
+std::string failure_text(const TracedCheck& check) {
+    if (!check.value || !check.limit) return "not true that " + check.subject;
+    return fmt::format("{} {} is not {} {}", check.subject, value_text(check), check.relation, limit_text(check));
+}
+
 std::string job_json(const Explanation& job) {
     return object({{"cluster", json(job.order.cluster)},
                    {"job_id", json(job.row.text(col::job_id))},
@@ -106,7 +113,7 @@ void write_explanation_records(const std::vector<Explanation>& explanations, For
         output};
     for (const Explanation& job : explanations) {
         for (const Verdict& verdict : job.verdicts) {
-            const std::string reason = verdict.deciding() ? text_of(*verdict.deciding()) : "";
+            const std::string reason = verdict.deciding() ? failure_text(*verdict.deciding()) : "";
             writer.add(std::array{text_or_null(job.order.cluster), text_or_null(job.row.text(col::job_id)),
                                   text_or_null(job.row.text(col::user)), text_or_null(verdict.alert),
                                   text_or_null(verdict.section), Datum{verdict.of_job.group.has_value()},

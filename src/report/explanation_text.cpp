@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include <map>
+#include "base/text.hpp"
 #include "model/quantities.hpp"
+#include "model/review.hpp"
 #include "model/rounding.hpp"
 #include "report/explanation_report.hpp"
+#include "report/explanation_verdicts.hpp"
 
 namespace sluice {
 namespace {
@@ -23,14 +27,15 @@ std::string counted(Maybe count, std::string_view noun) {
     return count ? count_of(*count, noun) : fmt::format("? {}s", noun);
 }
 
+std::string on_cluster(const Explanation& job) {
+    return job.order.cluster.empty() ? "" : " on " + printable(job.order.cluster);
+}
+
 std::string heading(const Explanation& job, const Zone& zone) {
-    const auto hours = [](Maybe seconds) {
-        return seconds ? fmt::format("{:.1f} h", ratio(*seconds, hour_s)) : "no limit";
-    };
-    const std::string cluster = job.order.cluster.empty() ? "" : " on " + printable(job.order.cluster);
+    const auto hours = [](Maybe seconds) { return seconds ? duration_text(*seconds) : "no limit"; };
     return fmt::format(
         "Job {}{}: {}, by {} (account {}) in partition {}\n  {}, started {}, ran {} of {}\n  {}, {} and {} on {}\n",
-        printable(job.row.text(col::job_id)), cluster, excerpt(job.row.text(col::job_name)),
+        printable(job.row.text(col::job_id)), on_cluster(job), excerpt(job.row.text(col::job_name)),
         shown(job.row.text(col::user)), shown(job.row.text(col::account)), shown(job.row.text(col::partition)),
         shown(job.row.text(col::state)), job.row[col::start] ? zone.iso(*job.row[col::start]) : "?",
         hours(job.row[col::elapsed_s].value_or(0)), hours(job.row[col::time_limit_s]),
@@ -80,45 +85,63 @@ std::string figure_lines(const Figure& figure) {
                        figure.formula);
 }
 
-std::string verdict_lines(const Verdict& verdict, bool in_full) {
-    const std::string name = verdict.section.empty() ? "--" + verdict.alert : printable(verdict.section);
-    const std::string outcome = verdict.is_flagged     ? "FLAGGED"
-                                : verdict.of_job.group ? "not flagged, though the job counts"
-                                                       : "not flagged";
-    std::string text =
-        fmt::format("  {}: {}{}\n", name, outcome, verdict.has_letter ? "; the user is due an email" : "");
-    for (const Trace* trace : {&verdict.of_job, &verdict.of_user}) {
-        for (const TracedCheck& check : trace->checks) {
-            if (in_full || &check == verdict.deciding() || check.is_for_mail ||
-                (verdict.is_flagged && !check.key.empty()))
-                text += fmt::format("      {}: {}\n",
-                                    check.is_for_mail          ? "email"
-                                    : trace == &verdict.of_job ? "job"
-                                                               : "user",
-                                    printable(text_of(check)));
-        }
-    }
-    return text;
+void write_job_page(const Explanation& job, const Zone& zone, bool in_full, Output& output) {
+    output.write(heading(job, zone) + bar_lines(job.bars) + "\nFigures\n");
+    for (const Figure& figure : job.figures) output.write(figure_lines(figure));
+    if (!job.verdicts.empty()) output.write("\nAlerts\n" + verdicts_on_job(job, in_full));
+    const std::vector<std::string> lines = job.fit.sbatch_lines();
+    if (!lines.empty()) output.write(fmt::format("\nA request that would have fitted\n  {}\n", join(lines, "\n  ")));
+}
+
+void write_array_block(std::span<const Explanation* const> tasks, Output& output) {
+    const Explanation& first = *tasks.front();
+    std::map<std::string_view, std::int64_t> counts;
+    for (const Explanation* task : tasks)
+        counts[task->row.text(col::job_id)] = tasks_in_range(task->row.text(col::job_id));
+    std::int64_t total = 0;
+    for (const auto& [id, count] : counts) total += count;
+    const std::int64_t reruns = std::ssize(tasks) - std::ssize(counts);
+    output.write(fmt::format(
+        "Array {}{}: {}, by {}; {}{}\n", first.order.number, on_cluster(first), excerpt(first.row.text(col::job_name)),
+        shown(first.row.text(col::user)), count_of(total, "task"),
+        reruns > 0 ? fmt::format(", and {} that count as tasks below", count_of(reruns, "earlier run")) : ""));
+    if (!first.verdicts.empty()) output.write("\nAlerts\n" + verdicts_on_tasks(tasks));
+    output.write(fmt::format("\nFor one task, type: sluice explain {0}_{1}\nFor the tasks' use, type: sluice {0}\n",
+                             first.order.number, first.order.index));
 }
 
 }  // namespace
 
-std::string text_of(const TracedCheck& check) {
-    if (!check.value || !check.limit) return (check.passed ? "true that " : "not true that ") + check.subject;
-    // With all its digits where two would hide the difference.
-    const double spec = round_to(*check.value, 2);
-    const double value = spec == round_to(*check.limit, 2) ? *check.value : spec;
-    return fmt::format("{} {} is {}{} {:.10g}{}", check.subject, value, check.passed ? "" : "not ", check.relation,
-                       *check.limit, check.key.empty() ? "" : " (" + check.key + ")");
+// With all its digits where two would hide the difference.
+std::string value_text(const TracedCheck& check) {
+    const double rounded = round_to(*check.value, 2);
+    return fmt::to_string(rounded == round_to(*check.limit, 2) ? *check.value : rounded);
 }
 
-void write_explanation_text(const Explanation& explanation, const Zone& zone, bool in_full, Output& output) {
-    output.write(heading(explanation, zone) + bar_lines(explanation.bars) + "\nFigures\n");
-    for (const Figure& figure : explanation.figures) output.write(figure_lines(figure));
-    output.write(explanation.verdicts.empty() ? "" : "\nAlerts\n");
-    for (const Verdict& verdict : explanation.verdicts) output.write(verdict_lines(verdict, in_full));
-    const std::vector<std::string> lines = explanation.fit.sbatch_lines();
-    if (!lines.empty()) output.write(fmt::format("\nA request that would have fitted\n  {}\n", join(lines, "\n  ")));
+std::string limit_text(const TracedCheck& check) {
+    return fmt::format("{:.10g}{}", *check.limit, check.key.empty() ? "" : " (" + check.key + ")");
+}
+
+void write_explanation_text(const std::vector<Explanation>& explanations, const std::vector<std::string>& ids,
+                            const Zone& zone, bool in_full, Output& output) {
+    std::vector<std::vector<const Explanation*>> blocks;
+    std::map<std::pair<std::string_view, std::int64_t>, std::size_t> block_of_array;
+    for (const Explanation& job : explanations) {
+        const Maybe array = job.row[col::array_number];
+        const bool is_summed = !in_full && array && is_listed(ids, fmt::to_string(*array));
+        const std::size_t block =
+            is_summed ? block_of_array.try_emplace({job.order.cluster, *array}, blocks.size()).first->second
+                      : blocks.size();
+        (block == blocks.size() ? blocks.emplace_back() : blocks[block]).push_back(&job);
+    }
+    for (const auto& block : blocks) {
+        output.write(&block == blocks.data() ? "" : "\n\n");
+        if (block.size() == 1) {
+            write_job_page(*block.front(), zone, in_full, output);
+        } else {
+            write_array_block(block, output);
+        }
+    }
 }
 
 }  // namespace sluice

@@ -27,11 +27,11 @@ def test_it_shows_use_sources_the_deciding_test_and_a_fitting_request(history, s
     for part in ("n1 GPU 2  [####................]  20.0%  [#####...............]  25.0%  20.0 GiB of 80.0 GiB",
                  "n2 CPU    [....................]   0.0%", "12.5% from jobstats, coverage 100%",
                  "= 360000.0 s of CPU time / (16 cores x 180000 s)", "low-gpu-efficiency-1: FLAGGED; the user is due",
-                 "user: efficiency 10 is <= 15 (eff_thres_pct)", *fit):
+                 "user: efficiency = 10, at most 15 (eff_thres_pct)", *fit):
         assert part in text
-    assert "user: hours 49 is not >= 50 (absolute_thres_hours)" in sluice("explain", near, *INPUT).stdout
-    assert "not true that it is in the window" in sluice("explain", old, *INPUT).stdout
-    assert "not true that it has the measure" in sluice("explain", bare, *INPUT).stdout
+    assert "user: hours = 49, below 50 (absolute_thres_hours)" in sluice("explain", near, *INPUT).stdout
+    assert "Not flagged by any section: it is outside the window" in sluice("explain", old, *INPUT).stdout
+    assert "it is unmeasured, because no source" in sluice("explain", bare, *INPUT).stdout
     assert "there is no job 7" in sluice("explain", 7, *INPUT, status=1).stderr
     assert "not a job's id" in sluice("explain", "7.batch", *INPUT, status=2).stderr
 
@@ -41,6 +41,33 @@ def test_it_shows_use_sources_the_deciding_test_and_a_fitting_request(history, s
     write("email/low.txt", "<SBATCH-FIT>")
     mail()
     assert all(line in text_of(smtp.messages[0]) for line in fit)
+
+
+def test_it_shows_only_the_verdicts_that_could_apply_unless_it_is_verbose(history):
+    job = history.add("ana", gpus=0)
+    write("config.yaml", "low-cpu-efficiency-1: {cluster: lab, partitions: gpu, eff_thres_pct: 60}\n"
+          "low-cpu-efficiency-2: {cluster: far, partitions: gpu}\n"
+          "low-gpu-efficiency-1: {cluster: lab, partitions: gpu}")
+    command = ("explain", job, *INPUT, "--config-file", "config.yaml")
+    text = sluice(*command).stdout
+    assert "low-cpu-efficiency-1: FLAGGED" in text
+    assert "Not shown: 1 section for other places and 1 section for other kinds of job" in text
+    assert "efficiency-2" not in text
+    in_full = sluice(*command, "--verbose").stdout
+    assert "its cluster lab is not the section's" in in_full
+    assert "job: it had no GPUs" in in_full
+    assert "true that" not in in_full
+    assert rows(*command)[0]["verdicts"][0]["decided_by"]["subject"] == "it had GPUs"
+
+
+def test_an_array_gets_counts_of_its_tasks_and_no_page_for_each(history):
+    for task in range(50):
+        history.add("ana", JobID=f"9_{task}", gpu_pct=0 if task < 20 else 80)
+    text = sluice("explain", 9, *INPUT, "--zero-util-gpu-hours").stdout
+    assert "FLAGGED 20 tasks, such as 9_0" in text
+    assert "30 tasks: idle GPUs not above 0" in text
+    assert len(sluice("explain", 9, *INPUT).stdout.splitlines()) <= 45
+    assert sluice("explain", 9, *INPUT, "--verbose").stdout.count("Job 9_") == len(rows("explain", 9, *INPUT)) == 50
 
 
 def test_bars_from_telemetry_name_their_gpus(history):

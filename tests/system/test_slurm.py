@@ -280,3 +280,42 @@ def test_the_doctor_sees_that_usage_is_gathered_and_that_peaks_cannot_be_trusted
     assert "threads per core of 5 nodes" in report.said("slurm", "ok")
     assert "CPU use" in report.said("usage", "ok") and "memory use" in report.said("usage", "ok")
     assert "summaries" in report.names("skipped")
+
+
+def test_a_researcher_gets_a_running_job_from_sstat_and_an_ended_one_as_seff_defines_it(empty_cluster):
+    alice = {"SLURM_TEST_USER": "alice"}
+    spin = "awk 'BEGIN { for (i = 0; i < 2e7; i++); system(\"sleep %s\") }'"
+    array = submit("alice", "--array=1-3%1", "--mem=1G", script=f"srun {spin % 3}; srun {spin % 900}")
+    calls = write("bin/sacct", f'#!/bin/sh\necho "$@" >>calls\nexec {shutil.which("sacct")} "$@"\n')
+    calls.chmod(0o755)
+
+    def steps(*fields):
+        lines = run("sacct", "-Pn", "--noconvert", "-j", f"{array}_1", "-o", ",".join(fields)).stdout.splitlines()
+        return [line.split("|") for line in lines]
+
+    def seconds(clock):
+        return sum(float(part) * 60 ** place for place, part in enumerate(clock.split(":")[::-1]))
+
+    wait_for(lambda: [state for [state] in steps("State")] == ["RUNNING", "RUNNING", "COMPLETED", "RUNNING"])
+    wait_for(lambda: "so far" in sluice(f"{array}_1", env=alice).stdout)
+    [running] = rows(f"slurm-{array}_1.out", env=alice)
+    assert running["cpu_seconds_so_far"] >= seconds(steps("TotalCPU")[0][0]) > 0
+    assert running["memory_bytes_so_far"] > 0
+    # Slurm shows the steps only to their owner.
+    assert rows(f"{array}_1", env={"SLURM_TEST_USER": "bob"})[0]["cpu_seconds_so_far"] is None
+    assert [(each["jobs_running"], each["jobs_pending"]) for each in rows(array, env=alice)] == [(1, 2)]
+
+    run("scancel", array)
+    wait_for(lambda: ["RUNNING"] not in steps("State"))
+    age, task = 400 * 86400, f"id_array_job = {array} and id_array_task = 1"
+    make_older(age, where=task, columns="time_submit time_eligible time_start time_end")
+    make_older(age, "step", f"job_db_inx = (select job_db_inx from alpha_job_table where {task})",
+               "time_start time_end")
+    [ended] = rows(f"{array}_1", env={**alice, "PATH": f"{calls.parent.resolve()}:{os.environ['PATH']}"})
+    [call] = [line for line in pathlib.Path("calls").read_text().splitlines() if "--helpformat" not in line]
+    assert f"--jobs={array}_1" in call
+    own, *parts = steps("ElapsedRaw", "NCPUS", "TotalCPU", "TRESUsageInTot")
+    assert ended["cpu_efficiency_pct"] == pytest.approx(
+        100 * sum(seconds(part[2]) for part in parts) / int(own[0]) / int(own[1]), abs=0.2)
+    assert ended["memory_used_bytes"] == max(
+        int(size) for part in parts for size in re.findall(r"\bmem=(\d+)", part[3]))

@@ -51,6 +51,9 @@ def test_running_jobs_are_measured_from_prometheus(history, by_label):
         running_config(url, by_label)
         found = rows("--zero-util-gpu-hours", "--zero-cpu-utilization", "--too-much-cpu-mem-per-gpu", *INPUT)
         assert "Left out: 2 running jobs" in sluice("--zero-util-gpu-hours", *INPUT).stdout
+        write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+        [review] = rows(1002, "-M", "lab", "--now", NOW_TEXT, env=stand_in_sacct.install())
+        assert (review["finding"], review["gpu_utilization_pct"]) == ("running", 50)
         running_config(url, by_label, include="false")
         assert rows("--zero-util-gpu-hours", *INPUT) == []
     assert [(row["alert"][:8], row["user"]) for row in found if row["alert"].startswith("zero")] == [
@@ -181,6 +184,8 @@ def test_summaries_come_from_the_database_and_else_from_admin_comment(history):
         run(program("mariadb"), "--no-defaults", f"--socket={here}/s", "jobstats", "-e",
             "UPDATE job_summary SET updated_at = '2026-03-10'")
         assert [row["gpu_utilization_pct"] for row in rows("jobs", *INPUT)] == [None, 77, 11, None]
+        write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+        assert rows(jobs[0], env=stand_in_sacct.install())[0]["gpu_utilization_pct"] == 77
         write("my.cnf", f"[client]\nhost=127.0.0.1\nport={port}\nuser=reader\npassword=wrong\n")
         assert "Access denied" in sluice("jobs", *INPUT, status=1).stderr
     write("config.py", "EXTERNAL_DB_CONFIG = {'enabled': False}\n")

@@ -37,7 +37,7 @@ public:
         jobs_ = sum(1);
         worst_ = top_for_letters(shown_, {unused_gib_s, {col::used_gib, col::allocated_gib}});
         branch([&] {
-            where(that("it had memory", col::allocated_gib > 0));
+            where(that("it had memory", "it had less than half a GiB of memory", col::allocated_gib > 0));
             ratios_ = samples(col::used_gib / col::allocated_gib);
         });
     }

@@ -22,13 +22,17 @@ public:
         const Expr node_cores = to_tenths(col::cores / col::nodes);
         const Expr used_gb = rounded(col::used_gib / col::nodes);
         admit();
-        where(at_least("nodes", col::nodes, {"min_nodes_thres", std::max(2.0, number("min_nodes_thres"))}));
-        where(that("its cores are known, and it had no GPUs", is_known(col::cores) && !may_have_gpus));
+        where(bounding(Reach::kind,
+                       at_least("nodes", col::nodes, {"min_nodes_thres", std::max(2.0, number("min_nodes_thres"))})));
+        where(bounding(Reach::kind,
+                       that("its cores are known, and it had no GPUs", "it had GPUs, or its cores are unknown",
+                            is_known(col::cores) && !may_have_gpus)));
         where(had_enough_memory());
         where(below("cores on each node", node_cores,
                     is_simple_ ? limit("cores_per_node_thres")
                                : Limit{"cores_fraction x cores_per_node", number("cores_fraction") * node_cores_}));
-        where(that("none of its nodes was idle", col::idle_nodes == 0));
+        where(
+            that("none of its nodes was idle", "some of its nodes were idle, or may have been", col::idle_nodes == 0));
         // Without a step that spans them, accounting has seen the first node only.
         const Expr saw_all_nodes =
             when(is(col::memory_share_source, Source::accounting), col::steps_numbered > 0, is_known(col::idle_nodes));

@@ -12,10 +12,12 @@ public:
     explicit SerialAllocatingMultiple(const AlertSetup& setup) : JobListAlert{setup} {
         const Expr one_core_pct = to_tenths(100 / col::whole_cores);
         admit();
-        where(that("it ran on one node", col::nodes == 1));
-        where(above("cores", col::cores, 1));
-        where(above("cores", col::whole_cores, 1));
-        if (section().flag("ignore_job_arrays")) where(that("it is no array task (ignore_job_arrays)", !is_in_array()));
+        where(bounding(Reach::kind, that("it ran on one node", "it did not run on one node", col::nodes == 1)));
+        where(bounding(Reach::kind, above("cores", col::cores, 1)));
+        where(bounding(Reach::kind, above("cores", col::whole_cores, 1)));
+        if (section().flag("ignore_job_arrays"))
+            where(that("it is no array task (ignore_job_arrays)", "it is an array task, and ignore_job_arrays is set",
+                       !is_in_array()));
         needs(cpu().reason);
         where(above("CPU efficiency", cpu().pct, 0));
         where(at_most("busy cores", cpu().pct / one_core_pct, 1));

@@ -11,7 +11,7 @@ public:
     explicit SilentMultinode(const AlertSetup& setup) : JobListAlert{setup} {
         const Expr kib_per_s = (col::sent_bytes + col::received_bytes) / 1024 / col::nodes / col::elapsed_s;
         admit();
-        where(above("nodes", col::nodes, 1));
+        where(bounding(Reach::kind, above("nodes", col::nodes, 1)));
         // A kernel's counters lack RDMA, so by them a busy MPI job would look silent.
         needs(unless(is_known(col::sent_bytes) && col::traffic_is_by_cards, 0));
         where(at_most("KiB/s for each node", kib_per_s, limit("max_kib_per_second")));

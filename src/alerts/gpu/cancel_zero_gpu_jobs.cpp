@@ -21,14 +21,15 @@ public:
             return of_record([this, span_s](const MeasuredJob& job) { return idle_gpus(job, span_s); });
         };
         where(scope().user_test());
-        where(that("it is no short interactive session", !is_exempt()));
+        where(that("it is no short interactive session", "it is a short interactive session", !is_exempt()));
         flag(0, {idle_over(max_elapsed_s), idle_over(rules.sliding_warning_s), idle_over(rules.sliding_cancel_s)});
     }
 
     void judge(const GroupList& groups, Finding& finding) const override {
         finding.suspects = jobs_in_order(groups);
         for (const KeptJob& job : finding.suspects)
-            checks_of(job.user).that("this was decided here; see --cancel-zero-gpu-jobs --email --dry-run", false);
+            checks_of(job.user).that("this was decided here; see --cancel-zero-gpu-jobs --email --dry-run",
+                                     "this is not decided here; see --cancel-zero-gpu-jobs --email --dry-run", false);
         finding.why_empty = "no GPU job is running" + scope().describe();
     }
 

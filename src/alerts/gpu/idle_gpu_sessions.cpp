@@ -49,12 +49,13 @@ public:
         const Expr until = of_record([](const MeasuredJob& job) { return real_of(idle_span_of(job).second); });
         where(scope().user_test());
         where(scope().length_test(counted_s()));
-        where(that("its name is one of session_names",
-                   of_record([this](const MeasuredJob& job) { return is_session(job.record()); })));
+        where(bounding(Reach::kind,
+                       that("its name is one of session_names", "its name is not one of session_names",
+                            of_record([this](const MeasuredJob& job) { return is_session(job.record()); }))));
         needs(unless(until > 0, col::gpu_reason));
         oldest_ = top(1, {0 - until});
         where(at_least("hours idle", (until - since) / hour_s, limit("idle_hours")));
-        where(that("all its GPUs are idle", until > since));
+        where(that("all its GPUs are idle", "not all its GPUs are idle", until > since));
         flag(col::gpus * (until - since), {since, until});
     }
 
@@ -63,7 +64,9 @@ public:
         std::vector<Session> sessions = idle_pods(scene);
         for (const KeptJob& job : jobs_in_order(groups)) {
             const auto until = static_cast<std::int64_t>(job.figures[1]);
-            if (!checks_of(job.user).that("the telemetry is fresh", GpuScene::is_fresh(until, context()))) continue;
+            if (!checks_of(job.user).that("the telemetry is fresh", "the telemetry is stale",
+                                          GpuScene::is_fresh(until, context())))
+                continue;
             const std::string cluster = job.cluster().empty() ? "" : "-M " + job.cluster() + " ";
             sessions.push_back({job.user, "job", job.id, job.partition, job.gpus,
                                 until - static_cast<std::int64_t>(job.figures[0]), "scancel " + cluster + job.id});

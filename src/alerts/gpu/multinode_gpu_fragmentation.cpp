@@ -11,7 +11,7 @@ class MultinodeGpuFragmentation final : public JobListAlert {
 public:
     explicit MultinodeGpuFragmentation(const AlertSetup& setup) : JobListAlert{setup} {
         admit();
-        where(above("nodes", col::nodes, 1));
+        where(bounding(Reach::kind, above("nodes", col::nodes, 1)));
         where(has_gpus());
         // Only if at least one node fewer would hold them.
         where(at_most("GPUs for each of one node fewer", col::gpus / (col::nodes - 1), limit("gpus_per_node")));

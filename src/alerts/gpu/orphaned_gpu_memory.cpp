@@ -57,6 +57,7 @@ public:
         for (const std::string& job : traced_keys()) {
             const auto is_its = [&](const Orphan& orphan) { return orphan.gpu->job == job; };
             checks_of(job).that("it was the last job on a GPU with orphaned memory",
+                                "it left no orphaned memory that was seen on a GPU",
                                 std::any_of(orphans.begin(), orphans.end(), is_its));
         }
         finding.table = table(orphans);

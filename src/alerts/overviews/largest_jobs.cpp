@@ -10,7 +10,7 @@ class LargestJobs final : public RecordJobs {
 public:
     LargestJobs(const AlertSetup& setup, bool is_gpu) : RecordJobs{setup}, is_gpu_{is_gpu} {
         const ResourceUse use = is_gpu ? gpu() : cpu();
-        where(that("it had some", use.units > 0));
+        where(bounding(Reach::kind, that("it had some", "it had none", use.units > 0)));
         best_ = top(1, {use.units, gpu_figures(use)});
     }
 

@@ -16,7 +16,9 @@ public:
         const auto days_since = [&](Col time) {
             return rounded((when(is_stale, col::seen_until, now) - time) / day_s);
         };
-        where(that("it is no array, and its submission is known", !is_in_array() && is_known(col::submit)));
+        where(bounding(Reach::kind,
+                       that("it is no array, and its submission is known",
+                            "it is an array, or its submission is unknown", !is_in_array() && is_known(col::submit))));
         where(at_least("days since its submission", days_since(col::submit), 3));
         best_ = top(1, {days_since(col::submit), {when(is_known(col::eligible), days_since(col::eligible), -1)}});
     }

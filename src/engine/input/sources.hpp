@@ -17,7 +17,8 @@ void warn_of_unseen(const std::vector<std::string>& named, const std::set<std::s
                     std::string_view kind, std::vector<std::string>& warnings);
 
 // From Jobstats' database, if the site has one.
-std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, Maybe since, const Tick& tick);
+std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, Maybe since, const Tick& tick,
+                                                       std::span<const std::int64_t> numbers = {});
 
 class Sources {
 public:
@@ -37,10 +38,14 @@ public:
 
 private:
     AccountingInputs call_sacct(bool has_telemetry);
+    AccountingInputs call_sacct_by_id();
+    // Only of the jobs with `numbers`, if there are any.
+    void fetch_stored(Maybe since, const std::vector<std::int64_t>& numbers);
 
     const Request& request_;
     InputResolver& resolver_;
     Tick tick_;
+    std::vector<std::string> clusters_of_ids_;  // those on which `call_sacct_by_id` found jobs that ran
 };
 
 }  // namespace sluice
