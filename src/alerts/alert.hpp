@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "alerts/commands/capacity_input.hpp"
 #include "alerts/scope.hpp"
 #include "base/zone.hpp"
 #include "config/section.hpp"
@@ -50,6 +51,7 @@ struct AlertContext {
     ThreadsPerCore threads = {};
     Rates rates = {};
     Filter filter = {};  // the run's, which the jobs have passed already
+    CapacityInput capacity = {};
     // Known only when rank 0 judges.
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
@@ -62,7 +64,7 @@ struct AlertContext {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, is_study, strict_start,
-                threads, rates, filter);
+                threads, rates, filter, capacity);
     }
 };
 

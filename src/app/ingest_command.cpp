@@ -82,7 +82,7 @@ IngestLine parse(const std::vector<std::string>& arguments) {
     parser.add_text("--remove-before", "TIME", line.remove_before,
                     "Remove the jobs of -M that ended before then, and do not call sacct");
     parser.add_flag("--dry-run", line.is_dry_run, "Only show what --remove-before would remove");
-    parser.add_flag("--verify", line.verifies, "Only check every segment against its checksum");
+    parser.add_flag("--verify", line.verifies, "Only check its files against their checksums");
     line.common = parse_job_options(parser, arguments, Task::ingest);
     if (line.common.help) return line;
     if (line.request.folder.empty()) fail_usage("name the store's folder with --store");
@@ -124,6 +124,10 @@ ExitStatus verify(const std::string& folder, const Zone& zone, Log& log) {
                               return ExitStatus::done;
                           }));
     }
+    status = std::max(status, run_logged(log, [&] {
+                          read_inventory_of(folder);
+                          return ExitStatus::done;
+                      }));
     if (status == ExitStatus::done) log.info(describe(folder, store.manifest(), zone) + ", and is whole");
     return status;
 }
@@ -180,6 +184,7 @@ void log_outcome(const IngestOutcome& outcome, const IngestLine& line, const Set
             fmt::format("the telemetry of {} was joined on the wrong times and is dropped; ingest the logs again",
                         count_of(outcome.rezoned.rows_with_telemetry, "job")));
     }
+    for (const std::string& notice : outcome.notices) log.info(notice);
     log.info(describe(outcome));
     if (line.request.removal) {
         for (const std::string& text : describe(outcome.removed, "removed", zone)) log.info(text);

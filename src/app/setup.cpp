@@ -201,6 +201,13 @@ void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
     }
 }
 
+// Jobs that a filter leaves out still held their nodes, so the run reads them and the query tells them apart.
+void keep_filters_for_capacity(RunSpec& spec) {
+    spec.context.capacity.asked = spec.selection;
+    spec.selection.partitions.clear();
+    spec.selection.filter = {};
+}
+
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
     setup.now = time_option("--now", line.now, zone, clock).value_or(clock);
     Request& request = setup.request;
@@ -237,6 +244,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.selection = choose_jobs(line, request.spec.context, line.inputs.empty() && !request.lacks_accounting);
     request.spec.selection.partition_renamings = setup.site.map("partition-renamings");
     ask_of_telemetry(line, request.spec);
+    if (line.task == Task::capacity) keep_filters_for_capacity(request.spec);
     request.spec.context.window = request.spec.selection.window;
     request.spec.context.filter = request.spec.selection.filter;
     request.inputs = line.inputs;

@@ -2,6 +2,7 @@
 
 #include "engine/ingest/ingest.hpp"
 #include "engine/input/duplicates.hpp"
+#include "engine/input/inventory_sources.hpp"
 #include "engine/input/sources.hpp"
 #include "engine/telemetry/telemetry_join.hpp"
 #include "engine/verdicts.hpp"
@@ -222,6 +223,9 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     sources.fetch_running_summaries(plan.work);
     plan.external = std::move(sources.external);
     plan.spec.context.threads.by_cluster = sources.fetch_threads();
+    CapacityInput& capacity = plan.spec.context.capacity;
+    if (request.spec.task == Task::capacity)
+        gather_capacity_input(request, inputs, plan.work, team.tick(), capacity, sources.warnings);
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =
@@ -232,6 +236,9 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     check_units_meet(plan.work, result.read.owned);
     check_files_are_readable(result.read);
     count_skipped_segments(plan.work, result);
+    capacity.hides_jobs = !sources.hidden_jobs.empty();
+    if (!request.is_live() && result.jobs.earliest && result.jobs.latest)
+        capacity.jobs_span = {*result.jobs.earliest, *result.jobs.latest};
 
     Outcome outcome{{},
                     std::move(host.rows()),

@@ -109,7 +109,7 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
         alert->judge(list, finding);
         for (Letter& letter : finding.letters) alert->weigh(list, letter);
         complete_verdicts(explanations, i, traces, finding, lack);
-        finding.filters = filters_of(spec, *alert);
+        if (finding.filters.empty()) finding.filters = filters_of(spec, *alert);
         if (lack.empty()) {
             alert->account_for_left_out(jobs.sections.at(i).unmeasured, order.kind().needs, finding);
             finding.users = std::ssize(jobs.sections[i].users);

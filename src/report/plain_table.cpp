@@ -142,7 +142,7 @@ void write_plain_table(const Table& table, const Terminal& terminal, Output& out
         places.push_back(table.place_of(column.key));
     }
     const std::size_t barred = table.place_of(table.bar_key);
-    double full = 0;
+    double full = table.bar_key == "full_pct" ? 100 : 0;
     for (const auto& row : table.rows) full = std::max(full, barred < row.size() ? figure_in(row[barred]) : 0);
     const auto lines = [&](const auto& visit) {
         const auto line_of = [&](const std::vector<Cell>& row, double bar) {

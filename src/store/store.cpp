@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/output.hpp"
+#include "store/inventory_file.hpp"
 
 namespace sluice {
 namespace {
@@ -115,6 +116,13 @@ std::string segment_path(const std::string& folder, const Segment& segment) {
     return within(folder, segment.name);
 }
 
+Inventory read_inventory_of(const std::string& folder) {
+    const std::string path = within(folder, inventory_name);
+    std::error_code error;
+    if (fs::status(path, error).type() == fs::file_type::not_found) return {};
+    return parse_inventory(with_remedy([&] { return read_file(path, max_manifest_bytes); }), path);
+}
+
 StoreSnapshot::StoreSnapshot(std::string folder) : folder_{std::move(folder)} {
     with_remedy([&] {
         std::error_code error;
@@ -155,6 +163,16 @@ void StoreWriter::commit() {
     });
 }
 
+void StoreWriter::replace_inventory(const Inventory& inventory) const {
+    with_remedy([&] {
+        Output output{within(folder_, inventory_name), Output::Path::own};
+        output.share_like(within(folder_, manifest_name));
+        output.write(format_inventory(inventory));
+        output.commit();
+        sync_folder(folder_);
+    });
+}
+
 void StoreWriter::sweep() const {
     const File readers = with_remedy([&] { return open_reader_lock(folder_); });
     const bool is_unread = ::flock(readers.descriptor(), LOCK_EX | LOCK_NB) == 0;
@@ -162,7 +180,8 @@ void StoreWriter::sweep() const {
     for (const Segment& segment : manifest_.segments) live.insert(segment.name);
     for (const std::string& name : names_in(folder_)) {
         const bool is_draft = name.starts_with(fmt::format(".{}", segment_prefix)) ||
-                              name.starts_with(fmt::format(".{}.", manifest_name));
+                              name.starts_with(fmt::format(".{}.", manifest_name)) ||
+                              name.starts_with(fmt::format(".{}.", inventory_name));
         const bool is_dead = name.starts_with(segment_prefix) && name.ends_with(".h5") && !live.contains(name);
         if (is_draft || (is_dead && is_unread)) ::unlink(within(folder_, name).c_str());
     }

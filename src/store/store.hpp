@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "model/inventory.hpp"
 #include "store/manifest.hpp"
 
 namespace sluice {
@@ -15,6 +16,9 @@ namespace sluice {
 bool is_store(const std::string& folder);
 
 std::string segment_path(const std::string& folder, const Segment& segment);
+
+// Empty if the store has none. An Error if it is damaged.
+Inventory read_inventory_of(const std::string& folder);
 
 // The store as it was when this was made. Its segments stay for as long as this lives.
 class StoreSnapshot {
@@ -40,6 +44,8 @@ public:
     Manifest& manifest() { return manifest_; }
     void replace(const std::vector<std::string>& old_names, const std::vector<Segment>& segments);
     void commit();
+    // At once, whatever becomes of the manifest.
+    void replace_inventory(const Inventory& inventory) const;
     // Deletes the segments that the manifest does not name, unless a reader may need them. No rank may be writing one.
     void sweep() const;
 

@@ -4,8 +4,8 @@ import email.policy
 import pytest
 from aiosmtpd.controller import Controller
 
-from harness import ROOT, History, run
-from servers import free_port
+from harness import IS_ROOT, ROOT, History, run, write
+from servers import free_port, program
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +23,24 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     run(ROOT / "scripts" / "example_site.py", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def slurm_folder(tmp_path_factory):
+    """A real Slurm site, started once for all the files that need it."""
+    script = ROOT / "tests" / "system" / "test-cluster.sh"
+    for name in ("slurmctld", "slurmdbd", "mariadbd", "munged"):
+        program(name)
+    if not IS_ROOT:
+        pytest.skip("the Slurm site needs root")
+    folder = tmp_path_factory.mktemp("slurm") / "site"
+    run(script, "start", folder, env={"SLURM_TEST_CONF": "Prolog=/run/slurm-test/hook\nEpilog=/run/slurm-test/hook",
+                                      "SLURM_TEST_DBD_CONF": "MaxQueryTimeRange=2-0"})
+    prolog = (ROOT / "packaging" / "slurm" / "sluice-gpu-log").read_text()
+    (folder / "hook").unlink()
+    write(folder / "hook", prolog.replace("/var/log/sluice", "/run/slurm-test/gpus")).chmod(0o755)
+    yield folder
+    run(script, "stop", folder)
 
 
 class Mailbox:

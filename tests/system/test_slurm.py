@@ -12,30 +12,12 @@ import time
 import pytest
 
 from doctor_report import doctor
-from harness import IS_ROOT, ROOT, SLUICE, rows, run, sluice, write
+from harness import SLUICE, rows, run, sluice, write
 from mail_site import configure, text_of
-from servers import program, prometheus, series, wait_for
+from servers import prometheus, series, wait_for
 from store_site import ingest, jobs_in
 
 pytestmark = pytest.mark.slow
-
-SITE = pathlib.Path(__file__).with_name("test-cluster.sh")
-
-
-@pytest.fixture(scope="module")
-def slurm_folder(tmp_path_factory):
-    for name in ("slurmctld", "slurmdbd", "mariadbd", "munged"):
-        program(name)
-    if not IS_ROOT:
-        pytest.skip("the Slurm site needs root")
-    folder = tmp_path_factory.mktemp("slurm") / "site"
-    run(SITE, "start", folder, env={"SLURM_TEST_CONF": "Prolog=/run/slurm-test/hook\nEpilog=/run/slurm-test/hook",
-                                    "SLURM_TEST_DBD_CONF": "MaxQueryTimeRange=2-0"})
-    prolog = (ROOT / "packaging" / "slurm" / "sluice-gpu-log").read_text()
-    (folder / "hook").unlink()
-    write(folder / "hook", prolog.replace("/var/log/sluice", "/run/slurm-test/gpus")).chmod(0o755)
-    yield folder
-    run(SITE, "stop", folder)
 
 
 @pytest.fixture(autouse=True)

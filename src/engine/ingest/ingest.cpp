@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "engine/ingest/inventory.hpp"
 #include "engine/ingest/rewrite.hpp"
 #include "engine/ingest/sacct.hpp"
 #include "engine/input/sources.hpp"
@@ -55,6 +56,7 @@ public:
                 load_slice(std::move(files), external);
             };
             outcome_.run.warnings = fetch_history(store_, request_, ingest_.rereads, team_.tick(), load);
+            outcome_.notices = inventory_.add_from_slurm(team_.tick());
         }
         total_bytes_ = 0;
         if (const std::vector<Segment> segments = segments_to_deduplicate(manifest); !segments.empty())
@@ -62,6 +64,7 @@ public:
         if (logs) add_telemetry(*logs);
 
         if (ingest_.removal) outcome_.removed = remove_jobs(store_, *ingest_.removal, team_.tick());
+        if (ingest_.removal) inventory_.remove(*ingest_.removal);
         compact_store(store_, team_.tick());
         announce(order_for(Step::end));
         store_.sweep();
@@ -134,6 +137,7 @@ private:
         external.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
         IngestOrder order = order_to_load(inputs, external);
         outcome_.run.warnings = order.work.warnings;
+        inventory_.add_inputs(inputs, order.work);
         plan_load(order, ingest_.rereads ? Manifest{} : store_.manifest(), team_.hosts().size());
         std::set<std::uint32_t> unknown_files;
         for (const Unit& unit : order.work.units) {
@@ -218,6 +222,7 @@ private:
     Team team_;
     StoreWriter store_;
     IngestOutcome outcome_;
+    InventoryKeeper inventory_{store_, request_, ingest_.rereads, outcome_.run.warnings};
     std::uint64_t total_bytes_ = 0;
     bool is_loading_ = false;  // then a signal is heeded only after a commit
 };

@@ -118,6 +118,13 @@ void warn_of_stale_stores(WorkPlan& plan, const AccountingInputs& inputs, const 
     }
 }
 
+bool set_aside_inventory(WorkPlan& plan, const InputPath& input, const File& file) {
+    constexpr std::size_t header_bytes = 8192;
+    const InventoryText kind = recognize_inventory(read_start(file, header_bytes));
+    if (kind != InventoryText::none) plan.inventory_files.emplace_back(input, kind);
+    return kind != InventoryText::none;
+}
+
 bool is_one_settled_store(const AccountingInputs& inputs) {
     if (!inputs.files.empty() || inputs.stores.size() != 1) return false;
     const std::vector<Segment>& segments = inputs.stores.front().manifest().segments;
@@ -163,6 +170,7 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         const File file = input.open();
         const ArchiveSurvey::Role role = archives.take(input, file);
         if (role == ArchiveSurvey::Role::companion) continue;
+        if (role != ArchiveSurvey::Role::jobs && set_aside_inventory(plan, input, file)) continue;
         if (role == ArchiveSurvey::Role::jobs) job_archives.push_back(plan.files.size());
         auto layout = find_layout(file, request.layout_hint);
         if (!layout) continue;
@@ -174,7 +182,10 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
     for (AccountingFile& file : plan.files) file.input.is_private |= request.has_private_inputs;
     complete_archives(plan, archives, job_archives);
     warn_of_unlike_ids(plan);
-    check_selectable(plan, request.spec.selection);
+    if (plan.files.empty() && !plan.inventory_files.empty() && request.spec.task != Task::ingest)
+        plan.warnings.push_back(plan.inventory_files.front().first.name + " tells of nodes, and no input has jobs");
+    check_selectable(
+        plan, request.spec.task == Task::capacity ? request.spec.context.capacity.asked : request.spec.selection);
     plan.identity = choose_identity(plan);
     plan.unnamed_cluster = name_unnamed_cluster(plan, request.spec);
 

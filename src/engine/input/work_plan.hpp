@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "accounting/inventory_text.hpp"
 #include "accounting/layout.hpp"
 #include "accounting/scan.hpp"
 #include "base/input_path.hpp"
@@ -65,7 +66,8 @@ struct WorkPlan {
     bool may_repeat_runs = true;        // a settled store does not, nor as a rule does sacct
     bool is_on_threads = false;         // the hosts are one process, and so all can open a private file
     Maybe fetched_at;                   // when sacct gave these files, if it did in this run
-    std::vector<std::string> warnings;  // these stay on rank 0
+    std::vector<std::string> warnings;  // these and the next stay on rank 0
+    std::vector<std::pair<InputPath, InventoryText>> inventory_files;  // the saved output of sinfo and sacctmgr
 
     // The first file that lacks the column, or null.
     const AccountingFile* file_without(Field field) const;
