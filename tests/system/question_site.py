@@ -8,8 +8,8 @@ from harness import DAY, GIB, HOUR, summary, write
 
 YEAR_START, YEAR_END = 1735686000, 1767222000  # 2025 in ZONE
 ZONE = "Europe/Berlin"
-COLUMNS = ("JobID JobIDRaw Cluster User Account Partition QOS State ExitCode Submit Eligible Start End ElapsedRaw NNodes "
-           "NCPUS AllocTRES NodeList AdminComment JobName").split()
+COLUMNS = ("JobID JobIDRaw Cluster User Account Partition QOS State ExitCode Submit Eligible Start End ElapsedRaw "
+           "NNodes NCPUS AllocTRES NodeList AdminComment JobName").split()
 PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q"}
 
 
@@ -22,7 +22,8 @@ def invent(chance, number):
             "cluster": chance.choice(["east", "west"]), "user": f"u{chance.randrange(9)}",
             "account": chance.choice(["bio", "chem", "math"]), "partition": "gpu" if gpus else chance.choice("ab"),
             "qos": chance.choice(["normal", "long"]), "state": state, "exit_code": 3 * (state == "FAILED"),
-            "job_name": chance.choice(["train", "post hoc", "=1+1", "x" * 70]), "node": f"n{chance.randrange(1, 13):02}",
+            "job_name": chance.choice(["train", "post hoc", "=1+1", "x" * 70]),
+            "node": f"n{chance.randrange(1, 13):02}",
             "gpu_model": chance.choice(["a100", "h100", None]) if gpus else None, "gpus": gpus,
             "cores": chance.choice([1, 8, 48]), "eligible_epoch": start - chance.randrange(9 * HOUR),
             "start_epoch": start, "end_epoch": start + elapsed, "elapsed_seconds": elapsed,
@@ -101,8 +102,10 @@ def by_period(jobs, start, end, key):
 
 def sums_of(part):
     hours, sums = part.seconds / HOUR, {"jobs": len(part)}
-    for unit, count, pct in (("cpu", part.cores, part.cpu_efficiency_pct), ("gpu", part.gpus, part.gpu_utilization_pct)):
-        held, measured, used = (hours * count).sum(), (hours * count)[pct.notna()].sum(), (hours * count * pct).sum() / 100
+    for unit, count, pct in (("cpu", part.cores, part.cpu_efficiency_pct),
+                             ("gpu", part.gpus, part.gpu_utilization_pct)):
+        each = hours * count
+        held, measured, used = each.sum(), each[pct.notna()].sum(), (each * pct).sum() / 100
         sums |= {f"{unit}_hours": held, f"unused_{unit}_hours": measured - used if measured or not held else None,
                  f"{unit}_efficiency_pct": 100 * used / measured if measured else None,
                  f"{unit}_coverage_pct": 100 * measured / held if held else None}

@@ -79,7 +79,8 @@ def test_ranks_give_the_same_answers_as_threads(year, seed):
     for question in (random_top(chance, year[0])[1] + ["--sort", "wait_p90_seconds"],
                      ["jobs", *random_filters(chance, year[0])[0], "--sort", "cores", "-n", 9]):
         question += ["--input", year[1 + seed % 2], "--format", "csv"]
-        assert run("mpirun", "-np", 2 + seed, SLUICE, *question, **IN_ZONE).stdout == sluice(*question, **IN_ZONE).stdout
+        assert run("mpirun", "-np", 2 + seed, SLUICE, *question, **IN_ZONE).stdout == sluice(*question,
+                                                                                             **IN_ZONE).stdout
 
 
 def test_the_quarters_add_up_to_the_year(year):
@@ -116,7 +117,8 @@ def test_a_peak_is_marked_as_a_bound_and_that_of_several_gpus_is_not_believed(hi
 
 
 @pytest.mark.parametrize("start, end, first, last", [
-    ("now-7days", None, "2026-03-03T12:00", "2026-03-10T12:00"), ("now-30d", None, "2026-02-08T12:00", "2026-03-10T12:00"),
+    ("now-7days", None, "2026-03-03T12:00", "2026-03-10T12:00"),
+    ("now-30d", None, "2026-02-08T12:00", "2026-03-10T12:00"),
     ("now-2hours", "now-90", "2026-03-10T10:00", "2026-03-10T11:58:30"), ("2026-02", None, "2026-02-01", "2026-03-01"),
     ("2025Q4", None, "2025-10-01", "2026-01-01"), ("2025-q1", "2025Q3", "2025-01-01", "2025-07-01"),
     ("2025Q1", "2025Q1", "2025-01-01", "2025-04-01"), ("last-quarter", None, "2025-10-01", "2026-01-01"),
@@ -126,7 +128,8 @@ def test_a_window_as_people_type_it(history, start, end, first, last):
     done = sluice("--usage-overview", "--input", "history.psv", "--now", NOW, "--format", "json", "-S", start,
                   *["-E", end] * bool(end))
     report = json.loads(done.stdout)
-    assert [report["start_epoch"], report["end_epoch"]] == [pandas.Timestamp(each).timestamp() for each in (first, last)]
+    assert [report["start_epoch"], report["end_epoch"]] == [pandas.Timestamp(each).timestamp()
+                                                            for each in (first, last)]
 
 
 @pytest.mark.parametrize("arguments, message", [
@@ -143,7 +146,8 @@ def test_a_window_as_people_type_it(history, start, end, first, last):
     ("top -S 2025 -E 2026 -d 3", "nothing for -d"), ("me -u bo", "your own jobs"), ("--email", "name an alert"),
     ("ingest --store s -u bo", "unexpected argument"), ("7 --usage-overview", "use -j 7")])
 def test_a_slip_or_an_option_that_would_be_ignored_is_refused(history, arguments, message):
-    assert (message or "no jobs") in sluice(*arguments.split(), "--input", "history.psv", status=2 * bool(message)).stderr
+    assert (message or "no jobs") in sluice(*arguments.split(), "--input", "history.psv",
+                                            status=2 * bool(message)).stderr
 
 
 def test_a_name_that_no_job_has_gets_a_suggestion(history):
@@ -193,7 +197,8 @@ def test_filters_are_passed_down_to_sacct_unless_it_would_lose_jobs(history):
         return set(seen.read_text().split())
 
     narrowed = asked(*"-u ann -A b,a --qos q --name n --nodelist n[1-2] -j 5 --state f".split())
-    assert set("--user=ann --accounts=a,b --qos=q --name=n --nodelist=n1,n2 --jobs=5 --state=FAILED".split()) <= narrowed
+    expected = "--user=ann --accounts=a,b --qos=q --name=n --nodelist=n1,n2 --jobs=5 --state=FAILED"
+    assert set(expected.split()) <= narrowed
     assert "--allusers" not in narrowed
     assert "--state=FAILED" not in asked("--state", "f", "-E", NOW - HOUR)
     assert "--allusers" in asked("-u", "ann", "--sort", "energy_kwh")
@@ -243,7 +248,8 @@ def test_energy_is_read_in_slurms_other_spellings_and_turned_into_carbon(columns
 
 
 def test_jobs_that_share_a_gpu_split_its_energy(history):
-    jobs = [history.add(user, hours=hours, ended=NOW, AdminComment="") for user, hours in (("a", 2), ("b", 1), ("c", 1))]
+    jobs = [history.add(user, hours=hours, ended=NOW, AdminComment="") for user,
+            hours in (("a", 2), ("b", 1), ("c", 1))]
     write("n1.prom", "".join(
         line + f" {time}000\n" for time in range(NOW - 2 * HOUR, NOW, 60)
         for line in sorted("".join(dcgm(Hostname="n1", hpc_job=each)

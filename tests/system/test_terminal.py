@@ -30,7 +30,8 @@ def test_a_reader_that_has_had_enough_is_no_error(history, command):
     history.add("ann")
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([SLUICE, *command.split(), "--input", "history.psv", "-q"], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([SLUICE, *command.split(), "--input", "history.psv", "-q"], stdout=writer,
+                          stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
 
