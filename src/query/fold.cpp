@@ -53,7 +53,9 @@ public:
     void operator()(const step::CountsInGroup& /*mark*/) {}
 
     void operator()(const step::BeginBranch& branch) {
-        Pass{fold_, frame_, unmeasured_}.run(next_, branch.end);
+        Pass inner{fold_, frame_, unmeasured_};
+        if (!spread_) inner.known_ids_ = known_ids_;
+        inner.run(next_, branch.end);
         next_ = branch.end;
     }
 
@@ -69,11 +71,11 @@ public:
         const std::uint32_t* ids = group_ids();
         Groups::Total* totals = fold_.groups_.sums[add.sum.slot].data();
         const auto add_each = [&](auto amount_at) {
-            for (std::size_t i = 0; i < frame_.rows.size(); ++i) totals[ids[i]].value += amount_at(i);
+            for (std::size_t i = 0, count = frame_.rows.size(); i < count; ++i) totals[ids[i]].add(amount_at(i));
         };
         const auto column = [&](Col each) {
             return [values = frame_.batch.values(each, frame_.rows), rows = frame_.rows.data()](std::size_t i) {
-                return std::max<std::int64_t>(0, values[rows[i]]);
+                return static_cast<std::uint64_t>(std::max<std::int64_t>(0, values[rows[i]]));
             };
         };
         if (const Bounds known = add.amount.bounds(frame_.batch); known.is_constant()) {
@@ -141,16 +143,17 @@ private:
     // To the first `count` of `rows_`.
     void narrow_to(std::size_t count) {
         require_invariant(!spread_, "a test follows a spread");
-        has_ids_ = has_ids_ && count == frame_.rows.size();
+        if (count != frame_.rows.size()) known_ids_ = nullptr;
         frame_.rows = {rows_.data(), count};
     }
 
     const std::uint32_t* group_ids() {
-        if (!std::exchange(has_ids_, true)) {
+        if (!known_ids_) {
             fold_.index_.find(frame_, key_, spread_, part_codes_, ids_.data());
             fold_.grow();
+            known_ids_ = ids_.data();
         }
-        return ids_.data();
+        return known_ids_;
     }
 
     void count_reasons(const Expr& reason_of, RowSpan rows) {
@@ -200,7 +203,7 @@ private:
     const std::uint32_t* part_codes_ = nullptr;
     std::size_t next_ = 0;
     std::size_t last_ = 0;
-    bool has_ids_ = false;
+    const std::uint32_t* known_ids_ = nullptr;  // these, or those of the pass that it branched from
     std::array<RowIndex, most_rows> rows_;
     std::array<std::uint32_t, most_rows> ids_;  // by place in the frame's rows
 };

@@ -59,8 +59,7 @@ void Groups::merge(Groups&& other) {
         }
     }
     const std::size_t count = keys.size();
-    merge_slots(sums, other.sums, places, count,
-                [](Total& into, Total more, std::size_t) { into.value += more.value; });
+    merge_slots(sums, other.sums, places, count, [](Total& into, Total more, std::size_t) { into.add(more.value()); });
     merge_slots(names, other.names, places, count, [](auto& into, auto& more, std::size_t) {
         merge_in_order(into, more, std::less<>{});
         into.erase(std::unique(into.begin(), into.end()), into.end());

@@ -37,16 +37,26 @@ class Group;
 
 // Each member but the first two is by slot, and then by group.
 struct Groups {
-    struct Total {
-        Wide value = 0;
+    // A Wide, of which a small amount touches only the lower half.
+    class Total {
+    public:
+        Wide value() const { return Wide{high_} << 64 | low_; }
+
+        void add(Wide amount) {
+            const auto more = static_cast<std::int64_t>(amount >> 64);
+            const bool carries = __builtin_add_overflow(low_, static_cast<std::uint64_t>(amount), &low_);
+            if (carries || more != 0) [[unlikely]]
+                high_ += more + (carries ? 1 : 0);
+        }
 
         template <class Archive>
         void serialize(Archive& archive) {
-            auto low = static_cast<std::uint64_t>(value);
-            auto high = static_cast<std::int64_t>(value >> 64);
-            archive(low, high);
-            value = Wide{high} << 64 | low;
+            archive(low_, high_);
         }
+
+    private:
+        std::uint64_t low_ = 0;
+        std::int64_t high_ = 0;
     };
     template <class T>
     using Lists = std::vector<std::vector<std::vector<T>>>;
@@ -79,7 +89,7 @@ public:
     const std::string& key() const { return groups_->keys[index_]; }
     std::string_view key(std::size_t part) const;
 
-    Wide operator[](Sum sum) const { return groups_->sums[sum.slot][index_].value; }
+    Wide operator[](Sum sum) const { return groups_->sums[sum.slot][index_].value(); }
     std::int64_t count(Sum sum) const { return static_cast<std::int64_t>((*this)[sum]); }
     // In ascending order.
     const std::vector<std::string>& operator[](NameSet set) const { return groups_->names[set.slot][index_]; }

@@ -144,6 +144,7 @@ private:
 
     // `declare` gets the part of each run that counts under its key.
     void add_up(const Expr& condition, const std::function<void(const ClippedRun&)>& declare) {
+        if (condition.constant() == 1 && !question_.period) return declare(run_);
         branch([&] {
             if (condition.constant() != 1) where(that("it counts in these sums", condition));
             if (question_.period) spread(over_periods(calendar_, col::elapsed_s), question_.key);
