@@ -74,6 +74,7 @@ struct AlertKind {
     bool is_from_jds = true;    // only then does its flag come first among those that a shortened one could mean
     bool watches_gpus = false;  // it judges `AlertContext::gpus`, so it needs no cluster, partition or even accounting
     bool needs_energy = false;
+    bool needs_profiles = false;
     bool minds_waits = false;          // it tells how long jobs have been pending
     std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
     std::vector<TagGroup> tags = {};

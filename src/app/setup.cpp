@@ -195,9 +195,14 @@ void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
     const auto tests_columns = [](const AlertSection& each) { return each.section.has("where"); };
     settings.sums_power = line.task != Task::alerts || spec.selection.filter.tests_measures() ||
                           std::ranges::any_of(spec.alerts, tests_columns);
+    settings.makes_profiles = spec.gathers_rows() || line.task == Task::explain || line.task == Task::ingest ||
+                              line.email || spec.selection.filter.tests_measures() ||
+                              std::ranges::any_of(spec.alerts, tests_columns) ||
+                              std::ranges::any_of(spec.alerts, &AlertSection::is_for_page);
     for (const AlertKind* kind : line.alerts) {
         if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
         settings.sums_power = settings.sums_power || kind->needs_energy;
+        settings.makes_profiles = settings.makes_profiles || kind->needs_profiles;
     }
 }
 

@@ -57,6 +57,11 @@ const TelemetryReadings& telemetry_of(const MeasuredJob& job) {
     return job.telemetry() ? *job.telemetry() : none;
 }
 
+Maybe of_profile(const MeasuredJob& job, Maybe JobProfile::*member) {
+    const JobProfile* profile = job.profile();
+    return profile ? profile->*member : Maybe{};
+}
+
 std::int64_t utilization_sum_ppm(std::span<const GpuReading> gpus) {
     std::int64_t sum = 0;
     for (const GpuReading& gpu : gpus) sum += *gpu.utilization_ppm;

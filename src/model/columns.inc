@@ -73,6 +73,14 @@ FIELD(eligible, "eligible_epoch", number, listed | packed, job.eligible, "When i
 FIELD(exit_code, "exit_code", number, listed | packed, job.exit_code, "The first part of ExitCode, once it has ended")
 FIELD(exit_signal, "exit_signal", number, listed | packed, job.exit_signal, "The second part: the signal, or 0")
 RECORD(array_number, "array_job_id", number, listed | packed, job.array_number(), "The number of its array, if any")
+MEASURE(gpu_sm_activity, "gpu_sm_activity_pct", percent, listed, of_profile(measured, &JobProfile::sm_ppm),
+        "The mean over time and GPUs, where an exporter has it")
+MEASURE(gpu_tensor_activity, "gpu_tensor_activity_pct", percent, listed, of_profile(measured, &JobProfile::tensor_ppm),
+        "Likewise")
+MEASURE(gpu_idle_head_s, "gpu_idle_head_seconds", number, listed, of_profile(measured, &JobProfile::idle_head_s),
+        "Before any of its GPUs first worked")
+MEASURE(gpu_idle_tail_s, "gpu_idle_tail_seconds", number, listed, of_profile(measured, &JobProfile::idle_tail_s),
+        "After the last of its GPUs last worked")
 
 // The rest of the record.
 FIELD(consumed_joules, "consumed_energy_joules", number, packed, job.consumed_joules, "ConsumedEnergy")

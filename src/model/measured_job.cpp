@@ -311,6 +311,13 @@ std::span<const GpuReading> MeasuredJob::gpu_list() const {
     return {};
 }
 
+const JobProfile* MeasuredJob::profile() const {
+    if (!telemetry() || !telemetry()->profile || !gpu()) return nullptr;
+    const Evidence<TimeUse> watched = mean_of(telemetry()->gpus, Source::telemetry);
+    if (!watched.usable() || contradicts(gpu()->used_ms, *watched.recorded, *job_.elapsed_s)) return nullptr;
+    return &*telemetry()->profile;
+}
+
 Maybe MeasuredJob::gpu_coverage_ppm() const {
     const auto& use = gpu();
     if (use && use->source == Source::summary) return full_ppm * use->units / std::max(use->units, gpus().value_or(0));

@@ -117,6 +117,8 @@ public:
     // Each GPU with all three figures, or nothing if one of them is missing or impossible.
     std::span<const GpuReading> gpu_list() const;
     Maybe gpu_coverage_ppm() const;
+    // Null unless telemetry measured all of its GPUs, no other source shows more work, and the run asks for profiles.
+    const JobProfile* profile() const;
 
     // Null also if it is about another span of time.
     const Summary* summary() const { return summary_evidence().figure; }

@@ -9,6 +9,7 @@
 
 #include "base/numbers.hpp"
 #include "model/unmeasured.hpp"
+#include "model/profile.hpp"
 
 namespace sluice {
 
@@ -106,12 +107,14 @@ struct TelemetryReadings {
     // Why `gpus` is empty or `cpu` is absent, though there is telemetry of the job's nodes.
     Unmeasured gpu_unmeasured = Unmeasured::none;
     Unmeasured cpu_unmeasured = Unmeasured::none;
+    std::optional<JobProfile> profile;  // only with `gpus`, and in a run that asks for profiles
 
     // Keeps the vectors' memory.
     void clear() {
         watches.clear();
         gpus.clear();
         cpu.reset();
+        profile.reset();
         traffic_is_by_cards = memory_includes_cache = false;
         gpu_work_ms = 0;
         gpu_unmeasured = cpu_unmeasured = Unmeasured::none;

@@ -38,12 +38,13 @@ struct TelemetrySettings {
     Maybe now_s = {};
     bool is_now_given = false;  // by --now, so that logs may go on past it
     bool fails_on_bad_logs = false;
+    bool makes_profiles = false;
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(states_until_s, sums_power, zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics,
                 zones_by_pattern, working_power_ppm, working_power_mw, jobs_known, now_s, is_now_given,
-                fails_on_bad_logs);
+                fails_on_bad_logs, makes_profiles);
     }
 };
 

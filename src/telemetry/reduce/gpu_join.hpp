@@ -46,8 +46,8 @@ public:
             case Measure::memory_used:
             case Measure::memory_used_and_reserved: return pass(Channel::memory, sample);
             case Measure::power_limit: return reducer_.set_power_limit(series_, sample.value);
-            case Measure::sm_activity:
-            case Measure::tensor_activity:
+            case Measure::sm_activity: return add_unit(GpuUnit::sm, sample);
+            case Measure::tensor_activity: return add_unit(GpuUnit::tensor, sample);
             case Measure::encoder_activity:
             case Measure::decoder_activity: return add_activity(sample);
             case Measure::partition_activity: jobs_of_dies_.emplace(sample.job); return;
@@ -75,6 +75,12 @@ private:
         reducer_.add_activity(series_, scrape_.time_ms, sample.value, claim_of(sample.job));
     }
 
+    void add_unit(GpuUnit unit, const Sample& sample) {
+        add_activity(sample);
+        if (sample.job.empty()) return keep_max(scrape_.held_units[static_cast<std::size_t>(unit)], sample.value);
+        reducer_.add_unit(series_, unit, scrape_.time_ms, sample.value, claim_of(sample.job));
+    }
+
     void finish_dies() {
         const GpuFigures& figures = scrape_.figures;
         for (const std::string& job : std::exchange(jobs_of_dies_, {})) {
@@ -93,6 +99,10 @@ private:
         const std::string_view job = gauge_label_;
         if (scrape_.held_activity)
             reducer_.add_activity(series_, scrape_.time_ms, scrape_.held_activity, claim_of(job));
+        for (const GpuUnit unit : {GpuUnit::sm, GpuUnit::tensor}) {
+            if (const Maybe ppm = std::exchange(scrape_.held_units[static_cast<std::size_t>(unit)], {}))
+                reducer_.add_unit(series_, unit, scrape_.time_ms, ppm, claim_of(job));
+        }
         for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
             auto& held = scrape_.held[channel];
             if (held) send(static_cast<Channel>(channel), *held, job);
@@ -105,6 +115,7 @@ private:
         GpuFigures figures;
         bool has_job_label = false;
         Maybe held_activity;
+        std::array<Maybe, 2> held_units;
         ByChannel<std::optional<Maybe>> held;
     };
 

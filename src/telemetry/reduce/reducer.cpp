@@ -229,6 +229,10 @@ void Reducer::add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, c
     }
 }
 
+void Reducer::add_unit_sample(Series& series, GpuUnit /*unit*/, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim) const {
+    if (settings_.makes_profiles && ppm >= least_activity_ppm) add_work(series, time_ms, ppm, claim);
+}
+
 void Reducer::track_state(Series& series, GpuSnapshot moment) const {
     if (moment.time_ms == no_time || moment.time_ms / 1000 > settings_.states_until_s) return;
     if (is_stray(series.corrections_.strays, series.tracker_.last_ms(), moment.time_ms)) return;

@@ -39,6 +39,9 @@ struct Corrections {
     bool has_news = false;
 };
 
+// The units of a GPU whose activity a profile shows.
+enum class GpuUnit : std::uint8_t { sm, tensor };
+
 class Reducer {
     struct Track {
         std::int64_t samples = 0;
@@ -180,6 +183,10 @@ public:
     void add_activity(Series& series, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) {
         if (ppm >= least_activity_ppm && time_ms != no_time) add_work(series, time_ms, *ppm, claim);
     }
+    // For the profile, zeros too. The same sample also goes to `add_activity`.
+    void add_unit(Series& series, GpuUnit unit, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) const {
+        if (ppm && settings_.makes_profiles && time_ms != no_time) add_unit_sample(series, unit, time_ms, *ppm, claim);
+    }
     void note_gpu_exporter_error(std::string_view node, std::int64_t time_ms) {
         gpu_errors_[std::string{node}].insert(time_ms);
     }
@@ -216,6 +223,7 @@ private:
     bool takes_in_order(Series& series, Flow& flow, std::int64_t time_ms);
     void note_work(Flow& flow, Channel channel, std::int64_t time_ms) const;
     static void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
+    void add_unit_sample(Series& series, GpuUnit unit, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim) const;
     void track_state(Series& series, GpuSnapshot moment) const;
     static void end_stretch(Flow& flow);
     void extend(Track& track, std::int64_t time_ms, std::int64_t value, bool is_busy) const;

@@ -58,6 +58,8 @@ private:
             if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, claim);
             if (entry.power_mw) reducer_.add(series, Channel::power, time_ms, entry.power_mw, claim);
             reducer_.add_activity(series, time_ms, activity_ppm, claim);
+            reducer_.add_unit(series, GpuUnit::sm, time_ms, figures[Measure::sm_activity], claim);
+            reducer_.add_unit(series, GpuUnit::tensor, time_ms, figures[Measure::tensor_activity], claim);
         }
         if (!reducer_.wants_moments()) return;
         series.minor_number = entry.minor_number;
