@@ -268,7 +268,7 @@ CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> argum
         parser.begin_group("Input");
         parser.add_texts("PATH,--telemetry", "PATH", line.telemetry,
                          "nvidia-smi logs or exporter scrapes: files, folders or -");
-        parser.add_text("--fields", "A,B,...", line.fields, "The columns of nvidia-smi logs without a header");
+        parser.add_text("--fields", "A,B,...", line.fields, "The columns of CSV logs, in place of a header");
         parser.add_repeatable("--nodelist", "A,B,...", line.filters["nodelist"],
                               "Only these nodes, such as gpu[01-04]");
         parser.add_text("--node", "NAME", line.node,

@@ -29,7 +29,9 @@ std::set<fs::path> entries_of(const fs::path& folder) {
 std::string model_of(const fs::path& function) {
     if (attribute(function / "vendor") != "0x15b3") return "";
     const std::string device = attribute(function / "device");
-    return device == "0xa2d6" ? "BlueField-2" : device == "0xa2dc" ? "BlueField-3" : "";
+    if (device == "0xa2d6") return "BlueField-2";
+    if (device == "0xa2dc") return "BlueField-3";
+    return device == "0xa2df" ? "BlueField-4" : "";
 }
 
 // The word of a setting's current value. With -e there are three: the default, the current and the next boot's.
@@ -69,19 +71,17 @@ CardMode mode_in_mlxconfig(std::string_view output) {
     const std::string model = setting_in(output, "INTERNAL_CPU_MODEL");
     if (model == "SEPARATED_HOST") return CardMode::separated;
     // NIC mode is a switch within the embedded model.
-    if (setting_in(output, "INTERNAL_CPU_OFFLOAD_ENGINE") == "DISABLED") return CardMode::nic;
-    return model == "EMBEDDED_CPU" ? CardMode::dpu : CardMode::unknown;
+    const std::string engine = setting_in(output, "INTERNAL_CPU_OFFLOAD_ENGINE");
+    if (engine == "DISABLED") return CardMode::nic;
+    return model == "EMBEDDED_CPU" && engine == "ENABLED" ? CardMode::dpu : CardMode::unknown;
 }
 
 Card find_card(const std::string& sysfs_root, const Tick& tick) {
     const fs::path root{sysfs_root};
     Card card;
-    bool has_port = false;
     for (const fs::path& function : entries_of(root / "bus/pci/devices")) {
         const std::string model = model_of(function);
-        if (model.empty()) continue;
-        has_port = has_port || !entries_of(function / "net").empty() || !entries_of(function / "infiniband").empty();
-        if (card.model.empty()) card = {model, function.filename()};
+        if (!model.empty() && card.model.empty()) card = {model, function.filename()};
     }
     const std::set<fs::path> interfaces = entries_of(root / "class/net");
     const bool has_representor =
@@ -93,7 +93,6 @@ Card find_card(const std::string& sysfs_root, const Tick& tick) {
     } else if (!card.pci_address.empty()) {
         card.mode = ask_mlxconfig(card.pci_address, tick);
     }
-    if (card.is_arm_side && card.mode == CardMode::unknown) card.mode = has_port ? CardMode::separated : CardMode::nic;
     return card;
 }
 

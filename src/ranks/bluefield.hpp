@@ -25,8 +25,8 @@ struct Card {
     }
 };
 
-// Representors prove DPU mode. Otherwise mlxconfig is asked, which needs root. Without its answer the mode is inferred
-// on the Arm side, and stays unknown on a host.
+// Representors prove DPU mode, but their absence proves nothing: InfiniBand ports and a BlueField-4 may have none. Then
+// mlxconfig is asked, which needs root, and without its answer the mode is unknown.
 Card find_card(const std::string& sysfs_root, const Tick& tick);
 
 // From the output of `mlxconfig q`, with or without -e.

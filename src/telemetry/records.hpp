@@ -56,7 +56,8 @@ enum class TelemetryFormat : std::uint8_t {
     smi_processes,
     prolog_log,
     profile,
-    profile_extract
+    profile_extract,
+    smi_screen
 };
 
 // `engine` stands in for `utilization` on a GPU that has none, as under MIG.

@@ -13,6 +13,7 @@
 #include "telemetry/spool/spool_layout.hpp"
 #include "telemetry/spool/spool_samples.hpp"
 #include "telemetry/telemetry_reader.hpp"
+#include "telemetry/unread_forms.hpp"
 
 namespace sluice {
 namespace {
@@ -59,7 +60,9 @@ TelemetryFormat format_of(const TelemetryFile& log, std::string_view head) {
     if (is_prolog_log(head)) return TelemetryFormat::prolog_log;
     if (is_smi_dmon(head)) return TelemetryFormat::smi_dmon;
     if (is_exporter_text(head)) return TelemetryFormat::exporter_text;
-    if (is_smi_processes(head, log.fields)) return TelemetryFormat::smi_processes;
+    if (is_smi_screen(head)) return TelemetryFormat::smi_screen;
+    refuse_unread_form(log.input.name, head);
+    if (is_smi_processes(head, log.fields, log.are_fields_given)) return TelemetryFormat::smi_processes;
     if (is_smi_csv(head) || !log.fields.empty()) return TelemetryFormat::smi_csv;
     fail(
         "{} is neither an nvidia-smi log with a header nor other telemetry (it starts {}); for a CSV log without a "
@@ -73,6 +76,8 @@ std::unique_ptr<TelemetryReader> reader_for(const TelemetryFile& log, const Tele
     ReaderSetup setup{reducer, log.node, log.fields, zone_of(log.node, settings), log.is_node_given};
     if (!settings.zones_by_pattern.empty())
         setup.zone_of = [&settings](const std::string& node) -> const Zone& { return zone_of(node, settings); };
+    setup.are_fields_given = log.are_fields_given;
+    if (log.format == TelemetryFormat::smi_screen) return smi_screen_reader(setup);
     if (log.format == TelemetryFormat::prolog_log) return prolog_log_reader(setup, allocations);
     if (log.format == TelemetryFormat::smi_dmon) return smi_dmon_reader(setup);
     return log.format == TelemetryFormat::exporter_text ? exporter_text_reader(setup, settings.metrics, tick)
@@ -178,6 +183,7 @@ std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const Teleme
         log.is_node_given = !log.node.empty();
         if (!log.is_node_given) log.node = node_by_name(input);
         log.fields = source.fields.empty() ? settings.fields : source.fields;
+        log.are_fields_given = !source.fields.empty();
         bool has_content = true;
         log.problem = problem_in(tick, [&](const Tick& inner) { has_content = examine(log, settings, inner); });
         if (has_content) logs.push_back(std::move(log));

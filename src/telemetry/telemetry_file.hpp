@@ -32,6 +32,7 @@ struct TelemetryFile {
     bool is_node_given = false;
     std::string problem;  // why it cannot be used, with its name
     std::vector<std::string> fields;
+    bool are_fields_given = false;
     std::uint64_t size = 0;
     std::uint64_t head_hash = 0;
     std::set<std::string> first_nodes;  // those that its first lines speak of
@@ -40,7 +41,7 @@ struct TelemetryFile {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, format, node, is_node_given, problem, fields, size, head_hash, first_nodes, needs_all_jobs,
+        archive(input, format, node, is_node_given, problem, fields, are_fields_given, size, head_hash, first_nodes, needs_all_jobs,
                 allocations);
     }
 };

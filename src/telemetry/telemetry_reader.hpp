@@ -32,18 +32,23 @@ struct ReaderSetup {
     const Zone& zone;            // of that node
     bool is_node_given = false;  // by --node or telemetry-nodes, which win over what a sample says
     std::function<const Zone&(const std::string& node)> zone_of = {};  // empty if all nodes have the same
+    bool are_fields_given = false;  // by --fields, and not by the configuration
 };
 
-// `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it.
+// `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it; and amd-smi's.
 bool is_smi_csv(std::string_view head);
 std::unique_ptr<TelemetryReader> smi_csv_reader(const ReaderSetup& setup);
 
 // `nvidia-smi --query-compute-apps=... --format=csv`. smi_csv_reader reads these too.
-bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields);
+bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given);
 
 // `nvidia-smi dmon`.
 bool is_smi_dmon(std::string_view head);
 std::unique_ptr<TelemetryReader> smi_dmon_reader(const ReaderSetup& setup);
+
+// `nvidia-smi` without options, or with -l.
+bool is_smi_screen(std::string_view head);
+std::unique_ptr<TelemetryReader> smi_screen_reader(const ReaderSetup& setup);
 
 // What packaging/slurm/sluice-gpu-log writes. The reader adds to `allocations`, if given.
 bool is_prolog_log(std::string_view head);

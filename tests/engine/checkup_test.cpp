@@ -69,7 +69,7 @@ TEST(Checkup, NamesTheNodeWithAnotherMpi) {
 
 TEST(CardMode, GoesByTheWordOfTheCurrentValue) {
     const std::string embedded = "    INTERNAL_CPU_MODEL   EMBEDDED_CPU(1)\n";
-    EXPECT_EQ(mode_in_mlxconfig(embedded), CardMode::dpu);
+    EXPECT_EQ(mode_in_mlxconfig(embedded), CardMode::unknown);
     EXPECT_EQ(mode_in_mlxconfig(embedded + " INTERNAL_CPU_OFFLOAD_ENGINE ENABLED(1)\n"), CardMode::dpu);
     EXPECT_EQ(mode_in_mlxconfig(embedded + " INTERNAL_CPU_OFFLOAD_ENGINE DISABLED(1)\r\n"), CardMode::nic);
     EXPECT_EQ(mode_in_mlxconfig("* INTERNAL_CPU_MODEL EMBEDDED_CPU(1) SEPARATED_HOST(0) EMBEDDED_CPU(1)"),

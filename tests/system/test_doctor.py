@@ -263,17 +263,27 @@ def test_every_rank_is_listed_with_its_card(history):
     machine(".", "PowerEdge", "0xa2dc", "ens1")
     command = appfile([*HOST, "--sysfs", "sys"], machine("plain", "PowerEdge", "0x101b") + [SLUICE],
                       machine("dpu", "BlueField-3 DPU", "0xa2dc", "p0", "pf0hpf") + device,
-                      machine("separated", "BlueField SoC", "0xa2d6", "p0") + device,
-                      machine("nic", "BlueField SoC", "0xa2d6") + device)
-    report = Report(*command, status=1, env=mlxconfig("-E- needs root", 3))
+                      machine("newer", "BlueField-4", "0xa2df", "p0") + device,
+                      machine("bare", "BlueField SoC", "0xa2d6") + device)
+    report = Report(*command, env=mlxconfig("-E- needs root", 3))
     assert [(rank["rank"], rank["role"], rank["card"], rank["card_mode"]) for rank in report.ranks] == [
         (0, "host", "BlueField-3", None), (1, "host", None, None), (2, "device", "BlueField-3", "dpu"),
-        (3, "device", "BlueField-2", "separated"), (4, "device", "BlueField-2", "nic")]
+        (3, "device", "BlueField-4", None), (4, "device", "BlueField-2", None)]
     version = re.search(r"\d+\.\d+\.\d+", run("mpirun", "--version").stdout)[0]
     assert {(rank["node"], rank["architecture"], rank["mpi_version"]) for rank in report.ranks} == {
         (platform.node(), platform.machine(), f"Open MPI v{version}")}
-    assert report.names("failed") == {"cards"} and "separated" in report.said("cards", "warning")
+    assert not report.names("failed") and "its mode is unknown" in report.said("cards", "warning")
     assert {"ranks", "clocks", "freshness", "labels"} < report.names("ok")
+
+
+@pytest.mark.parametrize("settings, status, verdict, mode", [
+    ("INTERNAL_CPU_MODEL SEPARATED_HOST(0)", 0, "warning", "separated"),
+    ("INTERNAL_CPU_MODEL EMBEDDED_CPU(1)\nINTERNAL_CPU_OFFLOAD_ENGINE ENABLED(0)", 0, "ok", "DPU"),
+    ("INTERNAL_CPU_MODEL EMBEDDED_CPU(1)\nINTERNAL_CPU_OFFLOAD_ENGINE DISABLED(1)", 1, "failed", "NIC")])
+def test_a_card_without_a_representor_learns_its_mode_from_mlxconfig(settings, status, verdict, mode):
+    machine(".", "BlueField-4", "0xa2df", "p0")
+    report = Report(SLUICE, "doctor", *INPUT, "--sysfs", "sys", status=status, env=mlxconfig(settings))
+    assert re.search(f"BlueField-4 at .* is in {mode} mode", report.said("cards", verdict))
 
 
 def test_a_host_learns_its_cards_mode_from_mlxconfig():

@@ -23,7 +23,7 @@ void work(Link& link, const std::vector<std::string>& arguments) {
                      "Spools, nvidia-smi logs or exporter scrapes: files or folders");
     parser.add_text("--node", "NAME", source.node,
                     "The node of logs that do not name theirs (default: the file's name)");
-    parser.add_text("--fields", "A,B,...", fields, "The columns of nvidia-smi logs without a header");
+    parser.add_text("--fields", "A,B,...", fields, "The columns of CSV logs, in place of a header");
     if (const auto text = parser.parse(arguments, {"collect"})) {
         if (link.size() > 1) fail_usage("run sluice-device --help without mpirun");
         std::fputs(text->c_str(), stdout);

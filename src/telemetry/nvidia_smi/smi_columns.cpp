@@ -26,6 +26,10 @@ constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>
     {"pid", pid}, {"processname", process_name},
     {"usedgpumemory", process_memory}, {"usedgpumemorymib", process_memory},
     {"usedmemory", process_memory}, {"usedmemorymib", process_memory},
+    // Those of `amd-smi metric` and `amd-smi monitor`, whose MB are MiB.
+    {"gfxactivity", utilization}, {"gfx", utilization}, {"socketpower", power}, {"powerusage", power},
+    {"usedvram", memory_used}, {"vramused", memory_used}, {"totalvram", memory_total}, {"vramtotal", memory_total},
+    {"maxpower", power_limit}, {"encoder", encoder}, {"decoder", decoder},
 });
 // clang-format on
 
@@ -86,6 +90,19 @@ std::optional<Columns> parse_header(std::string_view line) {
     const bool is_telemetry =
         columns.has(stamp) || columns.has(utilization) || columns.has(memory_used) || columns.has(process_memory);
     return is_telemetry && std::none_of(cells.begin(), cells.end(), is_value) ? std::optional{columns} : std::nullopt;
+}
+
+bool has_header_with_figures(std::string_view head) {
+    while (!head.empty()) {
+        const auto header = parse_header(take_line(head));
+        if (header && (header->has_figures() || header->lists_processes())) return true;
+    }
+    return false;
+}
+
+Columns columns_under(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given) {
+    const bool is_known = header.has_figures() || header.lists_processes();
+    return fields.size() == header.count() && (are_fields_given || !is_known) ? Columns{fields} : header;
 }
 
 }  // namespace sluice::smi

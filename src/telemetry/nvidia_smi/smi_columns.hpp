@@ -1,4 +1,4 @@
-// The columns of nvidia-smi's CSV output, found by their names.
+// The columns of nvidia-smi's or amd-smi's CSV output, found by their names.
 #pragma once
 
 #include <algorithm>
@@ -62,5 +62,10 @@ private:
 char delimiter_of(std::string_view line);
 
 std::optional<Columns> parse_header(std::string_view line);
+
+bool has_header_with_figures(std::string_view head);
+
+// --fields wins over a header of as many columns. The configured fields win only over one that names no measure.
+Columns columns_under(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given);
 
 }  // namespace sluice::smi

@@ -50,7 +50,7 @@ public:
         if (has_unknown_rows_) {
             setup_.reducer.note_unknown_measures(
                 "no column of it is a known measure; name them in its header as nvidia-smi does, such as "
-                "utilization.gpu");
+                "utilization.gpu, or with --fields");
         }
         processes_.close_all();
         // nvidia-smi stamps the GPUs of one poll within a few milliseconds.
@@ -306,8 +306,11 @@ private:
             processes_.close_all();
             header_line_ = line;
             for (KnownGpu& gpu : known_) gpu.pattern.clear();
-            columns_ = *header;
+            columns_ = columns_under(*header, setup_.fields, setup_.are_fields_given);
             delimiter_ = delimiter_of(line);
+        } else if (!has_rows_ && header_line_.empty() && cells_.size() == columns_.count() &&
+                   line.find_first_of("0123456789") == std::string_view::npos) {
+            header_line_ = line;  // in the user's own words, above the columns that the fields name
         } else if (bad_cell_ != meanings) {
             setup_.reducer.reject(offset,
                                   fmt::format("{} cannot be {}", label_of(bad_cell_), excerpt(cell(bad_cell_))));
@@ -351,9 +354,9 @@ bool is_smi_csv(std::string_view head) {
     return false;
 }
 
-bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields) {
+bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given) {
     while (!head.empty()) {
-        if (const auto header = parse_header(take_line(head))) return header->lists_processes();
+        if (const auto header = parse_header(take_line(head))) return columns_under(*header, fields, are_fields_given).lists_processes();
     }
     return Columns{fields}.lists_processes();
 }
