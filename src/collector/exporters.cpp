@@ -38,7 +38,7 @@ public:
         if (message.easy_handle == curl_.get()) result_ = message.data.result;
     }
 
-    void finish(SpoolRecord& record) {
+    void end() {
         if (result_ == CURLE_OPERATION_TIMEDOUT) {
             scrape_.give_up(GapCause::slow, fmt::format("no whole answer in {} ms", timeout_.count()));
         }
@@ -46,8 +46,10 @@ public:
         if (result_ != CURLE_OK) scrape_.give_up(GapCause::down, curl_easy_strerror(result_));
         curl_off_t length = -1;
         curl_easy_getinfo(curl_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
-        scrape_.finish(length >= 0, record);
+        scrape_.end(length >= 0);
     }
+
+    Scrape& scrape() { return scrape_; }
 
 private:
     static std::size_t take(char* data, std::size_t /*one*/, std::size_t size, void* self) {
@@ -100,7 +102,11 @@ void scrape_exporters(const std::vector<Exporter>& exporters, const MetricTable&
     for (int left = 0; const CURLMsg* message = curl_multi_info_read(all.get(), &left);) {
         for (Transfer& transfer : transfers) transfer.note(*message);
     }
-    for (Transfer& transfer : transfers) transfer.finish(record);
+    for (Transfer& transfer : transfers) transfer.end();
+    for (Transfer& transfer : transfers) {
+        for (Transfer& other : transfers) transfer.scrape().take_owners_from(other.scrape());
+    }
+    for (Transfer& transfer : transfers) transfer.scrape().add_to(record);
 }
 
 }  // namespace sluice

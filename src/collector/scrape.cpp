@@ -90,29 +90,59 @@ void Scrape::take_whole_line(std::string_view line) {
     line = trim(without_bom(line));
     if (line.empty() || line[0] == '#') return;
     check_limit(++series_, max_scrape_series, "series");
-    const auto reject = [&](std::string_view reason) {
-        give_up(GapCause::rubbish, fmt::format("line {}: {} {}", lines_, excerpt(line), reason));
+    const auto about = [&](std::string_view reason) {
+        return fmt::format("line {}: {} {}", lines_, excerpt(line), reason);
     };
     const auto sample = parse_sample(line);
-    if (!sample) return reject("is not a sample");
-    is_of_cgroups_ |= sample->name.starts_with("cgroup_");
-    const Metric* metric = table_.find(sample->name);
-    if (!metric) return;
-    const auto labels = parse_labels(sample->labels);
-    if (!labels) return reject("has malformed labels");
-    if (!sample->time.empty() && sample->time.find_first_not_of("0123456789.e+") != std::string_view::npos) {
-        return reject("goes on after its value");
-    }
-    const SeriesRole role = role_of(metric->measure, *labels);
-    const Maybe value = metric->value_of(sample->number);
-    if (role == SeriesRole::exporter_error) {
-        if (value > 0) give_up(GapCause::exporter_error, fmt::format("it reports {} {}", sample->name, *value));
+    if (!sample) {
+        const std::string_view name = metric_name_in(line);
+        if (name.empty() || table_.find(name)) return give_up(GapCause::rubbish, about("is not a sample"));
+        if (first_bad_line_.empty()) first_bad_line_ = about("is not a sample");
         return;
     }
-    if (role == SeriesRole::cgroup_figure) return take_cgroup(*labels, metric->measure, value);
-    if (labels->gpu_key().empty()) return reject("names no GPU");
-    Gpu& gpu = take_gpu(*labels);
-    if (role == SeriesRole::gpu_figure) gpu.figures.add(metric->measure, gpu_value(gpu, *metric, sample->number));
+    is_of_cgroups_ |= is_of_cgroup_exporter(sample->name);
+    const Metric* metric = table_.find(sample->name);
+    if (!metric) return;
+    const auto labels = parse_labels(sample->labels, sample->name);
+    if (!labels) return give_up(GapCause::rubbish, about("has malformed labels"));
+    if (!sample->time.empty() && sample->time.find_first_not_of("0123456789.e+") != std::string_view::npos)
+        return give_up(GapCause::rubbish, about("goes on after its value"));
+    if (!take_sample(*metric, *labels, *sample)) give_up(GapCause::rubbish, about("names no GPU"));
+}
+
+// False if it should name a GPU and does not.
+bool Scrape::take_sample(const Metric& metric, const Labels& labels, const Exposed& sample) {
+    const Measure measure = measure_of(metric, labels);
+    const SeriesRole role = role_of(measure, labels);
+    const Maybe value = metric.value_of(sample.number);
+    if (role == SeriesRole::exporter_error && value > 0)
+        give_up(GapCause::exporter_error, fmt::format("it reports {} {}", sample.name, *value));
+    if (role == SeriesRole::cgroup_figure) take_cgroup(labels, measure, value);
+    if (role == SeriesRole::gpu_owner && sample.number > 0) take_owner(labels);
+    if (role != SeriesRole::gpu_figure && role != SeriesRole::gpu_name) return true;
+    if (labels.gpu_key().empty()) return false;
+    Gpu& gpu = take_gpu(labels);
+    if (role == SeriesRole::gpu_figure) gpu.figures.add(measure, gpu_value(gpu, metric, sample.number));
+    return true;
+}
+
+void Scrape::take_owner(const Labels& labels) {
+    const std::string name = labels.shared_name();
+    check_limit(std::max(name.size(), labels.job.size()), max_label_bytes, "bytes in a label");
+    std::vector<std::string>& jobs = owners_[name];
+    add_once(jobs, std::string{labels.job});
+    check_limit(owners_.size(), max_scrape_gpus, "GPUs");
+    check_limit(jobs.size(), max_gpu_owners, "jobs and pods on a GPU");
+}
+
+void Scrape::take_owners_from(const Scrape& other) {
+    if (other.gap_) return;
+    for (auto& [place, gpu] : gpus_) {
+        const auto found = other.owners_.find(gpu.shared_name);
+        if (found == other.owners_.end() || !gpu.entry.jobs.empty() || gpu.figures.gauge_job()) continue;
+        gpu.entry.jobs = found->second;
+        std::sort(gpu.entry.jobs.begin(), gpu.entry.jobs.end());
+    }
 }
 
 // A 1 is 1% or 100%, as the GPU's earlier values showed. Percentages are whole, so a fraction shows a new version.
@@ -137,9 +167,9 @@ const std::string& Scrape::place_of(GpuEntry& gpu) const {
 
 Scrape::Gpu& Scrape::take_gpu(const Labels& labels) {
     const std::string key = labels.gpu_key();
-    check_limit(
-        std::max({key.size(), labels.uuid.size(), labels.job.size(), labels.pod.size(), labels.pod_namespace.size()}),
-        max_label_bytes, "bytes in a label");
+    check_limit(std::max({key.size(), labels.uuid.size(), labels.serial.size(), labels.job.size(), labels.pod.size(),
+                          labels.pod_namespace.size()}),
+                max_label_bytes, "bytes in a label");
     // One metric's index can be another's minor number, so the UUID tells first which GPU is meant.
     GpuEntry named;
     named.key = key;
@@ -148,6 +178,7 @@ Scrape::Gpu& Scrape::take_gpu(const Labels& labels) {
     GpuEntry& entry = gpu.entry;
     if (entry.key.empty()) entry.key = named.key;
     if (entry.uuid.empty()) entry.uuid = labels.uuid;
+    if (gpu.shared_name.empty()) gpu.shared_name = labels.shared_name();
     fill(entry.minor_number, labels.gpu_minor());
     // Each job or pod that shares a GPU repeats all of its series.
     if (!labels.job.empty()) add_once(entry.jobs, std::string{labels.job});
@@ -164,6 +195,7 @@ void Scrape::take_cgroup(const Labels& labels, Measure measure, Maybe value) {
     CgroupEntry& entry = cgroups_[std::string{job}];
     entry.job = job;
     if (measure == Measure::cgroup_cpu_time) fill(entry.cpu_ms, value);
+    if (CpuTimeParts::is_part(measure)) fill(entry.cpu_ms, cpu_parts_[entry.job].add(measure, value));
     if (measure == Measure::cgroup_cpus) fill(entry.cpus, value);
     if (measure == Measure::cgroup_rss)
         fill(labels.has_cache_in_rss() ? entry.rss_and_cache_bytes : entry.rss_bytes, value);
@@ -174,15 +206,19 @@ void Scrape::take_cgroup(const Labels& labels, Measure measure, Maybe value) {
     check_limit(cgroups_.size(), max_scrape_cgroups, "jobs");
 }
 
-void Scrape::finish(bool is_known_whole, SpoolRecord& record) {
+void Scrape::end(bool is_known_whole) {
     if (!gap_ && !line_.empty()) {
         take_whole_line(line_);
         if (!is_known_whole) give_up(GapCause::rubbish, "the answer ends in the middle of a line");
     }
-    // A cgroup exporter on an empty node has nothing to tell.
+    take_owners_from(*this);
     if (gpus_.empty() && cgroups_.empty() && !is_of_cgroups_) {
+        if (!first_bad_line_.empty()) give_up(GapCause::rubbish, first_bad_line_);
         give_up(GapCause::empty, "it serves no metric that the table knows; see --metric");
     }
+}
+
+void Scrape::add_to(SpoolRecord& record) {
     if (gap_) {
         // It may come back as another version, and to take 100% for 1% would accuse a job.
         in_percent_.clear();

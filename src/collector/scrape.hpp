@@ -1,5 +1,5 @@
 // One answer of one exporter, reduced as it arrives to a few figures for each GPU and job.
-// An answer counts whole or not at all: one bad line, or one limit passed, makes it a gap.
+// An answer counts whole or not at all: one limit passed, or one bad line that may be of use, makes it a gap.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "telemetry/exporter/scrape_meaning.hpp"
 
@@ -36,19 +37,27 @@ public:
     // The first cause given stands.
     void give_up(GapCause cause, std::string detail);
 
-    // Adds its entries or its gap. Of a GPU or job that an earlier exporter gave, it adds only what that one lacks.
     // `is_known_whole`: the transport proves that nothing is missing, so the last line needs no line end.
-    void finish(bool is_known_whole, SpoolRecord& record);
+    void end(bool is_known_whole);
+
+    // Once both have ended: gives its GPUs without a job those that `other` names for them.
+    void take_owners_from(const Scrape& other);
+
+    // Adds its entries or its gap. Of a GPU or job that an earlier exporter gave, it adds only what that one lacks.
+    void add_to(SpoolRecord& record);
 
 private:
     struct Gpu {
         GpuEntry entry;
         GpuFigures figures;
+        std::string shared_name;
 
         GpuEntry completed();
     };
 
     void take_whole_line(std::string_view line);
+    bool take_sample(const Metric& metric, const Labels& labels, const Exposed& sample);
+    void take_owner(const Labels& labels);
     const std::string& place_of(GpuEntry& gpu) const;
     Gpu& take_gpu(const Labels& labels);
     Maybe gpu_value(const Gpu& gpu, const Metric& metric, double number);
@@ -65,6 +74,9 @@ private:
     bool is_of_cgroups_ = false;
     std::map<std::string, Gpu> gpus_;
     std::map<std::string, CgroupEntry, std::less<>> cgroups_;
+    std::map<std::string, CpuTimeParts, std::less<>> cpu_parts_;  // by job
+    std::map<std::string, std::vector<std::string>> owners_;      // by a GPU's shared name
+    std::string first_bad_line_;                                  // of those that did no harm
     std::optional<GapEntry> gap_;
 };
 

@@ -35,7 +35,6 @@ constexpr auto unread_forms = std::to_array<UnreadForm>({
     {"device", "gpuuse", "rocm-smi", amd_remedy},
     {"rocmsystemmanagementinterface", "", "rocm-smi", amd_remedy},
     {"gfxactivity", "", "amd-smi without --csv", amd_remedy},
-    {"timestampdeviceid", "", "xpu-smi dump", "save the scrapes of XPU Manager's exporter"},
 });
 
 // Its `xcp` column numbers a card's partitions.

@@ -13,7 +13,8 @@ void fuzz(std::string_view bytes) {
     SpoolRecord record;
     record.time_ms = 1;
     record.node = "n1";
-    scrape.finish(true, record);
+    scrape.end(true);
+    scrape.add_to(record);
     require(decode_record(encode_record(record), record));
     reduce_bytes(bytes);
 }

@@ -78,6 +78,8 @@ OK = "HTTP/1.0 200 OK\r\n"
     (raw(OK + "\r\n" + dcgm(), then_wait=3), SLOW, "no whole answer in 2000 ms"),
     (raw(OK + "\r\n" + dcgm()[:-3]), RUBBISH, "in the middle of a line"),
     (dcgm() + "<html>\n", RUBBISH, "line 6"),
+    (dcgm() + 'DCGM_FI_DEV_GPU_UTIL{gpu="1"} five\n', RUBBISH, "line 6"),
+    ("Service Unavailable\n", RUBBISH, "line 1"),
     ('DCGM_FI_DEV_GPU_UTIL{gpu="0} 5\n', RUBBISH, "malformed labels"),
     ("", EMPTY, "no metric"),
     ("go_goroutines 7\n", EMPTY, "no metric"),

@@ -282,7 +282,7 @@ def test_every_rank_is_listed_with_its_card(history):
     ("INTERNAL_CPU_MODEL EMBEDDED_CPU(1)\nINTERNAL_CPU_OFFLOAD_ENGINE DISABLED(1)", 1, "failed", "NIC")])
 def test_a_card_without_a_representor_learns_its_mode_from_mlxconfig(settings, status, verdict, mode):
     machine(".", "BlueField-4", "0xa2df", "p0")
-    report = Report(SLUICE, "doctor", *INPUT, "--sysfs", "sys", status=status, env=mlxconfig(settings))
+    report = doctor(*INPUT, "--sysfs", "sys", status=status, env=mlxconfig(settings))
     assert re.search(f"BlueField-4 at .* is in {mode} mode", report.said("cards", verdict))
 
 

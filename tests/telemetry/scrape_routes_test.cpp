@@ -30,7 +30,8 @@ protected:
         Scrape scrape{table_, "test", in_percent_};
         scrape.take(join(lines, "\n") + "\n");
         SpoolRecord record;
-        scrape.finish(true, record);
+        scrape.end(true);
+        scrape.add_to(record);
         return record;
     }
 
@@ -135,6 +136,42 @@ TEST_F(ScrapeRoutes, GiveTheSameJobsAndFiguresForEachKindOfExporter) {
     ASSERT_EQ(sums.gpus.size(), 3);
     EXPECT_EQ(sums.gpus[0].jobs.size(), 2);
     EXPECT_EQ(sums.gpus[1].jobs.at(0).samples, 20);
+    EXPECT_EQ(sums.nodes.size(), 1);
+}
+
+TEST_F(ScrapeRoutes, JoinTilesSharesAndOwnersInWhateverOrderTheirLinesCome) {
+    std::mt19937 random{16};
+    std::vector<Lines> scrapes(40);
+    for (std::size_t index = 0; index < scrapes.size(); ++index) {
+        const auto add = [&](std::string_view name, std::string_view labels, auto value) {
+            scrapes[index].push_back(fmt::format("{}{{{}}} {}", name, labels, value));
+        };
+        const auto ratio = [&] { return static_cast<double>(random() % 101) / 100; };
+        for (const std::string tile : {R"(uuid="i",sub_dev="0")", R"(uuid="i",sub_dev="1")"}) {
+            add("xpum_engine_ratio", tile, ratio());
+            add("xpum_memory_used_bytes", tile, random());
+            add("xpum_power_watts", tile, 9);
+        }
+        add("xpum_power_watts", R"(uuid="i")", random() % 500);
+        add("rocm_utilization_percentage", R"(card="0")", random() % 101);
+        add("rocm_vram_used_percentage", R"(card="0")", 100 * ratio());
+        add("rocm_vram_total_bytes", R"(card="0")", 1 << 30);
+        for (const char* name : {"graphics", "sm", "tensor"})
+            add(fmt::format("nvidia_smi_mig_{}_activity_ratio", name), R"(uuid="m",gpu_instance_id="3")", ratio());
+        add("ceems_compute_unit_gpu_index_flag", R"(uuid="7",gpuuuid="i")", 1);
+        for (const char* job : {"7", "8"}) {
+            if (random() % 4 == 0) continue;
+            add("ceems_compute_unit_gpu_index_flag", fmt::format(R"(uuid="{}",gpuuuid="GPU-m",gpuiid="3")", job), 0.5);
+        }
+        add("ceems_compute_unit_cpu_user_seconds_total", R"(uuid="7")", 1 + 25 * index);
+        add("ceems_compute_unit_cpu_system_seconds_total", R"(uuid="7")", index);
+        add("ceems_compute_unit_memory_rss_bytes", R"(uuid="7")", random());
+        std::shuffle(scrapes[index].begin(), scrapes[index].end(), random);
+    }
+    const Sums sums = expect_same_by_both_routes(scrapes).sums_by_host_rank.at(0);
+    ASSERT_EQ(sums.gpus.size(), 2);
+    EXPECT_EQ(sums.gpus[0].jobs.at(0).samples, 40);
+    EXPECT_EQ(sums.gpus[1].jobs.size(), 2);
     EXPECT_EQ(sums.nodes.size(), 1);
 }
 

@@ -139,7 +139,8 @@ TEST(Scrape, GivesEntriesOrAGapHoweverItIsCutOrDamaged) {
         Scrape scrape{table, "test", in_percent};
         for (std::size_t at = 0; at < text.size(); at += piece) scrape.take(text.substr(at, piece));
         SpoolRecord record;
-        scrape.finish(true, record);
+        scrape.end(true);
+        scrape.add_to(record);
         return record;
     };
     const std::string sound =

@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "base/external_sort.hpp"
 #include "base/text.hpp"
@@ -101,6 +103,9 @@ private:
         std::unique_ptr<GpuJoin> gpu;
         Reducer::Cgroup* cgroup = nullptr;
         bool has_cache_in_rss = false;
+        std::int64_t cpu_time_ms = no_time;  // when `cpu` was scraped
+        CpuTimeParts cpu = {};
+        GpuOwners early_owners = {};  // named before the GPU's first figure
     };
 
     // What one set of labels speaks of: no subject if they name no GPU, or no whole job.
@@ -116,6 +121,7 @@ private:
         const Metric* metric = nullptr;
         Target target = {};
         bool needs_zeros = true;
+        Measure measure = Measure::utilization;
     };
 
     struct Stamp {
@@ -145,13 +151,33 @@ private:
         return subject;
     }
 
+    // An owner can be named before its GPU's first figure, and both must come to one subject.
+    Subject*& named_subject(const Labels& labels) {
+        return subjects_by_name_[node_of(labels).append(1, '\n').append(labels.shared_name())];
+    }
+
+    Subject* gpu_subject(Reducer::Series& series, const Labels& labels) {
+        Subject* nameless = nullptr;
+        Subject*& named = labels.shared_name().empty() ? nameless : named_subject(labels);
+        if (named && !named->gpu) subjects_by_identity_.try_emplace(&series, named);
+        Subject* const subject = named = subject_for(&series);
+        if (!subject->gpu)
+            subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series, std::move(subject->early_owners));
+        return subject;
+    }
+
+    Target owner_target(const Labels& labels) {
+        Subject*& named = named_subject(labels);
+        if (!named) named = &subjects_.emplace_back(Subject{subjects_.size(), nullptr, nullptr});
+        return {named, std::string{labels.job}};
+    }
+
     Target gpu_target(const Labels& labels) {
         const std::string key = labels.gpu_key();
         if (key.empty()) return {};
         Reducer::Series& series = setup_.reducer.series(node_of(labels), key, labels.uuid);
         series.shows_owners |= !labels.pod.empty();
-        Subject* const subject = subject_for(&series);
-        if (!subject->gpu) subject->gpu = std::make_unique<GpuJoin>(setup_.reducer, series);
+        Subject* const subject = gpu_subject(series, labels);
         if (labels.gpu_minor()) series.minor_number = labels.gpu_minor();
         const bool has_pod = setup_.reducer.wants_moments() && !labels.pod.empty();
         return {subject, std::string{labels.job}, has_pod ? pod_path(labels.pod_namespace, labels.pod) : ""};
@@ -170,16 +196,18 @@ private:
     std::optional<Series> series_of(const Exposed& exposed) {
         const Metric* metric = table_.find(exposed.name);
         if (first_name_.empty()) first_name_ = exposed.name;
-        // A cgroup exporter on a node without jobs has nothing to tell.
-        has_known_name_ |= metric || exposed.name.starts_with("cgroup_");
+        has_known_name_ |= metric || is_of_cgroup_exporter(exposed.name);
         if (!metric || !is_reduced(metric->measure, setup_.reducer)) return Series{};
-        const auto labels = parse_labels(exposed.labels);
+        const auto labels = parse_labels(exposed.labels, exposed.name);
         if (!labels) return std::nullopt;
-        switch (role_of(metric->measure, *labels)) {
+        const Measure measure = measure_of(*metric, *labels);
+        switch (role_of(measure, *labels)) {
+            case SeriesRole::none: return Series{};
+            case SeriesRole::gpu_owner: return Series{metric, owner_target(*labels), false, measure};
             case SeriesRole::exporter_error: return Series{metric, {nullptr, {}, {}, node_of(*labels)}, false};
-            case SeriesRole::cgroup_figure: return Series{metric, cgroup_target(*labels)};
+            case SeriesRole::cgroup_figure: return Series{metric, cgroup_target(*labels), true, measure};
             case SeriesRole::gpu_name: gpu_target(*labels); return Series{};
-            default: return Series{metric, gpu_target(*labels), !is_unit_activity(metric->measure)};
+            default: return Series{metric, gpu_target(*labels), !is_media_activity(measure), measure};
         }
     }
 
@@ -217,7 +245,7 @@ private:
             if (!gpu.is_in_percent() && metric.shows_percent(number)) setup_.reducer.note_percent(gpu);
             if (gpu.is_in_percent()) number /= 100;
         }
-        return {metric.measure, time_ms, metric.value_of(number), series.target.job, series.target.pod};
+        return {series.measure, time_ms, metric.value_of(number), series.target.job, series.target.pod};
     }
 
     void note_error(const Series& series, std::int64_t time_ms) const {
@@ -263,9 +291,17 @@ private:
 
     void deliver(Subject& subject, const Sample& sample) {
         if (subject.gpu) return subject.gpu->add(sample);
+        if (sample.measure == Measure::gpu_owner) return subject.early_owners.add(sample.time_ms, sample.job);
         if (!sample.value || sample.time_ms == no_time) return;
+        if (CpuTimeParts::is_part(sample.measure)) return add_cpu_part(subject, sample);
         setup_.reducer.add(*subject.cgroup, cgroup_measure_of(sample.measure, subject.has_cache_in_rss), sample.time_ms,
                            *sample.value);
+    }
+
+    void add_cpu_part(Subject& subject, const Sample& sample) const {
+        if (std::exchange(subject.cpu_time_ms, sample.time_ms) != sample.time_ms) subject.cpu = {};
+        if (const Maybe cpu_ms = subject.cpu.add(sample.measure, sample.value))
+            setup_.reducer.add(*subject.cgroup, CgroupMeasure::cpu_ms, sample.time_ms, *cpu_ms);
     }
 
     ReaderSetup setup_;
@@ -275,6 +311,7 @@ private:
     Stamp last_time_;
     std::deque<Subject> subjects_;
     absl::flat_hash_map<const void*, Subject*> subjects_by_identity_;
+    std::map<std::string, Subject*> subjects_by_name_;
     KnownSeries<Series> known_;
     ExternalSort dumped_{sort_run_bytes};
     std::string sort_key_;

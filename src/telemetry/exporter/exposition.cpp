@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -17,6 +18,7 @@ constexpr auto spellings = std::to_array<std::pair<std::string_view, std::string
     {"minor_number", &Labels::minor_number},
     {"device", &Labels::device},
     {"gpu_i_id", &Labels::instance},
+    {"gpu_instance_id", &Labels::instance},
     {"gpu_partition_id", &Labels::partition},
     {"gpu_compute_partition_type", &Labels::partition_type},
     {"uuid", &Labels::uuid},
@@ -35,6 +37,19 @@ constexpr auto spellings = std::to_array<std::pair<std::string_view, std::string
     {"pod_namespace", &Labels::pod_namespace},
     {"exported_pod", &Labels::exported_pod},
     {"exported_namespace", &Labels::exported_namespace},
+    {"card", &Labels::card},
+    {"index", &Labels::card},
+    {"pci_bdf", &Labels::bus_id},
+    {"serial_number", &Labels::serial},
+    {"gpuuuid", &Labels::joined_uuid},
+    {"gpuiid", &Labels::joined_instance},
+    {"manager", &Labels::manager},
+    {"sub_dev", &Labels::tile},
+    {"com_intel_subdevice_id", &Labels::tile},
+    {"hw_gpu_task", &Labels::engines},
+    {"hw_memory_location", &Labels::location},
+    {"hw_sensor_location", &Labels::location},
+    {"node", &Labels::kubernetes_node},
 });
 
 constexpr bool in_name(char c) {
@@ -75,6 +90,34 @@ bool is_sluid(std::string_view text) {
            std::all_of(text.begin() + 1, text.end(), [](char c) { return is_digit(c) || (c >= 'A' && c <= 'Z'); });
 }
 
+// CEEMS has sites rename the labels of their GPU exporters to its own, for its joins.
+void take_ceems_labels(Labels& labels, bool is_ceems_metric) {
+    if (is_ceems_metric) {
+        labels.job = std::exchange(labels.uuid, {});
+        labels.is_foreign = !labels.manager.empty() && labels.manager != "slurm";
+    }
+    if (labels.joined_uuid.starts_with("GPU-")) {
+        if (labels.uuid.empty()) labels.uuid = labels.joined_uuid;
+        if (labels.instance.empty()) labels.instance = labels.joined_instance;
+    } else {
+        if (labels.serial.empty()) labels.serial = labels.joined_uuid;
+        if (labels.partition.empty()) labels.partition = labels.joined_instance;
+    }
+}
+
+// Intel's exporters also speak of whole boards and of the host's memory, and OpenTelemetry's names of any hardware.
+void take_intel_labels(Labels& labels) {
+    const bool is_on_card = labels.location.empty() || labels.location == "device" || labels.location == "card";
+    labels.is_foreign = (labels.bus_id.empty() && labels.uuid.empty()) || !is_on_card;
+    if (labels.host.empty()) labels.host = labels.kubernetes_node;
+}
+
+std::string_view part_of_card(const Labels& labels) {
+    if (parse_digits(labels.instance)) return labels.instance;
+    // An AMD GPU that is not partitioned calls itself partition 0, or NA.
+    return parse_digits(labels.partition) > 0 ? labels.partition : "";
+}
+
 }  // namespace
 
 std::optional<Exposed> parse_sample(std::string_view line) {
@@ -101,7 +144,12 @@ std::optional<Exposed> parse_sample(std::string_view line) {
     return sample;
 }
 
-std::optional<Labels> parse_labels(std::string_view text) {
+std::string_view metric_name_in(std::string_view line) {
+    const std::string_view name = take_name(line);
+    return !line.empty() && (line[0] == '{' || is_blank(line[0])) ? name : "";
+}
+
+std::optional<Labels> parse_labels(std::string_view text, std::string_view metric) {
     Labels labels;
     while (!(text = trim(text)).empty()) {
         const std::string_view key = trim(take_until(text, '='));
@@ -116,6 +164,8 @@ std::optional<Labels> parse_labels(std::string_view text) {
         text = trim(text.substr(close + 1));
         if (!text.empty() && !take_until(text, ',').empty()) return std::nullopt;
     }
+    take_ceems_labels(labels, metric.starts_with("ceems_"));
+    if (metric.starts_with("xpum_") || metric.starts_with("hw_")) take_intel_labels(labels);
     if (labels.job == "0") labels.job = {};
     if (!labels.exported_pod.empty()) labels.pod = labels.exported_pod;
     if (!labels.exported_namespace.empty()) labels.pod_namespace = labels.exported_namespace;
@@ -123,13 +173,19 @@ std::optional<Labels> parse_labels(std::string_view text) {
 }
 
 std::string Labels::gpu_key() const {
-    // An AMD GPU that is not partitioned calls itself partition 0, or NA.
-    const std::string_view part = parse_digits(instance) ? instance : parse_digits(partition) > 0 ? partition : "";
+    const std::string_view part = part_of_card(*this);
     // Jobstats' older exporter tells a card's instances apart only by their UUIDs.
     if (part.empty() && uuid.starts_with("MIG-")) return std::string{uuid};
-    std::string key{!index.empty() ? index : !minor_number.empty() ? minor_number : uuid};
-    if (!key.empty() && !part.empty()) key.append(".").append(part);
-    return key;
+    for (const std::string_view name : {index, minor_number, uuid, card, bus_id}) {
+        if (!name.empty()) return std::string{name}.append(part.empty() ? "" : ".").append(part);
+    }
+    return "";
+}
+
+std::string Labels::shared_name() const {
+    const std::string_view name =
+        serial.empty() || uuid.starts_with("GPU-") ? uuid.substr(uuid.starts_with("GPU-") ? 4 : 0) : serial;
+    return name.empty() ? "" : lower(name).append(".").append(part_of_card(*this));
 }
 
 Maybe Labels::gpu_minor() const {

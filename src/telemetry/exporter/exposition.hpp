@@ -22,6 +22,9 @@ struct Exposed {
 // `name{k="v"} 1 [TIME]`, `name 1 [TIME]` or `{__name__="name", k="v"} 1 TIME`. The labels are not looked into.
 std::optional<Exposed> parse_sample(std::string_view line);
 
+// The name at the start of a line that may be no sample. Empty unless labels or a blank follow it.
+std::string_view metric_name_in(std::string_view line);
+
 // The quick way to the number and the time, for a line that ends as in ` 12.5 1770000000000\n` or ` 12\n`.
 class UsualEnd {
 public:
@@ -65,9 +68,14 @@ struct Labels {
     std::string_view host, target;
     std::string_view job, step, task, cgroup;
     std::string_view pod, pod_namespace, exported_pod, exported_namespace;
+    std::string_view card, bus_id, serial, joined_uuid, joined_instance, manager;
+    std::string_view tile, engines, location, kubernetes_node;  // Intel's
+    bool is_foreign = false;  // about something else than a GPU or a Slurm job, whatever the metric's name
 
-    // The index, "index.instance" under MIG, else the UUID. Empty if the labels name no GPU.
+    // The index, "index.instance" under MIG, else the UUID or the bus id. Empty if the labels name no GPU.
     std::string gpu_key() const;
+    // What CEEMS calls the GPU: its UUID, or an AMD card's serial number, and its instance. Empty without them.
+    std::string shared_name() const;
     // The N of /dev/nvidiaN.
     Maybe gpu_minor() const;
     // The job of which a cgroup series is the total. Empty for a step, a task, or a cgroup that is no job's.
@@ -80,6 +88,7 @@ struct Labels {
     bool is_amd_partition() const;
 };
 
-std::optional<Labels> parse_labels(std::string_view text);
+// Some labels mean different things to different exporters, which the name of the `metric` tells apart.
+std::optional<Labels> parse_labels(std::string_view text, std::string_view metric = {});
 
 }  // namespace sluice

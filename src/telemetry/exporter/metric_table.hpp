@@ -29,24 +29,30 @@ enum class Measure : std::uint8_t {
     gpu_index,
     gpu_job,  // the job's id as a value
     power_limit,
+    memory_share,  // of the total, in use
     sm_activity,
     tensor_activity,
     encoder_activity,
     decoder_activity,
     partition_activity,  // one series for each of its compute dies
-    gpu_error,           // above 0 if the exporter could not read the node's GPUs
+    tile_memory_used,    // one series for each of a card's tiles or modules
+    tile_memory_total,
+    gpu_owner,  // above 0 if the job of its label has the GPU
+    gpu_error,  // above 0 if the exporter could not read the node's GPUs
     cgroup_cpu_time,
     cgroup_cpus,
     cgroup_rss,
     cgroup_shmem,
     cgroup_limit,
     cgroup_cache,
+    cgroup_user_time,
+    cgroup_system_time,
     cgroup_error,
 };
 
-// These can show that a GPU works, but not that it is idle.
-constexpr bool is_unit_activity(Measure measure) {
-    return measure >= Measure::sm_activity && measure <= Measure::decoder_activity;
+// These can show that a GPU works, and their zeros show nothing.
+constexpr bool is_media_activity(Measure measure) {
+    return measure == Measure::encoder_activity || measure == Measure::decoder_activity;
 }
 
 constexpr bool is_of_cgroup(Measure measure) {
@@ -67,7 +73,8 @@ struct Metric {
     // Unknown for NaN and whatever else is out of range.
     Maybe value_of(double number) const {
         const double scaled = number * scale;
-        return scaled >= 0 && scaled <= most ? Maybe{nearest(scaled)} : std::nullopt;
+        // A share that was worked out in floating point can pass the whole by a rounding error.
+        return scaled >= 0 && scaled < most + 0.5 ? Maybe{nearest(scaled)} : std::nullopt;
     }
 };
 

@@ -1,6 +1,7 @@
 #include "telemetry/exporter/scrape_meaning.hpp"
 
 #include <utility>
+#include "model/job.hpp"
 
 namespace sluice {
 namespace {
@@ -24,7 +25,21 @@ constexpr auto kept_figures = std::to_array<std::pair<Measure, Maybe GpuEntry::*
 
 }  // namespace
 
+Measure measure_of(const Metric& metric, const Labels& labels) {
+    const bool is_tile = !labels.tile.empty();
+    if (metric.measure == Measure::memory_used && is_tile) return Measure::tile_memory_used;
+    if (metric.measure != Measure::utilization) return metric.measure;
+    if (labels.engines.empty() || labels.engines == "compute-all")
+        return is_tile ? Measure::partition_activity : Measure::utilization;
+    // The mean over all engines is low on a busy card, since those for media and copies rest.
+    return labels.engines == "all" && !is_tile ? Measure::engine_activity : Measure::decoder_activity;
+}
+
 SeriesRole role_of(Measure measure, const Labels& labels) {
+    if (labels.is_foreign) return SeriesRole::none;
+    if (measure == Measure::gpu_owner)
+        return labels.job.empty() || labels.shared_name().empty() ? SeriesRole::none : SeriesRole::gpu_owner;
+    if (measure == Measure::power && !labels.tile.empty()) return SeriesRole::gpu_name;
     if (measure == Measure::gpu_error || (measure == Measure::cgroup_error && labels.is_of_all_cgroups()))
         return SeriesRole::exporter_error;
     if (is_of_cgroup(measure)) return SeriesRole::cgroup_figure;
@@ -54,6 +69,29 @@ GpuFigures::GpuFigures(const GpuEntry& entry) {
     add(Measure::partition_activity, entry.partition_ppm);
 }
 
+void GpuFigures::combine(Measure measure, Maybe value) {
+    if (measure >= Measure::gpu_owner) return;
+    Maybe& known = values_[static_cast<std::size_t>(measure)];
+    if (measure == Measure::partition_activity) {
+        dies_ += value ? 1 : 0;
+        dies_ppm_ += value.value_or(0);
+    } else if (measure == Measure::process_memory) {
+        ++listed_processes_;
+        listed_bytes_ = listed_bytes_ && value ? Maybe{*listed_bytes_ + *value} : Maybe{};
+    } else if (measure <= Measure::decoder_activity) {
+        keep_max(known, value);
+    } else if (value) {
+        known = std::min(known.value_or(0) + *value, max_gpu_bytes);
+    }
+}
+
+Maybe GpuFigures::derived_used_bytes() const {
+    if (used_bytes()) return std::nullopt;
+    const Maybe share_ppm = (*this)[Measure::memory_share];
+    const Maybe total = (*this)[Measure::memory_total];
+    return either(Measure::tile_memory_used, share_ppm && total ? Maybe{*total * *share_ppm / full_ppm} : Maybe{});
+}
+
 Maybe GpuFigures::activity_ppm() const {
     using enum Measure;
     const GpuFigures& figures = *this;
@@ -67,7 +105,7 @@ GpuSnapshot GpuFigures::snapshot(std::int64_t time_ms, bool has_job_label, std::
     snapshot.utilization_ppm = (*this)[Measure::utilization];
     snapshot.engine_ppm = engine_ppm();
     snapshot.activity_ppm = activity_ppm();
-    snapshot.used_bytes = used_bytes();
+    snapshot.used_bytes = used_bytes() ? used_bytes() : derived_used_bytes();
     snapshot.power_mw = (*this)[Measure::power];
     snapshot.has_job = has_job_label || gauge_job();
     snapshot.has_process = processes() > 0;
@@ -78,6 +116,7 @@ GpuSnapshot GpuFigures::snapshot(std::int64_t time_ms, bool has_job_label, std::
 void GpuFigures::complete(GpuEntry& entry) const {
     const auto fill = [](Maybe& target, Maybe value) { target = target ? target : value; };
     for (const auto& [measure, member] : kept_figures) fill(entry.*member, (*this)[measure]);
+    fill(entry.used_bytes, derived_used_bytes());
     fill(entry.total_bytes, total_bytes());
     fill(entry.partition_ppm, partition_ppm());
     fill(entry.processes, processes());

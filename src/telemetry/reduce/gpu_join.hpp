@@ -1,12 +1,15 @@
 // Joins the lines that one scrape has about one GPU, which come in any order.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "telemetry/exporter/gpu_owners.hpp"
 #include "telemetry/exporter/scrape_meaning.hpp"
 #include "telemetry/reduce/reducer.hpp"
 
@@ -22,7 +25,8 @@ public:
         std::string_view pod;  // only if moments are wanted
     };
 
-    GpuJoin(Reducer& reducer, Reducer::Series& series) : reducer_{reducer}, series_{series} {}
+    GpuJoin(Reducer& reducer, Reducer::Series& series, GpuOwners owners = {})
+        : reducer_{reducer}, series_{series}, owners_{std::move(owners)} {}
 
     Reducer::Series& series() const { return series_; }
 
@@ -50,13 +54,16 @@ public:
             case Measure::tensor_activity: return add_unit(GpuUnit::tensor, sample);
             case Measure::encoder_activity:
             case Measure::decoder_activity: return add_activity(sample);
-            case Measure::partition_activity: jobs_of_dies_.emplace(sample.job); return;
+            case Measure::partition_activity:
+            case Measure::tile_memory_used:
+            case Measure::memory_share: jobs_of_parts_.emplace(sample.job); return;
+            case Measure::gpu_owner: return owners_.add(sample.time_ms, sample.job);
             default: return;
         }
     }
 
     void finish_scrape() {
-        if (!jobs_of_dies_.empty()) finish_dies();
+        if (!jobs_of_parts_.empty()) finish_parts();
         flush();
         if (!reducer_.wants_moments()) return;
         GpuSnapshot moment = scrape_.figures.snapshot(scrape_.time_ms, scrape_.has_job_label, pod_);
@@ -81,12 +88,15 @@ private:
         reducer_.add_unit(series_, unit, scrape_.time_ms, sample.value, claim_of(sample.job));
     }
 
-    void finish_dies() {
+    // The figures that take several lines.
+    void finish_parts() {
         const GpuFigures& figures = scrape_.figures;
-        for (const std::string& job : std::exchange(jobs_of_dies_, {})) {
+        for (const std::string& job : std::exchange(jobs_of_parts_, {})) {
             const Sample mean{Measure::engine_activity, scrape_.time_ms, figures.partition_ppm(), job, {}};
             add_activity(mean);
             if (mean.value && !figures[Measure::engine_activity]) pass(Channel::engine, mean);
+            if (const Maybe bytes = figures.derived_used_bytes())
+                pass(Channel::memory, {Measure::memory_used, scrape_.time_ms, bytes, job, {}});
         }
     }
 
@@ -96,17 +106,31 @@ private:
             gauge_job_ = number;
             gauge_label_ = number ? std::to_string(*number) : "";
         }
-        const std::string_view job = gauge_label_;
+        if (owners_.empty() || gauge_job_ || !send_to_owners()) send_held(gauge_label_);
+        scrape_.held_units = {};
+        scrape_.held = {};
+    }
+
+    // False if it has none.
+    [[gnu::noinline]] bool send_to_owners() {
+        const auto is_held = [](const auto& value) { return value.has_value(); };
+        if (std::ranges::none_of(scrape_.held, is_held) && std::ranges::none_of(scrape_.held_units, is_held))
+            return false;
+        const std::set<std::string>& jobs = owners_.of_figures_at(scrape_.time_ms);
+        for (const std::string& job : jobs) send_held(job);
+        scrape_.has_job_label |= !jobs.empty();
+        return !jobs.empty();
+    }
+
+    void send_held(std::string_view job) {
         if (scrape_.held_activity)
             reducer_.add_activity(series_, scrape_.time_ms, scrape_.held_activity, claim_of(job));
         for (const GpuUnit unit : {GpuUnit::sm, GpuUnit::tensor}) {
-            if (const Maybe ppm = std::exchange(scrape_.held_units[static_cast<std::size_t>(unit)], {}))
+            if (const Maybe ppm = scrape_.held_units[static_cast<std::size_t>(unit)])
                 reducer_.add_unit(series_, unit, scrape_.time_ms, ppm, claim_of(job));
         }
         for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
-            auto& held = scrape_.held[channel];
-            if (held) send(static_cast<Channel>(channel), *held, job);
-            held.reset();
+            if (const auto& held = scrape_.held[channel]) send(static_cast<Channel>(channel), *held, job);
         }
     }
 
@@ -138,8 +162,9 @@ private:
 
     Reducer& reducer_;
     Reducer::Series& series_;
+    GpuOwners owners_;
     OneScrape scrape_;
-    std::set<std::string> jobs_of_dies_;
+    std::set<std::string> jobs_of_parts_;
     std::string pod_;
     bool has_process_ = false;
     Maybe gauge_job_;
