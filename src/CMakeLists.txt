@@ -35,9 +35,10 @@ if(SLUICE_DEVICE_ONLY)
     return()
 endif()
 
+add_floor(prometheus PUBLIC sluice_base PRIVATE simdjson::simdjson CURL::libcurl)
 add_floor(config PUBLIC sluice_model PRIVATE yaml-cpp::yaml-cpp)
 add_floor(accounting PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson PkgConfig::hwy)
-add_floor(jobstats PUBLIC sluice_model PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson CURL::libcurl
+add_floor(jobstats PUBLIC sluice_model sluice_prometheus PRIVATE absl::flat_hash_map absl::strings simdjson::simdjson
     PkgConfig::deflate PkgConfig::hwy)
 add_floor(store PUBLIC sluice_model PRIVATE HDF5::HDF5 PkgConfig::xxhash PkgConfig::deflate absl::flat_hash_map)
 add_floor(query PUBLIC sluice_model PRIVATE absl::flat_hash_map)

@@ -20,7 +20,7 @@ void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_text("--fields", "A,B,...", line.fields, "The columns of input without a header, as for sacct -o");
     parser.add_text("--delimiter", "TEXT", line.delimiter, "The delimiter of input without a header (default: |)");
     parser.add_text("--timezone", "ZONE", line.timezone, "The zone of dumps that lack one (default: the local zone)");
-    parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes: files or folders");
+    parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes, or a Prometheus URL");
     parser.add_text("--node", "NAME", line.node, "The node of logs that do not name theirs (default: the file's name)");
 }
 

@@ -217,6 +217,7 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         now = std::min<std::int64_t>(now, std::time(nullptr));
         if (!line.remove_before.empty()) line.request.removal = removal_of(line, setup.request.spec);
         if (line.is_dry_run) return;
+        if (line.request.removal && line.common.telemetry.empty()) setup.request.telemetry.server.reset();
         ProgressLine progress{line.common.progress};
         const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
         lead_hosts(link, line.common, setup.request, log, [&](Link& hosts) {
@@ -231,7 +232,7 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
     if (line.verifies) return verify(line.request.folder, setup.request.spec.zone(), log);
     if (line.is_dry_run) return preview_removal(line.request, setup.request.spec.zone(), log);
     log_outcome(outcome, line, setup, log);
-    return ExitStatus::done;
+    return outcome.run.failures.empty() ? ExitStatus::done : ExitStatus::failed;
 }
 
 }  // namespace sluice

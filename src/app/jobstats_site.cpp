@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "app/prometheus_site.hpp"
 #include "base/error.hpp"
 #include "config/python_literals.hpp"
 
@@ -47,17 +48,20 @@ bool is_true(std::string_view text) {
 
 }  // namespace
 
+std::string prometheus_url(const Section& site) {
+    if (site.has("prometheus-server")) return site.text("prometheus-server");
+    return JobstatsConfig{site}.get("PROM_SERVER", "prometheus-server").text;
+}
+
 std::optional<PrometheusSettings> find_prometheus(const Section& site) {
     const JobstatsConfig config{site};
-    PrometheusSettings settings{config.get("PROM_SERVER", "prometheus-server").text};
-    if (settings.url.empty()) return std::nullopt;
-    if (!settings.url.starts_with("http://") && !settings.url.starts_with("https://")) {
-        fail_usage("PROM_SERVER or prometheus-server must start with http:// or https://");
-    }
+    const std::string url = config.get("PROM_SERVER", "prometheus-server").text;
+    if (url.empty()) return std::nullopt;
+    PrometheusSettings settings = server_at(url, "PROM_SERVER or prometheus-server");
     settings.gpu_series_have_job_label = is_true(config.get("GPU_EXPORTER_JOBID", "prometheus-gpu-job-label").text);
     const std::string period = config.get("SAMPLING_PERIOD", "prometheus-period-seconds").text;
     settings.period_s = std::clamp<std::int64_t>(parse_digits(period).value_or(settings.period_s), 1, 3600);
-    settings.timeout_s = std::max<std::int64_t>(1, nearest(*site.number("prometheus-timeout-seconds")));
+    add_prometheus_keys(site, true, settings);
     return settings;
 }
 

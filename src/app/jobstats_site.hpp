@@ -12,6 +12,8 @@ namespace sluice {
 
 // Nothing if no server is named.
 std::optional<PrometheusSettings> find_prometheus(const Section& site);
+// As it is configured, perhaps with a login. Empty if there is none.
+std::string prometheus_url(const Section& site);
 
 // Nothing unless `use-external-db` is set and the database is enabled.
 std::optional<DatabaseSettings> find_summary_database(const Section& site, Log& log);

@@ -36,9 +36,12 @@ std::string job_summary(const Outcome& outcome, bool is_live) {
 }
 
 std::string telemetry_summary(const TelemetryTotals& totals) {
+    std::vector<std::string> sources;
+    if (totals.files > 0 || totals.server_nodes == 0) sources.push_back("in " + count_of(totals.files, "file"));
+    if (totals.server_nodes > 0) sources.push_back("of " + count_of(totals.server_nodes, "node") + " from Prometheus");
     return fmt::format(
-        "telemetry: {} in {}, {} dropped as repeated or out of order, {} rejected; {} bytes read, {} bytes sent ({}:1)",
-        count_of(totals.samples, "sample"), count_of(totals.files, "file"), totals.dropped_samples,
+        "telemetry: {} {}, {} dropped as repeated or out of order, {} rejected; {} bytes read, {} bytes sent ({}:1)",
+        count_of(totals.samples, "sample"), join(sources, " and "), totals.dropped_samples,
         count_of(totals.rejected.count(), "line"), totals.traffic.bytes_read, totals.traffic.bytes_sent,
         totals.traffic.bytes_read / std::max<std::uint64_t>(1, totals.traffic.bytes_sent));
 }

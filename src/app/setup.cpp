@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include "app/jobstats_site.hpp"
 #include "app/overview.hpp"
+#include "app/prometheus_site.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "config/config_file.hpp"
@@ -76,6 +77,30 @@ void find_live_sources(Setup& setup, Log& log) {
     request.sacct_timeout_s = round_even(std::min(1e6, *setup.site.number("sacct-timeout-seconds")));
     request.database = find_summary_database(setup.site, log);
     if (request.cancels() || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
+}
+
+bool looks_at_use(const RunSpec& spec) {
+    const auto does = [&](const AlertSection& order) {
+        return order.kind().watches_gpus || order.kind().cancels || order.needs_measures(spec.context);
+    };
+    return spec.task != Task::alerts || spec.dumps_jobs || spec.selection.filter.tests_measures() ||
+           std::ranges::any_of(spec.alerts, does);
+}
+
+void find_telemetry_server(const CommandLine& line, Setup& setup, Log& log) {
+    TelemetrySource& source = setup.request.telemetry;
+    const std::string url = take_url(source.paths);
+    if (!url.empty() && source.paths.empty() && !line.node.empty())
+        fail_usage("--node names the node of a log, and a server's series name their own; leave it out");
+    const bool is_configured = line.telemetry.empty() && setup.site.flag("prometheus-telemetry") && !line.check;
+    if (url.empty() && !(is_configured && looks_at_use(setup.request.spec))) return;
+    try {
+        source.server = telemetry_server(setup.site, url);
+    } catch (const Error& error) {
+        // The token may be closed to a researcher.
+        if (!reviews(line.task) && !(line.is_question() && url.empty())) throw;
+        log.warning(fmt::format("there are no figures from Prometheus: {}", error.what()));
+    }
 }
 
 std::map<std::string, Zone> log_zones(const Section& site) {
@@ -243,6 +268,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     if (line.task == Task::telemetry) {
         request.telemetry.fields = comma_list(line.fields);
         request.spec.selection.filter = choose_jobs(line, request.spec.context, false).filter;
+        find_telemetry_server(line, setup, log);
         return setup;
     }
     request.lacks_accounting = line.inputs.empty() && watches_only_gpus(line) && !is_on_path("sacct");
@@ -255,6 +281,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.inputs = line.inputs;
     if (!line.timezone.empty()) request.spec.given_dump_zone = dump_zone(line.timezone);
     request.spec.dumps_jobs = line.dump_files;
+    find_telemetry_server(line, setup, log);
     try {
         if (!line.check) find_live_sources(setup, log);
     } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include "engine/input/duplicates.hpp"
 #include "engine/input/inventory_sources.hpp"
 #include "engine/input/sources.hpp"
+#include "engine/prometheus/server_plan.hpp"
 #include "engine/telemetry/telemetry_join.hpp"
 #include "engine/verdicts.hpp"
 #include "ranks/checkup.hpp"
@@ -200,7 +201,7 @@ void add_gpu_states(AlertContext& context, const TelemetryPlan& logs, const Work
 }  // namespace
 
 std::optional<TelemetryPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver) {
-    if (request.telemetry.paths.empty() && team.devices().empty()) return std::nullopt;
+    if (request.telemetry.paths.empty() && !request.telemetry.server && team.devices().empty()) return std::nullopt;
     const TelemetrySettings& settings = request.spec.telemetry_settings;
     for (const int device : team.devices()) team.send(device, Topic::telemetry_settings, settings);
     TelemetryPlan logs;
@@ -221,6 +222,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     const AccountingInputs inputs = sources.fetch_accounting(logs.has_value());
     Plan plan{request.spec, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
     sources.fetch_running_summaries(plan.work);
+    if (logs) plan_server_parts(request, plan.work, team.hosts(), false, team.tick(), *logs);
     plan.external = std::move(sources.external);
     plan.spec.context.threads.by_cluster = sources.fetch_threads();
     CapacityInput& capacity = plan.spec.context.capacity;
@@ -270,6 +272,8 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
         outcome.gpu_rows = logs->rows();
         outcome.telemetry = logs->totals(plan.spec.task != Task::telemetry && !request.lacks_accounting);
         outcome.telemetry->traffic = host.traffic();
+        std::ranges::copy(logs->server_failures(),
+                          std::back_inserter(reviews(plan.spec.task) ? outcome.warnings : outcome.failures));
     }
     return outcome;
 }

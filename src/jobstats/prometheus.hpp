@@ -7,15 +7,9 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "prometheus/settings.hpp"
 
 namespace sluice {
-
-struct PrometheusSettings {
-    std::string url;
-    bool gpu_series_have_job_label = false;  // otherwise the gauge nvidia_gpu_jobId tells whose a GPU is
-    std::int64_t period_s = 30;              // between scrapes
-    std::int64_t timeout_s = 60;             // for each request
-};
 
 struct Term {
     std::string name;
@@ -39,8 +33,5 @@ struct Answer {
 // If the server cannot be reached, or `deadline` passes, the remaining answers have that as their problem.
 std::vector<Answer> ask_prometheus(const PrometheusSettings& settings, const std::vector<std::vector<Term>>& questions,
                                    std::int64_t time, std::chrono::steady_clock::time_point deadline, const Tick& tick);
-
-// As a PromQL string.
-std::string promql_string(std::string_view text);
 
 }  // namespace sluice

@@ -34,7 +34,7 @@ constexpr std::array<UnmeasuredText, unmeasured_reasons> texts{{
     {"ambiguous_time", "it ran in the hour that repeats when clocks go back",
      "log in UTC, and save the jobs with SLURM_TIME_FORMAT=%s", false},
     {"clock", "the clock of a node's log disagrees with Slurm's", "name the log's zone in telemetry-zones", true},
-    {"bad_log", "a node's log cannot be used", "mend or remove the file that the warning names", true},
+    {"bad_log", "a node's telemetry cannot be read", "mend the file or the server that the message names", true},
     {"contradicted", "another signal shows work", "", false},
     {"unknown_threads", "it asked for one CPU, and what it got may be the threads of one core",
      "set threads-per-core in the configuration", false},

@@ -16,8 +16,8 @@ constexpr int clock_readings = 5;
 class Surveyor {
 public:
     Surveyor(const TelemetrySettings& settings, const Tick& tick, std::chrono::milliseconds patience,
-             ProfileReader read_profile)
-        : settings_{settings}, tick_{tick}, patience_{patience}, read_profile_{read_profile} {}
+             HostReader read_on_host)
+        : settings_{settings}, tick_{tick}, patience_{patience}, read_on_host_{std::move(read_on_host)} {}
 
     TelemetrySurvey survey(const TelemetrySource& source) {
         survey_.paths = source.paths;
@@ -47,7 +47,7 @@ private:
     }
 
     void add_log(const TelemetryFile& log) {
-        FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_profile_).report;
+        FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_on_host_).report;
         if (!report.problem.empty()) fail("{}", report.problem);
         using enum TelemetryFormat;
         if (log.format == prolog_log || log.format == smi_processes || log.format == profile) {
@@ -70,12 +70,12 @@ private:
     const TelemetrySettings& settings_;
     const Tick& tick_;
     std::chrono::milliseconds patience_;
-    ProfileReader read_profile_;
+    HostReader read_on_host_;
     TelemetrySurvey survey_;
 };
 
 RankFacts own_facts(Link& link, Role role, const CheckupOrder& order, const TelemetrySource& source,
-                    ProfileReader read_profile = nullptr) {
+                    const HostReader& read_on_host = nullptr) {
     // Carries another rank's failure past the code that notes this one's problems.
     struct Elsewhere {
         Error error;
@@ -95,7 +95,7 @@ RankFacts own_facts(Link& link, Role role, const CheckupOrder& order, const Tele
                 system.machine,
                 mpi_version(),
                 find_card(order.sysfs_root, tick),
-                Surveyor{order.settings, tick, link.timeout(), read_profile}.survey(source)};
+                Surveyor{order.settings, tick, link.timeout(), read_on_host}.survey(source)};
     } catch (const Elsewhere& failure) {
         throw Error{failure.error};
     }
@@ -136,13 +136,13 @@ std::int64_t system_time_us() {
 }
 
 std::vector<RankFacts> lead_checkup(Link& link, const CheckupOrder& order, const TelemetrySource& source,
-                                    std::chrono::milliseconds timeout, ProfileReader read_profile) {
+                                    std::chrono::milliseconds timeout, const HostReader& read_on_host) {
     Team team{link, Role::host, timeout, Purpose::checkup};
     // All clocks first, while no rank is busy.
     std::vector<ClockReading> clocks{{0, 0}};
     for (int other = 1; other < link.size(); ++other) clocks.push_back(read_clock(team, other));
     for (int other = 1; other < link.size(); ++other) team.send(other, Topic::checkup, order);
-    std::vector<RankFacts> ranks{own_facts(link, Role::host, order, source, read_profile)};
+    std::vector<RankFacts> ranks{own_facts(link, Role::host, order, source, read_on_host)};
     for (int other = 1; other < link.size(); ++other) {
         const ClockReading& clock = clocks[ranks.size()];
         RankFacts& facts = ranks.emplace_back(team.receive<RankFacts>(other, Topic::checkup));

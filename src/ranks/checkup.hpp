@@ -68,7 +68,7 @@ std::int64_t system_time_us();
 
 // On rank 0, whose own telemetry is `source`. By rank. Afterwards the others wait for a run, or to be stopped.
 std::vector<RankFacts> lead_checkup(Link& link, const CheckupOrder& order, const TelemetrySource& source,
-                                    std::chrono::milliseconds timeout, ProfileReader read_profile = nullptr);
+                                    std::chrono::milliseconds timeout, const HostReader& read_on_host = nullptr);
 
 // On every other rank: the team of the run, after the checkup if rank 0 holds one.
 Team join_run(Link& link, Role role, const TelemetrySource& source = {}, const WallClock& clock = system_time_us);

@@ -23,7 +23,7 @@ void TelemetryWorker::reduce(const Round& round) {
     };
     FileReports reports;
     for (const TelemetryTask& task : round.tasks) {
-        Reduction reduction = reduce_log(task.log, settings_, attribution, task.covered_until, tick, read_profile_);
+        Reduction reduction = reduce_log(task.log, settings_, attribution, task.covered_until, tick, read_on_host_);
         reports[task.index] = std::move(reduction.report);
         sums_[task.index] = std::move(reduction.sums_by_host_rank);
         attribution.forget_nodes();

@@ -59,8 +59,8 @@ using FileReports = std::map<std::uint32_t, FileReport>;
 
 class TelemetryWorker {
 public:
-    TelemetryWorker(Team& team, const TelemetrySettings& settings, ProfileReader read_profile = nullptr)
-        : team_{team}, settings_{settings}, read_profile_{read_profile} {}
+    TelemetryWorker(Team& team, const TelemetrySettings& settings, HostReader read_on_host = nullptr)
+        : team_{team}, settings_{settings}, read_on_host_{std::move(read_on_host)} {}
 
     // Does nothing on a rank that the round does not concern.
     void take_part(const Round& round);
@@ -71,7 +71,7 @@ private:
 
     Team& team_;
     const TelemetrySettings& settings_;
-    ProfileReader read_profile_;
+    HostReader read_on_host_;
     std::map<std::uint32_t, std::map<int, Sums>> sums_;  // by file and host rank
     Traffic traffic_;
 };

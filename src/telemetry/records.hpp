@@ -57,7 +57,8 @@ enum class TelemetryFormat : std::uint8_t {
     prolog_log,
     profile,
     profile_extract,
-    smi_screen
+    smi_screen,
+    prometheus
 };
 
 // `engine` stands in for `utilization` on a GPU that has none, as under MIG.

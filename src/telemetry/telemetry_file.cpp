@@ -55,8 +55,21 @@ std::string problem_in(const Tick& tick, Read read) {
     }
 }
 
+bool is_prometheus_answer(std::string_view head) {
+    const auto goes_on_with = [&](char next) {
+        head.remove_prefix(std::min(head.size(), head.find_first_not_of(" \t\r\n")));
+        return head.starts_with(next);
+    };
+    // The lines of promtool's dump open with a brace too, but not with a quote after it.
+    if (!goes_on_with('{')) return false;
+    head.remove_prefix(1);
+    return goes_on_with('"') &&
+           (contains(head, "\"resultType\"") || contains(head, "\"errorType\"") || contains(head, "\"metric\""));
+}
+
 TelemetryFormat format_of(const TelemetryFile& log, std::string_view head) {
     if (head.starts_with("Step,Node,Series,")) return TelemetryFormat::profile_extract;
+    if (is_prometheus_answer(head)) return TelemetryFormat::prometheus;
     if (is_prolog_log(head)) return TelemetryFormat::prolog_log;
     if (is_smi_dmon(head)) return TelemetryFormat::smi_dmon;
     if (is_exporter_text(head)) return TelemetryFormat::exporter_text;
@@ -101,7 +114,7 @@ void read_lines(const File& file, TelemetryReader& reader, Reducer& reducer, con
 // Finds what must be known before the files are handed out.
 void preview(TelemetryFile& log, const File& file, std::string_view head, const TelemetrySettings& settings,
              const Tick& tick) {
-    if (log.format == TelemetryFormat::profile_extract) return;
+    if (log.format == TelemetryFormat::profile_extract || log.format == TelemetryFormat::prometheus) return;
     const Attribution nobody{{}};
     const CoveredUntil no_floors;
     Reducer reducer{log.input.name, log.format, nobody, no_floors, settings};
@@ -144,16 +157,15 @@ bool examine(TelemetryFile& log, const TelemetrySettings& settings, const Tick& 
 }
 
 void feed(Reducer& reducer, const TelemetryFile& log, const TelemetrySettings& settings, const Tick& tick,
-          ProfileReader read_profile) {
+          const HostReader& read_on_host) {
     if (log.format == TelemetryFormat::profile_extract) {
         reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
     } else if (log.format == TelemetryFormat::spool) {
         reduce_spool(log.input.open(), reducer, tick);
-    } else if (log.format != TelemetryFormat::profile) {
-        read_lines(log.input.open(), *reader_for(log, settings, reducer, tick), reducer, tick);
+    } else if (log.format == TelemetryFormat::profile || log.format == TelemetryFormat::prometheus) {
+        read_on_host(log, settings, reducer, tick);
     } else {
-        read_profile(log, reducer);
-        tick(log.size);
+        read_lines(log.input.open(), *reader_for(log, settings, reducer, tick), reducer, tick);
     }
 }
 
@@ -192,9 +204,13 @@ std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const Teleme
 }
 
 Reduction reduce_log(const TelemetryFile& log, const TelemetrySettings& settings, const Attribution& attribution,
-                     const CoveredUntil& covered_until, const Tick& tick, ProfileReader read_profile) {
-    if (log.format == TelemetryFormat::profile && !read_profile)
+                     const CoveredUntil& covered_until, const Tick& tick, const HostReader& read_on_host) {
+    if (log.format == TelemetryFormat::profile && !read_on_host)
         fail("{} is an HDF5 file, which only host ranks read; give it to sluice's own --telemetry", log.input.name);
+    if (log.format == TelemetryFormat::prometheus && !read_on_host) {
+        fail("{} is an answer of Prometheus, which only host ranks read; give it to sluice's own --telemetry",
+             log.input.name);
+    }
     Reduction result;
     const auto reduce_until_sure = [&](const Tick& inner) {
         Corrections corrections;
@@ -202,7 +218,7 @@ Reduction reduce_log(const TelemetryFile& log, const TelemetrySettings& settings
             corrections.is_final = pass == most_passes;
             Reducer reducer{log.input.name, log.format, attribution, covered_until, settings, &corrections};
             feed(
-                reducer, log, settings, [&](std::uint64_t bytes) { inner(pass == 1 ? bytes : 0); }, read_profile);
+                reducer, log, settings, [&](std::uint64_t bytes) { inner(pass == 1 ? bytes : 0); }, read_on_host);
             if (!corrections.has_news) result = reducer.finish();
         }
     };

@@ -1,12 +1,18 @@
 """Real servers that a test starts on loopback, and stops."""
 
 import contextlib
+import http.server
+import json
 import os
 import pathlib
 import shutil
 import socket
+import ssl
 import subprocess
+import threading
 import time
+import urllib.error
+import urllib.parse
 import urllib.request
 
 import pytest
@@ -71,3 +77,63 @@ def prometheus(lines, *flags):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         wait_for(lambda: direct.open(f"http://127.0.0.1:{port}/-/ready").status == 200)
         yield f"http://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def victoria_metrics(lines, *flags):
+    """The same for VictoriaMetrics."""
+    port = free_port()
+    url, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with serving([program("victoria-metrics"), f"-storageDataPath=victoria{port}", "-retentionPeriod=20y", *flags,
+                  f"-httpListenAddr=127.0.0.1:{port}"], port):
+        direct.open(f"{url}/api/v1/import/prometheus", "".join(f"{line}000\n" for line in lines).encode()).close()
+
+        def has_all():
+            direct.open(f"{url}/internal/force_flush").close()
+            exported = direct.open(f"{url}/api/v1/export?start=0&match[]=%7B__name__!=%22%22%7D")
+            return sum(len(json.loads(line)["values"]) for line in exported) == len(lines)
+        wait_for(has_all)
+        yield url
+
+
+@contextlib.contextmanager
+def proxy(upstream, meddle=lambda request, forward: forward(), tls=None):
+    """Yields its URL and the requests so far. `meddle` gives a status, a body, and perhaps a dict of headers."""
+    requests, direct = [], urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def forward(self):
+            try:
+                reply = direct.open(upstream + self.path, self.posted or None)
+            except urllib.error.HTTPError as refusal:
+                reply = refusal
+            return reply.status, reply.read()
+
+        def do_GET(self):
+            self.posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.form = dict(urllib.parse.parse_qsl(self.posted.decode() or self.path.partition("?")[2]))
+            self.number = len(requests)
+            requests.append(self)
+            status, body, *headers = meddle(self, self.forward)
+            with contextlib.suppress(OSError):
+                self.send_response(status)
+                for name, value in {"Content-Length": len(body), **dict(*headers)}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()

@@ -5,7 +5,8 @@ import re
 from harness import DEVICE, ROOT, run, sluice
 
 FLOORS = {"base": 0, "model": 1, "accounting": 2, "jobstats": 2, "telemetry": 2, "exchange": 2, "config": 2, "store": 2,
-          "query": 3, "collector": 3, "alerts": 4, "ranks": 4, "engine": 5, "report": 5, "actions": 5, "app": 6}
+          "prometheus": 1, "query": 3, "collector": 3, "alerts": 4, "ranks": 4, "engine": 5, "report": 5,
+          "actions": 5, "app": 6}
 OWNERS = {"CLI/": "app", "mpi.h": "exchange", "yaml-cpp/": "config", "spdlog/": "base", "nlohmann/": "report",
           "hdf5.h": "store"}
 DOCS = "\n".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))

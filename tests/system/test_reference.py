@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import servers
 from explained import check_against_reports
 from harness import DEVICE, ROOT, SLUICE, appfile, rows, run, sluice, write
 
@@ -41,7 +42,8 @@ def test_a_store_built_from_overlapping_pieces_gives_the_same_bytes():
 
 
 @pytest.mark.parametrize("folder, pattern", [
-    ("reported", "0[1-3]-*"), ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "*")])
+    ("reported", "0[1-3]-*"), ("reported", "14-*"),
+    ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "*")])
 def test_samples(folder, pattern):
     assert run(CHECK_SAMPLES, "--only", pattern, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
 
@@ -72,6 +74,18 @@ def test_a_generated_site_on_hosts_and_on_devices():
     [row] = rows("--orphaned-gpu-memory", "--input", "history.psv", *logs)
     assert (row["node"], row["gpu"], row["memory_mib"], row["since_epoch"]) == (
         f"node{orphan['node']:02}", str(orphan["gpu"]), orphan["mib"], orphan["since"])
+
+
+@pytest.mark.parametrize("server", [servers.prometheus, servers.victoria_metrics])
+def test_a_generated_site_in_a_server(server):
+    run(REFERENCE / "checks" / "make_site.py", "--days", 1, "--smi-nodes", 2, "--prom-nodes", 1, ".")
+    lines = [line[:-3] for path in sorted(pathlib.Path("prom").iterdir()) for line in path.read_text().splitlines()
+             if line.startswith("DCGM")]
+    jobs = ["jobs", "--input", "history.psv", "--telemetry"]
+    with server(lines) as url:
+        fetched = rows(*jobs, url)
+    assert fetched == rows(*jobs, "prom")
+    assert sum(row["gpu_utilization_pct"] is not None for row in fetched) > 5
 
 
 def test_no_sample_gives_a_false_orphan():

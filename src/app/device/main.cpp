@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include <algorithm>
 #include "app/argument_parser.hpp"
 #include "app/device/collect.hpp"
 #include "base/precautions.hpp"
@@ -31,6 +32,8 @@ void work(Link& link, const std::vector<std::string>& arguments) {
     }
     if (link.size() == 1)
         fail_usage("sluice-device runs only beside sluice, under mpirun --app; alone, try sluice telemetry PATH");
+    if (std::ranges::any_of(source.paths, [](const std::string& path) { return contains(path, "://"); }))
+        fail_usage("only host ranks ask a server; give the URL to sluice's own --telemetry");
     if (source.paths.empty()) fail_usage("sluice-device needs --telemetry PATH");
     source.fields = comma_list(fields);
     serve_as_device(link, source);

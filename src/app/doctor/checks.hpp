@@ -26,6 +26,7 @@ void check_storage(const Setup& setup, std::vector<Check>& checks);
 // False if sacct is needed and cannot be used.
 bool check_sacct(const Setup& setup, const Tick& tick, std::vector<Check>& checks);
 void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& checks);
+void check_exporters(const Setup& setup, const Tick& tick, std::vector<Check>& checks);
 
 // `outcome` is that of `sluice jobs` with the setup's sections.
 void check_jobs(Outcome& outcome, const CommandLine& line, const Setup& setup, std::vector<Check>& checks);

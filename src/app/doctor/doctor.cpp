@@ -8,7 +8,7 @@
 #include "app/hosts.hpp"
 #include "app/progress_line.hpp"
 #include "engine/checkup_verdicts.hpp"
-#include "engine/telemetry/profiles.hpp"
+#include "engine/telemetry/host_reader.hpp"
 #include "ranks/rank.hpp"
 #include "report/check_report.hpp"
 
@@ -34,7 +34,7 @@ public:
         const CheckupOrder order{sysfs_root, request.spec.telemetry_settings};
         const std::chrono::seconds timeout{request.timeout_s};
         Checker{checks_, "ranks"}.attempt("check that rank's node, and its line in the appfile", [&] {
-            ranks_ = lead_checkup(link_, order, request.telemetry, timeout, reduce_profile);
+            ranks_ = lead_checkup(link_, order, request.telemetry, timeout, host_reader());
         });
         if (ranks_.empty()) return Checker{checks_, "telemetry"}.skip("not every rank has answered");
         check_ranks(ranks_, checks_);
@@ -47,6 +47,7 @@ public:
         const Tick tick = [&](std::uint64_t /*bytes*/) { keep_in_touch(); };
         std::optional<Outcome> outcome;
         check_prometheus(setup_, tick, checks_);
+        check_exporters(setup_, tick, checks_);
         if (check_sacct(setup_, tick, checks_)) {
             const char* remedy =
                 setup_.request.is_live()

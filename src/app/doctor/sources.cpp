@@ -107,6 +107,8 @@ void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& 
         const Answer& answer = *next++;
         if (!answer.problem.empty()) {
             checker.fail(answer.problem, "check prometheus-server, or PROM_SERVER in Jobstats' config.py");
+        } else if (answer.points.empty() && setup.request.telemetry.server) {
+            checker.skip(fmt::format("cluster {} has no series of Jobstats' exporters, so telemetry serves", cluster));
         } else if (answer.points.empty()) {
             checker.fail(fmt::format("Prometheus has no fresh series of Jobstats' exporters for cluster {}", cluster),
                          "check that it scrapes them, and gives their targets the label cluster with that name");

@@ -6,6 +6,7 @@
 #include "engine/ingest/rewrite.hpp"
 #include "engine/ingest/sacct.hpp"
 #include "engine/input/sources.hpp"
+#include "engine/prometheus/server_plan.hpp"
 
 namespace sluice {
 namespace {
@@ -199,8 +200,10 @@ private:
     void add_telemetry(TelemetryPlan& logs) {
         logs.find_time_span_first();
         Traffic traffic;
-        const Rewrites rewrites = attach_telemetry(
-            team_, announce(order_over(Step::attach_telemetry, store_.manifest().segments)), &logs, traffic);
+        const IngestOrder order = order_over(Step::attach_telemetry, store_.manifest().segments);
+        plan_server_parts(request_, order.work, team_.hosts(), ingest_.rereads, team_.tick(), logs);
+        const Rewrites rewrites = attach_telemetry(team_, announce(order), &logs, traffic);
+        outcome_.run.failures = logs.server_failures();
         outcome_.run.telemetry = logs.totals(true);
         outcome_.run.telemetry->traffic = traffic;
         const Faults& rejected = outcome_.run.telemetry->rejected;

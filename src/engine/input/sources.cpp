@@ -5,37 +5,13 @@
 #include "accounting/job_visibility.hpp"
 #include "accounting/sacct.hpp"
 #include "base/error.hpp"
+#include "engine/input/interest.hpp"
 #include "engine/input/job_reader.hpp"
 #include "engine/input/sacct_repeats.hpp"
 #include "jobstats/metrics.hpp"
 
 namespace sluice {
 namespace {
-
-// Tells whether anything in the run would look at a job's use, so that nothing is fetched in vain.
-class Interest {
-public:
-    Interest(const RunSpec& spec, bool in_running_jobs) : spec_{spec} {
-        for (const AlertSection& order : spec.alerts) {
-            if (!order.needs_measures(spec.context) || (in_running_jobs && !order.section.flag("include_running_jobs")))
-                continue;
-            scopes_.emplace_back(order.section);
-        }
-    }
-
-    bool wants(const Job& recorded) const {
-        const Selection& selection = spec_.selection;
-        if (!recorded.ran() || !recorded.slurm_number() || is_summary_text(recorded.admin_comment)) return false;
-        if (!selection.selects(recorded)) return false;
-        const Job job = selection.renamed(recorded);
-        return spec_.lists_jobs() || selection.filter.tests_measures() || has_id_among(job, spec_.explained_ids) ||
-               std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.covers(job); });
-    }
-
-private:
-    const RunSpec& spec_;
-    std::vector<Scope> scopes_;
-};
 
 // The jobs' own lines, with sacct's answers for the slices of the window end to end.
 struct Allocations {
@@ -84,7 +60,9 @@ std::map<JobKey, StoredSummary> fetch_stored_summaries(const Request& request, M
 AccountingInputs Sources::call_sacct(bool has_telemetry) {
     const Selection& selection = request_.spec.selection;
     Sacct sacct{request_.sacct_timeout_s, tick_};
-    const bool needs_neighbours = has_telemetry || request_.spec.needs_energy;
+    // Every researcher's `sluice me` would otherwise fetch the whole site. Like `sluice JOBID`, it does without.
+    const bool is_own_week = request_.spec.task == Task::me && request_.telemetry.paths.empty();
+    const bool needs_neighbours = (has_telemetry && !is_own_week) || request_.spec.needs_energy;
     Allocations jobs = fetch_allocations(
         sacct, selection,
         needs_neighbours ? std::vector<std::string>{} : narrowing_options(selection, request_.spec.context.now));

@@ -42,7 +42,8 @@ Threads choose_threads(const Request& request, Maybe asked, std::int64_t cpus) {
     paths.insert(paths.end(), request.telemetry.paths.begin(), request.telemetry.paths.end());
     // The size of these is known only once they have been read.
     const bool calls_sacct = request.is_live() && request.spec.task != Task::telemetry;
-    if (calls_sacct || std::any_of(paths.begin(), paths.end(), is_stream)) return {static_cast<int>(most), true};
+    if (calls_sacct || request.telemetry.server || std::any_of(paths.begin(), paths.end(), is_stream))
+        return {static_cast<int>(most), true};
     const std::int64_t busy = threads_kept_busy(paths, most);
     return {static_cast<int>(asked.value_or(busy)), busy < most};
 }

@@ -34,7 +34,8 @@ LoggedNodes TelemetryPlan::judge_nodes(const TelemetrySettings& settings, std::i
     LoggedNodes nodes;
     LogClocks clocks;
     for (const Entry& file : files_) {
-        clocks.add(file.report);
+        // A server stamps all nodes' samples by its own clock, in no zone.
+        if (!file.log.part) clocks.add(file.report);
         if (!file.report.problem.empty()) {
             if (file.nodes.empty()) nodes[file.log.node].fault = Unmeasured::bad_log;
             for (const std::string& node : file.nodes) nodes[node].fault = Unmeasured::bad_log;
@@ -120,7 +121,7 @@ void TelemetryPlan::warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const 
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
         has_samples |= report.problem.empty() && file.log.format != TelemetryFormat::prolog_log;
-        if (report.problem.empty()) continue;
+        if (report.problem.empty() || file.log.part) continue;
         problems.insert(report.problem);
         // To show that a file holds no known measure is a true answer to the question of what it holds.
         is_failure |= has_jobs || !report.lacks_measures;
@@ -143,13 +144,32 @@ void TelemetryPlan::warn_of_nodes(bool has_jobs, TelemetryTotals& totals) const 
             totals.warnings);
 }
 
+std::vector<std::string> TelemetryPlan::server_failures() const {
+    std::map<std::string, std::set<std::string>> nodes_by_problem;
+    for (const Entry& file : files_) {
+        const std::string& problem = file.report.problem;
+        if (!file.log.part || problem.empty()) continue;
+        // A server's words may quote the query, and so differ for each node.
+        const bool is_shown = nodes_by_problem.size() < 3 || nodes_by_problem.contains(problem);
+        nodes_by_problem[is_shown ? problem : "other requests to Prometheus failed too"].insert(
+            "jobs are unmeasured on node " + file.log.node);
+    }
+    std::vector<std::string> failures;
+    for (const auto& [problem, nodes] : nodes_by_problem) warn_of(nodes, problem, failures);
+    if (failures.empty() && !server_problem_.empty()) failures.push_back(server_problem_);
+    return failures;
+}
+
 TelemetryTotals TelemetryPlan::totals(bool has_jobs) const {
     TelemetryTotals totals;
-    totals.files = std::ssize(files_);
     warn_of_nodes(has_jobs, totals);
-    std::set<std::string> mixed, untimed, jobless, ambiguous, disordered;
+    std::set<std::string> mixed, untimed, jobless, ambiguous, disordered, unscraped;
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
+        const std::optional<ServerPart>& part = file.log.part;
+        ++(part ? totals.server_nodes : totals.files);
+        if (part && part->has_gpu_jobs && report.series.empty() && report.problem.empty())
+            unscraped.insert("node " + file.log.node);
         totals.samples += report.node_samples;
         totals.rejected.merge(report.rejected);
         if (report.mixes_gpus) mixed.insert(file.log.input.name);
@@ -167,6 +187,9 @@ TelemetryTotals TelemetryPlan::totals(bool has_jobs) const {
     warn_of(disordered,
             "most samples of a GPU were dropped, since another log of the same node name has their time, or an earlier "
             "line a later one",
+            totals.warnings);
+    warn_of(unscraped,
+            "Prometheus has no GPU's series under this name for the time of its jobs; sluice doctor shows its labels",
             totals.warnings);
     warn_of(untimed, "samples without a time stamp belong to no job", totals.warnings);
     warn_of(jobless,

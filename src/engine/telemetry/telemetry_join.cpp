@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/telemetry/profiles.hpp"
+#include "engine/telemetry/host_reader.hpp"
 #include "model/host_list.hpp"
 #include "ranks/checkup.hpp"
 #include "telemetry/reduce/job_groups.hpp"
@@ -103,7 +103,7 @@ std::vector<int> TelemetryJoin::announce_round(TelemetryPlan& plan) {
 }
 
 JobReadings TelemetryJoin::run(TelemetryPlan* plan) {
-    TelemetryWorker worker{team_, spec_.telemetry_settings, reduce_profile};
+    TelemetryWorker worker{team_, spec_.telemetry_settings, host_reader()};
     Round round;
     while (!round.is_last) {
         const std::vector<int> reporters = plan ? announce_round(*plan) : std::vector<int>{};

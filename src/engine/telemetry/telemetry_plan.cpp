@@ -53,6 +53,11 @@ void TelemetryPlan::add_catalog(const std::vector<int>& ranks, std::vector<Telem
     }
 }
 
+void TelemetryPlan::add_server(const std::vector<int>& ranks, std::vector<TelemetryFile> parts, std::string problem) {
+    add_catalog(ranks, std::move(parts));
+    server_problem_ = std::move(problem);
+}
+
 std::uint64_t TelemetryPlan::total_bytes() const {
     std::uint64_t total = 0;
     for (const auto& [identity, seen_by] : sightings_) total += seen_by.begin()->second.size;
@@ -120,7 +125,9 @@ TelemetryPlan::Tasks TelemetryPlan::next_tasks(bool has_jobs) {
         file.needs_all_jobs |= !file.report.nodes_of_all_jobs.empty();
         for (const SeriesReport& series : file.report.series)
             has_new_nodes |= file.nodes.insert(series.key.node).second;
-        if (rounds_ == 1 || finds_span_ || !covered_until[index].empty() || (has_new_nodes && has_jobs)) {
+        // A server's span is known beforehand, so it is not asked twice.
+        if (rounds_ == 1 || (finds_span_ && !file.log.part) || !covered_until[index].empty() ||
+            (has_new_nodes && has_jobs)) {
             tasks[file.rank].push_back({index, file.log, std::move(covered_until[index])});
         }
     }
@@ -136,6 +143,10 @@ std::optional<Window> TelemetryPlan::time_span() const {
     Maybe first_ms;
     Maybe last_ms;
     for (const Entry& file : files_) {
+        if (const auto& part = file.log.part) {
+            keep_min(first_ms, part->times.front().start * 1000);
+            keep_max(last_ms, part->times.back().end * 1000);
+        }
         keep_min(first_ms, file.report.node_first_ms);
         keep_max(last_ms, file.report.node_last_ms);
         for (const SeriesReport& series : file.report.series) {

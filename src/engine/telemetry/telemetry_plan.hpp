@@ -17,6 +17,7 @@ namespace sluice {
 
 struct TelemetryTotals {
     std::int64_t files = 0;
+    std::int64_t server_nodes = 0;
     std::int64_t samples = 0;
     std::int64_t dropped_samples = 0;
     Traffic traffic;
@@ -29,6 +30,8 @@ class TelemetryPlan {
 public:
     // `ranks` can all read `logs`, except a private one, which is the first rank's.
     void add_catalog(const std::vector<int>& ranks, std::vector<TelemetryFile> logs);
+    // `problem` is why the server could not say what it holds, if so.
+    void add_server(const std::vector<int>& ranks, std::vector<TelemetryFile> parts, std::string problem);
 
     // For years of jobs and days of telemetry: the first round goes without jobs, and the second with those of its
     // span.
@@ -54,6 +57,8 @@ public:
     std::vector<GpuState> states(std::int64_t max_gap_s) const;
     // An Error if no file can be used, or if one cannot and the run is to fail on bad records.
     TelemetryTotals totals(bool has_jobs) const;
+    // A node whose samples did not all arrive has none, and the run goes on without it.
+    std::vector<std::string> server_failures() const;
 
 private:
     struct Entry {
@@ -76,6 +81,7 @@ private:
     std::vector<Entry> files_;
     PrologAllocations allocations_;
     std::map<std::string, std::string> clock_faults_;  // by node
+    std::string server_problem_;
     bool fails_on_bad_logs_ = false;
     bool finds_span_ = false;
     int rounds_ = 0;

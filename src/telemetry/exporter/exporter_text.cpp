@@ -9,7 +9,6 @@
 #include "base/external_sort.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
-#include "model/host_list.hpp"
 #include "telemetry/exporter/exposition.hpp"
 #include "telemetry/exporter/known_series.hpp"
 #include "telemetry/exporter/metric_table.hpp"
@@ -31,15 +30,6 @@ bool is_reduced(Measure measure, const Reducer& reducer) {
     using enum Measure;
     if (measure == processes || measure == process_memory) return reducer.wants_moments();
     return measure != energy && measure != gpu_index && measure != cgroup_cpus && measure != cgroup_limit;
-}
-
-// Under Kubernetes or Docker, an exporter's host name is that of its pod or container.
-bool is_pod_name(std::string_view host) {
-    return contains(host, "dcgm-exporter") || contains(host, "metrics-exporter");
-}
-
-bool is_container_id(std::string_view host) {
-    return host.size() == 12 && host.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 using Sample = GpuJoin::Sample;
@@ -132,17 +122,8 @@ private:
 
     std::string node_of(const Labels& labels) const {
         if (setup_.is_node_given) return setup_.node;
-        // A scrape from the node itself says localhost.
-        const auto is_name = [](const std::string& node) {
-            return !node.empty() && node != "localhost" && node != "127.0.0.1" && !is_pod_name(node);
-        };
-        std::string host = node_key(labels.host);
-        std::string target = node_key(labels.target);
-        // A pod's address names no node either.
-        const bool is_address = target.find_first_not_of("0123456789.") == std::string::npos;
-        if (is_name(target) && !is_address && (is_pod_name(host) || is_container_id(host))) return target;
-        if (is_name(host)) return host;
-        return is_name(target) && !is_pod_name(host) ? target : setup_.node;
+        const std::string node = labels.node();
+        return node.empty() ? setup_.node : node;
     }
 
     Subject* subject_for(const void* identity) {

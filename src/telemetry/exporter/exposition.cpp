@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "model/host_list.hpp"
 
 namespace sluice {
 namespace {
@@ -82,6 +83,15 @@ std::string_view name_among(std::string_view labels) {
     if (at == std::string_view::npos) return {};
     labels.remove_prefix(at + key.size());
     return take_until(labels, '"');
+}
+
+// Under Kubernetes or Docker, an exporter's host name is that of its pod or container.
+bool is_pod_name(std::string_view host) {
+    return contains(host, "dcgm-exporter") || contains(host, "metrics-exporter");
+}
+
+bool is_container_id(std::string_view host) {
+    return host.size() == 12 && host.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 // As in s8FXKTA79XAR00.
@@ -170,6 +180,20 @@ std::optional<Labels> parse_labels(std::string_view text, std::string_view metri
     if (!labels.exported_pod.empty()) labels.pod = labels.exported_pod;
     if (!labels.exported_namespace.empty()) labels.pod_namespace = labels.exported_namespace;
     return labels;
+}
+
+std::string Labels::node() const {
+    // A scrape from the node itself says localhost.
+    const auto is_name = [](const std::string& node) {
+        return !node.empty() && node != "localhost" && node != "127.0.0.1" && !is_pod_name(node);
+    };
+    std::string host_key = node_key(host);
+    std::string target_key = node_key(target);
+    // A pod's address names no node either.
+    const bool is_address = target_key.find_first_not_of("0123456789.") == std::string::npos;
+    if (is_name(target_key) && !is_address && (is_pod_name(host_key) || is_container_id(host_key))) return target_key;
+    if (is_name(host_key)) return host_key;
+    return is_name(target_key) && !is_pod_name(host_key) ? target_key : "";
 }
 
 std::string Labels::gpu_key() const {

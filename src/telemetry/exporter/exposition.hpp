@@ -72,6 +72,8 @@ struct Labels {
     std::string_view tile, engines, location, kubernetes_node;  // Intel's
     bool is_foreign = false;  // about something else than a GPU or a Slurm job, whatever the metric's name
 
+    // As node_key gives it. Empty if the labels name none.
+    std::string node() const;
     // The index, "index.instance" under MIG, else the UUID or the bus id. Empty if the labels name no GPU.
     std::string gpu_key() const;
     // What CEEMS calls the GPU: its UUID, or an AMD card's serial number, and its instance. Empty without them.
