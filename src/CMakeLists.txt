@@ -9,7 +9,7 @@ function(add_floor name)
     target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# scripts/sanitize compiles each floor as one file, for speed. These stay apart: the first two include themselves once for
+# In a unity build these stay apart: the first two include themselves once for
 # each vector width, and the rest share a private name with a neighbour.
 set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp
     query/evaluation.cpp accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp

@@ -12,7 +12,7 @@ namespace {
 
 // Slurm 17.11 to 26.05, in sacct's order, which decides what a shortened name means.
 // clang-format off
-constexpr auto specs = std::to_array<FieldSpec>({
+constexpr auto sacct_fields = std::to_array<FieldSpec>({
     {"Account", Content::word, Field::account}, {"AdminComment", Content::text, Field::admin_comment},
     {"AllocCPUS", Content::count, Field::alloc_cpus}, {"AllocGRES", Content::words, Field::alloc_gres},
     {"AllocNodes", Content::count}, {"AllocTRES", Content::tres, Field::alloc_tres}, {"AssocID", Content::count},
@@ -78,10 +78,10 @@ std::string_view punctuation_of(Content content) {
 }
 
 const FieldSpec* find_by_prefix(std::string_view prefix) {
-    const auto* found = std::find_if(specs.begin(), specs.end(), [&](const FieldSpec& spec) {
+    const auto* found = std::find_if(sacct_fields.begin(), sacct_fields.end(), [&](const FieldSpec& spec) {
         return equal_ignoring_case(spec.name.substr(0, prefix.size()), prefix);
     });
-    return found == specs.end() || prefix.empty() ? nullptr : found;
+    return found == sacct_fields.end() || prefix.empty() ? nullptr : found;
 }
 
 }  // namespace
@@ -89,7 +89,7 @@ const FieldSpec* find_by_prefix(std::string_view prefix) {
 const FieldSpec* find_field(std::string_view name) {
     static const auto by_name = [] {
         std::map<std::string, const FieldSpec*> map;
-        for (const FieldSpec& spec : specs) map[folded(spec.name)] = &spec;
+        for (const FieldSpec& spec : sacct_fields) map[folded(spec.name)] = &spec;
         return map;
     }();
     const auto found = by_name.find(folded(name));
@@ -100,7 +100,7 @@ const FieldSpec* only_field_starting(std::string_view prefix) {
     const auto matches = [&](const FieldSpec& spec) {
         return equal_ignoring_case(spec.name.substr(0, prefix.size()), prefix);
     };
-    return std::count_if(specs.begin(), specs.end(), matches) == 1 ? find_by_prefix(prefix) : nullptr;
+    return std::count_if(sacct_fields.begin(), sacct_fields.end(), matches) == 1 ? find_by_prefix(prefix) : nullptr;
 }
 
 bool can_hold(Content content, std::string_view delimiter) {
@@ -112,7 +112,7 @@ bool lacks_field_for(const Filter& filter, const FilterKey& key, FieldSet fields
 }
 
 std::string_view name_of(Field field) {
-    return std::find_if(specs.begin(), specs.end(), [&](const FieldSpec& spec) { return spec.field == field; })->name;
+    return std::find_if(sacct_fields.begin(), sacct_fields.end(), [&](const FieldSpec& spec) { return spec.field == field; })->name;
 }
 
 std::vector<std::string> resolve_fields(std::string_view list) {
@@ -123,8 +123,8 @@ std::vector<std::string> resolve_fields(std::string_view list) {
         if (!spec) spec = find_by_prefix(typed);
         if (!spec) {
             std::vector<std::string> known;
-            known.reserve(specs.size());
-            for (const FieldSpec& each : specs) known.emplace_back(each.name);
+            known.reserve(sacct_fields.size());
+            for (const FieldSpec& each : sacct_fields) known.emplace_back(each.name);
             fail_usage("--fields: sacct has no field {}{}", excerpt(typed), suggestion(typed, known));
         }
         names.emplace_back(spec->name);

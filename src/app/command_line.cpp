@@ -3,7 +3,7 @@
 #include <deque>
 
 #include <filesystem>
-#include "alerts/commands/usage.hpp"
+#include "alerts/commands/top_question.hpp"
 #include "app/argument_parser.hpp"
 #include "app/subcommands.hpp"
 #include "base/error.hpp"
@@ -208,7 +208,7 @@ ArgumentParser parser_for(Task task) {
     if (task == Task::top) {
         return {
             "sluice top", "Hours, waste, waits, energy and cost, summed by any keys.",
-            fmt::format("Keys: {}.\n\nColumns: {}.", join(usage_group_keys(), ", "), join(usage_column_keys(), ", "))};
+            fmt::format("Keys: {}.\n\nColumns: {}.", join(top_key_names(), ", "), join(usage_column_keys(), ", "))};
     }
     if (task == Task::capacity)
         return {"sluice capacity", "Used, unused, idle and down hours, against what the cluster has.",

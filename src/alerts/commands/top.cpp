@@ -1,79 +1,12 @@
 // `sluice top`: sums by any keys, clipped to the window. Its section has `by`, `columns`, `sort`, `reverse`, `rows`
 // and `is_for_people`.
-#include <map>
-
-#include "alerts/commands/usage.hpp"
+#include "alerts/commands/top_question.hpp"
 #include "alerts/kind.hpp"
 
 namespace sluice {
 namespace {
 
 using Needs = UsageColumn::Needs;
-
-// In the order of `usage_group_keys`.
-constexpr std::array top_name_columns{col::user,  col::account,   col::cluster,  col::partition, col::qos,
-                                      col::state, col::gpu_model, col::job_name, col::array};
-constexpr std::array top_key_headers{"User",     "Account", "Cluster", "Partition", "QOS",   "State",  "GPU model",
-                                     "Job name", "Array",   "Day",     "Week of",   "Month", "Quarter"};
-
-// The section's keys, checked.
-struct TopQuestion {
-    std::vector<std::size_t> by;  // places in `usage_group_keys`
-    std::vector<Col> key;
-    std::optional<Calendar::Unit> period;
-    std::vector<const UsageColumn*> columns;
-    std::vector<std::size_t> sort;  // places in a row
-
-    explicit TopQuestion(const Section& section) {
-        for (const std::string& name : section.list("by"))
-            add_key(choice_among(usage_group_keys(), name, "--by", "key"));
-        if (key.size() > Query::most_key_columns)
-            fail_usage("--by takes at most {} keys besides a period", Query::most_key_columns);
-        for (const std::string& name : section.list("columns")) {
-            if (!place_of_key(name)) place_of_column(name, "--columns");
-        }
-        const bool has_chosen = !columns.empty();
-        for (std::size_t i = 0; !has_chosen && i < default_usage_columns; ++i) columns.push_back(&usage_columns()[i]);
-        std::vector<std::string> names = section.list("sort");
-        if (names.empty() && has_chosen) names = {std::string{columns.front()->key}};
-        if (names.empty()) names = {"unused_gpu_hours", "unused_cpu_hours", "gpu_hours", "cpu_hours"};
-        if (period && !section.has("sort")) names.insert(names.begin(), usage_group_keys()[std::ranges::max(by)]);
-        for (const std::string& name : names) {
-            const auto place = place_of_key(name);
-            sort.push_back(place ? *place : place_of_column(name, "--sort"));
-        }
-    }
-
-    int needs() const {
-        int all = 0;
-        for (const UsageColumn* column : columns) all |= column->needs;
-        return all;
-    }
-
-private:
-    void add_key(std::size_t place) {
-        if (std::ranges::count(by, place) > 0) return;
-        by.push_back(place);
-        if (place < top_name_columns.size()) return key.push_back(top_name_columns[place]);
-        if (period) fail_usage("--by takes only one of day, week, month and quarter");
-        period = static_cast<Calendar::Unit>(place - top_name_columns.size());
-    }
-
-    std::optional<std::size_t> place_of_key(std::string_view name) const {
-        for (std::size_t i = 0; i < by.size(); ++i) {
-            if (folded(usage_group_keys()[by[i]]) == folded(name)) return i;
-        }
-        return std::nullopt;
-    }
-
-    // It is added if it is new.
-    std::size_t place_of_column(std::string_view name, std::string_view option) {
-        if (is_listed(usage_group_keys(), lower(name))) fail_usage("{}: {} is a key, so name it in --by", option, name);
-        const UsageColumn* column = &usage_columns()[choice_among(usage_column_keys(), name, option, "column")];
-        if (std::ranges::count(columns, column) == 0) columns.push_back(column);
-        return by.size() + static_cast<std::size_t>(std::ranges::find(columns, column) - columns.begin());
-    }
-};
 
 class TopCommand final : public Alert {
 public:
@@ -261,8 +194,8 @@ private:
     std::vector<Cell> key_cells(const Group& group) const {
         std::vector<Cell> cells;
         std::size_t part = 0;
-        for (const std::size_t place : question_.by) {
-            if (place < top_name_columns.size()) {
+        for (const TopKey* key : question_.by) {
+            if (key->column) {
                 const std::string_view name = group.key(part++);
                 cells.push_back(name.empty() ? Cell{} : Cell{std::string{name}});
             } else {
@@ -279,8 +212,8 @@ private:
 
     std::vector<Column> columns() const {
         std::vector<Column> list;
-        for (const std::size_t place : question_.by)
-            list.push_back({usage_group_keys()[place], "", Column::Kind::text, top_key_headers[place]});
+        list.reserve(question_.by.size() + question_.columns.size());
+for (const TopKey* key : question_.by) list.push_back({std::string{key->name}, "", Column::Kind::text, std::string{key->header}});
         const std::string& currency = context().rates.currency;
         for (const UsageColumn* each : question_.columns) {
             const bool has_currency = (each->needs & Needs::prices) && !currency.empty();
@@ -342,7 +275,7 @@ private:
     TopQuestion question_{section()};
     int needs_ = question_.needs();
     ClippedRun run_{context().window};
-    Calendar calendar_{context().zone, question_.period.value_or(Calendar::Unit::day)};
+    Calendar calendar_{context().zone, question_.period ? question_.period->unit : Calendar::Unit::day};
     TimeSums all_;
     std::optional<Sum> first_parts_;
     std::vector<PriceClass> price_classes_;

@@ -129,13 +129,6 @@ std::vector<std::string> usage_column_keys() {
     return keys;
 }
 
-const std::vector<std::string>& usage_group_keys() {
-    static const std::vector<std::string> keys{"user",  "account",   "cluster",  "partition", "qos",
-                                               "state", "gpu_model", "job_name", "array",     "day",
-                                               "week",  "month",     "quarter"};
-    return keys;
-}
-
 std::string amount_text(double amount) {
     if (amount < 10 && amount != std::floor(amount)) return fmt::format("{:.{}f}", amount, amount < 1 ? 2 : 1);
     return fmt::format("{}", fmt::group_digits(round_even(amount)));

@@ -47,8 +47,6 @@ std::span<const UsageColumn> usage_columns();
 constexpr std::size_t default_usage_columns = 9;
 
 std::vector<std::string> usage_column_keys();
-// The names of columns, and then the periods.
-const std::vector<std::string>& usage_group_keys();
 
 // Such as "12,345", "3.5" or "0.02".
 std::string amount_text(double amount);
