@@ -290,7 +290,10 @@ template <class Record>
 bool RecordParser::read_step(const Record& cells, const JobId& id, Step& step) {
     bad_field_ = read_step_use(cells, step.use) ? Field::unused : Field::tres_usage_in_tot;
     if (bad_field_ != Field::unused) return false;
-    if (!step.use.memory_bytes && !cells[Field::max_rss].empty()) step.use.memory_bytes = tasks_bytes(cells);
+    if (!step.use.memory_bytes && !cells[Field::max_rss].empty()) {
+        step.use.memory_bytes = tasks_bytes(cells);
+        step.has_uncounted_tasks = id.step_number && step.use.memory_bytes > 0 && cells[Field::ntasks].empty();
+    }
     if (bad_field_ != Field::unused) return false;
 
     // A fault in any other cell only leaves its figure unknown.

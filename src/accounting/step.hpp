@@ -26,6 +26,7 @@ struct Step {
     Maybe elapsed_s;
     Maybe gpus;
     bool is_extern = false;
+    bool has_uncounted_tasks = false;
 
     // The step that holds ssh sessions lasts for the whole job, and is empty as a rule.
     bool is_unsampled() const { return !use.is_sampled() && !is_extern; }
@@ -38,6 +39,7 @@ inline void add_step(const Step& step, Maybe job_gpus, Accounted& total) {
     total.numbered_steps += step.number ? 1 : 0;
     keep_max(total.last_step_number, step.number);
     total.has_open_step |= step.is_open;
+    total.has_uncounted_tasks |= step.has_uncounted_tasks;
     if (step.is_unsampled() && step.elapsed_s > 0) {
         total.unsampled_s += *step.elapsed_s;
         total.has_bare_step |= !use.memory_bytes;

@@ -90,6 +90,9 @@ public:
     // Of its section.
     const Filter& filter() const { return filter_; }
 
+    // Besides those of its kind: of each list, the input must have one.
+    virtual std::vector<std::vector<Field>> needed_fields() const { return {}; }
+
     // The rest runs on rank 0. These are the groups whose samples and job lists `judge` will look at.
     virtual GroupList finalists(const GroupList& /*groups*/) const { return {}; }
     // Fills in the table, notes and letters.
@@ -101,7 +104,7 @@ public:
     void trace_into(GroupTraces& traces) { traces_ = &traces; }
 
     // Adds to the finding how many jobs lacked their measure. `needs` says where that would come from.
-    void account_for_left_out(const UnmeasuredCounts& counts, std::string_view needs, Finding& finding) const;
+    virtual void account_for_left_out(const UnmeasuredCounts& counts, std::string_view needs, Finding& finding) const;
 
 protected:
     static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();

@@ -138,7 +138,7 @@ void refuse_what_would_be_ignored(const CommandLine& line) {
               "--strict-start is for alerts and overviews; leave it out");
     refuse_if(line.strict_start && !has_window && !line.inputs.empty() && line.task != Task::replay,
               "--strict-start needs a window; add -d or -S");
-    refuse_if(line.days && !line.start.empty() && !line.end.empty() && line.is_question(),
+    refuse_if(line.days && !line.start.empty() && !line.end.empty() && (line.task == Task::jobs || line.is_question()),
               "-S and -E leave nothing for -d to say");
     refuse_if(line.reverse && line.task == Task::jobs && line.sort.empty(),
               "--reverse needs --sort, such as --sort submit_epoch");
@@ -206,9 +206,8 @@ ArgumentParser parser_for(Task task) {
     if (task == Task::jobs)
         return {"sluice jobs", "One row for each job run, with every measure and its source.", job_columns};
     if (task == Task::top) {
-        return {
-            "sluice top", "Hours, waste, waits, energy and cost, summed by any keys.",
-            fmt::format("Keys: {}.\n\nColumns: {}.", join(top_key_names(), ", "), join(usage_column_keys(), ", "))};
+        return {"sluice top", "Hours, waste, waits, energy and cost, summed by any keys.",
+                fmt::format("Keys: {}.\n\nColumns: {}.", join(top_key_names(), ", "), join(usage_column_keys(), ", "))};
     }
     if (task == Task::capacity)
         return {"sluice capacity", "Used, unused, idle and down hours, against what the cluster has.",

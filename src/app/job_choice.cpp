@@ -55,6 +55,10 @@ Maybe time_option(std::string_view name, const std::string& text, const Zone& zo
 Selection choose_jobs(const CommandLine& line, const AlertContext& context, bool is_live) {
     Selection selection;
     selection.window = choose_window(line, context, is_live);
+    // An input may go on past --now.
+    if (auto& window = selection.window;
+        window && line.is_question() && (is_live || !line.now.empty()) && window->start < context.now)
+        window->end = std::min(window->end, context.now);
     selection.clusters = comma_list(line.clusters);
     if (is_listed(selection.clusters, "all")) selection.clusters.clear();
     selection.partitions = comma_list(line.partitions);

@@ -33,7 +33,10 @@ std::string next_steps(const std::string& user, const CommandLine& line, const T
         {"--help", "alerts, mail and every option"}};
     std::size_t width = 0;
     for (const auto& [command, meaning] : steps) width = std::max(width, width_of(command));
-    std::string text = terminal.bold(line.inputs.empty() ? "Next" : "Next, each with the same --input") + "\n";
+    std::string text =
+        terminal.bold(line.inputs.empty() && line.telemetry.empty() ? "Next"
+                                                                    : "Next, each with the same input options") +
+        "\n";
     for (const auto& [command, meaning] : steps)
         text += fmt::format("  sluice {:<{}}  {}\n", command, width, terminal.dim(meaning));
     return text;
@@ -70,6 +73,10 @@ void write_overview(std::vector<Finding> findings, const CommandLine& line, cons
         const std::vector<Cell> total = std::exchange(table.total, {});
         if (total[hours_part].value == Value{0.0}) continue;
         const std::string_view unit = &finding == &first ? "GPU" : "CPU";
+        if (total[hours_part].value == Value{}) {
+            output.write(fmt::format("\nThe {}-hours are unknown; save the jobs with AllocTRES.\n", unit));
+            continue;
+        }
         output.write("\n" + terminal.paragraph(headline(total, unit)));
         std::erase_if(table.rows, [](const auto& row) { return row[hours_part].value == Value{0.0}; });
         if (table.rows.empty()) continue;

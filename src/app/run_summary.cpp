@@ -60,6 +60,19 @@ void warn_of_stale_nodes(const std::vector<GpuRow>& gpus, const RunSpec& spec, L
             fmt::format("the telemetry ends before the window on {}; restart the collector or logger", some_of(stale)));
 }
 
+// Where nothing is left, the message for that tells what the input has.
+void warn_of_unmatched_places(const JobTotals& jobs, const Selection& selection, Log& log) {
+    for (const auto& [key, names] : {std::pair{"cluster", selection.clusters}, {"partition", selection.partitions}}) {
+        const auto seen = jobs.filtered_names.find(key);
+        if (seen == jobs.filtered_names.end() || jobs.placed == 0) continue;
+        const std::vector<std::string> known = comma_list(join(seen->second, ","));
+        for (const std::string& name : names) {
+            if (!is_listed(known, name) && !selection.partition_renamings.contains(name))
+                log.warning(fmt::format("no job has the {} {}{}", key, excerpt(name), suggestion(name, known)));
+        }
+    }
+}
+
 void warn_of_unmatched_names(const JobTotals& jobs, const Filter& filter, Log& log) {
     for (const FilterKey& key : filter_keys()) {
         const auto seen = jobs.filtered_names.find(std::string{key.key});
@@ -116,6 +129,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     if (const std::string warning = zone_warning(outcome.read); !warning.empty()) log.warning(warning);
     for (const std::string& warning : outcome.warnings) log.warning(warning);
     if (!reviews(line.task)) warn_of_unmatched_names(outcome.jobs, setup.request.spec.selection.filter, log);
+    if (!setup.request.is_live()) warn_of_unmatched_places(outcome.jobs, setup.request.spec.selection, log);
     for (const std::string& failure : outcome.failures) log.error(failure);
     if (line.task != Task::telemetry && line.task != Task::ingest && (verbose || !reviews(line.task)))
         log.info(job_summary(outcome, setup.request.is_live()));

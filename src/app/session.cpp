@@ -124,7 +124,6 @@ std::string Session::draw_charts() const {
 void Session::write_answer(const Terminal& terminal, Output& output) {
     const ReportContext context = report_context();
     const std::vector<Finding>& findings = outcome_.findings;
-    if (findings.front().table.columns.empty()) fail("{}", findings.front().why_empty);
     if (line_.format == Format::text) {
         if (line_.task == Task::overview) return write_overview(findings, line_, context, terminal, output);
         return write_plain_findings(findings, context, terminal, output);

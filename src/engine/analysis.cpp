@@ -121,9 +121,13 @@ RowSpan Analysis::select() {
     RowSpan rows = passing(tests_.in_window, batch_.all_rows());
     if (totals_.selected == 0 && totals_.in_window < most_jobs_for_places) note_places(rows);
     totals_.in_window += std::ssize(rows);
+    if (!spec_.selection.clusters.empty()) note_names("cluster", col::cluster, rows);
+    if (!spec_.selection.partitions.empty()) note_names("partition", col::partition, rows);
     rows = passing(tests_.is_placed, rows);
     totals_.placed += std::ssize(rows);
-    note_filtered_names(rows);
+    for (const FilterKey& key : filter_keys()) {
+        if (key.column && !(spec_.selection.filter.*key.values).empty()) note_names(key.key, *key.column, rows);
+    }
     for (const Test& filter : tests_.filters) rows = passing(filter, rows);
     if (tests_.is_sound.condition.bounds(batch_).least != 1) note_doubted(rows);
     if (!spec_.lists_jobs()) rows = passing(tests_.is_sound, rows);
@@ -157,17 +161,15 @@ void Analysis::note_places(RowSpan rows) {
     }
 }
 
-void Analysis::note_filtered_names(RowSpan rows) {
-    for (const FilterKey& key : filter_keys()) {
-        if (rows.empty() || !key.column || (spec_.selection.filter.*key.values).empty()) continue;
-        const std::int64_t* codes = batch_.values(*key.column, rows);
-        std::vector<bool>& has_name = has_name_[key.key];
-        has_name.resize(batch_.names(*key.column).size());
-        for (const RowIndex row : rows) {
-            if (has_name[static_cast<std::size_t>(codes[row])]) continue;
-            has_name[static_cast<std::size_t>(codes[row])] = true;
-            totals_.filtered_names[std::string{key.key}].insert(batch_.names(*key.column)[codes[row]]);
-        }
+void Analysis::note_names(std::string_view key, Col column, RowSpan rows) {
+    if (rows.empty()) return;
+    const std::int64_t* codes = batch_.values(column, rows);
+    std::vector<bool>& has_name = has_name_[key];
+    has_name.resize(batch_.names(column).size());
+    for (const RowIndex row : rows) {
+        if (has_name[static_cast<std::size_t>(codes[row])]) continue;
+        has_name[static_cast<std::size_t>(codes[row])] = true;
+        totals_.filtered_names[std::string{key}].insert(batch_.names(column)[codes[row]]);
     }
 }
 

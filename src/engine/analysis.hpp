@@ -42,7 +42,7 @@ private:
     RowSpan select();
     void note_span();
     void note_places(RowSpan rows);
-    void note_filtered_names(RowSpan rows);
+    void note_names(std::string_view key, Col column, RowSpan rows);
     void note_doubted(RowSpan rows);
     void list(RowSpan rows);
     void feed_alerts(RowSpan selected);

@@ -12,6 +12,7 @@ using Keys = std::vector<std::vector<std::string>>;  // by alert
 // Empty if every file can serve the alert.
 std::string find_lack(const AlertSection& order, const Alert& alert, const WorkPlan& work) {
     std::vector<std::vector<Field>> needs = order.kind().columns;
+    std::ranges::copy(alert.needed_fields(), std::back_inserter(needs));
     for (const Field field : alert.scope().needed_fields()) needs.push_back({field});
     for (const FilterKey& key : filter_keys()) {
         if (lacks_field_for(alert.filter(), key, {})) needs.push_back({find_field(key.field)->field});
@@ -56,9 +57,16 @@ void warn_of_silence(const RunSpec& spec, const AlertSection& order, const Query
 }
 
 std::string filters_of(const RunSpec& spec, const Alert& alert) {
-    const std::string of_run = spec.selection.filter.describe();
-    const std::string own = alert.filter().describe();
-    return of_run + (of_run.empty() || own.empty() ? "" : ", ") + own;
+    const Selection& selection = spec.selection;
+    std::vector<std::string> parts{selection.filter.describe(), alert.filter().describe()};
+    // JDS's reports and letters have their own words for these.
+    if (spec.task == Task::top || spec.task == Task::overview) {
+        if (!selection.partitions.empty())
+            parts.insert(parts.begin(), "partition " + join(selection.partitions, " or "));
+        if (!selection.clusters.empty()) parts.insert(parts.begin(), "cluster " + join(selection.clusters, " or "));
+    }
+    std::erase(parts, "");
+    return join(parts, ", ");
 }
 
 void warn_if_nothing_was_judged(const JobTotals& jobs, const std::vector<Finding>& findings,
@@ -102,6 +110,8 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
         const AlertSection& order = spec.alerts[i];
         const auto alert = order.make(spec.context);
         const std::string lack = find_lack(order, *alert, work);
+        if (!lack.empty() && (spec.task == Task::top || spec.task == Task::overview) && !order.is_for_page())
+            fail_usage("{}, which these sums need", lack);
         Finding finding = order.blank_finding();
         GroupTraces traces = traces_to_follow(explanations, i);
         if (!traces.empty()) alert->trace_into(traces);

@@ -58,6 +58,8 @@ Evidence<MemoryUse> accounted_memory(const Job& job) {
     // No process uses 0 bytes, so that is a job which was never sampled.
     if (is_short || accounted.memory_bytes == 0)
         return {MemoryUse{Source::accounting, *accounted.memory_bytes}, Unmeasured::short_steps};
+    if (accounted.has_uncounted_tasks && job.cores != 1)
+        return {MemoryUse{Source::accounting, *accounted.memory_bytes}, Unmeasured::unknown_tasks};
     return Evidence<MemoryUse>::sound({Source::accounting, *accounted.memory_bytes, true});
 }
 

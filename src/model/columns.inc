@@ -81,6 +81,9 @@ MEASURE(gpu_idle_head_s, "gpu_idle_head_seconds", number, listed, of_profile(mea
         "Before any of its GPUs first worked")
 MEASURE(gpu_idle_tail_s, "gpu_idle_tail_seconds", number, listed, of_profile(measured, &JobProfile::idle_tail_s),
         "After the last of its GPUs last worked")
+RECORD(wait_s, "wait_seconds", number, listed,
+       job.eligible && job.start >= job.eligible && job.ran() ? Maybe{*job.start - *job.eligible} : Maybe{},
+       "From Eligible to Start, of a job that ran")
 
 // The rest of the record.
 FIELD(consumed_joules, "consumed_energy_joules", number, packed, job.consumed_joules, "ConsumedEnergy")
@@ -108,6 +111,8 @@ FIELD(steps_last_number, "steps_last_number", number, packed, job.accounted.last
 FIELD(steps_open, "steps_open", flag, packed, job.accounted.has_open_step, "One never ended")
 FIELD(steps_lost, "steps_lost", flag, packed, job.accounted.step_lost, "One is known to be missing")
 FIELD(steps_bare, "steps_bare", flag, packed, job.accounted.has_bare_step, "One has no figure at all")
+FIELD(steps_uncounted, "steps_uncounted_tasks", flag, packed, job.accounted.has_uncounted_tasks,
+      "One has MaxRSS without NTasks")
 FIELD(steps_unsampled_s, "steps_unsampled_seconds", number, packed, job.accounted.unsampled_s,
       "The time in steps that were never sampled")
 FIELD(steps_cpu_ms, "steps_cpu_ms", number, packed, job.accounted.step_cpu_ms, "The sum of their `cpu=`")

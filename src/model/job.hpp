@@ -80,7 +80,8 @@ struct Accounted {
     Maybe last_step_number;
     bool has_bare_step = false;  // a step has not even a 0 for its use
     bool has_open_step = false;
-    bool step_lost = false;  // a step's line was bad, so the step figures are short
+    bool has_uncounted_tasks = false;  // a step's memory is that of one task among an unknown number
+    bool step_lost = false;            // a step's line was bad, so the step figures are short
 };
 
 // Names a record by its unit of work and its place in that unit. A later record of the input has a higher one.

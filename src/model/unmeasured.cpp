@@ -42,6 +42,8 @@ constexpr std::array<UnmeasuredText, unmeasured_reasons> texts{{
      "run sacctmgr show runawayjobs, and let it fix them", true},
     {"misplaced", "it stands between another job and that job's steps, so it may be part of a name",
      "save the jobs as docs/accounting.md shows, and do not sort the lines", true},
+    {"unknown_tasks", "MaxRSS is of one task, and the number of tasks is unknown",
+     "save the jobs with NTasks or TRESUsageInTot", false},
 }};
 
 }  // namespace

@@ -37,9 +37,11 @@ enum class Unmeasured : std::uint8_t {
     // The record itself
     runaway,
     misplaced,
+    // Stores keep these numbers, so new reasons go here.
+    unknown_tasks,
 };
 
-constexpr std::size_t unmeasured_reasons = static_cast<std::size_t>(Unmeasured::misplaced) + 1;
+constexpr std::size_t unmeasured_reasons = static_cast<std::size_t>(Unmeasured::unknown_tasks) + 1;
 
 // One that a later version added reads as no_data.
 constexpr Unmeasured reason_numbered(std::int64_t number) {

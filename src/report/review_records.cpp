@@ -51,6 +51,7 @@ void put_review(const JobReview& review, FlatRecord& record) {
     const Row& row = review.job.row;
     record.put("kind", std::string_view{"job"});
     for (const Col column : columns_for(ColumnSpec::listed)) record.put(spec_of(column).name, datum_of(row, column));
+    // This one falls back on Submit.
     record.put_number("wait_seconds", review.job.wait_s());
     const Maybe live_ms = review.live.cpu_ms;
     record.put("cpu_seconds_so_far",

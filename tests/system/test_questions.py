@@ -290,3 +290,39 @@ def test_without_a_configuration_only_low_efficiencies_are_flagged(history):
     history.add("starved", gpu_pct=9, cpu_pct=96)
     found = rows("--low-cpu-efficiency", "--low-gpu-efficiency", "--input", "history.psv")
     assert [row["user"] for row in found] == ["starved", "idle"]
+
+
+def test_a_slip_among_several_partitions_is_named_and_so_are_they_in_the_heading(history):
+    history.add("ann")
+    history.add("ann", Partition="cpu")
+    done = sluice("top", "--input", "history.psv", "-r", "gpu,cpuu", "-M", "lab")
+    assert 'no job has the partition "cpuu"; did you mean cpu?' in done.stderr
+    assert "with cluster lab, partition gpu or cpuu" in done.stdout
+
+
+@pytest.mark.parametrize("question, lacking",
+                         [("", "User"), ("top --by account", "Account"), ("top --by day", "Start")])
+def test_sums_that_need_a_missing_column_fail(question, lacking):
+    dump(job(1, "ann"), columns=[name for name in COLUMNS if name not in (lacking, "End")])
+    assert f"jobs.psv has no {lacking}" in sluice(*question.split(), "--input", "jobs.psv", status=2).stderr
+
+
+def test_an_unknown_number_of_gpus_is_not_zero():
+    dump(job(1, "ann", gpus=2), columns=[name for name in COLUMNS if name != "AllocTRES"])
+    assert rows("top", "--input", "jobs.psv", "--columns", "cpu_hours,gpu_hours,unused_gpu_hours") == [
+        {"user": "ann", "cpu_hours": 32, "gpu_hours": None, "unused_gpu_hours": None}]
+    assert "GPU-hours are unknown" in sluice("--input", "jobs.psv").stdout
+
+
+def test_nothing_after_now_counts(history):
+    history.add("ann", hours=10, cores=1, ended=NOW + 6 * HOUR)
+    assert rows("top", "--input", "history.psv", "-S", "2026-03", "--now", NOW)[0]["cpu_hours"] == 4
+
+
+@pytest.mark.parametrize("tasks, advice", [(["NTasks"], "--mem=20G"), ([], None)])
+def test_the_memory_of_one_task_is_not_taken_for_that_of_all(tasks, advice):
+    record = job(1, "ann")[0]
+    dump([record, step(record, "0", MaxRSS="2G", NTasks=8)], columns=tasks + COLUMNS)
+    found = rows("1", "--input", "jobs.psv")[0]
+    assert found["memory_is_upper_bound"] == bool(tasks)
+    assert next((word for word in found["sbatch"].split() if word.startswith("--mem")), None) == advice

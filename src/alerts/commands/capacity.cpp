@@ -86,9 +86,9 @@ private:
         const bool is_gpu = tally.pools.resource() == Resource::gpu;
         const ResourceUse use = Terms{std::nullopt}.final_use_of(tally.pools.resource());
         const Expr is_trusted = context().trust_multi_gpu_peaks ? is_own : is_own && !use.is_multi_gpu_peak;
-        const Expr has_memory = is_gpu
-                                    ? is_trusted && !use.reason && is_known(col::gpu_memory_used_bytes)
-                                    : is_own && (ran_out_of_memory() || (!col::memory_reason && !col::is_still_open));
+        const Expr has_memory = is_gpu ? is_trusted && !use.reason && is_known(col::gpu_memory_used_bytes)
+                                       : is_own && when(ran_out_of_memory(), is_known(col::memory_bytes),
+                                                        !col::memory_reason && !col::is_still_open);
         branch([&] {
             where(that("it held some", units > 0));
             spread(spreads_.over_hours(tally.pools), options().key);

@@ -20,6 +20,10 @@ public:
                 count_unmeasured(col::cpu_reason);
             });
         all_ = declare_time();
+        add_up(!is_known(col::gpus) || !is_known(col::cores), [&](const ClippedRun& run) {
+            uncounted_ = {sum(!is_known(col::cores) && run.seconds() > 0),
+                          sum(!is_known(col::gpus) && run.seconds() > 0)};
+        });
         for (PriceClass& each : price_classes_) {
             branch([&] {
                 where(that("it has these prices", each.holds));
@@ -28,6 +32,24 @@ public:
         }
         if (needs_ & Needs::waits) declare_waits();
         if (needs_ & Needs::energy) declare_energy();
+    }
+
+    std::vector<std::vector<Field>> needed_fields() const override {
+        std::vector<std::vector<Field>> fields;
+        for (const TopKey* key : question_.by) {
+            if (key->field != Field::unused) fields.push_back({key->field});
+        }
+        if (question_.period) fields.push_back({Field::start, Field::end});
+        return fields;
+    }
+
+    void account_for_left_out(const UnmeasuredCounts& counts, std::string_view /*needs*/,
+                              Finding& finding) const override {
+        finding.unmeasured = counts;
+        if (counts.total() == 0) return;
+        finding.notes.push_back(fmt::format("The hours of all jobs count, but {} no measure of use ({}).",
+                                            counts.total() == 1 ? "1 has" : fmt::format("{} have", counts.total()),
+                                            counts.describe()));
     }
 
     GroupList finalists(const GroupList& groups) const override { return waits_ ? groups : GroupList{}; }
@@ -174,6 +196,7 @@ private:
 
     JobUsage usage_of(const Group& group) const {
         JobUsage usage = time_of(group, all_);
+        for (std::size_t i = 0; i < uncounted_.size(); ++i) usage.time[i].uncounted_jobs = group.count(uncounted_[i]);
         if (waits_) usage.waits_s = group[*waits_];
         for (const auto& [millijoules, metered_s] : energy_) {
             usage.millijoules += group[millijoules];
@@ -213,7 +236,8 @@ private:
     std::vector<Column> columns() const {
         std::vector<Column> list;
         list.reserve(question_.by.size() + question_.columns.size());
-for (const TopKey* key : question_.by) list.push_back({std::string{key->name}, "", Column::Kind::text, std::string{key->header}});
+        for (const TopKey* key : question_.by)
+            list.push_back({std::string{key->name}, "", Column::Kind::text, std::string{key->header}});
         const std::string& currency = context().rates.currency;
         for (const UsageColumn* each : question_.columns) {
             const bool has_currency = (each->needs & Needs::prices) && !currency.empty();
@@ -251,6 +275,14 @@ for (const TopKey* key : question_.by) list.push_back({std::string{key->name}, "
 
     void add_notes(const JobUsage& total, std::vector<std::string>& notes) const {
         const Rates& rates = context().rates;
+        if (total.jobs == 0) notes.emplace_back("No job ran in the window. A job that has not started holds no hours.");
+        for (const auto& [time, unit] : {std::pair{total.time[0], "CPUs"}, {total.time[1], "GPUs"}}) {
+            if (time.uncounted_jobs > 0)
+                notes.push_back(fmt::format("The number of {} is unknown for {}; save the jobs with AllocTRES.", unit,
+                                            count_of(time.uncounted_jobs, "job")));
+        }
+        if (!total.waits_s.empty())
+            notes.emplace_back("Waits are of the jobs that started; --longest-queued lists those that still wait.");
         if (total.bounded_jobs > 0)
             notes.emplace_back(
                 "For some jobs only the GPU's peak is known, so GPU efficiency is at most (<=) and unused GPU-hours "
@@ -261,7 +293,7 @@ for (const TopKey* key : question_.by) list.push_back({std::string{key->name}, "
             notes.push_back(
                 fmt::format("Energy is known for {:.0f}% of the CPU-hours. It needs GPU power from --telemetry, or "
                             "ConsumedEnergy and NodeList.",
-                            std::floor(ratio(100 * total.metered_s, total.time[0].held_s))));
+                            std::min(99.0, ratio(100 * total.metered_s, total.time[0].held_s))));
         }
         if ((needs_ & Needs::energy) && rates.pue)
             notes.push_back(fmt::format("Energy includes a PUE of {}.", *rates.pue));
@@ -277,6 +309,7 @@ for (const TopKey* key : question_.by) list.push_back({std::string{key->name}, "
     ClippedRun run_{context().window};
     Calendar calendar_{context().zone, question_.period ? question_.period->unit : Calendar::Unit::day};
     TimeSums all_;
+    std::array<Sum, 2> uncounted_;
     std::optional<Sum> first_parts_;
     std::vector<PriceClass> price_classes_;
     std::optional<Samples> waits_;

@@ -4,19 +4,19 @@ namespace sluice {
 namespace {
 
 constexpr auto top_keys = std::to_array<TopKey>({
-    {"user", "User", col::user},
-    {"account", "Account", col::account},
-    {"cluster", "Cluster", col::cluster},
-    {"partition", "Partition", col::partition},
-    {"qos", "QOS", col::qos},
-    {"state", "State", col::state},
-    {"gpu_model", "GPU model", col::gpu_model},
-    {"job_name", "Job name", col::job_name},
-    {"array", "Array", col::array},
-    {"day", "Day", {}, Calendar::Unit::day},
-    {"week", "Week of", {}, Calendar::Unit::week},
-    {"month", "Month", {}, Calendar::Unit::month},
-    {"quarter", "Quarter", {}, Calendar::Unit::quarter},
+    {"user", "User", Field::user, col::user},
+    {"account", "Account", Field::account, col::account},
+    {"cluster", "Cluster", Field::unused, col::cluster},
+    {"partition", "Partition", Field::partition, col::partition},
+    {"qos", "QOS", Field::qos, col::qos},
+    {"state", "State", Field::state, col::state},
+    {"gpu_model", "GPU model", Field::alloc_tres, col::gpu_model},
+    {"job_name", "Job name", Field::job_name, col::job_name},
+    {"array", "Array", Field::job_id, col::array},
+    {"day", "Day", Field::unused, {}, Calendar::Unit::day},
+    {"week", "Week of", Field::unused, {}, Calendar::Unit::week},
+    {"month", "Month", Field::unused, {}, Calendar::Unit::month},
+    {"quarter", "Quarter", Field::unused, {}, Calendar::Unit::quarter},
 });
 
 }  // namespace
@@ -28,8 +28,10 @@ std::vector<std::string> top_key_names() {
 }
 
 TopQuestion::TopQuestion(const Section& section) {
-    for (const std::string& name : section.list("by")) add_key(top_keys[choice_among(top_key_names(), name, "--by", "key")]);
-    if (key.size() > Query::most_key_columns) fail_usage("--by takes at most {} keys besides a period", Query::most_key_columns);
+    for (const std::string& name : section.list("by"))
+        add_key(top_keys[choice_among(top_key_names(), name, "--by", "key")]);
+    if (key.size() > Query::most_key_columns)
+        fail_usage("--by takes at most {} keys besides a period", Query::most_key_columns);
     for (const std::string& name : section.list("columns")) {
         if (!place_of_key(name)) place_of_column(name, "--columns");
     }

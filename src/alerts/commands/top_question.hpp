@@ -8,6 +8,7 @@ namespace sluice {
 struct TopKey {
     std::string_view name;
     std::string_view header;
+    Field field;                     // that it needs, unless that is `unused`
     std::optional<Col> column = {};  // of names; without one it is a period
     Calendar::Unit unit = Calendar::Unit::day;
 };

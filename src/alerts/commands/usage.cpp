@@ -21,13 +21,13 @@ Cell percent_cell(Wide part, Wide whole, std::string_view mark = {}) {
 
 template <UsagePart part>
 Cell held_cell(const JobUsage& usage, const Rates& /*rates*/) {
-    return amount_cell(usage.held_hours()[part]);
+    return usage.time[part].is_unknown() ? Cell{} : amount_cell(usage.held_hours()[part]);
 }
 
 // Unknown if there were such hours and none was measured.
 template <UsagePart part>
 Cell unused_cell(const JobUsage& usage, const Rates& /*rates*/) {
-    if (usage.time[part].held_s > 0 && usage.time[part].measured_s == 0) return {};
+    if ((usage.time[part].held_s > 0 || usage.time[part].is_unknown()) && usage.time[part].measured_s == 0) return {};
     return amount_cell(usage.unused_hours()[part], part == of_gpus && usage.bounded_jobs > 0 ? ">=" : "");
 }
 
@@ -66,6 +66,7 @@ void JobUsage::add(const JobUsage& other) {
     for (std::size_t i = 0; i < time.size(); ++i) {
         time[i].held_s += other.time[i].held_s;
         time[i].measured_s += other.time[i].measured_s;
+        time[i].uncounted_jobs += other.time[i].uncounted_jobs;
         time[i].used_ms += other.time[i].used_ms;
     }
     bounded_jobs += other.bounded_jobs;

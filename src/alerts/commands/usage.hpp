@@ -15,6 +15,9 @@ struct JobUsage {
         Wide held_s = 0;
         Wide measured_s = 0;
         Wide used_ms = 0;
+        std::int64_t uncounted_jobs = 0;  // that may have had any number of these
+
+        bool is_unknown() const { return held_s == 0 && uncounted_jobs > 0; }
     };
 
     std::int64_t jobs = 0;
