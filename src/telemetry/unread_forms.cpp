@@ -39,6 +39,7 @@ constexpr auto unread_forms = std::to_array<UnreadForm>({
 
 // Its `xcp` column numbers a card's partitions.
 bool lists_amd_partitions(std::string_view head) {
+    if (!contains(head, "xcp") && !contains(head, "XCP")) return false;
     std::vector<std::string_view> cells;
     std::size_t place = 0;
     while (!head.empty()) {

@@ -1,6 +1,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
+#include <cstring>
 #include <deque>
 #include <map>
 #include <optional>
@@ -51,8 +52,7 @@ public:
         : setup_{setup}, table_{metrics, "telemetry-metrics"}, tick_{std::move(tick)}, times_{setup.zone} {}
 
     void read(std::string_view lines, std::uint64_t offset) override {
-        for (std::string_view rest = lines; !rest.empty();) {
-            if (take_known_sample(rest)) continue;
+        for (std::string_view rest = read_as_before(lines); !rest.empty(); rest = read_as_before(rest)) {
             const std::uint64_t line_offset = offset + (lines.size() - rest.size());
             const std::string_view line = trim(without_bom(take_line(rest)));
             if (line.empty() || line[0] == '#' || read_sample(line)) continue;
@@ -201,22 +201,37 @@ private:
         return last_time_.ms;
     }
 
-    // The quick way, for a comment, or a line of a known series that ends as exporters end theirs.
-    bool take_known_sample(std::string_view& lines) {
-        if (lines[0] == '#') return !take_line(lines).empty();
-        const auto* known = lines[0] == '{' ? nullptr : known_.predicted(lines);
-        if (!known) return false;
+    // Takes comments, and lines of known series that end as exporters end theirs, and gives the rest.
+    [[gnu::flatten]] std::string_view read_as_before(std::string_view lines) {
+        const char* at = lines.data();
+        const char* const end = at + lines.size();
+        while (at != end && *at != '{') {
+            const char* const next = *at == '#' ? after_line(at, end) : take_known_sample({at, end});
+            if (!next) break;
+            at = next;
+        }
+        return {at, end};
+    }
+
+    static const char* after_line(const char* at, const char* end) {
+        const auto* const line_end = static_cast<const char*>(std::memchr(at, '\n', static_cast<std::size_t>(end - at)));
+        return line_end ? line_end + 1 : nullptr;
+    }
+
+    // The start of the next line, or null.
+    const char* take_known_sample(std::string_view lines) {
+        const auto* known = known_.predicted(lines);
+        if (!known) return nullptr;
         const UsualEnd end{lines.data() + known->start.size()};
-        if (!end.next_line()) return false;
+        if (!end.next_line()) return nullptr;
         const Series& series = known->meaning;
         if (series.metric && (series.needs_zeros || end.number() > 0)) {
             const Maybe time_ms = end.time().empty() ? no_time : usual_time_ms(end.time());
-            if (!time_ms || !series.target.subject) return false;
+            if (!time_ms || !series.target.subject) return nullptr;
             deliver(*series.target.subject, sample_of(series, *time_ms, end.number()));
         }
         known_.advance();
-        lines = {end.next_line(), lines.data() + lines.size()};
-        return true;
+        return end.next_line();
     }
 
     Sample sample_of(const Series& series, std::int64_t time_ms, double number) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -21,7 +22,9 @@ public:
 
     // The series that came next the last time, if `lines` begin with it. `advance` makes it the current one.
     const Entry* predicted(std::string_view lines) const {
-        return last_ && last_->next && lines.starts_with(last_->next->start) ? last_->next : nullptr;
+        const Entry* const next = last_ ? last_->next : nullptr;
+        const bool fits = next && next->start.size() <= lines.size();
+        return fits && std::memcmp(lines.data(), next->start.data(), next->start.size()) == 0 ? next : nullptr;
     }
     void advance() { last_ = last_->next; }
 

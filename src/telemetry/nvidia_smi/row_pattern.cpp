@@ -25,6 +25,7 @@ void RowPattern::Text::append(char byte) {
 void RowPattern::clear() {
     before_stamp_.clear();
     stamp_bytes_ = 0;
+    hour_ms_.reset();
     steps_.clear();
     is_usable_ = false;
 }
@@ -44,6 +45,16 @@ void RowPattern::add_stamp(std::string_view stamp) {
         is_usable_ &= step.least_digits == 0;
     }
     steps_.clear();
+}
+
+Maybe RowPattern::read_stamp(const char* at, const TimeReader& times) {
+    const Maybe time_ms = times.usual_milliseconds({at, stamp_bytes_});
+    const Maybe in_hour_ms = time_ms && stamp_bytes_ == most_stamp_bytes ? minutes_clock_ms(at + hour_bytes) : Maybe{};
+    if (!in_hour_ms) return time_ms;
+    hour_ = {};
+    for (const char byte : std::string_view{at, hour_bytes}) hour_.append(byte);
+    hour_ms_ = *time_ms - *in_hour_ms;
+    return time_ms;
 }
 
 RowPattern::Step& RowPattern::add_digits(std::size_t figure, std::int64_t unit) {

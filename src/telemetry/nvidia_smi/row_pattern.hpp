@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/swar.hpp"
@@ -29,11 +30,12 @@ public:
 
     // Gives the start of the next row, or null. It may read 32 bytes past a line's end. `figures` must be zero.
     [[gnu::always_inline]] const char* match(const char* at, const TimeReader& times, std::int64_t& time_ms,
-                                             Figures& figures) const {
+                                             Figures& figures) {
         for (const Text& text : before_stamp_) {
             if (!text.take(at)) return nullptr;
         }
-        const Maybe time = times.usual_milliseconds({at, stamp_bytes_});
+        const Maybe in_hour_ms = hour_ms_ && hour_.is_at(at) ? minutes_clock_ms(at + hour_bytes) : Maybe{};
+        const Maybe time = in_hour_ms && *in_hour_ms < hour_s * 1000 ? *hour_ms_ + *in_hour_ms : read_stamp(at, times);
         if (!time) return nullptr;
         time_ms = *time;
         at += stamp_bytes_;
@@ -51,18 +53,19 @@ public:
     }
 
 private:
+    static constexpr std::size_t hour_bytes = 14;  // of "2026/03/10 12:"
+
     struct Text {
-        std::array<std::uint64_t, 2> words{}, masks{};
+        std::array<std::uint64_t, 3> words{}, masks{};
         std::size_t length = 0;
 
         bool is_full() const { return length == sizeof words; }
         void append(char byte);
-        bool take(const char*& at) const {
-            const std::uint64_t difference =
-                ((word_at(at) ^ words[0]) & masks[0]) | ((word_at(at + 8) ^ words[1]) & masks[1]);
-            at += length;
-            return difference == 0;
+        bool is_at(const char* at) const {
+            return (((word_at(at) ^ words[0]) & masks[0]) | ((word_at(at + 8) ^ words[1]) & masks[1]) |
+                    ((word_at(at + 16) ^ words[2]) & masks[2])) == 0;
         }
+        bool take(const char*& at) const { return is_at(std::exchange(at, at + length)); }
     };
 
     // Fixed text, and perhaps digits after it.
@@ -74,10 +77,13 @@ private:
         std::uint32_t figure = 0;
     };
 
+    Maybe read_stamp(const char* at, const TimeReader& times);
     Step& add_digits(std::size_t figure, std::int64_t unit);
 
     std::vector<Text> before_stamp_;
     std::size_t stamp_bytes_ = 0;
+    Text hour_;  // how the last of nvidia-smi's own stamps began
+    Maybe hour_ms_;
     std::vector<Step> steps_;
     bool is_usable_ = false;
 };
