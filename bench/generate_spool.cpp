@@ -1,5 +1,5 @@
 // Writes the spool of a node with eight GPUs, each of which runs one job of four hours after another, at 30 s.
-// Job N ran on GPU (N - 1) % 8.
+// Job N ran on GPU (N - 1) % 8. With "activity", the GPUs also give that of their engines, SMs and tensor cores.
 #include <cstdio>
 #include <random>
 
@@ -8,10 +8,11 @@
 
 int main(int argc, char** argv) {
     using namespace sluice;
-    const Maybe start_s = argc == 4 ? parse_digits(argv[2]) : std::nullopt;
-    const Maybe days = argc == 4 ? parse_digits(argv[3]) : std::nullopt;
+    const bool has_activity = argc == 5 && std::string_view{argv[4]} == "activity";
+    const Maybe start_s = argc == 4 || has_activity ? parse_digits(argv[2]) : std::nullopt;
+    const Maybe days = start_s ? parse_digits(argv[3]) : std::nullopt;
     if (!start_s || !days) {
-        std::fputs("usage: generate-spool FILE START_EPOCH DAYS\n", stderr);
+        std::fputs("usage: generate-spool FILE START_EPOCH DAYS [activity]\n", stderr);
         return 2;
     }
     SpoolWriter spool{argv[1], std::uint64_t{1} << 30};
@@ -31,6 +32,11 @@ int main(int argc, char** argv) {
             gpu.used_bytes = below(80'000) << 20;
             gpu.total_bytes = std::int64_t{80} << 30;
             gpu.power_mw = below(700'000);
+            if (has_activity) {
+                gpu.engine_ppm = below(1'000'000);
+                gpu.sm_ppm = below(1'000'000);
+                gpu.tensor_ppm = below(1'000'000);
+            }
             record.cgroups.push_back({job, second % 14'400 * 4000, 8, below(60'000) << 20, 0, std::int64_t{64} << 30});
         }
         record.ports.push_back(

@@ -14,12 +14,9 @@ const Summary* RunContext::summary_of(const Job& job) {
 }
 
 const TelemetryReadings* RunContext::telemetry_of(const Job& job) {
-    const TelemetryReadings* fresh = readings_ ? readings_->of(job, job.record_id) : nullptr;
     const TelemetryReadings* stored = job.stored ? job.stored->telemetry() : nullptr;
-    if (!fresh || !stored) return fresh ? fresh : stored;
-    both_readings_ = *fresh;
-    both_readings_.improve(*stored);
-    return &both_readings_;
+    if (const TelemetryReadings* all = readings_ ? readings_->of(job, job.record_id, stored) : nullptr) return all;
+    return stored ? &without_logs_.with_profile(job, *stored) : nullptr;
 }
 
 Maybe RunContext::threads_per_core(const Job& job) {

@@ -13,7 +13,11 @@ class RunContext final : public JobContext {
 public:
     // `readings` may be null.
     RunContext(const RunSpec& spec, const ExternalSummaries& external, JobReader& reader, JobReadings* readings)
-        : spec_{spec}, external_{external}, reader_{reader}, readings_{readings} {}
+        : spec_{spec},
+          external_{external},
+          reader_{reader},
+          readings_{readings},
+          without_logs_{{}, {}, spec.telemetry_settings, spec.dump_zone()} {}
 
     const Summary* summary_of(const Job& job) override;
     const TelemetryReadings* telemetry_of(const Job& job) override;
@@ -35,9 +39,9 @@ private:
     const ExternalSummaries& external_;
     JobReader& reader_;
     JobReadings* readings_;
+    JobReadings without_logs_;
     SummaryDecoder decoder_;
     Summary lent_summary_;
-    TelemetryReadings both_readings_;  // from the logs and from a store
     std::set<RecordId> damaged_in_batch_;
 };
 

@@ -147,6 +147,8 @@ EXTRA(telemetry_sent, "network_sent_bytes", number, packed, extras.telemetry.sen
 EXTRA(telemetry_received, "network_received_bytes", number, packed, extras.telemetry.received_bytes, "Likewise")
 EXTRA(telemetry_by_cards, "network_by_cards", flag, packed, extras.telemetry.traffic_is_by_cards,
       "Those are the cards' counts, which include RDMA")
+EXTRA(telemetry_sums, "telemetry_sums", text, packed, extras.telemetry_sums,
+      "[The sums](profiles.md#in-a-store) from which those figures and its profile follow")
 
 // What selections and alerts test.
 RECORD(order_epoch, "order_epoch", number, scanned, job.submit.value_or(job.start.value_or(0)), "By which jobs sort")

@@ -21,6 +21,7 @@ bool TelemetryReadings::improve(const TelemetryReadings& other) {
     const bool takes_traffic = other.sent_bytes > sent_bytes;
     if (takes_gpus) {
         gpus = other.gpus;
+        profile = other.profile;
         coverage_ppm = other.coverage_ppm;
         gpu_energy_joules = other.gpu_energy_joules;
     }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/numbers.hpp"
-#include "model/unmeasured.hpp"
 #include "model/profile.hpp"
+#include "model/unmeasured.hpp"
 
 namespace sluice {
 
@@ -108,6 +108,7 @@ struct TelemetryReadings {
     Unmeasured gpu_unmeasured = Unmeasured::none;
     Unmeasured cpu_unmeasured = Unmeasured::none;
     std::optional<JobProfile> profile;  // only with `gpus`, and in a run that asks for profiles
+    std::string sums;  // for a store: what all this follows from, as telemetry/reduce/packed_sums.hpp packs it
 
     // Keeps the vectors' memory.
     void clear() {
@@ -115,6 +116,7 @@ struct TelemetryReadings {
         gpus.clear();
         cpu.reset();
         profile.reset();
+        sums.clear();
         traffic_is_by_cards = memory_includes_cache = false;
         gpu_work_ms = 0;
         gpu_unmeasured = cpu_unmeasured = Unmeasured::none;
@@ -124,11 +126,11 @@ struct TelemetryReadings {
     // Takes each measure that `other` has more of. False if there is none.
     bool improve(const TelemetryReadings& other);
 
-    // All but the watches, which matter only while a job runs.
+    // What a store keeps.
     template <class Archive>
     void serialize(Archive& archive) {
         archive(gpus, coverage_ppm, gpu_energy_joules, cpu, memory_bytes, sent_bytes, received_bytes,
-                traffic_is_by_cards, memory_includes_cache, gpu_work_ms, gpu_unmeasured, cpu_unmeasured);
+                traffic_is_by_cards, memory_includes_cache, gpu_work_ms, gpu_unmeasured, cpu_unmeasured, sums);
     }
 };
 

@@ -40,7 +40,8 @@ struct RowExtras {
     Maybe summary_span_s;
     Maybe cpu_ms;  // unknown unless telemetry has a reading of the CPU; the rest of it is `cpu`
     CpuReading cpu;
-    TelemetryReadings telemetry;  // without its lists and its `cpu`
+    TelemetryReadings telemetry;  // without its lists, its `cpu` and its sums
+    std::string_view telemetry_sums;
 };
 
 // Puts a stored number back. A member that cannot be unknown then gets 0.

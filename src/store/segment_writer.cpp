@@ -102,6 +102,7 @@ void fill_extras(RowExtras& extras, const Summary* summary, const TelemetryReadi
     } else {
         extras.telemetry.clear();
     }
+    extras.telemetry_sums = extras.telemetry.sums;
     extras.cpu = extras.telemetry.cpu.value_or(CpuReading{});
     extras.cpu_ms = extras.telemetry.cpu ? extras.cpu.used_ms : Maybe{};
 }
@@ -242,7 +243,8 @@ void SegmentWriter::add(const Job& job, const Summary* summary, const TelemetryR
     tables_->telemetry_gpus.add_job(watched);
 
     uncounted_bytes_ += sizeof(Job) + nodes.size_bytes() + gpus.size_bytes() + watched.size_bytes() +
-                        row.admin_comment.size() + row.node_list.size() + row.name.size();
+                        row.admin_comment.size() + row.node_list.size() + row.name.size() +
+                        (telemetry ? telemetry->sums.size() : 0);
     if (uncounted_bytes_ >= recount_bytes) {
         staged_bytes_ = tables_->bytes();
         uncounted_bytes_ = 0;

@@ -150,6 +150,7 @@ const TelemetryReadings* StoredJobs::telemetry_of(std::size_t row) {
     const RowExtras& extras = extras_of(row);
     if (!extras.telemetry_gpus) return nullptr;
     readings_ = extras.telemetry;
+    readings_.sums = extras.telemetry_sums;
     read_details<GpuColumns>(telemetry_gpus_, row, extras.telemetry_gpus, readings_.gpus);
     if (extras.cpu_ms) readings_.cpu.emplace(extras.cpu).used_ms = *extras.cpu_ms;
     return &readings_;

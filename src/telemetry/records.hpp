@@ -115,11 +115,12 @@ struct JobInterval {
     bool is_wanted = false;  // the others only show that a node was shared
     bool is_running = false;
     std::string id_and_user = {};  // only if GPUs' states are wanted
+    std::string counted = {};      // the samples that a store has of it, as `counted_part_of` gives them
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(record_id, start_s, end_s, raw_id, array_id, sluid_hash, array_task, gpus, host_rank, cluster_hash,
-                on_gpus, on_one_node, is_wanted, is_running, id_and_user);
+                on_gpus, on_one_node, is_wanted, is_running, id_and_user, counted);
     }
 };
 
@@ -144,84 +145,32 @@ struct PrologAllocation {
 // By node, then by the GPU's index and by its gpu_key.
 using PrologAllocations = std::map<std::string, std::map<std::string, std::vector<PrologAllocation>>, std::less<>>;
 
-// One job's samples of one GPU in one file.
-struct JobSums {
+// What one file holds for one job, as reduce/packed_sums.hpp packs it.
+struct PackedSums {
     std::uint64_t record_id = 0;
-    bool by_label = false;  // the samples carry the job's id
-    bool by_node = false;   // they are all the samples of its run, and it had the node's GPUs to itself as far as known
-    std::int64_t samples = 0;
-    std::int64_t sum_ppm = 0;
-    std::int64_t first_ms = no_time;
-    std::int64_t last_ms = no_time;
-    std::int64_t covered_ms = 0;               // between the first and the last
-    std::int64_t unbroken_since_ms = no_time;  // the first sample after the last gap
-    std::int64_t last_busy_ms = no_time;       // in any signal
-    Maybe max_used_bytes;
-    std::int64_t power_samples = 0;
-    std::int64_t sum_mw = 0;
-    // What the signals other than utilization show: the most work of any one, and the samples in which it did.
-    std::int64_t other_work_ms = 0;
-    std::int64_t other_work_samples = 0;
-    std::int64_t exporter_errors = 0;
+    std::string bytes;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(record_id, by_label, by_node, samples, sum_ppm, first_ms, last_ms, covered_ms, unbroken_since_ms,
-                last_busy_ms, max_used_bytes, power_samples, sum_mw, other_work_ms, other_work_samples,
-                exporter_errors);
+        archive(record_id, bytes);
     }
 };
 
 struct SeriesSums {
-    SeriesKey key;
-    std::string uuid;
+    SeriesKey key;  // with its UUID if any sample had one
     Maybe total_bytes;
-    std::vector<JobSums> jobs;
+    std::vector<PackedSums> jobs;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(key, uuid, total_bytes, jobs);
-    }
-};
-
-// One job's use of one node, as one file shows it.
-struct NodeSums {
-    enum class Kind : std::uint8_t { cgroup, profile, port };
-
-    std::uint64_t record_id = 0;
-    Kind kind = Kind::cgroup;
-    std::string node;
-    std::string part;  // the step or the port
-    std::int64_t first_ms = no_time;
-    std::int64_t last_ms = no_time;
-    std::int64_t covered_ms = 0;  // between the two
-    Maybe cpu_ms;
-    Maybe peak_bytes;
-    std::int64_t cpu_until_ms = no_time;  // a cgroup's last reading of its counter
-    std::int64_t period_ms = 0;           // of a profile's samples
-    std::int64_t gpu_busy_ms = 0;
-    Maybe gpu_peak_bytes;
-    std::int64_t sent_bytes = 0;
-    std::int64_t received_bytes = 0;
-    bool is_by_card = false;             // the port is a card's representor of its host
-    std::int64_t cpu_from_ms = no_time;  // a cgroup's first reading of its counter, and what it read
-    std::int64_t first_cpu_ms = 0;
-    bool has_restarted = false;  // its counter
-    bool has_errors = false;
-    bool includes_cache = false;  // its peak
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(record_id, kind, node, part, first_ms, last_ms, covered_ms, cpu_ms, peak_bytes, cpu_until_ms, period_ms,
-                gpu_busy_ms, gpu_peak_bytes, sent_bytes, received_bytes, is_by_card, cpu_from_ms, first_cpu_ms,
-                has_restarted, has_errors, includes_cache);
+        archive(key, total_bytes, jobs);
     }
 };
 
 // What goes to one host rank.
 struct Sums {
     std::vector<SeriesSums> gpus;
-    std::vector<NodeSums> nodes;
+    std::vector<PackedSums> nodes;
 
     void append(Sums&& other) {
         std::move(other.gpus.begin(), other.gpus.end(), std::back_inserter(gpus));
@@ -273,6 +222,7 @@ struct SeriesReport {
 
 struct FileReport {
     std::vector<SeriesReport> series;
+    std::vector<SeriesReport> ports;          // only their keys, and their times as those of the first channel
     std::set<std::string> nodes_of_all_jobs;  // it holds figures for their jobs without GPUs too
     Faults rejected;
     std::int64_t untimed_samples = 0;
@@ -288,7 +238,7 @@ struct FileReport {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(series, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, node_samples,
+        archive(series, ports, nodes_of_all_jobs, rejected, untimed_samples, mixes_gpus, serves_jobs, node_samples,
                 node_first_ms, node_last_ms, grant_lines, clock_fits, problem, lacks_measures);
     }
 };

@@ -14,6 +14,7 @@ inline void reduce_bytes(std::string_view bytes) {
     settings.max_gap_s = 300;
     settings.states_until_s = end_s;
     settings.sums_power = true;
+    settings.makes_profiles = true;
     const MemoryFile file{bytes};
     InputResolver resolver;
     for (const TelemetryFile& log : find_logs({{file.input().path}, "n1"}, settings, resolver, ignore_tick))

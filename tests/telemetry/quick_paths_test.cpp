@@ -35,6 +35,7 @@ std::string reduced(TelemetryFormat format, const Lines& lines, Ending ending) {
     settings.max_gap_s = 300;
     settings.states_until_s = start_s + day_s;
     settings.sums_power = true;
+    settings.makes_profiles = true;
     Reducer reducer{"log", format, attribution, covered_until, settings};
     const std::string node = "n1";
     const ReaderSetup setup{reducer, node, settings.fields, settings.zone};

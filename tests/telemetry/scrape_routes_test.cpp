@@ -69,6 +69,7 @@ protected:
         TelemetrySettings settings;
         settings.max_gap_s = 300;
         settings.states_until_s = last_s;
+        settings.makes_profiles = true;
         InputResolver resolver;
         const auto logs = find_logs({{path}, "n1"}, settings, resolver, no_tick);
         return reduce_log(logs.at(0), settings, Attribution{jobs}, {}, no_tick);
@@ -135,7 +136,9 @@ TEST_F(ScrapeRoutes, GiveTheSameJobsAndFiguresForEachKindOfExporter) {
     const Sums sums = expect_same_by_both_routes(scrapes).sums_by_host_rank.at(0);
     ASSERT_EQ(sums.gpus.size(), 3);
     EXPECT_EQ(sums.gpus[0].jobs.size(), 2);
-    EXPECT_EQ(sums.gpus[1].jobs.at(0).samples, 20);
+    GpuSums first_job;
+    unpack_samples(sums.gpus[1].jobs.at(0).bytes, first_job);
+    EXPECT_EQ(first_job.by_label[GpuSignal::utilization].samples, 20);
     EXPECT_EQ(sums.nodes.size(), 1);
 }
 
@@ -170,7 +173,9 @@ TEST_F(ScrapeRoutes, JoinTilesSharesAndOwnersInWhateverOrderTheirLinesCome) {
     }
     const Sums sums = expect_same_by_both_routes(scrapes).sums_by_host_rank.at(0);
     ASSERT_EQ(sums.gpus.size(), 2);
-    EXPECT_EQ(sums.gpus[0].jobs.at(0).samples, 40);
+    GpuSums first_job;
+    unpack_samples(sums.gpus[0].jobs.at(0).bytes, first_job);
+    EXPECT_EQ(first_job.by_label[GpuSignal::engine].samples, 40);
     EXPECT_EQ(sums.gpus[1].jobs.size(), 2);
     EXPECT_EQ(sums.nodes.size(), 1);
 }

@@ -210,6 +210,22 @@ private:
         if (ingest_.fails_on_bad_records && rejected.count() > 0) fail_on_bad_record(rejected.first().front());
         outcome_.rows_with_new_telemetry = rewrites.amended_rows;
         commit(rewrites);
+        warn_of_later_samples(logs.time_span().value_or(Window{}));
+    }
+
+    // Samples are kept only as the sums of jobs, so those that come after the last dump are not kept at all.
+    void warn_of_later_samples(const Window& logged) {
+        Maybe known_until = request_.is_live() ? Maybe{request_.spec.context.now} : Maybe{};
+        std::int64_t open_jobs = 0;
+        for (const Segment& segment : store_.manifest().segments) {
+            keep_max(known_until, segment.reach.most);
+            open_jobs += segment.open_rows;
+        }
+        if (!known_until || logged.end <= *known_until + request_.spec.telemetry_settings.max_gap_s) return;
+        (open_jobs > 0 ? outcome_.run.warnings : outcome_.notices)
+            .push_back(fmt::format("the logs go on after {}, the last that the store knows of any job; keep the later "
+                                   "samples, and give them to an ingest that has their jobs",
+                                   request_.spec.zone().iso(*known_until)));
     }
 
     void commit(const Rewrites& rewrites) {

@@ -35,7 +35,7 @@ struct IngestOutcome {
     ZoneCorrection rezoned;
     std::int64_t rows_with_new_telemetry = 0;  // got telemetry, or better
     Manifest manifest;
-    std::vector<std::string> notices;  // of what only `sluice capacity` will miss
+    std::vector<std::string> notices;  // of what no report of the stored jobs will miss
 };
 
 // On rank 0. If told to stop, it commits what it has and throws an Error that says so.

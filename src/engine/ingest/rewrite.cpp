@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ingest/telemetry_of_duplicates.hpp"
 #include "engine/input/duplicates.hpp"
 #include "engine/telemetry/telemetry_join.hpp"
 #include "exchange/wire.hpp"
@@ -32,48 +33,27 @@ private:
     std::vector<Segment> segments_;
 };
 
-// Readings that the job may lack, or null.
+// The job's readings with what it may lack, or null.
 using Offer = std::function<const TelemetryReadings*(const Job&, RecordId)>;
 
-// Takes each measure that the fresh logs can judge the job by, even if it is lower. Logs that hold only a part of the
-// run, as rotated ones do, must not cost the job a figure.
-bool correct(TelemetryReadings& kept, const TelemetryReadings& fresh, std::int64_t min_coverage_ppm) {
-    const std::string before = to_bytes(kept);
-    if (!fresh.gpus.empty() || (fresh.coverage_ppm > 0 && fresh.coverage_ppm >= min_coverage_ppm)) {
-        kept.gpus = fresh.gpus;
-        kept.coverage_ppm = fresh.coverage_ppm;
-        kept.gpu_energy_joules = fresh.gpu_energy_joules;
-        kept.gpu_work_ms = fresh.gpu_work_ms;
-        kept.gpu_unmeasured = fresh.gpu_unmeasured;
-    }
-    if (fresh.cpu && !fresh.cpu->is_partial) kept.cpu.reset();
-    if (fresh.memory_bytes) kept.memory_bytes.reset();
-    if (fresh.sent_bytes) kept.sent_bytes.reset();
-    kept.improve(fresh);
-    return to_bytes(kept) != before;
-}
-
-// True if `kept` is now the job's stored readings, changed by the offer.
-bool amend(const Job& job, RecordId record_id, const Offer& offer, const IngestOrder& order, TelemetryReadings& kept) {
-    const TelemetryReadings* fresh = offer ? offer(job, record_id) : nullptr;
-    if (!fresh) return false;
+// Null unless the offer changes the job's stored readings.
+const TelemetryReadings* amended(const Job& job, RecordId record_id, const Offer& offer) {
+    const TelemetryReadings* offered = offer ? offer(job, record_id) : nullptr;
+    if (!offered) return nullptr;
     const TelemetryReadings* stored = job.stored->telemetry();
-    kept = stored ? *stored : TelemetryReadings{};
-    if (!order.corrects_telemetry) return kept.improve(*fresh);
-    return correct(kept, *fresh, order.spec.telemetry_settings.min_coverage_ppm);
+    return to_bytes(*offered) != to_bytes(stored ? *stored : TelemetryReadings{}) ? offered : nullptr;
 }
 
 // Rewrites those of this host's segments that have a loser, or a job that gains from the offer.
 Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const RecordSet& losers, const Offer& offer,
                  Rewrites rewrites = {}) {
-    TelemetryReadings kept;
     for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
         if (order.work.units[index].host_index != team.host_index()) continue;
         Segment segment = order.work.files[order.work.units[index].file].segment.value();
         bool changes = losers.has_any_in(index);
         if (!changes && offer) {
             reader.read_unit(index, [&](const Job& job, RecordId record_id) {
-                changes = changes || amend(job, record_id, offer, order, kept);
+                changes = changes || amended(job, record_id, offer);
             });
         }
         if (!changes) {
@@ -83,9 +63,9 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
         Copier copier{order.folder, order.settings, segment.fields};
         reader.read_unit(index, [&](const Job& job, RecordId record_id) {
             if (losers.contains(record_id)) return;
-            const bool is_amended = amend(job, record_id, offer, order, kept);
-            rewrites.amended_rows += is_amended ? 1 : 0;
-            copier.add(job, is_amended ? &kept : job.stored->telemetry());
+            const TelemetryReadings* readings = amended(job, record_id, offer);
+            rewrites.amended_rows += readings ? 1 : 0;
+            copier.add(job, readings ? readings : job.stored->telemetry());
         });
         rewrites.by_old_name[segment.name] = copier.finish();
     }
@@ -95,26 +75,6 @@ Rewrites rewrite(Team& team, const IngestOrder& order, JobReader& reader, const 
         into.in_other_zones.merge(other.in_other_zones);
     });
     return rewrites;
-}
-
-// The telemetry of losing records, by run and its length then. The logs that it came from may be gone by now.
-using TelemetryOfDuplicates = std::map<std::pair<RunKey, Maybe>, TelemetryReadings>;
-
-TelemetryOfDuplicates telemetry_of_duplicates(Team& team, const WorkPlan& work, JobReader& reader,
-                                              const RecordSet& losers) {
-    TelemetryOfDuplicates inherited;
-    for (std::uint32_t index = 0; index < work.units.size(); ++index) {
-        if (!losers.has_any_in(index)) continue;
-        reader.read_unit(index, [&](const Job& job, RecordId record_id) {
-            const TelemetryReadings* readings = job.stored->telemetry();
-            if (readings && losers.contains(record_id))
-                inherited[{RunKey::of(job, work.identity), job.elapsed_s}].improve(*readings);
-        });
-    }
-    team.reduce_to_all(inherited, Topic::details, [](TelemetryOfDuplicates& into, TelemetryOfDuplicates&& other) {
-        for (const auto& [run, readings] : other) into[run].improve(readings);
-    });
-    return inherited;
 }
 
 void merge_segments(StoreWriter& store, const std::vector<Segment>& segments, const Tick& tick) {
@@ -165,22 +125,24 @@ Rewrites deduplicate_segments(Team& team, const IngestOrder& order) {
     reader.read([&](const Job& job, RecordId /*record_id*/) { census.add(job, work.identity); });
     Superseded superseded = find_superseded(team, census, reader, work.identity);
     const RecordSet& losers = superseded.losers;
-    const TelemetryOfDuplicates inherited = telemetry_of_duplicates(team, work, reader, losers);
-    const Offer offer = [&](const Job& job, RecordId /*record_id*/) {
-        const auto found = inherited.find({RunKey::of(job, work.identity), job.elapsed_s});
-        return found == inherited.end() ? nullptr : &found->second;
-    };
-    return rewrite(team, order, reader, losers, inherited.empty() ? Offer{} : offer,
+    TelemetryOfDuplicates inherited{team, order, reader, losers};
+    const Offer offer = [&](const Job& job, RecordId /*record_id*/) { return inherited.added_to(job); };
+    return rewrite(team, order, reader, losers, inherited.is_empty() ? Offer{} : offer,
                    {.in_other_zones = superseded.in_other_zones});
 }
 
 Rewrites attach_telemetry(Team& team, const IngestOrder& order, TelemetryPlan* logs, Traffic& traffic) {
     JobReader reader{order.work, team.host_index(), order.spec.zone(), team.tick()};
     TelemetryJoin join{team, order.spec, reader};
+    if (order.corrects_telemetry) join.count_all_samples();
     JobReadings readings = join.run(logs);
+    readings.keep_sums();
     traffic = join.traffic();
-    return rewrite(team, order, reader, {},
-                   [&](const Job& job, RecordId record_id) { return readings.of(job, record_id); });
+    return rewrite(team, order, reader, {}, [&](const Job& job, RecordId record_id) {
+        const TelemetryReadings* stored = job.stored->telemetry();
+        return order.corrects_telemetry ? readings.corrected(job, record_id, stored)
+                                        : readings.of(job, record_id, stored);
+    });
 }
 
 void read_segment(const std::string& folder, const Segment& segment, const Tick& tick,

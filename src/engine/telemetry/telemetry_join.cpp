@@ -8,6 +8,7 @@
 #include "model/host_list.hpp"
 #include "ranks/checkup.hpp"
 #include "telemetry/reduce/job_groups.hpp"
+#include "telemetry/reduce/packed_sums.hpp"
 
 namespace sluice {
 namespace {
@@ -43,9 +44,16 @@ std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, RecordId r
     return interval;
 }
 
+JobInterval TelemetryJoin::with_counted(JobInterval interval, const Job& job) const {
+    const TelemetryReadings* stored = job.stored && !counts_all_samples_ ? job.stored->telemetry() : nullptr;
+    if (stored) interval.counted = counted_part_of(stored->sums);
+    return interval;
+}
+
 void TelemetryJoin::add(const Job& job, RecordId record_id) {
     if (!is_on_gpus(job)) return;
-    if (const auto interval = interval_of(job, record_id)) jobs_.push_back({*interval, std::string{job.node_list}});
+    if (const auto interval = interval_of(job, record_id))
+        jobs_.push_back({with_counted(*interval, job), std::string{job.node_list}});
 }
 
 void TelemetryJoin::send_intervals(const Round& round) {
@@ -60,7 +68,7 @@ void TelemetryJoin::send_intervals(const Round& round) {
             if (is_on_gpus(job) ? !span : !round.needs_all_jobs) return;
             const auto interval = interval_of(job, record_id);
             if (interval && (!span || (interval->start_s < span->end && interval->end_s >= span->start)))
-                offer_job(*interval, job.node_list, logged, needed);
+                offer_job(with_counted(*interval, job), job.node_list, logged, needed);
         });
     }
     const JobGroups groups{needed};

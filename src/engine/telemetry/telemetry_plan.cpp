@@ -99,12 +99,14 @@ std::vector<CoveredUntil> TelemetryPlan::find_covered_until() const {
     for (std::size_t channel = 0; channel < ByChannel<int>{}.size(); ++channel) {
         std::map<SeriesKey, std::vector<FileSpan>> spans;
         for (std::size_t file = 0; file < files_.size(); ++file) {
-            for (const SeriesReport& series : files_[file].report.series) {
-                if (series.first_ms[channel] == no_time) continue;
-                const SeriesKey place = without_uuid(series.key);
-                spans[uuids[place].size() > 1 ? series.key : place].push_back(
-                    {series.sure_first_ms[channel], series.sure_last_ms[channel], series.last_ms[channel], file,
-                     &series.key});
+            for (const auto* list : {&files_[file].report.series, &files_[file].report.ports}) {
+                for (const SeriesReport& series : *list) {
+                    if (series.first_ms[channel] == no_time) continue;
+                    const SeriesKey place = without_uuid(series.key);
+                    spans[uuids[place].size() > 1 ? series.key : place].push_back(
+                        {series.sure_first_ms[channel], series.sure_last_ms[channel], series.last_ms[channel], file,
+                         &series.key});
+                }
             }
         }
         for (auto& [key, files] : spans) add_floors(files, channel, covered_until);

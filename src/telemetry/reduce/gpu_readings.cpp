@@ -10,7 +10,12 @@
 namespace sluice {
 namespace {
 
-using Entries = std::span<GpuSums>;
+struct NamedSums {
+    const GpuSums* sums = nullptr;
+    std::string_view identity = {};  // the same for one GPU in every format
+};
+
+using Entries = std::span<NamedSums>;
 
 // Removes the first entries, as far as they agree in `key`.
 template <class Key>
@@ -23,26 +28,40 @@ Entries take_alike(Entries& entries, Key key) {
 // A GPU is known by its UUID, since one format's index can be another's minor number. A series without one borrows that
 // of a series with its name.
 void identify_gpus(Entries node) {
-    for (GpuSums& entry : node) {
-        const SeriesSums& series = *entry.series;
-        const auto lends = [&](const GpuSums& other) {
-            return !other.series->uuid.empty() && other.series->key.gpu == series.key.gpu;
+    for (NamedSums& entry : node) {
+        const SeriesKey& key = entry.sums->key;
+        const auto lends = [&](const NamedSums& other) {
+            return !other.sums->key.uuid.empty() && other.sums->key.gpu == key.gpu;
         };
-        const auto lender = series.uuid.empty() ? std::find_if(node.begin(), node.end(), lends) : node.end();
-        const std::string& uuid = lender == node.end() ? series.uuid : lender->series->uuid;
-        entry.identity = uuid.empty() || series.key.is_part_of_card() ? series.key.gpu : uuid;
+        const auto lender = key.uuid.empty() ? std::find_if(node.begin(), node.end(), lends) : node.end();
+        const std::string& uuid = lender == node.end() ? key.uuid : lender->sums->key.uuid;
+        entry.identity = uuid.empty() || key.is_part_of_card() ? key.gpu : uuid;
     }
-    const auto order = [](const GpuSums& entry) {
-        return std::tie(entry.identity, entry.series->key.format, entry.series->key.gpu, entry.sums->first_ms,
-                        entry.sums->last_ms);
-    };
-    std::sort(node.begin(), node.end(), [&](const GpuSums& a, const GpuSums& b) { return order(a) < order(b); });
+    std::ranges::sort(node, {}, [](const NamedSums& entry) {
+        return std::tie(entry.identity, entry.sums->key.format, entry.sums->key.gpu, entry.sums->key.uuid);
+    });
+}
+
+// The engine's activity stands in for a utilization that is missing, or that it contradicts.
+const SignalSums& utilization_in(const GpuSums& gpu, const SampleSums& sums) {
+    const SignalSums& utilized = sums[GpuSignal::utilization];
+    const SignalSums& active = sums[GpuSignal::engine];
+    if (utilized.samples == 0 || (!gpu.shows_utilization && gpu.key.is_part_of_card())) return active;
+    return active.samples > 0 &&
+                   is_contradicted(utilized.total / utilized.samples, active.total / active.samples, full_ppm)
+               ? active
+               : utilized;
+}
+
+std::int64_t part_of_time(std::int64_t ms, Wide part, Wide whole) {
+    return whole > 0 ? saturated(ms * part / whole) : 0;
 }
 
 // One GPU over one job's run.
 struct GpuRun {
     GpuReading reading;
     GpuWatch watch;
+    GpuSources sources;
     std::int64_t samples = 0;
     std::int64_t sum_ppm = 0;
     std::int64_t covered_ms = 0;
@@ -72,11 +91,12 @@ public:
           run_ms_{(job.run_end() - *job.start) * 1000} {}
 
     void add_gpu(Entries entries) {
-        const GpuRun gpu = best_of(entries);
+        GpuRun gpu = best_of(entries);
         readings_.gpu_work_ms += std::max(gpu.utilized_ms(), gpu.other_work_ms);
         if (gpu.reading.utilization_ppm || gpu.reading.used_bytes) readings_.gpus.push_back(gpu.reading);
         if (!gpu.reading.utilization_ppm) return;
         readings_.watches.push_back(gpu.watch);
+        sources_.push_back(std::move(gpu.sources));
         covered_ms_ += gpu.covered_ms;
         powered_gpus_ += gpu.power_mw ? 1 : 0;
         power_mw_ += gpu.power_mw.value_or(0);
@@ -112,6 +132,8 @@ public:
         if (has_errors_ || std::ssize(readings_.watches) < *job_.gpus) readings_.watches.clear();
     }
 
+    std::vector<GpuSources> take_sources() { return std::move(sources_); }
+
 private:
     bool is_enough(Wide part, Wide whole) const { return part * full_ppm >= whole * settings_.min_coverage_ppm; }
 
@@ -128,13 +150,12 @@ private:
     GpuRun best_of(Entries entries) const {
         GpuRun best;
         GpuRun most;
-        const SeriesKey& key = entries.front().series->key;
-        while (!entries.empty()) {
-            const Entries files = take_alike(
-                entries, [](const GpuSums& each) { return std::tie(each.series->key.format, each.series->key.gpu); });
-            for (const bool by_node : {false, true}) {
-                if (by_node && !by_node_) continue;
-                const GpuRun run = merge(files, by_node);
+        const SeriesKey& key = entries.front().sums->key;
+        for (const NamedSums& entry : entries) {
+            for (const SampleSums* sums : {&entry.sums->by_label, &entry.sums->by_node}) {
+                if (sums->samples() == 0 || (sums == &entry.sums->by_node && !by_node_)) continue;
+                const GpuRun run = run_of(*entry.sums, *sums);
+                most.sources.all.push_back(sums);
                 most.other_work_ms = std::max({most.other_work_ms, run.other_work_ms, run.utilized_ms()});
                 most.other_work_samples = std::max(most.other_work_samples, run.other_work_samples);
                 keep_max(most.watch.last_busy, run.watch.last_busy);
@@ -144,48 +165,49 @@ private:
         best.other_work_ms = most.other_work_ms;
         best.other_work_samples = most.other_work_samples;
         best.watch.last_busy = most.watch.last_busy;
+        best.sources.all = std::move(most.sources.all);
+        best.sources.key = &key;
         best.reading.node = key.node;
         best.reading.name = key.gpu;
         return best;
     }
 
-    std::int64_t bridged(std::int64_t gap_ms) const {
-        return gap_ms > 0 && gap_ms <= settings_.max_gap_s * 1000 ? gap_ms : 0;
+    GpuRun run_of(const GpuSums& gpu, const SampleSums& sums) const {
+        const SignalSums& busy = utilization_in(gpu, sums);
+        const SignalSums& power = sums[GpuSignal::power];
+        const Interval span{*job_.start * 1000, job_.run_end() * 1000};
+        const std::int64_t max_gap_ms = settings_.max_gap_s * 1000;
+        GpuRun run;
+        run.sources = {nullptr, &busy, &sums};
+        if (sums[GpuSignal::memory].samples > 0) run.reading.used_bytes = sums[GpuSignal::memory].total << 10;
+        run.reading.total_bytes = gpu.total_bytes;
+        add_other_work(sums, busy, run);
+        if (busy.samples == 0 || busy.spans.empty()) return run;
+        run.samples = busy.samples;
+        run.sum_ppm = busy.total;
+        run.exporter_errors = sums.errors;
+        run.covered_ms = busy.covered_ms(span, max_gap_ms);
+        run.watch.unbroken_since = std::max(busy.unbroken_since_ms(span, max_gap_ms), sums.last_error_ms + 1000) / 1000;
+        run.watch.last_seen = busy.spans.back().last_ms / 1000;
+        run.reading.utilization_ppm = (run.sum_ppm + run.samples / 2) / run.samples;
+        if (settings_.sums_power && 2 * power.samples > run.samples && !gpu.key.is_part_of_card())
+            run.power_mw = power.total / power.samples;
+        return run;
     }
 
-    // `files` are one series', in time order.
-    GpuRun merge(Entries files, bool by_node) const {
-        GpuRun run;
-        std::int64_t power_samples = 0;
-        std::int64_t sum_mw = 0;
-        std::int64_t reached_ms = *job_.start * 1000;
-        run.watch.unbroken_since = *job_.start;
-        for (const GpuSums& file : files) {
-            const JobSums& sums = *file.sums;
-            if (by_node ? !sums.by_node : !sums.by_label) continue;
-            keep_max(run.reading.used_bytes, sums.max_used_bytes);
-            keep_max(run.reading.total_bytes, file.series->total_bytes);
-            if (sums.last_busy_ms != no_time) keep_max(run.watch.last_busy, sums.last_busy_ms / 1000);
-            run.other_work_ms += sums.other_work_ms;
-            run.other_work_samples += sums.other_work_samples;
-            if (sums.samples == 0) continue;
-            run.samples += sums.samples;
-            run.sum_ppm += sums.sum_ppm;
-            run.exporter_errors += sums.exporter_errors;
-            power_samples += sums.power_samples;
-            sum_mw += sums.sum_mw;
-            if (sums.unbroken_since_ms > sums.first_ms || sums.first_ms - reached_ms > settings_.max_gap_s * 1000)
-                run.watch.unbroken_since = sums.unbroken_since_ms / 1000;
-            run.watch.last_seen = sums.last_ms / 1000;
-            run.covered_ms += bridged(sums.first_ms - reached_ms) + sums.covered_ms;
-            reached_ms = std::max(reached_ms, sums.last_ms);
-        }
-        if (run.samples == 0) return run;
-        run.covered_ms += bridged(job_.run_end() * 1000 - reached_ms);
-        run.reading.utilization_ppm = (run.sum_ppm + run.samples / 2) / run.samples;
-        if (settings_.sums_power && 2 * power_samples > run.samples && !files.front().series->key.is_part_of_card())
-            run.power_mw = sum_mw / power_samples;
-        return run;
+    // What the signals other than utilization show: the most work of any one, and the samples in which it did.
+    void add_other_work(const SampleSums& sums, const SignalSums& busy, GpuRun& run) const {
+        const SignalSums& activity = sums[GpuSignal::activity];
+        const SignalSums& power = sums[GpuSignal::power];
+        const SignalSums& polls = busy.samples > 0 ? busy : sums[GpuSignal::memory];
+        const std::int64_t max_gap_ms = settings_.max_gap_s * 1000;
+        const std::int64_t last_busy_ms = std::max(
+            {busy.last_busy_ms, sums[GpuSignal::utilization].last_busy_ms, activity.last_busy_ms, power.last_busy_ms});
+        if (last_busy_ms != no_time) run.watch.last_busy = last_busy_ms / 1000;
+        run.other_work_samples = std::max(activity.samples, power.busy_samples);
+        run.other_work_ms = std::max(part_of_time(polls.covered_ms(max_gap_ms), activity.total,
+                                                  Wide{full_ppm} * std::max(polls.samples, activity.samples)),
+                                     part_of_time(power.covered_ms(max_gap_ms), power.busy_samples, power.samples));
     }
 
     const Job& job_;
@@ -193,6 +215,7 @@ private:
     const TelemetrySettings& settings_;
     TelemetryReadings& readings_;
     std::int64_t run_ms_;
+    std::vector<GpuSources> sources_;
     Wide covered_ms_ = 0;
     std::int64_t powered_gpus_ = 0;
     std::int64_t power_mw_ = 0;
@@ -203,15 +226,19 @@ private:
 
 }  // namespace
 
-void add_gpu_readings(const Job& job, Entries entries, bool by_node, const TelemetrySettings& settings,
-                      TelemetryReadings& readings) {
+std::vector<GpuSources> add_gpu_readings(const Job& job, std::span<const GpuSums> gpus, bool by_node,
+                                         const TelemetrySettings& settings, TelemetryReadings& readings) {
     GpuJudge judge{job, by_node, settings, readings};
-    while (!entries.empty()) {
-        Entries node = take_alike(entries, [](const GpuSums& each) { return std::string_view{each.series->key.node}; });
+    std::vector<NamedSums> named;
+    named.reserve(gpus.size());
+    for (const GpuSums& gpu : gpus) named.push_back({&gpu});
+    for (Entries entries = named; !entries.empty();) {
+        Entries node = take_alike(entries, [](const NamedSums& each) { return std::string_view{each.sums->key.node}; });
         identify_gpus(node);
-        while (!node.empty()) judge.add_gpu(take_alike(node, std::mem_fn(&GpuSums::identity)));
+        while (!node.empty()) judge.add_gpu(take_alike(node, std::mem_fn(&NamedSums::identity)));
     }
     judge.finish();
+    return judge.take_sources();
 }
 
 }  // namespace sluice

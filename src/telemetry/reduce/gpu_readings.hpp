@@ -2,24 +2,25 @@
 #pragma once
 
 #include <span>
-#include <string_view>
+#include <vector>
 
 #include "model/job.hpp"
 #include "model/readings.hpp"
-#include "telemetry/records.hpp"
+#include "telemetry/reduce/job_sums.hpp"
 
 namespace sluice {
 
-// One job's samples of one series in one file.
-struct GpuSums {
-    const SeriesSums* series = nullptr;
-    const JobSums* sums = nullptr;
-    std::string_view identity = {};  // the same for one GPU in every format; add_gpu_readings fills it in
+// The sums behind one GPU's reading.
+struct GpuSources {
+    const SeriesKey* key = nullptr;
+    const SignalSums* utilization = nullptr;  // or what stands in for it
+    const SampleSums* chosen = nullptr;       // which has that
+    std::vector<const SampleSums*> all = {};  // of every format
 };
 
-// `entries` are all of this job's, by node, and are reordered. `by_node`: samples without a label are the job's too.
-// Fills `gpus` and `watches`, or gives the reason in `gpu_unmeasured`.
-void add_gpu_readings(const Job& job, std::span<GpuSums> entries, bool by_node, const TelemetrySettings& settings,
-                      TelemetryReadings& readings);
+// `gpus` are all of this job's, compacted. `by_node`: samples without a label are the job's too. Fills `gpus` and
+// `watches` of `readings`, or gives the reason in `gpu_unmeasured`. The result has the GPUs with a utilization.
+std::vector<GpuSources> add_gpu_readings(const Job& job, std::span<const GpuSums> gpus, bool by_node,
+                                         const TelemetrySettings& settings, TelemetryReadings& readings);
 
 }  // namespace sluice

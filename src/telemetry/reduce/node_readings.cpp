@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "model/host_list.hpp"
-#include "telemetry/reduce/node_reducer.hpp"
 
 namespace sluice {
 namespace {
@@ -32,16 +31,6 @@ std::string_view node_of(const NodeSums& sums) {
 
 auto part_of(const NodeSums& sums) {
     return std::tie(sums.node, sums.part);
-}
-
-// `files` are of one cgroup, whose counter may also have started again between two of them.
-bool has_restarted(Span files) {
-    return std::any_of(files.begin(), files.end(), [&](const NodeSums& file) {
-        const auto read_more_before = [&](const NodeSums& other) {
-            return other.cpu_until_ms < file.cpu_from_ms && other.cpu_ms > file.first_cpu_ms + counter_jitter_ms;
-        };
-        return file.has_restarted || std::any_of(files.begin(), files.end(), read_more_before);
-    });
 }
 
 class Joiner {
@@ -72,7 +61,7 @@ public:
                 counted_ms = std::max(counted_ms, file.cpu_until_ms - start_ms_);
             }
             // The counter loses nothing in a gap. It misses only the time after its last sample.
-            if (has_restarted(node)) {
+            if (node.front().has_restarted) {
                 reason = Unmeasured::counter_reset;
             } else if (used_ms && counted_ms > 0 && is_enough(counted_ms + bridged(run_ms_ - counted_ms))) {
                 ++cpu_nodes;
@@ -91,13 +80,7 @@ public:
         readings_.memory_includes_cache = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::includes_cache));
     }
 
-    // A step's file and sh5util's merged one hold the same samples, so each step and node counts once.
-    void add_profiles(Span sums) {
-        std::vector<NodeSums> steps;
-        for_each_alike(sums, part_of, [&](Span copies) {
-            const auto by_reach = [](const NodeSums& a, const NodeSums& b) { return a.last_ms < b.last_ms; };
-            steps.push_back(*std::max_element(copies.begin(), copies.end(), by_reach));
-        });
+    void add_profiles(Span steps) {
         Wide cpu_ms = 0;
         std::int64_t period_ms = 0;
         std::int64_t reached_ms = no_time;
@@ -173,7 +156,7 @@ private:
     }
 
     // The largest sum of the peaks of steps that ran at the same time.
-    static Maybe peak_of(const std::vector<NodeSums>& steps, Maybe NodeSums::*figure) {
+    static Maybe peak_of(Span steps, Maybe NodeSums::*figure) {
         std::map<std::int64_t, Wide> changes;
         for (const NodeSums& step : steps) {
             if (!(step.*figure)) continue;
@@ -187,7 +170,7 @@ private:
     }
 
     // Slurm writes zeros where it does not watch GPUs, as under MIG, and before 24.05.1 it missed all but one GPU.
-    void add_profiled_gpu(const std::vector<NodeSums>& steps) {
+    void add_profiled_gpu(Span steps) {
         const Maybe used_bytes = peak_of(steps, &NodeSums::gpu_peak_bytes);
         if (!readings_.gpus.empty() || job_.gpus != 1 || job_.has_mig_slice || used_bytes <= 0) return;
         const Unmeasured reason = readings_.gpu_unmeasured;
@@ -209,14 +192,6 @@ private:
 };
 
 }  // namespace
-
-bool goes_before(const NodeSums& a, const NodeSums& b) {
-    const auto key = [](const NodeSums& sums) {
-        return std::tie(sums.record_id, sums.kind, sums.node, sums.part, sums.first_ms, sums.last_ms, sums.covered_ms,
-                        sums.cpu_ms, sums.peak_bytes, sums.sent_bytes, sums.received_bytes);
-    };
-    return key(a) < key(b);
-}
 
 void add_node_readings(const Job& job, Span sums, const TelemetrySettings& settings, TelemetryReadings& readings) {
     Joiner joiner{job, settings, readings};

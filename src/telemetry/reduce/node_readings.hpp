@@ -5,14 +5,11 @@
 
 #include "model/job.hpp"
 #include "model/readings.hpp"
-#include "telemetry/records.hpp"
+#include "telemetry/reduce/job_sums.hpp"
 
 namespace sluice {
 
-// The order in which add_node_readings wants the sums.
-bool goes_before(const NodeSums& a, const NodeSums& b);
-
-// `sums` are all of this job's. A profile's GPU figures are used only if `readings` has no GPU yet.
+// `sums` are all of this job's, compacted. A profile's GPU figures are used only if `readings` has no GPU yet.
 void add_node_readings(const Job& job, std::span<const NodeSums> sums, const TelemetrySettings& settings,
                        TelemetryReadings& readings);
 

@@ -15,7 +15,20 @@ void add_counter(NodeSums& sums, std::int64_t time_ms, std::int64_t cpu_ms) {
     sums.cpu_until_ms = std::max(sums.cpu_until_ms, time_ms);
 }
 
+// No GPU has such a name.
+SeriesKey key_of_port(const std::pair<std::string, std::string>& place) {
+    return {place.first, "port " + place.second, TelemetryFormat::spool};
+}
+
 }  // namespace
+
+// Only a job with GPUs has a profile.
+NodeReducer::Run NodeReducer::run_of(const JobInterval& job) const {
+    Run run;
+    run.job = &job;
+    if (makes_profiles_ && job.gpus > 0) run.grid = {job.start_s, job.end_s, job.is_running};
+    return run;
+}
 
 void NodeReducer::note_time(std::int64_t time_ms) {
     if (time_ms == no_time) return;
@@ -42,7 +55,7 @@ void NodeReducer::add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_m
     const JobInterval* job = cgroup.claim_.holder_at(time_ms, owners);
     if (!job || !job->is_wanted || value < 0) return;
     Run& run = cgroup.runs_[job->record_id];
-    run.job = job;
+    if (!run.job) run = run_of(*job);
     if (time_ms != run.poll.time_ms) end_poll(cgroup, run);
     run.poll.time_ms = time_ms;
     keep_max(run.poll[measure], value);
@@ -59,7 +72,11 @@ void NodeReducer::end_poll(const Cgroup& cgroup, Run& run) const {
         sums.has_errors = true;
         return;
     }
-    if (poll[cpu_ms]) add_counter(sums, time_ms, *poll[cpu_ms]);
+    if (poll[cpu_ms]) {
+        add_counter(sums, time_ms, *poll[cpu_ms]);
+        run.grid.add(sums.bins, time_ms, {time_ms - run.grid.start_ms() + 1, *poll[cpu_ms] / cpu_bin_ms},
+                     BinRule::latest);
+    }
     keep_max(run.shmem_bytes, poll[shmem_bytes]);
     Maybe bytes = poll[rss_bytes];
     if (const Maybe both = poll[rss_and_cache_bytes]; both && !bytes) {
@@ -74,17 +91,38 @@ void NodeReducer::end_poll(const Cgroup& cgroup, Run& run) const {
     sums.last_ms = time_ms;
 }
 
+NodeReducer::Port& NodeReducer::port_at(std::string_view node, std::string_view name) {
+    const auto [entry, is_new] = ports_.try_emplace(Place{node, name});
+    if (is_new) {
+        nodes_.emplace(node);
+        const auto floor = covered_until_.find(key_of_port(entry->first));
+        if (floor != covered_until_.end()) entry->second.floor_ms = floor->second.front();
+    }
+    return entry->second;
+}
+
+bool NodeReducer::is_counted(const JobInterval& job, std::string_view node, std::string_view port,
+                             std::int64_t from_ms) {
+    const JobSums* counted = counted_.of(job);
+    return counted && std::ranges::any_of(counted->nodes, [&](const NodeSums& sums) {
+               return sums.first_ms <= from_ms && from_ms < sums.last_ms && sums.node == node && sums.part == port;
+           });
+}
+
 void NodeReducer::add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                               std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card) {
     note_time(from_ms);
     ++samples_;
-    Place place{node, port};
-    nodes_.insert(place.first);
+    Port& own = port_at(node, port);
+    if (from_ms > own.order.last_ms()) own.order.add(from_ms, max_gap_ms_);
     const JobInterval* job = attribution_.on(node).sole_job_at(from_ms);
-    if (!job || !job->is_wanted || until_ms <= from_ms || until_ms > job->end_s * 1000) return;
-    Run& run = ports_[std::move(place)][job->record_id];
-    run.job = job;
-    NodeSums& sums = run.sums;
+    if (!job || !job->is_wanted || from_ms <= own.floor_ms || until_ms <= from_ms || until_ms > job->end_s * 1000)
+        return;
+    std::vector<Run>& runs = own.runs[job->record_id];
+    const bool is_known = is_counted(*job, node, port, from_ms);
+    if (runs.empty() || (is_known && runs.back().sums.covered_ms > 0)) runs.push_back(run_of(*job));
+    if (is_known) return;
+    NodeSums& sums = runs.back().sums;
     if (from_ms < sums.last_ms) return;
     if (sums.first_ms == no_time) sums.first_ms = from_ms;
     sums.last_ms = until_ms;
@@ -92,6 +130,8 @@ void NodeReducer::add_traffic(std::string_view node, std::string_view port, std:
     sums.covered_ms += until_ms - from_ms;
     sums.sent_bytes = saturated(Wide{sums.sent_bytes} + sent_bytes);
     sums.received_bytes = saturated(Wide{sums.received_bytes} + received_bytes);
+    const Wide units = (Wide{sent_bytes} + received_bytes + traffic_bin_bytes - 1) / traffic_bin_bytes;
+    runs.back().grid.add(sums.bins, from_ms, {until_ms - from_ms, saturated(units)}, BinRule::sum);
 }
 
 void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::int64_t samples) {
@@ -109,10 +149,9 @@ void NodeReducer::add_profile(std::string_view job_label, NodeSums step, std::in
 
 void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank) {
     const auto send = [&](Run& run, NodeSums::Kind kind, const std::string& node) {
-        run.sums.record_id = run.job->record_id;
         run.sums.kind = kind;
         run.sums.node = node;
-        sums_by_host_rank[run.job->host_rank].nodes.push_back(run.sums);
+        sums_by_host_rank[run.job->host_rank].nodes.push_back({run.job->record_id, pack_node(run.sums)});
     };
     for (auto& [place, cgroup] : cgroups_) {
         for (auto& [record_id, run] : cgroup.runs_) {
@@ -123,10 +162,18 @@ void NodeReducer::finish(FileReport& report, std::map<int, Sums>& sums_by_host_r
             send(run, NodeSums::Kind::cgroup, place.first);
         }
     }
-    for (auto& [place, runs] : ports_) {
-        for (auto& [record_id, run] : runs) {
-            run.sums.part = place.second;
-            send(run, NodeSums::Kind::port, place.first);
+    for (auto& [place, port] : ports_) {
+        SeriesReport& times = report.ports.emplace_back();
+        times.key = key_of_port(place);
+        times.first_ms.front() = port.order.first_ms();
+        times.last_ms.front() = port.order.last_ms();
+        times.sure_first_ms.front() = port.order.sure_first_ms();
+        times.sure_last_ms.front() = std::max(port.order.sure_first_ms(), port.order.sure_last_ms());
+        for (auto& [record_id, runs] : port.runs) {
+            for (Run& run : runs) {
+                run.sums.part = place.second;
+                if (run.sums.covered_ms > 0) send(run, NodeSums::Kind::port, place.first);
+            }
         }
     }
     for (Run& step : steps_) send(step, NodeSums::Kind::profile, step.sums.node);

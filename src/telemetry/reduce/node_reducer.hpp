@@ -9,15 +9,15 @@
 #include <string_view>
 #include <utility>
 
+#include <vector>
 #include "telemetry/records.hpp"
 #include "telemetry/reduce/attribution.hpp"
+#include "telemetry/reduce/counted_samples.hpp"
+#include "telemetry/reduce/sample_order.hpp"
 
 namespace sluice {
 
 enum class CgroupMeasure : std::uint8_t { cpu_ms, rss_bytes, rss_and_cache_bytes, cache_bytes, shmem_bytes, error };
-
-// A counter that falls by less has not started again: its parts are not read at one moment.
-constexpr std::int64_t counter_jitter_ms = 1000;
 
 class NodeReducer {
     // The lines of one scrape come in any order, and one may say that the others are void.
@@ -33,6 +33,13 @@ class NodeReducer {
         NodeSums sums;
         Maybe shmem_bytes;
         Poll poll = {};
+        BinGrid grid = {};
+    };
+
+    struct Port {
+        SampleOrder order;
+        std::int64_t floor_ms = no_time;
+        std::map<std::uint64_t, std::vector<Run>> runs;  // by ticket; a new one follows what a store has counted
     };
 
 public:
@@ -44,8 +51,13 @@ public:
         std::map<std::uint64_t, Run> runs_;  // by ticket, since a requeued job keeps its id
     };
 
-    NodeReducer(const Attribution& attribution, std::int64_t max_gap_ms)
-        : attribution_{attribution}, max_gap_ms_{max_gap_ms} {}
+    NodeReducer(const Attribution& attribution, const CoveredUntil& covered_until, const TelemetrySettings& settings,
+                CountedSamples& counted)
+        : attribution_{attribution},
+          covered_until_{covered_until},
+          counted_{counted},
+          max_gap_ms_{settings.max_gap_s * 1000},
+          makes_profiles_{settings.makes_profiles} {}
 
     Cgroup& cgroup(std::string_view node, std::string_view job_label);
     // CPU time counts from the cgroup's start.
@@ -55,19 +67,25 @@ public:
     // It is a job's only if it lies within the run of one that had the node to itself.
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                      std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card);
-    // One step on one node, with all but its ticket filled in.
+    // One step on one node, with all but its kind filled in.
     void add_profile(std::string_view job_label, NodeSums step, std::int64_t samples);
 
     void finish(FileReport& report, std::map<int, Sums>& sums_by_host_rank);
 
 private:
     void note_time(std::int64_t time_ms);
+    Run run_of(const JobInterval& job) const;
+    Port& port_at(std::string_view node, std::string_view name);
+    bool is_counted(const JobInterval& job, std::string_view node, std::string_view port, std::int64_t from_ms);
     void end_poll(const Cgroup& cgroup, Run& run) const;
 
     using Place = std::pair<std::string, std::string>;  // the node, and a job's label or a port
 
     const Attribution& attribution_;
+    const CoveredUntil& covered_until_;
+    CountedSamples& counted_;
     std::int64_t max_gap_ms_;
+    bool makes_profiles_;
     std::set<std::string> nodes_;
     std::map<Place, Cgroup> cgroups_;
     std::map<std::string, std::set<std::int64_t>> errors_;  // their times, by node
@@ -75,7 +93,7 @@ private:
     Maybe first_ms_;
     Maybe last_ms_;
     Cgroup unwanted_;
-    std::map<Place, std::map<std::uint64_t, Run>> ports_;
+    std::map<Place, Port> ports_;
     std::vector<Run> steps_;
 };
 

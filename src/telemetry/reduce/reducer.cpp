@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <limits>
 #include "base/error.hpp"
 
 namespace sluice {
@@ -17,6 +18,18 @@ bool is_stray(const std::vector<StraySamples>& strays, std::int64_t last_ms, std
                        [&](const StraySamples& each) { return each.holds(last_ms, time_ms); });
 }
 
+GpuSignal signal_of(Channel channel) {
+    return static_cast<GpuSignal>(channel);
+}
+
+// `value` is the sum of some samples, or for memory their peak.
+SumBin bin_of(GpuSignal signal, std::int64_t samples, std::int64_t value, bool has_work) {
+    if (signal == GpuSignal::memory) return {1, (value + memory_bin_kib - 1) / memory_bin_kib};
+    if (signal == GpuSignal::sm || signal == GpuSignal::tensor)
+        return {samples, (value + unit_bin_ppm / 2) / unit_bin_ppm};
+    return {samples, value, has_work && signal != GpuSignal::engine ? 1 : 0};
+}
+
 }  // namespace
 
 Reducer::Reducer(std::string file, TelemetryFormat format, const Attribution& attribution,
@@ -28,7 +41,7 @@ Reducer::Reducer(std::string file, TelemetryFormat format, const Attribution& at
       max_gap_ms_{settings.max_gap_s * 1000},
       settings_{settings},
       corrections_{corrections},
-      nodes_{attribution, max_gap_ms_} {}
+      nodes_{attribution, covered_until, settings, counted_} {}
 
 Reducer::Series& Reducer::series(std::string_view node, std::string_view gpu, std::string_view uuid) {
     SeriesKey key{std::string{node}, std::string{gpu}, format_};
@@ -75,21 +88,36 @@ void Reducer::note_percent(Series& series) {
     corrections_->has_news = true;
 }
 
-void Reducer::extend(Track& track, std::int64_t time_ms, std::int64_t value, bool is_busy) const {
-    if (time_ms <= track.last_ms) return;
-    if (track.samples++ == 0) track.first_ms = time_ms;
-    if (time_ms - track.last_ms <= max_gap_ms_) {
-        track.covered_ms += time_ms - track.last_ms;
+void Reducer::extend(Tracks& tracks, GpuSignal signal, std::int64_t time_ms, std::int64_t value, bool is_busy) const {
+    SignalSums& sums = tracks.sums[signal];
+    const std::int64_t last_ms = sums.spans.empty() ? no_time : sums.spans.back().last_ms;
+    if (time_ms <= last_ms) return;
+    if (time_ms - last_ms <= max_gap_ms_) {
+        sums.spans.back().last_ms = time_ms;
     } else {
-        track.unbroken_since_ms = time_ms;
+        sums.spans.push_back({time_ms, time_ms});
+        sums.limit_spans(max_gap_ms_);
     }
-    if (is_busy) {
-        track.last_busy_ms = time_ms;
-        ++track.busy_samples;
+    ++sums.samples;
+    sums.total = signal == GpuSignal::memory ? std::max(sums.total, value) : sums.total + value;
+    if (is_busy) sums.note_busy(1, time_ms, time_ms);
+    tracks.grid.add(sums.bins, time_ms, bin_of(signal, 1, value, is_busy), rule_of(signal));
+}
+
+Reducer::Tracks* Reducer::tracks_of(Series& series, const JobInterval* job, bool by_label) {
+    if (!job || !job->is_wanted || job->gpus <= 0) return nullptr;
+    OpenSums& share = series.shares_[job->record_id];
+    share.job = job;
+    std::unique_ptr<Tracks>& tracks = by_label ? share.by_label : share.by_node;
+    if (tracks) return tracks.get();
+    tracks = std::make_unique<Tracks>();
+    if (settings_.makes_profiles) tracks->grid = {job->start_s, job->end_s, job->is_running};
+    if (const JobSums* counted = counted_.of(*job)) {
+        const SeriesKey key{series.node(), series.key_->gpu, format_, series.uuid_};
+        const auto gpu = std::ranges::find_if(counted->gpus, [&](const GpuSums& each) { return each.is_of(key); });
+        if (gpu != counted->gpus.end()) tracks->counted = by_label ? &gpu->by_label : &gpu->by_node;
     }
-    track.last_ms = time_ms;
-    track.sum += value;
-    track.max = std::max(track.max, value);
+    return tracks.get();
 }
 
 void Reducer::find_owners(Series& series, std::int64_t time_ms, const LabelMatch& claim) {
@@ -99,35 +127,55 @@ void Reducer::find_owners(Series& series, std::int64_t time_ms, const LabelMatch
     if (owners.by_node && !claim.admits(*owners.by_node)) owners.by_node = nullptr;
     owners.by_label =
         claim.label_hash != 0 ? claim.holder_at(time_ms, owners) : series.granted_->holder_at(time_ms, owners);
-    const auto share_of = [&](const JobInterval* job) {
-        return job && job->is_wanted && job->gpus > 0
-                   ? &series.shares_.try_emplace(job->record_id, OpenSums{job, {}, {}}).first->second
-                   : nullptr;
-    };
-    OpenSums* const labelled = share_of(owners.by_label);
-    OpenSums* const alone = share_of(owners.by_node);
-    series.by_label_ = labelled ? &labelled->by_label : nullptr;
-    series.by_node_ = alone ? &alone->by_node : nullptr;
+    series.by_label_ = tracks_of(series, owners.by_label, true);
+    series.by_node_ = tracks_of(series, owners.by_node, false);
     series.from_ms_ = owners.from_ms;
     series.until_ms_ = owners.until_ms;
     series.label_ = claim.label_hash;
     series.shows_owners |= claim.label_hash != 0;
 }
 
-void Reducer::end_stretch(Flow& flow) {
+// It lasts while its samples have the same owners, fall into the same bins, and are all new to a store or all not.
+void Reducer::begin_stretch(Series& series, Channel channel, std::int64_t time_ms, std::int64_t value, bool is_busy) {
+    const GpuSignal signal = signal_of(channel);
+    Stretch& stretch = flow_of(series, channel).stretch;
+    stretch = {.until_ms = series.until_ms_,
+               .last_ms = time_ms,
+               .most_idle_ms = channel <= Channel::engine ? max_gap_ms_ : std::numeric_limits<std::int64_t>::max(),
+               .tracks = {series.by_label_, series.by_node_}};
+    for (Tracks*& tracks : stretch.tracks) {
+        if (!tracks) continue;
+        tracks->is_seen = true;
+        const SpanAnswer counted = tracks->has_counted(signal, time_ms);
+        stretch.until_ms = std::min(stretch.until_ms, counted.until_ms);
+        if (counted.is_inside) {
+            tracks = nullptr;
+            continue;
+        }
+        stretch.until_ms = std::min(stretch.until_ms, tracks->grid.next_edge_ms(time_ms));
+        extend(*tracks, signal, time_ms, value, is_busy);
+        if (tracks->sums[signal].busy_samples == 0) stretch.most_idle_ms = -1;
+    }
+}
+
+void Reducer::end_stretch(Flow& flow, Channel channel) {
     const Stretch stretch = std::exchange(flow.stretch, {});
     if (stretch.samples == 0) return;
     flow.order.add_unbroken(stretch.samples, stretch.last_ms);
     flow.seen += stretch.samples;
-    for (Track* track : {&flow.kept, stretch.tracks[0], stretch.tracks[1]}) {
-        if (!track) continue;
-        track->samples += stretch.samples;
-        track->sum += stretch.sum;
-        track->max = std::max(track->max, stretch.max);
-        if (track == &flow.kept) continue;
-        track->covered_ms += stretch.last_ms - std::exchange(track->last_ms, stretch.last_ms);
-        track->busy_samples += stretch.busy_samples;
-        if (stretch.busy_samples > 0) track->last_busy_ms = flow.last_busy_ms;
+    flow.kept = {flow.kept.samples + stretch.samples, flow.kept.sum + stretch.sum,
+                 std::max(flow.kept.max, stretch.max)};
+    const GpuSignal signal = signal_of(channel);
+    const bool is_peak = channel == Channel::memory;
+    const SumBin bin = bin_of(signal, stretch.samples, is_peak ? stretch.max : stretch.sum, stretch.busy_samples > 0);
+    for (Tracks* tracks : stretch.tracks) {
+        if (!tracks) continue;
+        SignalSums& sums = tracks->sums[signal];
+        sums.samples += stretch.samples;
+        sums.total = is_peak ? std::max(sums.total, stretch.max) : sums.total + stretch.sum;
+        sums.spans.back().last_ms = std::max(sums.spans.back().last_ms, stretch.last_ms);
+        if (stretch.busy_samples > 0) sums.note_busy(stretch.busy_samples, flow.last_busy_ms, flow.last_busy_ms);
+        tracks->grid.add(sums.bins, stretch.last_ms, bin, rule_of(signal));
     }
 }
 
@@ -156,12 +204,16 @@ void Reducer::note_work(Flow& flow, Channel channel, std::int64_t time_ms) const
 }
 
 // One more job has turned up for a sample. Those before it give up their part of what it gets.
-std::int64_t Reducer::share_power(Flow& flow, std::int64_t milliwatts) {
+std::int64_t Reducer::share_power(Flow& flow, std::int64_t time_ms, std::int64_t milliwatts) {
     const std::int64_t before = std::ssize(flow.sharers);
     const std::int64_t share = milliwatts / (before + 1);
-    for (const auto& tracks : flow.sharers) {
-        for (Track* track : tracks) {
-            if (track) track->sum = std::max<std::int64_t>(0, track->sum - (milliwatts / before - share));
+    const std::int64_t given_up = milliwatts / before - share;
+    for (const TrackPair& pair : flow.sharers) {
+        for (Tracks* tracks : pair) {
+            if (!tracks) continue;
+            SignalSums& sums = tracks->sums[GpuSignal::power];
+            sums.total = std::max<std::int64_t>(0, sums.total - given_up);
+            tracks->grid.add(sums.bins, time_ms, {0, -given_up}, BinRule::sum);
         }
     }
     return share;
@@ -170,9 +222,9 @@ std::int64_t Reducer::share_power(Flow& flow, std::int64_t milliwatts) {
 // Takes a sample that does not go on from a stretch, and begins one with it.
 void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim) {
     Flow& flow = flow_of(series, channel);
-    const std::array<Track*, 2> last_tracks = flow.stretch.tracks;
+    const TrackPair last_tracks = flow.stretch.tracks;
     const bool had_label = flow.last_label != 0;
-    end_stretch(flow);
+    end_stretch(flow, channel);
     // An exporter repeats each sample of a shared GPU, once for each of its jobs.
     const bool is_copy = time_ms == flow.order.last_ms() && claim.label_hash != flow.last_label && time_ms != no_time;
     if (time_ms == no_time) {
@@ -188,7 +240,7 @@ void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, M
     if (!value) return;
     if (!is_copy) {
         ++flow.kept.samples;
-        flow.kept.sum += *value;
+        flow.kept.sum += channel == Channel::memory ? 0 : *value;
         flow.kept.max = std::max(flow.kept.max, *value);
     }
     if (time_ms == no_time) return;
@@ -197,40 +249,53 @@ void Reducer::add_first(Series& series, Channel channel, std::int64_t time_ms, M
     if (!is_copy) flow.sharers.clear();
     if (channel == Channel::power && is_copy && had_label && claim.label_hash != 0) {
         flow.sharers.push_back(last_tracks);
-        value = share_power(flow, *value);
+        value = share_power(flow, time_ms, *value);
     }
     find_owners(series, time_ms, claim);
-    const auto track_in = [&](Tracks* tracks) {
-        return tracks ? &tracks->channels[static_cast<std::size_t>(channel)] : nullptr;
-    };
-    flow.stretch = {.until_ms = series.until_ms_,
-                    .last_ms = time_ms,
-                    .tracks = {track_in(series.by_label_), track_in(series.by_node_)}};
-    for (Track* track : flow.stretch.tracks) {
-        if (track) extend(*track, time_ms, *value, is_busy);
-    }
+    begin_stretch(series, channel, time_ms, *value, is_busy);
+}
+
+// For the signals that are no channels, and so go by the order and the floors of those that show use.
+bool Reducer::is_dropped(Series& series, std::int64_t time_ms) {
+    const Flow& first = flow_of(series, Channel::utilization);
+    const Flow& second = flow_of(series, Channel::engine);
+    if (time_ms <= std::max(first.floor_ms, second.floor_ms)) return true;
+    if (series.corrections_.strays.empty()) return false;
+    const std::int64_t reached_ms =
+        std::max({first.order.last_ms(), first.stretch.last_ms, second.order.last_ms(), second.stretch.last_ms});
+    return is_stray(series.corrections_.strays, reached_ms, time_ms);
 }
 
 void Reducer::add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim) {
-    const Flow& first = flow_of(series, Channel::utilization);
-    const Flow& second = flow_of(series, Channel::engine);
-    const std::int64_t reached_ms =
-        std::max({first.order.last_ms(), first.stretch.last_ms, second.order.last_ms(), second.stretch.last_ms});
-    if (time_ms <= std::max(first.floor_ms, second.floor_ms) ||
-        is_stray(series.corrections_.strays, reached_ms, time_ms))
-        return;
+    if (is_dropped(series, time_ms)) return;
     find_owners(series, time_ms, claim);
     for (Tracks* tracks : {series.by_label_, series.by_node_}) {
-        if (!tracks || time_ms < tracks->activity.last_ms) continue;
-        Activity& activity = tracks->activity;
-        if (time_ms > activity.last_ms) activity = {activity.samples + 1, activity.sum_ppm, time_ms, 0};
-        activity.sum_ppm += std::max<std::int64_t>(0, ppm - activity.last_ppm);
-        activity.last_ppm = std::max(activity.last_ppm, ppm);
+        if (!tracks) continue;
+        tracks->is_seen = true;
+        SignalSums& sums = tracks->sums[GpuSignal::activity];
+        if (time_ms < sums.last_busy_ms || tracks->has_counted(GpuSignal::activity, time_ms).is_inside) continue;
+        if (time_ms > sums.last_busy_ms) {
+            if (time_ms >= tracks->activity_edge_ms) {
+                tracks->activity_edge_ms = tracks->grid.next_edge_ms(time_ms);
+                tracks->grid.add(sums.bins, time_ms, {0, 0, 1}, BinRule::sum);
+            }
+            if (sums.samples++ == 0) sums.first_busy_ms = time_ms;
+            sums.last_busy_ms = time_ms;
+            tracks->last_activity_ppm = 0;
+        }
+        sums.total += std::max<std::int64_t>(0, ppm - tracks->last_activity_ppm);
+        tracks->last_activity_ppm = std::max(tracks->last_activity_ppm, ppm);
     }
 }
 
-void Reducer::add_unit_sample(Series& series, GpuUnit /*unit*/, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim) const {
-    if (settings_.makes_profiles && ppm >= least_activity_ppm) add_work(series, time_ms, ppm, claim);
+void Reducer::add_unit_sample(Series& series, GpuUnit unit, std::int64_t time_ms, std::int64_t ppm,
+                              const LabelMatch& claim) {
+    if (is_dropped(series, time_ms)) return;
+    find_owners(series, time_ms, claim);
+    const GpuSignal signal = unit == GpuUnit::sm ? GpuSignal::sm : GpuSignal::tensor;
+    for (Tracks* tracks : {series.by_label_, series.by_node_}) {
+        if (tracks && !tracks->has_counted(signal, time_ms).is_inside) extend(*tracks, signal, time_ms, ppm, false);
+    }
 }
 
 void Reducer::track_state(Series& series, GpuSnapshot moment) const {

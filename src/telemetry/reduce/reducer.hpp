@@ -10,8 +10,10 @@
 #include <tuple>
 #include <vector>
 
+#include <memory>
 #include "telemetry/records.hpp"
 #include "telemetry/reduce/attribution.hpp"
+#include "telemetry/reduce/counted_samples.hpp"
 #include "telemetry/reduce/node_reducer.hpp"
 #include "telemetry/reduce/sample_order.hpp"
 #include "telemetry/reduce/state_tracker.hpp"
@@ -43,46 +45,39 @@ struct Corrections {
 enum class GpuUnit : std::uint8_t { sm, tensor };
 
 class Reducer {
-    struct Track {
+    // All of a series' samples in one channel, whoever they belong to.
+    struct Kept {
         std::int64_t samples = 0;
         std::int64_t sum = 0;
         std::int64_t max = -1;
-        std::int64_t first_ms = no_time;
-        std::int64_t last_ms = no_time;
-        std::int64_t covered_ms = 0;
-        std::int64_t unbroken_since_ms = no_time;
-        std::int64_t last_busy_ms = no_time;
-        std::int64_t busy_samples = 0;
-
-        bool operator==(const Track&) const = default;
     };
 
-    // The moments at which some unit of the GPU worked, each with the busiest one's share.
-    struct Activity {
-        std::int64_t samples = 0;
-        std::int64_t sum_ppm = 0;
-        std::int64_t last_ms = no_time;
-        std::int64_t last_ppm = 0;
-
-        bool operator==(const Activity&) const = default;
-    };
-
+    // A job's samples of one series, found either by label or by node.
     struct Tracks {
-        ByChannel<Track> channels;
-        Activity activity;
+        SampleSums sums;
+        BinGrid grid;
+        const SampleSums* counted = nullptr;  // by a store
+        std::int64_t last_activity_ppm = 0;
+        std::int64_t activity_edge_ms = no_time;  // of the last bin that has its mark of work
+        bool is_seen = false;                     // it had a sample, counted before or not
 
-        bool operator==(const Tracks&) const = default;
+        SpanAnswer has_counted(GpuSignal signal, std::int64_t time_ms) const {
+            return counted ? counted->has_counted(signal, time_ms) : SpanAnswer{};
+        }
     };
 
     struct OpenSums {
         const JobInterval* job = nullptr;
-        Tracks by_label;
-        Tracks by_node;
+        std::unique_ptr<Tracks> by_label;
+        std::unique_ptr<Tracks> by_node;
 
-        bool is_labelled() const { return by_label != Tracks{}; }
+        bool is_labelled() const { return by_label && by_label->is_seen; }
     };
 
-    // Samples that went on from the last one with the same owners and no gap, and are not yet in any track.
+    using TrackPair = std::array<Tracks*, 2>;
+
+    // Samples that went on from the last one with the same owners, in the same bin and with no gap, and are not yet in
+    // any track.
     struct Stretch {
         std::int64_t until_ms = no_time;
         std::int64_t last_ms = no_time;
@@ -90,7 +85,9 @@ class Reducer {
         std::int64_t sum = 0;
         std::int64_t max = -1;
         std::int64_t busy_samples = 0;
-        std::array<Track*, 2> tracks{};
+        // Work after a longer time without any ends the stretch, and so does a track's first.
+        std::int64_t most_idle_ms = 0;
+        TrackPair tracks{};
     };
 
     struct Flow {
@@ -98,13 +95,13 @@ class Reducer {
         std::int64_t busy_above = 0;
         std::int64_t last_busy_ms = no_time;
         std::uint64_t last_label = 0;
-        Track kept;
+        Kept kept;
         std::int64_t seen = 0;  // kept, with a value or without
         std::int64_t dropped = 0;
         std::int64_t floor_ms = no_time;
         SampleOrder order;
-        std::vector<std::array<Track*, 2>> sharers;  // of the last sample of power, but for the latest
-        std::vector<Interval> work;                  // the last one ends at `last_busy_ms`
+        std::vector<TrackPair> sharers;  // of the last sample of power, but for the latest
+        std::vector<Interval> work;      // the last one ends at `last_busy_ms`
     };
 
 public:
@@ -162,18 +159,20 @@ public:
     // is no job's.
     [[gnu::always_inline]] void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value,
                                     const LabelMatch& claim) {
-        // Memory is only ever compared, so it counts in KiB, whose sum cannot overflow.
+        // Memory is only ever compared, so it counts in KiB.
         if (value && channel == Channel::memory) value = *value >> 10;
         Flow& flow = flow_of(series, channel);
         Stretch& stretch = flow.stretch;
         const bool is_busy = channel != Channel::memory && value > flow.busy_above;
-        const bool begins_work = channel <= Channel::engine && time_ms - flow.last_busy_ms > max_gap_ms_ && is_busy;
-        if (!value || time_ms <= stretch.last_ms || time_ms - stretch.last_ms > max_gap_ms_ ||
-            time_ms >= stretch.until_ms || claim.label_hash != flow.last_label || begins_work)
+        const bool begins_work = time_ms - flow.last_busy_ms > stretch.most_idle_ms && is_busy;
+        // One comparison finds both a time that is not later and a gap.
+        const auto pause_ms = static_cast<std::uint64_t>(time_ms - stretch.last_ms - 1);
+        if (!value || pause_ms >= static_cast<std::uint64_t>(max_gap_ms_) || time_ms >= stretch.until_ms ||
+            claim.label_hash != flow.last_label || begins_work)
             return add_first(series, channel, time_ms, value, claim);
         stretch.last_ms = time_ms;
         ++stretch.samples;
-        stretch.sum += *value;
+        if (channel != Channel::memory) stretch.sum += *value;
         if (channel != Channel::power) stretch.max = std::max(stretch.max, *value);
         stretch.busy_samples += is_busy ? 1 : 0;
         flow.last_busy_ms = is_busy ? time_ms : flow.last_busy_ms;
@@ -184,7 +183,7 @@ public:
         if (ppm >= least_activity_ppm && time_ms != no_time) add_work(series, time_ms, *ppm, claim);
     }
     // For the profile, zeros too. The same sample also goes to `add_activity`.
-    void add_unit(Series& series, GpuUnit unit, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) const {
+    void add_unit(Series& series, GpuUnit unit, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) {
         if (ppm && settings_.makes_profiles && time_ms != no_time) add_unit_sample(series, unit, time_ms, *ppm, claim);
     }
     void note_gpu_exporter_error(std::string_view node, std::int64_t time_ms) {
@@ -218,16 +217,19 @@ public:
 private:
     static Flow& flow_of(Series& series, Channel channel) { return series.flows_[static_cast<std::size_t>(channel)]; }
     void identify(Series& series, std::string uuid) const;
-    static std::int64_t share_power(Flow& flow, std::int64_t milliwatts);
+    static std::int64_t share_power(Flow& flow, std::int64_t time_ms, std::int64_t milliwatts);
     void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim);
     bool takes_in_order(Series& series, Flow& flow, std::int64_t time_ms);
     void note_work(Flow& flow, Channel channel, std::int64_t time_ms) const;
-    static void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
-    void add_unit_sample(Series& series, GpuUnit unit, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim) const;
+    void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
+    void add_unit_sample(Series& series, GpuUnit unit, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
     void track_state(Series& series, GpuSnapshot moment) const;
-    static void end_stretch(Flow& flow);
-    void extend(Track& track, std::int64_t time_ms, std::int64_t value, bool is_busy) const;
-    static void find_owners(Series& series, std::int64_t time_ms, const LabelMatch& claim);
+    static void end_stretch(Flow& flow, Channel channel);
+    void begin_stretch(Series& series, Channel channel, std::int64_t time_ms, std::int64_t value, bool is_busy);
+    void extend(Tracks& tracks, GpuSignal signal, std::int64_t time_ms, std::int64_t value, bool is_busy) const;
+    static bool is_dropped(Series& series, std::int64_t time_ms);
+    Tracks* tracks_of(Series& series, const JobInterval* job, bool by_label);
+    void find_owners(Series& series, std::int64_t time_ms, const LabelMatch& claim);
 
     // The rest is in reducer_results.cpp.
     // By node and ticket: on how many GPUs there a job's label or grant was seen.
@@ -235,10 +237,10 @@ private:
     GpuState state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const;
     static SeriesReport summarise(const Series& series);
     bool has_own_power(const Series& series) const;
-    JobSums sums_of(const Series& series, const Tracks& tracks, bool is_own_power) const;
+    SampleSums take_sums(const Series& series, Tracks& tracks, bool is_own_power) const;
     void fit_clocks();
     std::string problem() const;
-    void collect_sums(const Series& series, std::int64_t node_gpus, Reduction& result) const;
+    void collect_sums(Series& series, std::int64_t node_gpus, Reduction& result) const;
 
     std::string file_;
     TelemetryFormat format_;
@@ -250,6 +252,7 @@ private:
     std::map<std::string, std::set<std::int64_t>> gpu_errors_;  // their times, by node
     std::string unknown_measures_;
     std::map<SeriesKey, Series> series_;
+    CountedSamples counted_;
     NodeReducer nodes_;
     FileReport report_;
 };

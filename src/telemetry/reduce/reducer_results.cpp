@@ -12,19 +12,14 @@ namespace {
 constexpr auto utilization = static_cast<std::size_t>(Channel::utilization);
 constexpr auto engine = static_cast<std::size_t>(Channel::engine);
 constexpr auto memory = static_cast<std::size_t>(Channel::memory);
-constexpr auto power = static_cast<std::size_t>(Channel::power);
 
 // The engine's activity stands in for a utilization that is missing, or that it contradicts.
-template <class Track>
-Track figure_of(const Track& utilized, const Track& active) {
+template <class Kept>
+Kept figure_of(const Kept& utilized, const Kept& active) {
     if (utilized.samples == 0) return active;
     return active.samples > 0 && is_contradicted(utilized.sum / utilized.samples, active.sum / active.samples, full_ppm)
                ? active
                : utilized;
-}
-
-std::int64_t part_of_time(std::int64_t ms, Wide part, Wide whole) {
-    return whole > 0 ? saturated(ms * part / whole) : 0;
 }
 
 }  // namespace
@@ -42,7 +37,7 @@ SeriesReport Reducer::summarise(const Series& series) {
         report.samples = std::max(report.samples, series.flows_[i].seen);
         report.dropped = std::max(report.dropped, series.flows_[i].dropped);
     }
-    const Track& busy = figure_of(series.flows_[utilization].kept, series.flows_[engine].kept);
+    const Kept busy = figure_of(series.flows_[utilization].kept, series.flows_[engine].kept);
     report.utilization_samples = busy.samples;
     report.sum_ppm = busy.sum;
     if (series.flows_[memory].kept.samples > 0) report.max_used_bytes = series.flows_[memory].kept.max << 10;
@@ -64,58 +59,37 @@ bool Reducer::has_own_power(const Series& series) const {
     return true;
 }
 
-JobSums Reducer::sums_of(const Series& series, const Tracks& tracks, bool is_own_power) const {
-    const ByChannel<Track>& channels = tracks.channels;
-    // Some exporters give 0 for every part of a card.
-    const bool is_blind = series.is_part_of_card_ && series.flows_[utilization].kept.max <= 0;
-    const Track& busy = is_blind ? channels[engine] : figure_of(channels[utilization], channels[engine]);
-    JobSums sums;
-    sums.samples = busy.samples;
-    sums.sum_ppm = busy.sum;
-    sums.first_ms = busy.first_ms;
-    sums.last_ms = busy.last_ms;
-    sums.covered_ms = busy.covered_ms;
-    sums.unbroken_since_ms = busy.unbroken_since_ms;
-    if (channels[memory].samples > 0) sums.max_used_bytes = channels[memory].max << 10;
-    sums.power_samples = channels[power].samples;
-    sums.sum_mw = channels[power].sum;
-
-    const Activity& activity = tracks.activity;
-    const Track drawn = is_own_power ? channels[power] : Track{};
-    sums.last_busy_ms =
-        std::max({busy.last_busy_ms, channels[utilization].last_busy_ms, activity.last_ms, drawn.last_busy_ms});
-    sums.other_work_samples = std::max(activity.samples, drawn.busy_samples);
-    const Track& polls = busy.samples > 0 ? busy : channels[memory];
-    sums.other_work_ms = std::max(
-        part_of_time(polls.covered_ms, activity.sum_ppm, Wide{full_ppm} * std::max(polls.samples, activity.samples)),
-        part_of_time(drawn.covered_ms, drawn.busy_samples, drawn.samples));
-
-    if (const auto errors = gpu_errors_.find(series.node()); errors != gpu_errors_.end()) {
-        const auto end = errors->second.upper_bound(busy.last_ms);
-        sums.exporter_errors = std::distance(errors->second.lower_bound(busy.first_ms), end);
-        if (sums.exporter_errors > 0) sums.unbroken_since_ms = std::max(sums.unbroken_since_ms, *std::prev(end) + 1000);
+SampleSums Reducer::take_sums(const Series& series, Tracks& tracks, bool is_own_power) const {
+    SampleSums sums = std::move(tracks.sums);
+    if (!is_own_power) sums[GpuSignal::power].forget_work();
+    if (SignalSums& activity = sums[GpuSignal::activity]; activity.samples > 0) {
+        activity.busy_samples = activity.samples;
+        activity.spans = {{activity.first_busy_ms, activity.last_busy_ms}};
+    }
+    const GpuSignal polled = sums[GpuSignal::utilization].samples > 0 ? GpuSignal::utilization : GpuSignal::engine;
+    const std::vector<SampleSpan>& spans = sums[polled].spans;
+    const auto errors = gpu_errors_.find(series.node());
+    if (errors == gpu_errors_.end() || spans.empty()) return sums;
+    const auto end = errors->second.upper_bound(spans.back().last_ms);
+    for (auto time_ms = errors->second.lower_bound(spans.front().first_ms); time_ms != end; ++time_ms) {
+        if (!tracks.has_counted(polled, *time_ms).is_inside) sums.note_errors(1, *time_ms, *time_ms);
     }
     return sums;
 }
 
-void Reducer::collect_sums(const Series& series, std::int64_t node_gpus, Reduction& result) const {
+void Reducer::collect_sums(Series& series, std::int64_t node_gpus, Reduction& result) const {
     const bool is_own_power = has_own_power(series);
-    const auto add = [&](const JobInterval& job, const Tracks& tracks, bool by_label, bool by_node) {
-        JobSums sums = sums_of(series, tracks, is_own_power);
-        if (sums.samples == 0 && !sums.max_used_bytes && sums.other_work_samples == 0) return;
-        sums.record_id = job.record_id;
-        sums.by_label = by_label;
-        sums.by_node = by_node;
-        std::vector<SeriesSums>& list = result.sums_by_host_rank[job.host_rank].gpus;
-        if (list.empty() || list.back().key != *series.key_)
-            list.push_back({*series.key_, series.uuid_, series.total_bytes, {}});
-        list.back().jobs.push_back(sums);
-    };
-    for (const auto& [record_id, share] : series.shares_) {
-        const bool may_hold_node = share.job->gpus >= node_gpus && !report_.mixes_gpus;
-        const bool same = may_hold_node && share.by_label == share.by_node;
-        add(*share.job, share.by_label, true, same);
-        if (may_hold_node && !same) add(*share.job, share.by_node, false, true);
+    const SeriesKey key{series.node(), series.key_->gpu, format_, series.uuid_};
+    for (auto& [record_id, share] : series.shares_) {
+        GpuSums sums;
+        sums.shows_utilization = series.flows_[utilization].kept.max > 0;
+        if (share.by_label) sums.by_label = take_sums(series, *share.by_label, is_own_power);
+        if (share.by_node && share.job->gpus >= node_gpus && !report_.mixes_gpus)
+            sums.by_node = take_sums(series, *share.by_node, is_own_power);
+        if (sums.by_label.samples() + sums.by_node.samples() == 0) continue;
+        std::vector<SeriesSums>& list = result.sums_by_host_rank[share.job->host_rank].gpus;
+        if (list.empty() || list.back().key != key) list.push_back({key, series.total_bytes, {}});
+        list.back().jobs.push_back({record_id, pack_samples(sums)});
     }
 }
 
@@ -173,14 +147,15 @@ Reduction Reducer::finish() {
     std::map<std::string_view, std::set<std::string_view>> gpus_by_node;
     Sightings sightings;
     for (auto& [key, series] : series_) {
-        for (Flow& flow : series.flows_) end_stretch(flow);
+        for (const Channel channel : {Channel::utilization, Channel::engine, Channel::memory, Channel::power})
+            end_stretch(flow_of(series, channel), channel);
         gpus_by_node[key.node].insert(key.gpu);
         if (!wants_moments()) continue;
         for (const auto& [record_id, share] : series.shares_)
             sightings[{key.node, record_id}] += share.is_labelled() ? 1 : 0;
     }
     Reduction result;
-    for (const auto& [key, series] : series_) {
+    for (auto& [key, series] : series_) {
         const std::int64_t node_gpus = std::ssize(gpus_by_node[key.node]);
         report_.series.push_back(summarise(series));
         if (!series.tracker_.is_empty() && (!report_.mixes_gpus || format_ == TelemetryFormat::smi_processes))
@@ -189,7 +164,7 @@ Reduction Reducer::finish() {
     }
     fit_clocks();
     nodes_.finish(report_, result.sums_by_host_rank);
-    report_.serves_jobs = !result.sums_by_host_rank.empty();
+    report_.serves_jobs = !result.sums_by_host_rank.empty() || counted_.has_any();
     if (std::string why = problem(); why.empty()) {
         result.report = std::move(report_);
     } else {
