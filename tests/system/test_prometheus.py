@@ -227,10 +227,11 @@ def test_an_ingest_asks_again_only_for_what_it_lacks(site):
     assert sluice("jobs", "--input", "store", "--format", "jsonl").stdout == right(site)
 
 
-def test_a_failure_takes_nothing_from_a_store_and_a_running_job_is_completed(site):
+@pytest.mark.parametrize("left_s", [HOUR, 180])
+def test_a_failure_takes_nothing_from_a_store_and_a_running_job_is_completed(site, left_s):
     text = site.history.read_text()
     running = re.sub(rf"(?m)^(1001.*)COMPLETED(.*)\|{NOW - HOUR // 2}\|{8 * HOUR}\|",
-                     rf"\1RUNNING\2|Unknown|{7 * HOUR}|", text)
+                     rf"\1RUNNING\2|Unknown|{8 * HOUR - left_s}|", text)
     assert running != text
     ingest, listing = ["ingest", "--store", "store", "--input"], ["jobs", "--input", "store", "--format", "jsonl"]
     sluice(*ingest, write("monday.psv", running), "--telemetry", site.url, env=NO_SLURM)

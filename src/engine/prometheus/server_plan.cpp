@@ -8,6 +8,7 @@
 #include "engine/prometheus/server_index.hpp"
 #include "model/host_list.hpp"
 #include "model/readings.hpp"
+#include "telemetry/reduce/packed_sums.hpp"
 
 namespace sluice {
 namespace {
@@ -64,10 +65,31 @@ bool may_pass(const Filter& sorted, const Job& job) {
     return is_on_node;
 }
 
+// Coverage overlooks the last minutes of a job that ended soon after an ingest, as it does any short gap.
+bool lacks_last_samples(const GpuSums& gpu, const Job& job) {
+    const auto reach_ms = [&](const SampleSums& sums) {
+        std::int64_t until_ms = no_time;
+        for (const GpuSignal signal : {GpuSignal::utilization, GpuSignal::engine}) {
+            const SignalSums& kept = sums[signal];
+            if (kept.spans.empty()) continue;
+            const std::int64_t last_ms = kept.spans.back().last_ms;
+            const std::int64_t period_ms =
+                (last_ms - kept.spans.front().first_ms) / std::max<std::int64_t>(1, kept.samples - 1);
+            until_ms = std::max(until_ms, last_ms + period_ms + period_ms / 10);
+        }
+        return until_ms;
+    };
+    const std::int64_t until_ms = std::max(reach_ms(gpu.by_label), reach_ms(gpu.by_node));
+    return until_ms != no_time && until_ms < job.run_end() * 1000;
+}
+
 bool is_stored_whole(const Job& job) {
     const TelemetryReadings* stored = job.stored ? job.stored->telemetry() : nullptr;
     if (!stored || job.state.phase != Phase::ended) return false;
-    return job.gpus > 0 ? stored->coverage_ppm >= full_ppm : stored->cpu.has_value();
+    if (job.gpus <= 0) return stored->cpu && !stored->cpu->is_partial;
+    return stored->coverage_ppm >= full_ppm &&
+           std::ranges::none_of(unpack_job(stored->sums).gpus,
+                                [&](const GpuSums& gpu) { return lacks_last_samples(gpu, job); });
 }
 
 class ServerNeeds {
