@@ -140,3 +140,17 @@ def test_an_unreadable_line_of_an_unused_metric_does_not_discard_a_scrape():
         collect("--exporter", address)
     assert gpus_in("n1.spool") == gpus_in(saved([text], 1773140000)) == [(50, 1024)]
     assert "550.54.15" in sluice("telemetry", "n1.prom").stderr
+
+
+@pytest.mark.parametrize("sm, tensor, busy, labels, whole", [
+    ("DCGM_FI_PROF_SM_ACTIVE", "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", "DCGM_FI_PROF_GR_ENGINE_ACTIVE", 'gpu="0"', 1),
+    ("DCGM_FI_PROF_SM_UTIL_RATIO", "DCGM_FI_PROF_TENSOR_UTIL_RATIO", "DCGM_FI_DEV_GPU_UTIL_RATIO", 'gpu="0"', 1),
+    ("nvidia_gpu_sm_util_percent", "nvidia_gpu_any_tensor_util_percent", "nvidia_gpu_graphics_util_percent",
+     'ordinal="0",jobid="1"', 1),
+    ("gpu_prof_sm_active", "gpu_prof_tensor_active_percent", "gpu_gfx_activity", 'gpu_id="0"', 100),
+    ("nvidia_smi_mig_sm_activity_ratio", "nvidia_smi_mig_tensor_activity_ratio",
+     "nvidia_smi_mig_graphics_activity_ratio", 'uuid="aa",gpu_instance_id="1"', 1)], ids=range(5))
+def test_sm_and_tensor_activity_reach_the_job_by_each_route_and_zero_is_a_figure(sm, tensor, busy, labels, whole):
+    text = "".join(f"{name}{{{labels}}} {share * whole}\n" for name, share in ((sm, 0.5), (tensor, 0), (busy, 0.75)))
+    for path, start in by_each_route([text], [1]):
+        assert jobs(path, start, "gpu_sm_activity_pct", "gpu_tensor_activity_pct") == [(50, 0)], path
