@@ -178,6 +178,15 @@ idle-gpu-sessions-1:
   pod_user_patterns: ["jupyterhub/jupyter-{user}"]
   email_file: email/idle_gpu_sessions.txt
 
+idle-gpu-tails-1:               # needs telemetry, or a store with it
+  tail_minutes: 60
+  gpu_hours_threshold: 20
+  email_file: email/idle_gpu_tails.txt
+
+stalled-gpu-jobs-1:             # needs telemetry with tensor activity; run it every 15 minutes or so
+  stall_minutes: 30
+  email_file: email/stalled_gpu_jobs.txt
+
 silent-multinode-1:             # needs the collector on the cards
   cluster: example
   partitions: [cpu]

@@ -71,7 +71,7 @@ void Alert::account_for_left_out(const UnmeasuredCounts& counts, std::string_vie
     std::vector<std::string> parts;
     if (const std::int64_t ended = finding.unmeasured.total(); ended > 0)
         parts.push_back(fmt::format("{} ({})", count_of(ended, "unmeasured job"), finding.unmeasured.describe()));
-    if (running > 0) parts.push_back(count_of(running, "running job"));
+    if (running > 0) parts.push_back(count_of(running, "running job").append(running_jobs_lack()));
     if (finding.why_empty.empty()) finding.why_empty = fmt::format("no job{} meets its conditions", scope_.describe());
     if (parts.empty()) return;
     finding.notes.insert(finding.notes.begin(), fmt::format("Left out: {}.", join(parts, " and ")));
@@ -102,12 +102,6 @@ void Alert::note_hidden(std::int64_t users, Finding& finding) const {
                                         section().text("num_top_users"), count_of(users, "more user")));
 }
 
-SuggestedRequest Alert::fit_of(const KeptJob& job) const {
-    const SuggestedRequest* of_array =
-        job.is_task() ? context().array_requests.of(job.cluster(), job.order.number) : nullptr;
-    return of_array ? *of_array : job.fit.empty() ? SuggestedRequest{} : job.fit.front();
-}
-
 std::string Alert::fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent) {
     std::vector<std::string> lines = fit.sbatch_lines();
     const std::string subject = job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
@@ -121,6 +115,7 @@ Letter Alert::letter_to(const std::string& user, const std::string& partitions, 
     Letter letter{user, {}, {}};
     letter.tags["CLUSTER"] = section().has("cluster") ? section().text("cluster") : "the cluster";
     letter.tags["DAYS"] = fmt::to_string(context().days);
+    letter.tags["DIAGNOSIS"] = "";
     letter.tags["PARTITIONS"] = partitions;
     letter.tags["TABLE"] = table_tag(table, indent);
     return letter;
@@ -134,6 +129,7 @@ Letter Alert::letter_about(const std::vector<KeptJob>& jobs, const Table& table,
     letter.tags["NUM-JOBS"] = fmt::to_string(jobs.size());
     letter.tags["JOBID"] = first.id;
     letter.tags["JOBSTATS"] = command_tag("jobstats", first.id, indent);
+    letter.tags["DIAGNOSIS"] = first.diagnosis;
     letter.tags["SBATCH-FIT"] = fit_tag(first, fit_of(first), indent);
     return letter;
 }

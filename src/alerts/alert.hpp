@@ -16,6 +16,7 @@
 #include "model/finding.hpp"
 #include "model/gpu_state.hpp"
 #include "model/measured_job.hpp"
+#include "model/related_runs.hpp"
 #include "model/selection.hpp"
 #include "model/threads_per_core.hpp"
 #include "query/query.hpp"
@@ -56,7 +57,7 @@ struct AlertContext {
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
     Maybe jobs_known_until = {};
-    ArrayRequests array_requests = {};
+    RelatedRuns related_runs = {};
 
     // Only what follows this counts of a run.
     Maybe counted_from() const { return strict_start && window ? Maybe{window->start} : Maybe{}; }
@@ -109,6 +110,9 @@ public:
 protected:
     static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
+    // Follows "3 running jobs", where being still running is not why they were left out.
+    virtual std::string_view running_jobs_lack() const { return ""; }
+
     const Section& section() const { return setup_.section; }
     const AlertContext& context() const { return setup_.context; }
     bool needs_letters() const { return context().needs_letters; }
@@ -143,7 +147,7 @@ protected:
     void note_hidden(std::int64_t users, Finding& finding) const;
 
     // What would have fitted the job or, for a task, its whole array.
-    SuggestedRequest fit_of(const KeptJob& job) const;
+    SuggestedRequest fit_of(const KeptJob& job) const { return context().related_runs.fit_of(job); }
     // Its #SBATCH lines, under a comment that names the job.
     static std::string fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent = 4);
 

@@ -114,6 +114,7 @@ private:
         letter.tags["NUM-JOBS"] = fmt::to_string(user.count(jobs_));
         letter.tags["NUM-JOBS-DISPLAY"] = fmt::to_string(std::min(jobs.size(), most_letter_rows));
         letter.tags["UNUSED-HOURS"] = text_of(hours_cell(user[unused_s_]));
+        if (!jobs.empty()) letter.tags["DIAGNOSIS"] = jobs.front().diagnosis;
         letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs.front(), fit_of(jobs.front()));
         letter.wasted_hours = ratio(user[unused_s_], 3600);
         letter.log_rows = {{{unit_ + "-Hours-Unused", letter.tags["UNUSED-HOURS"]}, {"Jobs", letter.tags["NUM-JOBS"]}}};

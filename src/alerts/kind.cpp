@@ -54,7 +54,7 @@ const AlertKind& AlertSection::kind() const {
 }
 
 std::vector<std::string> AlertSection::tags() const {
-    std::vector<std::string> names{"CLUSTER", "DAYS", "PARTITIONS", "TABLE"};
+    std::vector<std::string> names{"CLUSTER", "DAYS", "DIAGNOSIS", "PARTITIONS", "TABLE"};
     for (const TagGroup& group : kind().tags) {
         if (section.has(group.without_key) || (!group.with_key.empty() && !section.has(group.with_key))) continue;
         for (std::string& tag : comma_list(group.tags)) names.push_back(std::move(tag));

@@ -47,8 +47,8 @@ inline double real_of(Maybe count) {
     return static_cast<double>(count.value_or(0));
 }
 
-// Tags of an alert's letters besides CLUSTER, DAYS, PARTITIONS, TABLE and GREETING, by which a template is checked
-// before there is anyone to write to.
+// Tags of an alert's letters besides CLUSTER, DAYS, DIAGNOSIS, PARTITIONS, TABLE and GREETING, by which a template is
+// checked before there is anyone to write to.
 struct TagGroup {
     std::string_view tags;
     std::string_view with_key = {};
@@ -79,6 +79,8 @@ struct AlertKind {
     std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
     std::vector<TagGroup> tags = {};
     bool cancels = false;
+    // A user hears of each job run once, on any day and whatever --days. Its log rows have JobID and Start.
+    bool warns_once = false;
     // With a configuration that has no section for it, it runs with its defaults, and a section need not name a place.
     bool is_site_wide = false;
     std::unique_ptr<Alert> (*make)(const AlertSetup&);

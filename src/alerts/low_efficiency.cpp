@@ -220,6 +220,7 @@ private:
         letter.tags["RANK"] = rank_phrase(standing.rank);
         letter.tags["JOBID"] = worst.id;
         letter.tags["JOBSTATS"] = command_tag("jobstats", letter.tags["JOBID"]);
+        letter.tags["DIAGNOSIS"] = worst.diagnosis;
         letter.tags["SBATCH-FIT"] = fit_tag(worst, fit_of(worst));
         letter.wasted_hours = ratio(1000 * tally.total_s - tally.used_ms, 3'600'000);
         copy_keys(letter, {{"GPU-MEM-PCT", "gpu_mem_eff_pct"}});

@@ -185,6 +185,10 @@ std::string table_tag(const Table& table, std::size_t indent) {
     return table_tag(table, places, indent);
 }
 
+std::string scancel_command(const KeptJob& job) {
+    return fmt::format("scancel {}{}", job.cluster().empty() ? "" : "-M " + job.cluster() + " ", job.id);
+}
+
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent) {
     return fmt::format("{:{}}$ {} {}", "", indent, command, job_id);
 }

@@ -80,6 +80,8 @@ std::string indented(const std::vector<std::string>& lines, std::size_t indent);
 std::string table_tag(const Table& table, const std::vector<std::size_t>& places, std::size_t indent);
 std::string table_tag(const Table& table, std::size_t indent = 4);
 
+std::string scancel_command(const KeptJob& job);
+
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent = 4);
 
 }  // namespace sluice

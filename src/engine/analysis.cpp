@@ -66,6 +66,7 @@ ColumnSet Analysis::declared_columns() const {
         columns.set(column.index);
     for (const Test* test : tests_.all()) test->condition.add_columns_to(columns);
     may_be_explained_.add_columns_to(columns);
+    tests_.is_related.condition.add_columns_to(columns);
     for (const auto& alert : alerts_) columns |= alert->query().columns();
     return columns;
 }
@@ -212,11 +213,8 @@ void Analysis::feed_alerts(RowSpan selected) {
         if (!folded_ || folded_->contains(i)) folds_[i].add(batch_, rows, unmeasured_);
     }
     if (!spec_.context.needs_letters || spec_.context.is_study) return;
-    const std::int64_t* kinds = batch_.values(col::job_kind, rows);
-    for (const RowIndex row : rows) {
-        if (kinds[row] == static_cast<std::int64_t>(JobId::Kind::array_task))
-            totals_.array_requests.add(batch_.measured(row), spec_.context.trust_multi_gpu_peaks);
-    }
+    for (const RowIndex row : passing(tests_.is_related, rows))
+        totals_.related_runs.add(batch_.measured(row), spec_.context.trust_multi_gpu_peaks);
 }
 
 void Analysis::explain() {

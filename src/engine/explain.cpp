@@ -1,8 +1,20 @@
 #include "engine/explain.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 namespace sluice {
+
+void add_earlier_runs(std::vector<Explanation>& explanations) {
+    std::map<std::array<std::string_view, 3>, std::int64_t> earlier_s;
+    for (Explanation& each : explanations) {
+        const Row& row = each.row;
+        std::int64_t& so_far_s = earlier_s[{row.text(col::cluster), row.text(col::job_id), row.text(col::user)}];
+        each.fit.add_earlier_runs(so_far_s);
+        so_far_s += row[col::elapsed_s].value_or(0);
+    }
+}
 
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place) {
     GroupTraces traces;

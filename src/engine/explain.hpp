@@ -10,6 +10,9 @@
 
 namespace sluice {
 
+// Gives the request of each run the time of the runs before it. They are in order.
+void add_earlier_runs(std::vector<Explanation>& explanations);
+
 // For the groups in which these jobs count under the section at `place`.
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/faults.hpp"
+#include "model/related_runs.hpp"
 #include "query/fold.hpp"
 #include "store/manifest.hpp"
 
@@ -23,7 +24,7 @@ struct JobTotals {
     Faults damaged_summaries;
     Faults doubted;  // selected but for `Job::doubt`
     std::vector<QueryTotals> sections;
-    ArrayRequests array_requests;
+    RelatedRuns related_runs;
     std::set<std::string> places;  // "cluster/partition" of some jobs in the window
     // By the key of a filter that is set: the names that it had to choose from.
     std::map<std::string, std::set<std::string>> filtered_names;
@@ -35,7 +36,7 @@ struct JobTotals {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted, sections,
-                array_requests, places, placed, filtered_names);
+                related_runs, places, placed, filtered_names);
     }
 };
 

@@ -1,5 +1,6 @@
 #include "engine/run.hpp"
 
+#include "engine/explain.hpp"
 #include "engine/ingest/ingest.hpp"
 #include "engine/input/duplicates.hpp"
 #include "engine/input/inventory_sources.hpp"
@@ -253,7 +254,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     outcome.warnings.insert(outcome.warnings.end(), plan.work.warnings.begin(), plan.work.warnings.end());
     if (logs && plan.spec.telemetry_settings.states_until_s)
         add_gpu_states(plan.spec.context, *logs, plan.work, outcome.jobs);
-    plan.spec.context.array_requests = std::move(outcome.jobs.array_requests);
+    plan.spec.context.related_runs = std::move(outcome.jobs.related_runs);
     outcome.explanations = std::move(result.explanations);
     std::sort(outcome.explanations.begin(), outcome.explanations.end(), [](const Explanation& a, const Explanation& b) {
         const auto standing = [](const Explanation& each) {
@@ -261,6 +262,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
         };
         return standing(a) < standing(b);
     });
+    add_earlier_runs(outcome.explanations);
     outcome.findings =
         judge_all(plan.spec, result.groups, outcome.jobs, plan.work, outcome.warnings, outcome.explanations);
     outcome.sees_only_own_jobs = !sources.hidden_jobs.empty();

@@ -38,7 +38,10 @@ RunTests::RunTests(const RunSpec& spec)
       has_run{run_test("it ran in the window", "it did not run in the window",
                        is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
       has_user{run_test("it has a user", "its record names no user", col::has_user)},
-      filters{filter_tests(spec.selection.filter)} {}
+      filters{filter_tests(spec.selection.filter)},
+      is_related{that("it bears on other runs' requests",
+                      is(col::job_kind, JobId::Kind::array_task) ||
+                          matches(col::state, [](std::string_view state) { return State{state}.allows_rerun(); }))} {}
 
 std::vector<const Test*> RunTests::all() const {
     std::vector<const Test*> tests{&in_window, &is_placed};

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <functional>
 #include "model/kept_job.hpp"
 #include "model/table.hpp"
 
@@ -20,6 +21,8 @@ struct Letter {
     std::map<std::string, std::string> tags;  // by name, without the angle brackets
     std::vector<LogRow> log_rows;             // the alert's own columns of the violation log
     double wasted_hours = 0;                  // that it speaks of, in its alert's `waste_unit`
+    // Of an alert that warns once: the same letter about only the jobs of these log rows.
+    std::function<Letter(const std::vector<std::size_t>&)> about_only = {};
 };
 
 struct Finding {

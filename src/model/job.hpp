@@ -49,6 +49,10 @@ enum class Phase : std::uint8_t { pending, running, ended };
 struct State {
     std::string_view name;  // Slurm's spelling of a state it has; otherwise the first word as it stands
     Phase phase = Phase::ended;
+
+    bool allows_rerun() const {
+        return name == "REQUEUED" || name == "RESIZING" || name == "PREEMPTED" || name == "NODE_FAIL";
+    }
 };
 
 std::optional<State> parse_state(std::string_view text);
@@ -149,10 +153,7 @@ struct Job {
     // The number by which the controller, Jobstats and exporters know the job.
     Maybe slurm_number() const { return raw_id || id.kind != JobId::Kind::plain ? raw_id : id.number; }
     bool ran() const { return state.phase != Phase::pending && elapsed_s.value_or(0) > 0; }
-    bool may_have_rerun() const {
-        const std::string_view ending = state.name;
-        return ending == "REQUEUED" || ending == "RESIZING" || ending == "PREEMPTED" || ending == "NODE_FAIL";
-    }
+    bool may_have_rerun() const { return state.allows_rerun(); }
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
     // Jobstats writes a job's summary when it ends.
     bool is_still_open() const { return state.phase == Phase::running && !is_summary_text(admin_comment); }

@@ -1,5 +1,5 @@
 #include "model/job_details.hpp"
-#include "model/quantities.hpp"
+#include "model/profile_plot.hpp"
 
 namespace sluice {
 
@@ -29,17 +29,11 @@ std::vector<Bar> bars_of(const MeasuredJob& job, const Row& row) {
 }
 
 JobDetails JobDetails::of(const MeasuredJob& job, const Row& row, bool trust_multi_gpu_peaks) {
-    SuggestedRequest fit = SuggestedRequest::of(job, trust_multi_gpu_peaks);
-    // Accounting gives the peak of the largest step, and the steps may have run side by side.
-    const std::int64_t steps = job.record().accounted.numbered_steps;
-    if (fit.node_memory_gib && steps > 1 && row.source(col::memory_source) == Source::accounting) {
-        const Wide node_gib = Wide{gibibyte} * *row[col::nodes];
-        const Wide all_steps_gib = (Wide{*fit.memory_used_bytes} * steps + gibibyte - 1) / gibibyte;
-        keep_max(fit.node_memory_gib, saturated(all_steps_gib));
-        if (const Maybe had = job.memory_bytes())
-            keep_min(fit.node_memory_gib, saturated((*had + node_gib - 1) / node_gib));
-    }
-    return {fit, bars_of(job, row), job.memory_evidence().reason, trust_multi_gpu_peaks};
+    JobDetails details{SuggestedRequest::of(job, trust_multi_gpu_peaks), bars_of(job, row),
+                       job.memory_evidence().reason, trust_multi_gpu_peaks, diagnose(job)};
+    if (const JobProfile* profile = job.profile())
+        details.plot = plot_of(*profile, details.diagnoses, job.whole_cores());
+    return details;
 }
 
 std::vector<Col> columns_to_review() {

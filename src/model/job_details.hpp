@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/diagnosis.hpp"
 #include "model/row.hpp"
 #include "model/suggested_request.hpp"
 
@@ -32,12 +33,14 @@ struct JobDetails {
     std::vector<Bar> bars;
     Unmeasured memory_reason = Unmeasured::none;  // why its peak is unknown or may be too low
     bool trusts_gpu_peaks = false;
+    Diagnoses diagnoses = {};
+    std::vector<std::string> plot = {};  // empty without a profile
 
     static JobDetails of(const MeasuredJob& job, const Row& row, bool trust_multi_gpu_peaks);
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(fit, bars, memory_reason, trusts_gpu_peaks);
+        archive(fit, bars, memory_reason, trusts_gpu_peaks, diagnoses, plot);
     }
 };
 

@@ -23,6 +23,7 @@ struct KeptJob {
     std::int64_t start = 0, elapsed_s = 0;
     Maybe number = {};                       // as `Job::slurm_number`
     std::vector<SuggestedRequest> fit = {};  // one, if letters are written
+    std::string diagnosis = {};              // likewise, as the tag has it
 
     const std::string& cluster() const { return order.cluster; }
     // Of a heterogeneous job, whose number and the component's offset are then in `order`.
@@ -33,7 +34,7 @@ struct KeptJob {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(score, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures, start, elapsed_s,
-                number, fit);
+                number, fit, diagnosis);
     }
 };
 

@@ -18,8 +18,12 @@ constexpr std::array<CauseText, static_cast<std::size_t>(Cause::none) + 1> cause
     {"cancelled", "got cancelled"},
     {"other_ending", "did not complete"},
     {"idle_gpus", "used no GPU"},
+    {"idle_start", "left GPUs idle at the start"},
+    {"idle_end", "left GPUs idle at the end"},
     {"some_idle_gpus", "left some GPUs idle"},
     {"starved_gpus", "had full cores and slack GPUs"},
+    {"low_sm", "had little SM activity"},
+    {"stalled", "stalled"},
     {"low_gpu", "used little GPU time"},
     {"no_cpu", "used no CPU time"},
     {"idle_nodes", "left some nodes idle"},
@@ -37,6 +41,12 @@ constexpr std::array<CauseText, static_cast<std::size_t>(Cause::none) + 1> cause
 
 const CauseText& text_of(Cause cause) {
     return cause_texts.at(static_cast<std::size_t>(cause));
+}
+
+Cause cause_for(Diagnosis::Kind kind) {
+    constexpr std::array causes{Cause::idle_start,   Cause::idle_end, Cause::some_idle_gpus,
+                                Cause::starved_gpus, Cause::low_sm,   Cause::stalled};
+    return causes.at(static_cast<std::size_t>(kind));
 }
 
 std::int64_t tasks_in_range(std::string_view id) {

@@ -25,8 +25,12 @@ enum class Cause : std::uint8_t {
     cancelled,
     other_ending,
     idle_gpus,
+    idle_start,
+    idle_end,
     some_idle_gpus,
     starved_gpus,
+    low_sm,
+    stalled,
     low_gpu,
     no_cpu,
     idle_nodes,
@@ -46,6 +50,8 @@ struct CauseText {
 };
 
 const CauseText& text_of(Cause cause);
+
+Cause cause_for(Diagnosis::Kind kind);
 
 constexpr bool is_problem(Cause cause) {
     return cause >= Cause::out_of_memory && cause <= Cause::excess_time;
@@ -86,6 +92,7 @@ struct JobReview {
     Cause cause = Cause::none;
     std::string sentence = {};
     std::vector<std::string> sbatch = {};
+    bool doubles = false;  // its request is twice what ran out
     LiveUse live = {};
 };
 
@@ -108,6 +115,13 @@ struct JobSample {
     std::vector<std::string> ids = {};  // of the first few
 };
 
+// The jobs of a group that have one diagnosis.
+struct DiagnosedJobs {
+    std::int64_t count = 0;
+    std::int64_t gpu_s = 0;
+    std::string first_id = {};
+};
+
 // A job whose measure is far from the median.
 struct Outlier {
     GroupMeasure measure;
@@ -123,6 +137,7 @@ struct GroupReview {
     std::int64_t earlier_runs = 0;
     std::map<std::string, std::int64_t, std::less<>> states;
     std::map<Cause, JobSample> causes;
+    std::map<Diagnosis::Kind, DiagnosedJobs> diagnoses;  // a job may have several
     // The most that any of them had.
     Maybe cores, gpus, memory_bytes, time_limit_s;
     std::array<Distribution, all_measures.size()> measures;
@@ -132,6 +147,7 @@ struct GroupReview {
     Cause cause = Cause::none;
     std::string sentence;
     std::vector<std::string> sbatch;
+    bool doubles = false;
 
     const Distribution& operator[](GroupMeasure measure) const {
         return measures.at(static_cast<std::size_t>(measure));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/diagnosis.hpp"
 #include "model/quantities.hpp"
 
 namespace sluice {
@@ -26,15 +27,34 @@ std::int64_t fullest_node_bytes(const MeasuredJob& job, const MemoryUse& use, st
     return *peak;
 }
 
-Maybe cores_for(const MeasuredJob& job) {
+// A job may have used all of its CPU time in the `working_s` between its idle start and end.
+Maybe cores_for(const MeasuredJob& job, std::int64_t working_s) {
     const TimeUse* cpu = job.cpu();
     if (!cpu) return std::nullopt;
     // A serial program gets one core, not one and a margin.
-    const std::int64_t run_ms = *job.record().elapsed_s * 1000;
+    const std::int64_t run_ms = std::max<std::int64_t>(1, working_s) * 1000;
     const std::int64_t threads =
         std::max<std::int64_t>(1, job.record().cores.value_or(0) / std::max<std::int64_t>(1, job.whole_cores()));
     if (cpu->used_ms / threads <= run_ms + run_ms / 20 && (threads == 1 || job.whole_cores() > 1)) return 1;
     return std::min(cpu->units, with_margin(cpu->used_ms, run_ms));
+}
+
+void fit_memory(const MeasuredJob& job, SuggestedRequest& fit) {
+    const Evidence<MemoryUse> evidence = job.memory_evidence();
+    const MemoryUse* memory = evidence.usable();
+    if (!memory || memory->used_bytes <= 0) return;
+    const Maybe had = job.memory_bytes();
+    fit.memory_used_bytes = memory->used_bytes;
+    fit.node_memory_gib = with_margin(fullest_node_bytes(job, *memory, *fit.nodes), gibibyte);
+    // Accounting gives the peak of the largest step, and the steps may have run side by side.
+    const std::int64_t steps = job.record().accounted.numbered_steps;
+    fit.adds_steps = steps > 1 && memory->source == Source::accounting;
+    if (fit.adds_steps) {
+        fit.memory_used_bytes = saturated(Wide{memory->used_bytes} * steps);
+        keep_max(fit.node_memory_gib, divided_up(*fit.memory_used_bytes, gibibyte));
+        keep_min(fit.memory_used_bytes, had);
+    }
+    if (had) keep_min(fit.node_memory_gib, divided_up(*had, gibibyte * *job.record().nodes));
 }
 
 }  // namespace
@@ -48,7 +68,15 @@ SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_g
     const Job& record = job.record();
     SuggestedRequest fit;
     if (!record.ran() || record.state.phase != Phase::ended) return fit;
-    fit.cores = cores_for(job);
+    const Diagnoses diagnoses = diagnose(job);
+    const auto span_s = [&](Diagnosis::Kind kind) {
+        const Diagnosis* found = find_diagnosis(diagnoses, kind);
+        return found ? found->span_s : 0;
+    };
+    const std::int64_t idle_end_s = span_s(Diagnosis::Kind::idle_end);
+    // Cores that starve a GPU are too few, by an unknown number.
+    if (!find_diagnosis(diagnoses, Diagnosis::Kind::starved_gpus))
+        fit.cores = cores_for(job, *record.elapsed_s - span_s(Diagnosis::Kind::idle_start) - idle_end_s);
     const TimeUse* gpu = job.gpus() > 0 ? job.gpu() : nullptr;
     const bool is_believed = gpu && (trust_multi_gpu_peaks || gpu->source != Source::accounting || gpu->units == 1);
     if (const Maybe idle = is_believed ? job.idle_gpus() : Maybe{})
@@ -63,48 +91,17 @@ SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_g
             if (needed > 0 && had > 0) keep_max(fit.nodes, divided_up(*needed, divided_up(*had, *record.nodes)));
         }
     }
-    const Evidence<MemoryUse> evidence = job.memory_evidence();
-    const MemoryUse* memory = evidence.usable();
-    if (memory && memory->used_bytes > 0 && fit.nodes && record.state.name != "OUT_OF_MEMORY") {
-        fit.memory_used_bytes = memory->used_bytes;
-        const std::int64_t peak = fullest_node_bytes(job, *memory, *fit.nodes);
-        fit.node_memory_gib = with_margin(peak, gibibyte);
-        const Maybe had = job.memory_bytes();
-        const Maybe had_gib = had ? divided_up(*had, gibibyte * *record.nodes) : Maybe{};
-        keep_min(fit.node_memory_gib, had_gib);
-    }
-    if (record.state.name == "COMPLETED") fit.minutes = minutes_with_margin(*record.elapsed_s, record.time_limit_s);
+    if (fit.nodes && record.state.name != "OUT_OF_MEMORY") fit_memory(job, fit);
+    fit.elapsed_s = *record.elapsed_s - idle_end_s;
+    fit.time_limit_s = record.time_limit_s;
+    fit.cuts_idle_end = idle_end_s > 0;
+    if (record.state.name == "COMPLETED" || (record.state.name == "TIMEOUT" && fit.cuts_idle_end))
+        fit.minutes = minutes_with_margin(*fit.elapsed_s, record.time_limit_s);
     return fit;
 }
 
-void ArrayRequests::add(const MeasuredJob& task, bool trust_multi_gpu_peaks) {
-    constexpr std::int64_t telling_s = 60;
-    const Job& record = task.record();
-    const bool was_stopped = record.state.name == "OUT_OF_MEMORY" || record.state.name == "TIMEOUT";
-    if (!record.ran()) return;
-    SuggestedRequest fit = SuggestedRequest::of(task, trust_multi_gpu_peaks);
-    // A task that failed at once tells nothing, but an unknown figure of any other may be the largest.
-    if (record.elapsed_s < telling_s && !was_stopped && !fit.node_memory_gib) return;
-    if (!fit.minutes && !was_stopped && record.state.phase == Phase::ended)
-        fit.minutes = minutes_with_margin(*record.elapsed_s, record.time_limit_s);
-    add({record.id.number, std::string{record.cluster}}, fit);
-}
-
-void ArrayRequests::add(Key key, const SuggestedRequest& fit) {
-    SuggestedRequest& all = fits_.try_emplace(std::move(key), fit).first->second;
-    for (Maybe SuggestedRequest::*part :
-         {&SuggestedRequest::nodes, &SuggestedRequest::cores, &SuggestedRequest::gpus,
-          &SuggestedRequest::node_memory_gib, &SuggestedRequest::minutes, &SuggestedRequest::memory_used_bytes})
-        all.*part = all.*part && fit.*part ? std::max(all.*part, fit.*part) : Maybe{};
-}
-
-void ArrayRequests::merge(ArrayRequests&& other) {
-    for (const auto& [key, fit] : other.fits_) add(key, fit);
-}
-
-const SuggestedRequest* ArrayRequests::of(const std::string& cluster, std::int64_t array) const {
-    const auto found = fits_.find({array, cluster});
-    return found == fits_.end() ? nullptr : &found->second;
+void SuggestedRequest::add_earlier_runs(std::int64_t earlier_s) {
+    if (minutes && elapsed_s) keep_max(minutes, minutes_with_margin(*elapsed_s + earlier_s, time_limit_s));
 }
 
 std::vector<std::string> SuggestedRequest::sbatch_lines() const {
@@ -118,7 +115,8 @@ std::vector<std::string> SuggestedRequest::sbatch_lines() const {
         lines.push_back(*gpus > 0 ? fmt::format("#SBATCH --gpus={}", *gpus) : "# no --gpus or --gres: it used no GPU");
     if (minutes) {
         const std::string days = *minutes < 1440 ? "" : fmt::format("{}-", *minutes / 1440);
-        lines.push_back(fmt::format("#SBATCH --time={}{:02}:{:02}:00", days, *minutes / 60 % 24, *minutes % 60));
+        lines.push_back(fmt::format("#SBATCH --time={}{:02}:{:02}:00{}", days, *minutes / 60 % 24, *minutes % 60,
+                                    cuts_idle_end ? "    # if it ends with its GPU work" : ""));
     }
     return lines;
 }

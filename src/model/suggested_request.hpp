@@ -1,7 +1,6 @@
 // The request that would have fitted a job, with a margin and never more than it had.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -15,39 +14,24 @@ std::int64_t minutes_with_margin(std::int64_t elapsed_s, Maybe time_limit_s);
 // Each is unknown if the job does not show it: one that ran out of memory needs more, but not how much.
 struct SuggestedRequest {
     Maybe nodes, cores, gpus, node_memory_gib, minutes;
-    Maybe memory_used_bytes;  // of the whole job, without a margin
+    // What those follow from, without a margin.
+    Maybe memory_used_bytes = {};  // of the whole job
+    Maybe elapsed_s = {}, time_limit_s = {};
+    bool adds_steps = false;     // its memory is that of all steps at once
+    bool cuts_idle_end = false;  // its time is only that until its GPUs last worked
 
     static SuggestedRequest of(const MeasuredJob& job, bool trust_multi_gpu_peaks);
+
+    // A run after a requeue may have gone on from a checkpoint, so a new job needs the time of all runs.
+    void add_earlier_runs(std::int64_t earlier_s);
 
     std::vector<std::string> sbatch_lines() const;
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(nodes, cores, gpus, node_memory_gib, minutes, memory_used_bytes);
+        archive(nodes, cores, gpus, node_memory_gib, minutes, memory_used_bytes, elapsed_s, time_limit_s, adds_steps,
+                cuts_idle_end);
     }
-};
-
-// An array's tasks share one script, so advice for one of them must fit them all.
-class ArrayRequests {
-public:
-    // For every task, flagged or not.
-    void add(const MeasuredJob& task, bool trust_multi_gpu_peaks);
-    void merge(ArrayRequests&& other);
-
-    // Null if no task of that array tells anything.
-    const SuggestedRequest* of(const std::string& cluster, std::int64_t array) const;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-        archive(fits_);
-    }
-
-private:
-    using Key = std::pair<std::int64_t, std::string>;
-
-    void add(Key key, const SuggestedRequest& fit);
-
-    std::map<Key, SuggestedRequest> fits_;
 };
 
 }  // namespace sluice

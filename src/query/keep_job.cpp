@@ -1,4 +1,5 @@
 #include "query/keep_job.hpp"
+#include "model/profile_plot.hpp"
 
 namespace sluice {
 
@@ -23,7 +24,9 @@ KeptJob keep_job(Batch& batch, RowIndex row, std::int64_t score, const KeptFigur
     const MeasuredJob measured = batch.measured(row);
     job.start = measured.record().start.value_or(0);
     job.number = measured.record().slurm_number();
-    if (options.is_for_mail) job.fit = {SuggestedRequest::of(measured, options.trusts_multi_gpu_peaks)};
+    if (!options.is_for_mail) return job;
+    job.fit = {SuggestedRequest::of(measured, options.trusts_multi_gpu_peaks)};
+    job.diagnosis = diagnosis_tag(measured);
     return job;
 }
 

@@ -103,13 +103,18 @@ std::string odd_task_lines(const GroupReview& group) {
     return text.empty() ? "" : "\nOdd tasks\n" + text;
 }
 
-bool needs_more(const GroupReview& group) {
-    return group.count_with(Cause::out_of_memory) + group.count_with(Cause::timeout) > 0;
+std::string diagnosis_lines(const GroupReview& group) {
+    std::string text;
+    for (const auto& [kind, tasks] : group.diagnoses) {
+        text += fmt::format("  {} {} ({}); see sluice {}\n", tasks.count, text_of(cause_for(kind)).phrase,
+                            gpu_hours_text(tasks.gpu_s), shortened(tasks.first_id, most_title_bytes));
+    }
+    return text.empty() ? "" : "\nDiagnoses\n" + text;
 }
 
 std::string array_request_heading(const GroupReview& group) {
     const bool is_over = group.count_with(Cause::pending) + group.count_with(Cause::running) == 0;
-    if (needs_more(group)) return "Next time, try this. It doubles what ran out, since the real need is unknown:";
+    if (group.doubles) return "Next time, try this. It doubles what ran out, since the real need is unknown:";
     return is_over ? "Next time, this would be enough for every task:" : "This would be enough for the tasks so far:";
 }
 
@@ -161,8 +166,8 @@ std::string advice_lines(const GroupReview& group, bool with_cluster, const Term
     std::stable_partition(options.begin(), options.end(),
                           [](std::string_view option) { return option.starts_with("--"); });
     if (options.empty()) return text;
-    return text +
-           wrapped(fmt::format("{}: {}", needs_more(group) ? "Try" : "Enough", join(options, " ")), "  ", terminal);
+    if (group.diagnoses.contains(Diagnosis::Kind::idle_end)) options.emplace_back("if it ends with its GPU work");
+    return text + wrapped(fmt::format("{}: {}", group.doubles ? "Try" : "Enough", join(options, " ")), "  ", terminal);
 }
 
 }  // namespace
@@ -176,8 +181,8 @@ std::string array_review_text(const GroupReview& review, const Terminal& termina
     const std::string earlier =
         review.earlier_runs > 0 ? fmt::format("; {} left out", count_of(review.earlier_runs, "earlier run")) : "";
     return terminal.bold(title) + "\n" + wrapped(states_text(review.states) + earlier, "  ", terminal) +
-           measure_lines(review) + odd_task_lines(review) + "\n" + wrapped(review.sentence, "", terminal) +
-           request_text(array_request_heading(review), review.sbatch);
+           measure_lines(review) + odd_task_lines(review) + diagnosis_lines(review) + "\n" +
+           wrapped(review.sentence, "", terminal) + request_text(array_request_heading(review), review.sbatch);
 }
 
 void write_name_reviews(std::span<const GroupReview> reviews, const std::string& title, const Terminal& terminal,

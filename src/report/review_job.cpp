@@ -11,6 +11,7 @@
 namespace sluice {
 namespace {
 
+constexpr std::ptrdiff_t most_job_lines = 25;
 constexpr std::size_t gauge_width = 20;
 constexpr std::size_t most_name_bytes = 30;
 constexpr std::size_t most_word_bytes = 20;
@@ -138,6 +139,7 @@ std::string gauge_lines(const JobReview& review, const Terminal& terminal) {
     }
     std::string text;
     for (const Gauge& gauge : gauges) text += gauge_line(gauge, terminal);
+    for (const std::string& line : job.details.plot) text += "  " + line + "\n";
     return text + threads_note(job);
 }
 
@@ -190,9 +192,21 @@ std::string start_line(const JobReview& review, const Zone& zone) {
     return parts.empty() ? "" : "  " + join(parts, "; ") + "\n";
 }
 
-std::string_view request_heading(Cause cause) {
-    return cause == Cause::out_of_memory || cause == Cause::timeout ? "Next time, try twice as much:"
-                                                                    : "Next time, this would be enough:";
+// Only the first `in_full` of its diagnoses come with their remedies. The sentence has told the very first.
+std::string verdict_lines(const JobReview& review, std::size_t in_full, const Terminal& terminal) {
+    const Diagnoses& diagnoses = review.job.details.diagnoses;
+    std::string text = wrapped(review.sentence, "", terminal);
+    std::vector<std::string> others;
+    for (std::size_t i = 0; i < diagnoses.size(); ++i) {
+        const Diagnosis& each = diagnoses[i];
+        if (i >= in_full) {
+            others.push_back(fmt::format("{} ({})", text_of(cause_for(each.kind)).phrase, gpu_hours_text(each.gpu_s)));
+            continue;
+        }
+        if (i > 0) text += wrapped(as_sentence(each.clause()), "", terminal);
+        text += wrapped(each.remedy(), "", terminal);
+    }
+    return others.empty() ? text : text + wrapped("It also " + join(others, ", and ") + ".", "", terminal);
 }
 
 }  // namespace
@@ -220,11 +234,20 @@ std::string request_text(std::string_view heading, const std::vector<std::string
 }
 
 std::string job_review_text(const JobReview& review, const Zone& zone, const Terminal& terminal) {
-    std::string text =
+    const std::string head =
         terminal.bold(title_line(review.job)) + "\n" + allocation_line(review.job) + start_line(review, zone);
-    if (review.job.has_started()) text += "\n" + gauge_lines(review, terminal);
-    return text + "\n" + wrapped(review.sentence, "", terminal) +
-           request_text(request_heading(review.cause), review.sbatch);
+    const std::string gauges = review.job.has_started() ? gauge_lines(review, terminal) : "";
+    const std::string request = request_text(
+        review.doubles ? "Next time, try twice as much:" : "Next time, this would be enough:", review.sbatch);
+    const auto text_with = [&](std::string_view gap, std::size_t in_full) {
+        return fmt::format("{}{}{}{}{}{}", head, gauges.empty() ? "" : gap, gauges, gap,
+                           verdict_lines(review, in_full, terminal), request);
+    };
+    std::size_t in_full = review.job.details.diagnoses.size();
+    std::string text = text_with("\n", in_full);
+    // The empty lines go before any remedy does.
+    while (in_full > 0 && std::ranges::count(text, '\n') > most_job_lines) text = text_with("", in_full--);
+    return text;
 }
 
 }  // namespace sluice

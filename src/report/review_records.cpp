@@ -39,6 +39,10 @@ private:
     std::deque<std::string> texts_;
 };
 
+std::string hours_key(Diagnosis::Kind kind) {
+    return fmt::format("{}_gpu_hours", text_of(cause_for(kind)).word);
+}
+
 template <class Judged>
 void put_finding(const Judged& review, FlatRecord& record) {
     record.put("earlier_runs", review.earlier_runs);
@@ -59,6 +63,18 @@ void put_review(const JobReview& review, FlatRecord& record) {
     const Maybe live_bytes = review.live.memory_bytes;
     record.put_number("memory_bytes_so_far", live_bytes ? std::max(live_bytes, row[col::steps_memory_bytes]) : Maybe{});
     put_finding(review, record);
+    std::vector<std::string_view> words;
+    std::vector<std::string> remedies;
+    for (const Diagnosis& each : review.job.details.diagnoses) {
+        words.push_back(text_of(cause_for(each.kind)).word);
+        remedies.push_back(as_sentence(each.clause()) + " " + each.remedy());
+    }
+    record.put_text("diagnoses", join(words, " "));
+    record.put_text("diagnoses_text", join(remedies, "\n"));
+    for (const Diagnosis::Kind kind : all_diagnoses) {
+        const Diagnosis* found = find_diagnosis(review.job.details.diagnoses, kind);
+        record.put(hours_key(kind), found ? Datum{ratio(found->gpu_s, 3600)} : Datum{});
+    }
 }
 
 void put_states(const GroupReview& group, FlatRecord& record) {
@@ -114,6 +130,13 @@ void put_review(const GroupReview& group, FlatRecord& record) {
     }
     record.put_text("odd_jobs", join(odd, " "));
     put_finding(group, record);
+    for (const Diagnosis::Kind kind : all_diagnoses) {
+        const auto found = group.diagnoses.find(kind);
+        const bool is_found = found != group.diagnoses.end();
+        record.put_number(fmt::format("{}_jobs", text_of(cause_for(kind)).word),
+                          is_found ? found->second.count : Maybe{});
+        record.put(hours_key(kind), is_found ? Datum{ratio(found->second.gpu_s, 3600)} : Datum{});
+    }
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import DAY, GIB, NOW, ROOT, SLUICE, rows, run, sluice, summary, write
-from plain_site import dump, job
+from plain_site import dump, job, step
 from store_site import ingest
 
 MEMORY = "tb_hours_threshold: 0, ratio_threshold: 0.5, mean_ratio_threshold: 0.5, median_ratio_threshold: 0.5"
@@ -44,6 +44,28 @@ def test_advice_fits_a_task_that_the_alert_itself_left_out(launcher):
 def test_no_line_is_advised_that_one_task_cannot_be_shown_to_fit(state, line):
     assert line in letters("excess-cpu-memory", MEMORY, tasks(9, memory_gib=2))
     assert line not in letters("excess-cpu-memory", MEMORY, tasks(9, memory_gib=2) + task(9, State=state))
+
+
+def advice_everywhere(records, job_id):
+    """Of a letter, of the last run in `sluice explain`, and of `sluice JOBID`."""
+    letter = letters("excess-cpu-memory", MEMORY, records, write("fit.txt", "<SBATCH-FIT>\n").resolve())
+    explained = sluice("explain", job_id, "--input", "jobs.psv").stdout.split("would have fitted")[-1]
+    return [letter, explained, sluice(job_id, "--input", "jobs.psv").stdout]
+
+
+def test_memory_is_advised_for_all_steps_at_once():
+    record, batch = job(100, "ann", memory_gib=1)
+    steps = [step(record, number, TRESUsageInTot=f"cpu=01:00:00,mem={10 * GIB}") for number in range(4)]
+    for text in advice_everywhere([record, batch, *steps], "100"):
+        assert "--mem=40G" in text
+
+
+@pytest.mark.parametrize("job_id", ["100", "100_3"])
+def test_time_is_advised_for_all_runs_of_a_requeued_job(job_id):
+    records = job(job_id, "ann", hours=6, memory_gib=2, ended=NOW - DAY, State="REQUEUED", JobIDRaw=100,
+                  Partition="other")
+    for text in advice_everywhere(records + job(job_id, "ann", memory_gib=2, JobIDRaw=100), job_id):
+        assert "--time=12:00:00" in text
 
 
 def test_memory_is_advised_for_the_fullest_node():

@@ -117,7 +117,7 @@ def test_the_unknown_tags_are_those_that_real_letters_leave_unfilled(history, sm
         "lost-work": [], "waste-summary": ["core_hour_prices: {gpu: 1}, cost_threshold: 0"],
         "serial-allocating-multiple": ["cpu_hours_threshold: 0, lower_ratio: 0.9", "cores_per_node: 64"]}
     listed = re.search(r"Alerts:(.*?)\n\n", sluice("--help").stdout, re.S)[1]
-    assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu|silent)(\S+)(?<!ies) ", listed,
+    assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu|silent|stalled)(\S+)(?<!ies) ", listed,
                           re.M)) == set(sections)
     write("all.txt", " ".join(set(re.findall("<[A-Z0-9-]+>", (ROOT / "docs" / "alerts.md").read_text()))) + " <NONE>")
     configure(smtp, "\n".join(f"{name}: {{cluster: lab, partitions: gpu, email_file: all.txt, "
@@ -132,7 +132,7 @@ def test_the_shipped_templates_pass(smtp):
     write("config.yaml", (ROOT / "config" / "config.yaml").read_text() + f"email-files-path: {ROOT}/config\n"
           f"violation-logs-path: logs\nsmtp-server: 127.0.0.1\nsmtp-port: {smtp.port}\n" + CANCEL.split("cancel")[0])
     report = doctor(*INPUT)
-    assert report.said("templates", "ok").count(".txt") == 21
+    assert report.said("templates", "ok").count(".txt") == 23
     assert "cluster example, which has no job" in report.said("accounting", "warning")
 
 

@@ -77,7 +77,7 @@ def test_bars_from_telemetry_name_their_gpus(history):
     [explained] = rows("explain", job, *INPUT, "--telemetry", "n1.csv")
     assert [(bar["node"], bar["gpu"], bar["utilization_pct"]) for bar in explained["use"]] == [
         ("n1", None, None), ("n1", "0", 0), ("n1", "1", 70)]
-    assert len({verdict["alert"] for verdict in explained["verdicts"]}) == 19
+    assert len({verdict["alert"] for verdict in explained["verdicts"]}) == 21
 
 
 def test_every_verdict_on_a_generated_history_agrees_with_its_report():

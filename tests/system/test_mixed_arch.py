@@ -16,6 +16,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from conftest import Mailbox
+from diagnosis_site import check_every_letter, every_letter, make_site, telemetry_of
 from harness import BUILD, DEVICE, IS_ROOT, NOW, ROOT, SLUICE, messages, run, sluice, write
 from mail_site import arguments, configure
 from network_site import NETWORK, SWITCH, Network, script
@@ -102,6 +103,14 @@ def test_aarch64_ranks_give_the_same_bytes_as_one_process(network, site, task):
     together = run(*launch).stdout
     assert "u102" in together and together == alone(site, *task) != sluice(*task).stdout
     assert daemons(network) == ["device bluefield101", "device bluefield102", "host b102"]
+
+
+def test_the_cards_profiles_give_each_diagnosis_and_alert_and_no_near_miss(network, tmp_path):
+    task = every_letter(make_site(tmp_path))
+    launch, _ = generate(network, PAIRS + "host-slots: 2\ndevice-slots: 2", *task, telemetry=f"{tmp_path}/{{host}}")
+    together = run(*launch).stdout
+    check_every_letter(together)
+    assert together == sluice(*task, *telemetry_of(tmp_path)).stdout
 
 
 @pytest.mark.parametrize("description", [

@@ -54,6 +54,7 @@ Letter cancel_letter(Stage stage, const std::vector<KeptJob>& jobs, const Sectio
     letter.tags["TABLE"] = table_tag(is_sliding(stage) ? table : table.without({is_cancel(stage) ? "idle" : "state"}));
     letter.tags["JOBID"] = jobs.front().id;
     letter.tags["JOBSTATS"] = command_tag("jobstats", jobs.front().id);
+    letter.tags["DIAGNOSIS"] = jobs.front().diagnosis;
     letter.tags["SCANCEL"] = command_tag("scancel", jobs.front().id);
     if (is_cancel(stage))
         letter.log_rows = log_rows_of(table, {"JobID", "Partition", gpus + "=GPUs-Allocated", "GPUs-Unused", "Hours"});

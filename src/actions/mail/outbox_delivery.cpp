@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include <algorithm>
 #include "actions/cancel/slurm_control.hpp"
 #include "alerts/kind.hpp"
 #include "base/error.hpp"
@@ -17,6 +18,11 @@ constexpr std::int64_t days_kept = 14;
 
 bool has_reached_user(const QueuedMail& mail) {
     return mail.state == MailState::none || mail.state == MailState::sent;
+}
+
+bool warns_once(const QueuedMail& mail) {
+    return std::ranges::any_of(alert_kinds(),
+                               [&](const AlertKind& kind) { return kind.flag == mail.alert && kind.warns_once; });
 }
 
 }  // namespace
@@ -131,9 +137,19 @@ ViolationLog OutboxDelivery::open_log(const QueuedMail& mail) {
     return log;
 }
 
+std::vector<std::size_t> OutboxDelivery::new_runs(const QueuedMail& letter) {
+    const ViolationLog log = open_log(letter);
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < letter.log_rows.size(); ++i) {
+        if (!log.has_run(letter.log_rows[i])) places.push_back(i);
+    }
+    return places;
+}
+
 bool OutboxDelivery::is_due(const QueuedMail& letter) {
     const ViolationLog log = open_log(letter);
     if (logged_in_dry_run_.contains(log.key())) return false;
+    if (warns_once(letter)) return !new_runs(letter).empty();
     if (log.times_sent().empty()) return true;
     const std::int64_t last_sent = *log.times_sent().rbegin();
     if (last_sent > rules_.now + day_s) {
@@ -235,7 +251,7 @@ void OutboxDelivery::send_all(Directory& directory, const Settings& settings) {
     std::set<std::int64_t> ready;
     for_each([&](QueuedMail& mail) {
         if (mail.state == MailState::unconfirmed || !is_still_wanted(mail, settings)) return;
-        if (mail.kind == MailKind::letter && !settings.is_workday()) return;
+        if (mail.kind == MailKind::letter && !warns_once(mail) && !settings.is_workday()) return;
         ready.insert(mail.number);
         if (mail.state == MailState::waiting && rules_.to_users) send_to_user(mail, directory);
     });

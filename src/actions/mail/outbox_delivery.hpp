@@ -32,6 +32,8 @@ public:
     Outbox& outbox() { return outbox_; }
     // Whether the user's history leaves room for this letter. An Error if it cannot be read.
     bool is_due(const QueuedMail& letter);
+    // The places of its log rows whose job run the user has not been told of.
+    std::vector<std::size_t> new_runs(const QueuedMail& letter);
     void note_held_back() { ++held_back_; }
     std::int64_t held_back() const { return held_back_; }
 

@@ -87,24 +87,25 @@ void UserMailer::queue_letters(const Finding& finding, const Template& text, con
             sender_.note_failure(fmt::format("{} was not mailed: {}", excerpt(user), error.what()));
         }
     };
-    std::vector<const Letter*> due;
+    std::vector<Letter> due;
     std::set<std::string_view> users;
     for (const Letter& letter : finding.letters) {
         attempt(letter.user, [&] {
             if (!is_safe_user_name(letter.user)) fail("the name is not safe in an address or as a file's name");
             QueuedMail heading = blank_mail(QueuedMail::Kind::letter, finding, rules_);
             heading.user = letter.user;
+            heading.log_rows = letter.log_rows;
             if (rules_.to_users) heading.state = QueuedMail::State::waiting;
             if (is_held_back(heading)) return delivery_->note_held_back();
-            due.push_back(&letter);
+            due.push_back(letter.about_only ? letter.about_only(delivery_->new_runs(heading)) : letter);
             users.insert(letter.user);
         });
     }
     if (brakes(finding, section, std::ssize(users))) return;
     const std::vector<std::string> admins = addresses_in(section, "admin_emails");
-    for (const Letter* letter : due) {
-        attempt(letter->user,
-                [&] { queue_in_place_of_older(compose(QueuedMail::Kind::letter, finding, *letter, text, admins)); });
+    for (const Letter& letter : due) {
+        attempt(letter.user,
+                [&] { queue_in_place_of_older(compose(QueuedMail::Kind::letter, finding, letter, text, admins)); });
     }
 }
 

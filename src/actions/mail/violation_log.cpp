@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <thread>
 
+#include <map>
 #include "base/byte_stream.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
@@ -102,6 +103,7 @@ void ViolationLog::parse(std::string_view text) {
             }
             return cells[place_of(header_, name)];
         };
+        if (place_of(header_, "Start") < header_.size()) runs_.emplace(cell("JobID"), cell("Start"));
         if (!cluster_.empty() && (cell("Cluster") != cluster_ || cell("Alert-Partitions") != partitions_)) continue;
         const Maybe sent = parse_sent(cell("Email-Sent"), times);
         if (!sent) {
@@ -142,12 +144,22 @@ std::string ViolationLog::text_for(const std::vector<LogRow>& rows, std::int64_t
     return text;
 }
 
-void ViolationLog::intend(const std::vector<LogRow>& rows, std::int64_t now) {
-    for (const std::string_view name : {"Cluster", "Alert-Partitions"}) {
+void ViolationLog::require_columns(std::initializer_list<std::string_view> names) const {
+    for (const std::string_view name : names) {
         if (!header_.empty() && place_of(header_, name) == header_.size()) {
             fail("{} has no column {}; mend or remove the file", path_, name);
         }
     }
+}
+
+bool ViolationLog::has_run(const LogRow& row) const {
+    require_columns({"JobID", "Start"});
+    std::map<std::string, std::string> cells{row.begin(), row.end()};
+    return runs_.contains({cells["JobID"], cells["Start"]});
+}
+
+void ViolationLog::intend(const std::vector<LogRow>& rows, std::int64_t now) {
+    require_columns({"Cluster", "Alert-Partitions"});
     intent_ = text_for(rows, now);
     make_folder(fs::path{path_}.parent_path());
     replace_file(intent_path_, intent_, Output::Path::own);

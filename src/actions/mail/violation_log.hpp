@@ -26,6 +26,8 @@ public:
 
     // When the user was mailed about this cluster and these partitions, or about any if there is no cluster.
     const std::set<std::int64_t>& times_sent() const { return times_sent_; }
+    // Whether any section has logged the JobID and Start of `row`.
+    bool has_run(const LogRow& row) const;
     const std::string& path() const { return path_; }
     // Identifies the history that this log and section share.
     std::string key() const { return path_ + "\n" + cluster_ + "\n" + partitions_; }
@@ -37,6 +39,7 @@ public:
 
 private:
     void parse(std::string_view text);
+    void require_columns(std::initializer_list<std::string_view> names) const;
     std::string text_for(const std::vector<LogRow>& rows, std::int64_t now) const;
 
     std::string path_;
@@ -51,6 +54,7 @@ private:
     std::vector<std::string> header_;
     char delimiter_ = ',';
     std::set<std::int64_t> times_sent_;
+    std::set<std::pair<std::string, std::string>> runs_;
 };
 
 std::string lock_path(const std::string& root);

@@ -20,6 +20,7 @@ struct Session {
     std::int64_t gpus = 0;
     std::int64_t idle_s = 0;
     std::string command;
+    std::string diagnosis = {};
 };
 
 std::vector<std::string> name_patterns(const Section& section) {
@@ -67,9 +68,9 @@ public:
             if (!checks_of(job.user).that("the telemetry is fresh", "the telemetry is stale",
                                           GpuScene::is_fresh(until, context())))
                 continue;
-            const std::string cluster = job.cluster().empty() ? "" : "-M " + job.cluster() + " ";
             sessions.push_back({job.user, "job", job.id, job.partition, job.gpus,
-                                until - static_cast<std::int64_t>(job.figures[0]), "scancel " + cluster + job.id});
+                                until - static_cast<std::int64_t>(job.figures[0]), scancel_command(job),
+                                job.diagnosis});
         }
         std::stable_sort(sessions.begin(), sessions.end(),
                          [](const Session& a, const Session& b) { return a.gpus * a.idle_s > b.gpus * b.idle_s; });
@@ -133,6 +134,7 @@ private:
             const Table rows = table(own);
             Letter& letter = finding.letters.emplace_back(
                 letter_to(user, join(partitions, ","), rows.without({"user", "command", "emails"})));
+            letter.tags["DIAGNOSIS"] = own.front().diagnosis;
             letter.tags["COMMANDS"] = join(commands, "\n");
             letter.log_rows = log_rows_of(rows, {"Session", "GPUs", "Idle-Hours"});
         }

@@ -1,5 +1,6 @@
 // GPU jobs that take so many of a node's cores that its other GPUs cannot be used.
 #include "alerts/job_list_alert.hpp"
+#include "model/diagnosis.hpp"
 
 namespace sluice {
 namespace {
@@ -15,6 +16,10 @@ public:
         where(above("cores for each GPU", col::cores / col::gpus, limit("cores_per_gpu_limit")));
         needs(cpu().reason);
         where(at_most("CPU efficiency", cpu().pct, limit("cpu_eff_threshold")));
+        where(that("its cores did not starve its GPUs", "its cores starved its GPUs",
+                   of_record([](const MeasuredJob& job) {
+                       return !find_diagnosis(diagnose(job), Diagnosis::Kind::starved_gpus);
+                   })));
         flag(col::gpus * counted_s(), {cpu().pct});
     }
 
@@ -79,6 +84,7 @@ AlertKind too_many_cores_per_gpu() {
                         {"cores_per_node", Type::number},
                         {"gpus_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node"},
+            .needs_profiles = true,
             .waste_unit = "GPU-hours",
             .tags = {job_tags, {"NAME,TARGET,CORES,GPUS"}},
             .make = make_alert<TooManyCoresPerGpu>};

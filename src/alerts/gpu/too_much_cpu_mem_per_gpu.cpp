@@ -54,7 +54,8 @@ private:
         SuggestedRequest fit = fit_of(job);
         const double target_gb = number("cpu_mem_per_gpu_target");
         double used_gb = real_of(round_even(job.figures[0])) / 100 * job.figures[1] / real_of(job.gpus);
-        if (job.is_task()) used_gb = std::max(used_gb, ratio(fit.memory_used_bytes.value_or(0), gibibyte * job.gpus));
+        if (job.is_task() || fit.adds_steps)
+            used_gb = std::max(used_gb, ratio(fit.memory_used_bytes.value_or(0), gibibyte * job.gpus));
         const bool fits = used_gb < target_gb && fit.memory_used_bytes;
         const std::int64_t advised_gb = std::max<std::int64_t>(8, round_even(1.2 * used_gb));
         letter.tags["MEM-PER-GPU"] = fmt::to_string(advised_gb);

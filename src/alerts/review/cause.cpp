@@ -52,12 +52,15 @@ double busy_cores(const ReviewedJob& job) {
 }
 
 Cause gpu_waste_of(const ReviewedJob& job) {
+    if (!job.details.diagnoses.empty()) return cause_for(job.details.diagnoses.front().kind);
     const Maybe ppm = believed_gpu_ppm(job);
     if (!ppm) return Cause::none;
     const Maybe working = job.details.fit.gpus;
     if (working == 0) return Cause::idle_gpus;
     if (working && working < job.row[col::gpus]) return Cause::some_idle_gpus;
-    if (ppm < starved_gpu_ppm && believed_cpu_ppm(job) >= nearly_full_ppm) return Cause::starved_gpus;
+    // Means alone cannot tell whether both were so at the same time, which a profile does.
+    if (job.details.plot.empty() && ppm < starved_gpu_ppm && believed_cpu_ppm(job) >= nearly_full_ppm)
+        return Cause::starved_gpus;
     return ppm < low_gpu_ppm ? Cause::low_gpu : Cause::none;
 }
 
@@ -100,6 +103,7 @@ std::string gpu_share_clause(const ReviewedJob& job) {
 }
 
 std::string waste_clause(const ReviewedJob& job, Cause cause) {
+    if (!job.details.diagnoses.empty()) return job.details.diagnoses.front().clause();
     const Row& row = job.row;
     const std::int64_t gpus = row[col::gpus].value_or(0);
     const std::int64_t cores = row[col::whole_cores].value_or(0);
@@ -135,9 +139,12 @@ std::string ending_clause(const ReviewedJob& job, Cause cause) {
         case Cause::running:
             if (row.reason(col::doubt) == Unmeasured::runaway)
                 return "accounting has it running far past its limit, so its end was probably never recorded";
+            if (!job.details.diagnoses.empty()) return "it is still running; " + waste_clause(job, cause);
             return job.state() == "SUSPENDED" ? "it is suspended" : "it is still running, so it is too early to judge";
         case Cause::out_of_memory: return "it ran out of memory, and how much it really needs is unknown";
-        case Cause::timeout: return "it ran out of time, and how long it really needs is unknown";
+        case Cause::timeout:
+            return job.details.fit.cuts_idle_end ? "it ran out of time"
+                                                 : "it ran out of time, and how long it really needs is unknown";
         case Cause::failed: return failure_clause(row);
         case Cause::node_failure: return "one of its nodes failed, so it may well work if you submit it again";
         case Cause::interrupted:
@@ -189,8 +196,7 @@ std::string sentence_on(const ReviewedJob& job, const EarlierRuns& earlier) {
     std::string text = has_completed ? completed_clause(job, cause) : ending_clause(job, cause);
     if (const Cause waste = waste_of(job); !has_completed && waste != Cause::none)
         text += "; until then " + waste_clause(job, waste);
-    if (is_letter(text.front())) text.front() = static_cast<char>(text.front() - 'a' + 'A');
-    return text + ".";
+    return as_sentence(std::move(text));
 }
 
 }  // namespace sluice

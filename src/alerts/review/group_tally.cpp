@@ -101,6 +101,11 @@ void GroupTally::add(const ReviewedJob& job, const EarlierRuns& earlier) {
     sample.count += count;
     if (sample.ids.size() < most_ids_kept) sample.ids.emplace_back(id);
     if (cause == Cause::unmeasured) unmeasured_.add(job.unmeasured_reason());
+    for (const Diagnosis& diagnosis : job.details.diagnoses) {
+        DiagnosedJobs& jobs = review_.diagnoses[diagnosis.kind];
+        if (jobs.count++ == 0) jobs.first_id = id;
+        jobs.gpu_s += diagnosis.gpu_s;
+    }
     request_.add(job, earlier);
     if (!job.has_started()) return;
 
@@ -157,6 +162,7 @@ GroupReview GroupTally::finish() && {
     find_outliers();
     judge_group(review_, unmeasured_);
     review_.sbatch = request_.sbatch_lines();
+    review_.doubles = request_.doubles();
     return std::move(review_);
 }
 

@@ -54,18 +54,26 @@ void NextRequest::add_memory(const ReviewedJob& job, bool has_completed) {
 void NextRequest::add_time(const ReviewedJob& job, std::int64_t earlier_s, bool has_completed) {
     const Maybe had = rounded_up(job.row[col::time_limit_s], 60);
     const Maybe elapsed_s = job.row[col::elapsed_s];
-    if (job.state() == "TIMEOUT") return minutes_.double_up(had ? had : rounded_up(elapsed_s, 60));
-    // One that is still running may need all of its limit, and a rerun may have gone on from a checkpoint.
-    const bool has_ended = job.phase() == Phase::ended && elapsed_s;
-    minutes_.add(has_ended ? minutes_with_margin(*elapsed_s + earlier_s, job.row[col::time_limit_s]) : Maybe{}, had,
-                 has_completed);
+    // More time would not have helped.
+    if (find_diagnosis(job.details.diagnoses, Diagnosis::Kind::stalled)) return minutes_.add({}, had, false);
+    SuggestedRequest fit = job.details.fit;
+    if (job.state() == "TIMEOUT" && !fit.cuts_idle_end)
+        return minutes_.double_up(had ? had : rounded_up(elapsed_s, 60));
+    // One that is still running may need all of its limit.
+    if (job.phase() == Phase::ended && elapsed_s)
+        fit.minutes = minutes_with_margin(fit.elapsed_s.value_or(*elapsed_s), job.row[col::time_limit_s]);
+    fit.add_earlier_runs(earlier_s);
+    minutes_.add(fit.minutes, had, has_completed || job.state() == "TIMEOUT");
+    cuts_idle_end_ |= fit.cuts_idle_end;
 }
 
 std::vector<std::string> NextRequest::sbatch_lines() const {
     const Maybe nodes = nodes_.value();
     const Maybe node_cores = node_cores_.value();
     const Maybe cores = nodes && node_cores ? Maybe{*nodes * *node_cores} : Maybe{};
-    return SuggestedRequest{nodes, cores, gpus_.value(), node_memory_gib_.value(), minutes_.value(), {}}.sbatch_lines();
+    SuggestedRequest request{nodes, cores, gpus_.value(), node_memory_gib_.value(), minutes_.value()};
+    request.cuts_idle_end = cuts_idle_end_;
+    return request.sbatch_lines();
 }
 
 }  // namespace sluice

@@ -86,7 +86,12 @@ private:
 JobReview review_of(const ReviewedJob& job, const EarlierRuns& earlier) {
     NextRequest request;
     request.add(job, earlier);
-    return {job, earlier.count, cause_of(job, earlier), sentence_on(job, earlier), request.sbatch_lines()};
+    return {job,
+            earlier.count,
+            cause_of(job, earlier),
+            sentence_on(job, earlier),
+            request.sbatch_lines(),
+            request.doubles()};
 }
 
 }  // namespace
