@@ -74,7 +74,8 @@ bool Mailing::can_mail(const AlertSection& order) {
     if (!line_.email || order.kind().is_overview()) return false;
     const std::vector<std::string> missing = keys_lacking_to_mail(order);
     if (missing.empty()) return true;
-    log_.error(fmt::format("{}: --email is refused for this section, which lacks {}", order.section.place(),
+    log_.error(fmt::format("{}: --email is refused for this section, which lacks {}",
+                           order.section.name().empty() ? "--" + order.flag : order.section.place(),
                            join(missing, ", ")));
     status_ = ExitStatus::usage;
     return false;

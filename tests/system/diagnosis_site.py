@@ -142,7 +142,7 @@ def make_site(folder):
     dump(records, folder / "jobs.psv")
     write(folder / "low.txt", "<DIAGNOSIS>\n<SBATCH-FIT>\n")
     templates = ROOT / "config" / "email"
-    write(folder / "site.yaml", f"""sender: rc@example.org
+    write(folder / "mail.yaml", f"""sender: rc@example.org
 email-domain-name: '@example.org'
 violation-logs-path: {folder}/history
 low-gpu-efficiency-1: {{cluster: lab, partitions: [main], email_file: low.txt, eff_thres_pct: 100,
@@ -160,7 +160,7 @@ def telemetry_of(folder):
 def every_letter(folder):
     """The arguments of one run that shows both alerts' letters, and one with the diagnoses of each ended job."""
     return ["--low-gpu-efficiency", "--idle-gpu-tails", "--stalled-gpu-jobs", "--email", "--dry-run", "--now", NOW,
-            "--config-file", folder / "site.yaml", "--input", folder / "jobs.psv"]
+            "--config-file", folder / "mail.yaml", "--input", folder / "jobs.psv"]
 
 
 def letters_in(output, subject):

@@ -129,6 +129,12 @@ def test_both_alerts_need_no_configuration_and_count_what_they_cannot_judge(case
     assert "Left out: 5 running jobs without fresh samples of two signs." in text
 
 
+def test_an_alert_without_a_section_is_named_when_it_cannot_mail(cases, smtp):
+    configure(smtp)
+    done = sluice("--idle-gpu-tails", "--email", "--config-file", "config.yaml", *sources(cases), status=2)
+    assert "--idle-gpu-tails: --email is refused" in done.stderr
+
+
 def test_old_samples_show_no_stall(cases):
     assert rows("--stalled-gpu-jobs", *sources(cases, NOW + HOUR)) == []
 
