@@ -91,6 +91,9 @@ SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_g
             if (needed > 0 && had > 0) keep_max(fit.nodes, divided_up(*needed, divided_up(*had, *record.nodes)));
         }
     }
+    // Without srun, all that accounting saw ran on the first node, and the others may have worked unseen.
+    if (fit.cores && fit.nodes > 1 && job.cpu()->source == Source::accounting && record.accounted.numbered_steps == 0)
+        fit.cores = *fit.nodes * std::min(*fit.cores, divided_up(*record.cores, *record.nodes));
     if (fit.nodes && record.state.name != "OUT_OF_MEMORY") fit_memory(job, fit);
     fit.elapsed_s = *record.elapsed_s - idle_end_s;
     fit.time_limit_s = record.time_limit_s;

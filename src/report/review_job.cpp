@@ -135,7 +135,8 @@ std::string gauge_lines(const JobReview& review, const Terminal& terminal) {
     if (job.row[col::elapsed_s] > 0) {
         gauges.insert(gauges.end(), {cpu_gauge(review), memory_gauge(review)});
         if (job.row[col::gpus] > 0 || job.gpu_ppm()) gauges.push_back(gpu_gauge(job));
-        if (job.row[col::gpu_memory_used_bytes]) gauges.push_back(gpu_memory_gauge(job));
+        // Slurm has 0 also for a GPU that it cannot see.
+        if (job.row[col::gpu_memory_used_bytes] > (job.gpu_ppm() ? -1 : 0)) gauges.push_back(gpu_memory_gauge(job));
     }
     std::string text;
     for (const Gauge& gauge : gauges) text += gauge_line(gauge, terminal);

@@ -81,7 +81,7 @@ Cause request_fault_of(const ReviewedJob& job, const EarlierRuns& earlier) {
     const Row& row = job.row;
     if (job.fullest_memory_ppm() >= tight_memory_ppm) return Cause::tight_memory;
     if (const Maybe need_gib = job.details.fit.node_memory_gib; need_gib && row[col::memory_bytes]) {
-        const Wide need = Wide{*need_gib} * gibibyte * *row[col::nodes];
+        const Wide need = Wide{*std::max(need_gib, earlier.node_memory_gib)} * gibibyte * *row[col::nodes];
         const Wide had = *row[col::memory_bytes];
         if (had >= excess_factor * need && had - need >= excess_bytes) return Cause::excess_memory;
     }
@@ -157,7 +157,7 @@ std::string ending_clause(const ReviewedJob& job, Cause cause) {
     }
 }
 
-std::string completed_clause(const ReviewedJob& job, Cause cause) {
+std::string completed_clause(const ReviewedJob& job, const EarlierRuns& earlier, Cause cause) {
     const Row& row = job.row;
     switch (cause) {
         case Cause::tight_memory:
@@ -168,13 +168,18 @@ std::string completed_clause(const ReviewedJob& job, Cause cause) {
             return fmt::format("it asked for {} of memory and used only {}", bytes_text(*row[col::memory_bytes]),
                                bytes_text(*job.memory_used_bytes()));
         case Cause::excess_time:
-            return fmt::format("it asked for {} and took only {}; a shorter limit often starts sooner",
-                               duration_text(*row[col::time_limit_s]), duration_text(*row[col::elapsed_s]));
+            return fmt::format("it asked for {} and took only {}{}; a shorter limit often starts sooner",
+                               duration_text(*row[col::time_limit_s]),
+                               duration_text(*row[col::elapsed_s] + earlier.elapsed_s),
+                               earlier.elapsed_s > 0 ? " in all its runs" : "");
         case Cause::too_short: return "it completed, and was too short for its use to be judged";
         case Cause::unmeasured:
             return fmt::format("it completed, but its {} use is unknown, because {}",
                                row[col::gpus] > 0 ? "GPU" : "CPU", text_of(job.unmeasured_reason()).cause);
-        case Cause::none: return "nothing went wrong";
+        case Cause::none:
+            return row[col::gpus]
+                       ? "nothing went wrong"
+                       : "nothing went wrong with its cores or memory, but the input does not say if it had GPUs";
         default: return waste_clause(job, cause);
     }
 }
@@ -193,7 +198,7 @@ Cause cause_of(const ReviewedJob& job, const EarlierRuns& earlier) {
 std::string sentence_on(const ReviewedJob& job, const EarlierRuns& earlier) {
     const Cause cause = cause_of(job, earlier);
     const bool has_completed = cause > Cause::other_ending;
-    std::string text = has_completed ? completed_clause(job, cause) : ending_clause(job, cause);
+    std::string text = has_completed ? completed_clause(job, earlier, cause) : ending_clause(job, cause);
     if (const Cause waste = waste_of(job); !has_completed && waste != Cause::none)
         text += "; until then " + waste_clause(job, waste);
     return as_sentence(std::move(text));

@@ -14,6 +14,7 @@ constexpr std::int64_t least_judged_s = 300;
 struct EarlierRuns {
     std::int64_t count = 0;
     std::int64_t elapsed_s = 0;
+    Maybe node_memory_gib = {};  // the most that one of them needed
 };
 
 // It makes no text, and so is cheap enough for each task of a large array.

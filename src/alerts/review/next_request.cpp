@@ -27,6 +27,7 @@ void NextRequest::add(const ReviewedJob& job, const EarlierRuns& earlier) {
     add_time(job, earlier.elapsed_s, has_completed);
     if (job.phase() != Phase::ended) return;
     add_memory(job, has_completed);
+    if (earlier.node_memory_gib) node_memory_gib_.add(earlier.node_memory_gib, {}, false);
     add_processors(job, has_completed);
 }
 

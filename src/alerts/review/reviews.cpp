@@ -36,6 +36,7 @@ public:
             Holder& last = last_holders_.at(std::get<NumberKey>(key));
             if (--runs.left > 0) {
                 ++runs.earlier.count;
+                keep_max(runs.earlier.node_memory_gib, job.details.fit.node_memory_gib);
                 runs.earlier.elapsed_s += job.row[col::elapsed_s].value_or(0);
             } else if (keeps_former) {
                 visit(job, runs.earlier);
