@@ -29,12 +29,12 @@ void require(const Section& site, std::string_view flag, std::vector<std::string
 
 }  // namespace
 
-std::vector<std::string> keys_lacking_to_mail(const AlertSection& order) {
+std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& order) {
     std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
     if (order.kind().cancels) {
         for (const Stage stage : stages_in(CancelRules{order.section}))
             missing.push_back(template_key(order.section, stage));
-    } else {
+    } else if (!site.flag("one-letter-per-user")) {
         missing.emplace_back("email_file");
     }
     std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
@@ -72,7 +72,7 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
 // A section that is only good for a report is refused, and the others still go.
 bool Mailing::can_mail(const AlertSection& order) {
     if (!line_.email || order.kind().is_overview()) return false;
-    const std::vector<std::string> missing = keys_lacking_to_mail(order);
+    const std::vector<std::string> missing = keys_lacking_to_mail(setup_.site, order);
     if (missing.empty()) return true;
     log_.error(fmt::format("{}: --email is refused for this section, which lacks {}",
                            order.section.name().empty() ? "--" + order.flag : order.section.place(),
@@ -109,7 +109,9 @@ void Mailing::prepare_section(const AlertSection& order) {
         cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*mailer_ : nullptr);
     } else if (mails) {
         addresses_in(section, "admin_emails");
-        templates_.try_emplace(section.name(), SectionTemplate{{setup_.site, section, "email_file"}, &section});
+        Template text = section.has("email_file") ? Template{setup_.site, section, "email_file"}
+                                                  : Template{"<GREETING>\n\n" + order.kind().title + ":\n\n<TABLE>\n"};
+        templates_.try_emplace(section.name(), SectionTemplate{std::move(text), &section});
     }
 }
 

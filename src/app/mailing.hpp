@@ -18,7 +18,7 @@
 namespace sluice {
 
 // The keys that a section must still get before --email can use it.
-std::vector<std::string> keys_lacking_to_mail(const AlertSection& order);
+std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& order);
 // An Error if the top level lacks one.
 void require_keys_to_mail_users(const Section& site);
 void require_keys_to_mail_reports(const Section& site);

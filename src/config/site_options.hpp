@@ -64,6 +64,7 @@ inline constexpr auto site_options = [] {
         {"email-domain-name"},
         {"external-emails", map},
         {"report-emails", list},
+        {"one-letter-per-user", flag, "false"},
         {"greeting-method", choice, "basic,getent,ldap,custom", "greeting_method"},
         {"workday-method", choice, "always,usa,file,custom"},
         {"holidays-file"},

@@ -30,6 +30,7 @@ class Template {
 public:
     // The file that the section's `key` names, under `email-files-path` or else beside the configuration.
     Template(const Section& site, const Section& section, std::string_view key);
+    explicit Template(std::string text) : path_{"the built-in wording"}, text_{std::move(text)} {}
 
     // Values are escaped in the HTML. The template is not, since sites put links in it.
     // Tags in capitals that have no value stay as they are, and are added to `unfilled`.

@@ -47,11 +47,14 @@ void check_template(const Section& site, const Section& section, TemplateTags na
 bool check_templates(const Section& site, const AlertSection& order, const Checker& checker) {
     std::vector<TemplateTags> named = templates_of(order);
     std::erase_if(named, [&](const TemplateTags& each) { return !order.section.has(each.key); });
-    if (named.empty()) {
+    const bool has_wording = site.flag("one-letter-per-user") && !order.kind().cancels && !order.kind().is_overview();
+    if (named.empty() && has_wording) {
+        checker.ok(order.section.name() + ": the built-in wording");
+    } else if (named.empty()) {
         checker.skip(order.section.name() + " names no template, so it only reports");
         return false;
     }
-    if (const auto lacking = keys_lacking_to_mail(order); !lacking.empty()) {
+    if (const auto lacking = keys_lacking_to_mail(site, order); !lacking.empty()) {
         checker.fail(order.section.place() + ": --email would be refused for this section",
                      "add " + join(lacking, ", "));
     }
