@@ -21,9 +21,10 @@ const std::vector<AlertKind>& alert_kinds() {
 
 AlertKind top_command();
 AlertKind capacity_command();
+AlertKind weekly_use_command();
 
 const std::vector<AlertKind>& command_kinds() {
-    static const std::vector<AlertKind> kinds{top_command(), capacity_command()};
+    static const std::vector<AlertKind> kinds{top_command(), capacity_command(), weekly_use_command()};
     return kinds;
 }
 

@@ -102,40 +102,6 @@ private:
     Table weeks_;
 };
 
-// An end that was not given is 0, and comes from the input.
-Window span_to_replay(Link& link, const Request& request, const Progress& progress) {
-    Window span = request.spec.selection.window.value_or(Window{});
-    if (request.is_live() && span.end == 0) span.end = request.spec.context.now;
-    if (span.start != 0 && span.end != 0) return span;
-    if (request.is_live()) fail_usage("say with -S where the replay of sacct's history begins, or give --input");
-    Request survey = request;
-    survey.spec.alerts.clear();
-    survey.spec.selection.window.reset();
-    const JobTotals jobs = lead_run(link, survey, progress, Purpose::one_of_several_runs).jobs;
-    if (!jobs.earliest || !jobs.latest) fail("the input holds no job with a time, so there is nothing to replay");
-    return {span.start != 0 ? span.start : *jobs.earliest, span.end != 0 ? span.end : *jobs.latest};
-}
-
-// Counted back from the end, so that the last run is the one that would be made then. The latest comes first.
-std::vector<std::int64_t> week_ends(const Window& span, const Zone& zone) {
-    std::vector<std::int64_t> ends;
-    for (std::int64_t end = span.end; ends.empty() || end > span.start;
-         end = zone.add_days(span.end, -7 * std::ssize(ends))) {
-        if (ends.size() == most_weeks) fail_usage("a replay is limited to {} weeks; give a later -S", most_weeks);
-        ends.push_back(end);
-    }
-    return ends;
-}
-
-Outcome run_week(Link& link, Request& request, std::int64_t now, const Progress& progress, bool is_last_run) {
-    RunSpec& spec = request.spec;
-    spec.context.now = now;
-    spec.context.window = spec.selection.window = Window{spec.zone().add_days(now, -spec.context.days), now};
-    spec.telemetry_settings.jobs_known = {spec.selection.window->start * 1000, now * 1000};
-    if (spec.telemetry_settings.states_until_s) spec.telemetry_settings.states_until_s = now;
-    return lead_run(link, request, progress, is_last_run ? Purpose::run : Purpose::one_of_several_runs);
-}
-
 // `ends` has the latest first. The weeks' counts are added to `total`.
 void run_earlier_weeks(Link& link, const Request& request, std::vector<std::int64_t> ends, const Progress& progress,
                        Tally& tally, Outcome& total) {
@@ -160,11 +126,43 @@ void run_earlier_weeks(Link& link, const Request& request, std::vector<std::int6
 
 }  // namespace
 
-Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
+Window span_to_replay(Link& link, const Request& request, const Progress& progress) {
     for (const auto* paths : {&request.inputs, &request.telemetry.paths}) {
         if (std::any_of(paths->begin(), paths->end(), is_stream))
             fail_usage("replay reads its input several times, so it cannot be a pipe");
     }
+    Window span = request.spec.selection.window.value_or(Window{});
+    if (request.is_live() && span.end == 0) span.end = request.spec.context.now;
+    if (span.start != 0 && span.end != 0) return span;
+    if (request.is_live()) fail_usage("say with -S where the replay of sacct's history begins, or give --input");
+    Request survey = request;
+    survey.spec.alerts.clear();
+    survey.spec.selection.window.reset();
+    const JobTotals jobs = lead_run(link, survey, progress, Purpose::one_of_several_runs).jobs;
+    if (!jobs.earliest || !jobs.latest) fail("the input holds no job with a time, so there is nothing to replay");
+    return {span.start != 0 ? span.start : *jobs.earliest, span.end != 0 ? span.end : *jobs.latest};
+}
+
+std::vector<std::int64_t> week_ends(const Window& span, const Zone& zone) {
+    std::vector<std::int64_t> ends;
+    for (std::int64_t end = span.end; ends.empty() || end > span.start;
+         end = zone.add_days(span.end, -7 * std::ssize(ends))) {
+        if (ends.size() == most_weeks) fail_usage("a replay is limited to {} weeks; give a later -S", most_weeks);
+        ends.push_back(end);
+    }
+    return ends;
+}
+
+Outcome run_week(Link& link, Request& request, std::int64_t now, const Progress& progress, bool is_last_run) {
+    RunSpec& spec = request.spec;
+    spec.context.now = now;
+    spec.context.window = spec.selection.window = Window{spec.zone().add_days(now, -spec.context.days), now};
+    spec.telemetry_settings.jobs_known = {spec.selection.window->start * 1000, now * 1000};
+    if (spec.telemetry_settings.states_until_s) spec.telemetry_settings.states_until_s = now;
+    return lead_run(link, request, progress, is_last_run ? Purpose::run : Purpose::one_of_several_runs);
+}
+
+Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
     const Window span = span_to_replay(link, request, progress);
     const std::vector<std::int64_t> ends = week_ends(span, request.spec.zone());
     // The last week runs first, and on the input as given, so that errors and bad records name the user's own files.

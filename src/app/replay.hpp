@@ -11,4 +11,12 @@ namespace sluice {
 // On rank 0. The findings are by user and by week; the selected and unmeasured jobs are counted over all weeks.
 Outcome lead_replay(Link& link, Request& request, const Progress& progress);
 
+// Its parts, which `sluice impact` shares.
+
+// An end that was not given is 0, and comes from the input.
+Window span_to_replay(Link& link, const Request& request, const Progress& progress);
+// Counted back from the end, so that the last run is the one that would be made then. The latest comes first.
+std::vector<std::int64_t> week_ends(const Window& span, const Zone& zone);
+Outcome run_week(Link& link, Request& request, std::int64_t now, const Progress& progress, bool is_last_run);
+
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include "app/appfile/appfile_command.hpp"
 #include "app/doctor/doctor.hpp"
+#include "app/impact/impact_command.hpp"
 #include "app/ingest_command.hpp"
 
 namespace sluice {
@@ -14,6 +15,7 @@ std::span<const Subcommand> subcommands() {
         {"capacity", "Used, unused, idle and down hours, against what the cluster has", nullptr, Task::capacity},
         {"explain", "One job: its figures, and each alert's verdict on it", nullptr, Task::explain},
         {"replay", "Who would have been mailed, week by week", nullptr, Task::replay},
+        {"impact", "What changed after users were mailed", run_impact},
         {"telemetry", "One row for each node and GPU in telemetry files", nullptr, Task::telemetry},
         {"ingest", "Add accounting history and telemetry to a store", run_ingest},
         {"appfile", "Write the files that launch sluice on hosts and cards", run_appfile},
