@@ -9,6 +9,7 @@ import statistics
 
 import pytest
 
+import stand_in_sacct
 from harness import DAY, HOUR, NOW, SLUICE, History, rows, run, sluice, write
 from plain_site import dump, job
 
@@ -150,3 +151,16 @@ def test_a_sections_tests_do_not_hide_the_jobs_that_got_better():
                   "-S", NOW - 3 * WEEK, "-E", NOW, "--format", "jsonl")
     assert json.loads(done.stdout.splitlines()[0])["mailed_after"] == 90
     assert "warning" not in done.stderr
+
+
+def test_it_asks_sacct_without_an_input():
+    history = History()
+    for days, pct in ((15, 10), (8, 1), (1, 90)):
+        history.add("ana", hours=48, gpu_pct=pct, ended=NOW - days * DAY)
+    write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+    log_mail("ana", NOW - WEEK, folder="low_gpu_efficiency", partitions="gpu")
+    write("site.yaml", "violation-logs-path: mail\nlow-gpu-efficiency-1: {cluster: lab, partitions: [gpu], "
+          "eff_thres_pct: 25, absolute_thres_hours: 1, eff_target_pct: 50}\n")
+    efficiency = rows("impact", "--config-file", "site.yaml", "--weeks", 1, "-S", NOW - 3 * WEEK, "--now", NOW,
+                      env=stand_in_sacct.install())[0]
+    assert (efficiency["mailed_before"], efficiency["mailed_after"]) == (10, 90)
