@@ -1,3 +1,3 @@
--np 2 build/sluice --config-file config/config.yaml --input build/demo/history.psv --now 2026-03-10T12:00:00Z --low-gpu-efficiency --low-cpu-efficiency --waste-summary --usage-overview --quiet --format html --output build/demo/report.html
--np 2 build/sluice-device --telemetry build/demo/nic1
--np 1 build/sluice-device --telemetry build/demo/nic2
+-np 2 build/sluice --config-file config/config.yaml --input build/demo/center/history.psv --input build/demo/center/nodes.txt --input build/demo/center/events.txt --now 2026-03-10T12:00:00Z --days 42 --low-gpu-efficiency --low-cpu-efficiency --waste-summary --quiet --format html --output build/demo/report.html
+-np 2 build/sluice-device --telemetry build/demo/center/nic1
+-np 1 build/sluice-device --telemetry build/demo/center/nic2

@@ -22,9 +22,11 @@ const std::vector<AlertKind>& alert_kinds() {
 AlertKind top_command();
 AlertKind capacity_command();
 AlertKind weekly_use_command();
+AlertKind worst_jobs_command();
 
 const std::vector<AlertKind>& command_kinds() {
-    static const std::vector<AlertKind> kinds{top_command(), capacity_command(), weekly_use_command()};
+    static const std::vector<AlertKind> kinds{top_command(), capacity_command(), weekly_use_command(),
+                                              worst_jobs_command()};
     return kinds;
 }
 
@@ -72,19 +74,17 @@ bool AlertSection::needs_measures(const AlertContext& context) const {
     return false;
 }
 
-AlertSection AlertSection::for_page(const std::string& period, const std::string& grouping) {
-    AlertSection order{"usage-trend", {}};
+AlertSection AlertSection::for_page(std::string flag, const std::string& table) {
+    AlertSection order{std::move(flag), {}};
     order.section = order.kind().default_section();
-    order.section.set("period", {{period}});
-    order.section.set("by", {{grouping}});
-    order.section.set("for_page", {{"true"}});
+    order.section.set("for_page", {{table}});
     return order;
 }
 
 Finding AlertSection::blank_finding() const {
     Finding finding;
-    finding.alert = kind().stems.front();
-    finding.section = section.name();
+    finding.alert = is_for_page() ? page_alert : kind().stems.front();
+    finding.section = is_for_page() ? section.text("for_page") : section.name();
     finding.title = section.has("report_title") ? section.text("report_title") : kind().title;
     finding.is_overview = kind().is_overview();
     finding.cluster = section.text("cluster");

@@ -102,8 +102,9 @@ struct AlertSection {
     std::string flag;
     Section section;
 
-    // One of the two trends from which the page draws its charts.
-    static AlertSection for_page(const std::string& period, const std::string& grouping);
+    // One that gives the page the table of this name. Its findings have that as their section, and this as their alert.
+    static AlertSection for_page(std::string flag, const std::string& table);
+    static constexpr std::string_view page_alert = "page";
     bool is_for_page() const { return section.has("for_page"); }
     const AlertKind& kind() const;
     // Without GREETING, which is added to every letter later. Not for an alert that cancels.

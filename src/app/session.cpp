@@ -6,6 +6,7 @@
 #include "actions/mail/email_counts.hpp"
 #include "app/hosts.hpp"
 #include "app/overview.hpp"
+#include "app/page.hpp"
 #include "app/progress_line.hpp"
 #include "app/replay.hpp"
 #include "app/review_command.hpp"
@@ -49,12 +50,9 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
 ReportContext Session::report_context() {
     const RunSpec& spec = setup_.request.spec;
     ReportContext context{spec.selection.window, spec.zone(), setup_.site.flag("show-empty-reports")};
-    if (!spec.alerts.empty() && spec.alerts.back().is_for_page()) {
-        context.trends = {outcome_.findings.end()[-2].table, outcome_.findings.back().table};
-        outcome_.findings.resize(outcome_.findings.size() - 2);
-    }
     const JobTotals& jobs = outcome_.jobs;
     if (!context.period && jobs.earliest && jobs.latest) context.period = {*jobs.earliest, *jobs.latest};
+    context.page = take_page_data(outcome_, spec, context.period);
     return context;
 }
 
@@ -140,7 +138,8 @@ void Session::write_result(Output& output) {
     const Terminal terminal = line_.output.empty() && !is_launched() ? Terminal::of_standard_output() : Terminal{};
     const Zone& zone = setup_.request.spec.zone();
     if (line_.task == Task::explain) return write_explanations(output);
-    if (reviews(line_.task)) return write_reviews(outcome_, line_, setup_, terminal, log_, output);
+    if (reviews(line_.task) && setup_.request.spec.lists_jobs())
+        return write_reviews(outcome_, line_, setup_, terminal, log_, output);
     if (line_.is_question()) return write_answer(terminal, output);
     if (line_.task == Task::replay)
         return write_findings(outcome_.findings, {setup_.request.spec.selection.window, zone}, line_.format, output);

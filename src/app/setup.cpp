@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include "app/jobstats_site.hpp"
 #include "app/overview.hpp"
+#include "app/page.hpp"
 #include "app/prometheus_site.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -259,10 +260,6 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
     set_trend_options(line, request.spec.alerts);
     ask_question(line, setup);
-    if ((line.task == Task::alerts || line.task == Task::overview) && line.format == Format::html && !line.check) {
-        request.spec.alerts.push_back(AlertSection::for_page("day", "cluster"));
-        request.spec.alerts.push_back(AlertSection::for_page("all", "user"));
-    }
     for (const AlertSection& order : request.spec.alerts) order.make(request.spec.context);
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
@@ -274,6 +271,8 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.lacks_accounting = line.inputs.empty() && watches_only_gpus(line) && !is_on_path("sacct");
     request.spec.selection = choose_jobs(line, request.spec.context, line.inputs.empty() && !request.lacks_accounting);
     request.spec.selection.partition_renamings = setup.site.map("partition-renamings");
+    const bool has_page = line.task == Task::alerts || line.task == Task::overview || line.task == Task::me;
+    if (has_page && line.format == Format::html && !line.check) add_page_sections(request.spec);
     ask_of_telemetry(line, request.spec);
     if (line.task == Task::capacity) keep_filters_for_capacity(request.spec);
     request.spec.context.window = request.spec.selection.window;

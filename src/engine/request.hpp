@@ -59,7 +59,8 @@ struct RunSpec {
     RowSorting sorting = {};
     bool needs_energy = false;  // each job's own share of it
 
-    bool lists_jobs() const { return task == Task::jobs || reviews(task); }
+    // `sluice me` has sections only for the page.
+    bool lists_jobs() const { return task == Task::jobs || (reviews(task) && alerts.empty()); }
     bool gathers_rows() const { return lists_jobs() || dumps_jobs; }
     const Zone& zone() const { return telemetry_settings.zone; }
     const Zone& dump_zone() const { return given_dump_zone ? *given_dump_zone : zone(); }

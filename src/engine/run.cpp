@@ -227,8 +227,11 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
     plan.external = std::move(sources.external);
     plan.spec.context.threads.by_cluster = sources.fetch_threads();
     CapacityInput& capacity = plan.spec.context.capacity;
-    if (request.spec.task == Task::capacity)
+    const auto is_capacity = [](const AlertSection& order) { return order.flag == "capacity"; };
+    if (std::ranges::any_of(plan.spec.alerts, is_capacity))
         gather_capacity_input(request, inputs, plan.work, team.tick(), capacity, sources.warnings);
+    // The page does without, and its sections are the last.
+    if (request.spec.task != Task::capacity && capacity.inventory.empty()) std::erase_if(plan.spec.alerts, is_capacity);
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =

@@ -24,6 +24,7 @@ struct KeptJob {
     Maybe number = {};                       // as `Job::slurm_number`
     std::vector<SuggestedRequest> fit = {};  // one, if letters are written
     std::string diagnosis = {};              // likewise, as the tag has it
+    std::vector<std::string> texts = {};     // those that the query asked for
 
     const std::string& cluster() const { return order.cluster; }
     // Of a heterogeneous job, whose number and the component's offset are then in `order`.
@@ -33,8 +34,8 @@ struct KeptJob {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(score, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures, start, elapsed_s,
-                number, fit, diagnosis);
+        archive(score, texts, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures, start,
+                elapsed_s, number, fit, diagnosis);
     }
 };
 

@@ -20,6 +20,7 @@ KeptJob keep_job(Batch& batch, RowIndex row, std::int64_t score, const KeptFigur
                 .counted_s = round_even(options.counted_s.value_at(batch, row)),
                 .elapsed_s = number(col::elapsed_s)};
     for (std::size_t i = 0; i < kept.figures.size(); ++i) job.figures.at(i) = kept.figures[i].value_at(batch, row);
+    if (kept.texts) job.texts = kept.texts(batch.measured(row));
     if (!options.is_for_mail && !options.keeps_running_jobs) return job;
     const MeasuredJob measured = batch.measured(row);
     job.start = measured.record().start.value_or(0);

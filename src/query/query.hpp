@@ -14,6 +14,7 @@ namespace sluice {
 struct KeptFigures {
     Expr score = 0;
     std::vector<Expr> figures = {};
+    std::function<std::vector<std::string>(const MeasuredJob&)> texts = {};
 };
 
 // The kinds of step.

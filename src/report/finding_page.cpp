@@ -10,6 +10,7 @@ namespace {
 
 // For all tables together, so that the page can be mailed and opens at once.
 constexpr std::size_t most_table_bytes = 4'000'000;
+constexpr std::size_t most_table_bytes_beside_views = 1'000'000;
 constexpr std::size_t most_rows = 2000;
 
 std::string row_html(const Table& table, const std::vector<Cell>& row) {
@@ -32,9 +33,10 @@ void write_table(const Table& table, std::size_t most_bytes, Output& output) {
     }
     output.write(html_table_start(headers));
     std::size_t shown = 0;
-    for (std::size_t bytes = 0; shown < std::min(table.rows.size(), most_rows) && bytes < most_bytes; ++shown) {
+    for (std::size_t bytes = 0; shown < std::min(table.rows.size(), most_rows); ++shown) {
         const std::string html = row_html(table, table.rows[shown]);
         bytes += html.size();
+        if (bytes > most_bytes) break;
         output.write(html);
     }
     output.write(html_table_end);
@@ -66,8 +68,18 @@ void write_page(const std::vector<Finding>& findings, const ReportContext& conte
         output.write(fmt::format("<p class=\"soft\">{} to {}, by sluice</p>\n", time(context.period->start),
                                  time(context.period->end)));
     }
-    output.write(html_charts(context.trends));
-    for (const Finding& finding : findings) write_finding(finding, most_table_bytes / findings.size(), output);
+    if (context.page) {
+        if (!context.page->scope.empty()) output.write(fmt::format("<p>{}</p>\n", html_text(context.page->scope)));
+        output.write(
+            "<div id=\"views\"><noscript>The charts, accounts, users and jobs need JavaScript.</noscript></div>\n");
+    }
+    const std::size_t most_bytes = context.page ? most_table_bytes_beside_views : most_table_bytes;
+    for (const Finding& finding : findings) {
+        output.write(fmt::format("<section class=\"report\" data-cluster=\"{}\">", html_text(finding.cluster)));
+        write_finding(finding, most_bytes / findings.size(), output);
+        output.write("</section>\n");
+    }
+    if (context.page) output.write(html_views(page_json(*context.page, context.zone)));
     output.write(html_page_end());
 }
 

@@ -10,7 +10,7 @@
 #include "model/finding.hpp"
 #include "model/selection.hpp"
 #include "report/format.hpp"
-#include "report/html_charts.hpp"
+#include "report/page_data.hpp"
 
 namespace sluice {
 
@@ -18,7 +18,7 @@ struct ReportContext {
     std::optional<Window> period;  // the window, else the span of the input, if it has times
     const Zone& zone;
     bool show_empty = false;  // in text
-    PageTrends trends = {};   // for HTML
+    std::optional<PageData> page = {};
 };
 
 // Empty if there is nothing to show.

@@ -11,7 +11,9 @@ namespace sluice {
 std::string html_text(std::string_view text);
 
 std::string html_page_start(std::string_view title);
-std::string_view html_page_end();
+// The data, and the script that draws it into the element "views".
+std::string html_views(std::string_view json);
+std::string html_page_end();
 
 std::string html_table_start(std::span<const std::string> headers);
 // With `sort_key`, it is a number: aligned to the right and sorted by that.

@@ -1,98 +1,226 @@
 """--format html, in headless Chromium."""
 
 import csv
-import functools
-import html
-import http.server
+import getpass
 import json
+import os
 import pathlib
 import re
-import threading
 
 import pytest
 
-from harness import NOW_TEXT, SLUICE, run, sluice, write
-from servers import program
+from browser import Browser
+from harness import DEVICE, NOW, NOW_TEXT, ROOT, SLUICE, run, rows, sluice, write
 from store_site import generate
 
 pytestmark = pytest.mark.slow
 
 FLAGS = ("--low-gpu-efficiency", "--too-much-cpu-mem-per-gpu", "--waste-summary", "--usage-overview", "--lost-work")
-# Loads the page at a phone's width, sorts its first table twice, and writes down what it saw.
-PROBE = """<!doctype html><link rel="icon" href="data:,"><pre id="seen"></pre>
-<iframe src="page.html" width="360" onload="look(this.contentDocument)"></iframe>
-<script>
-function look(page) {
-  const table = page.querySelector("table");
-  const sorted = name => {
-    [...table.querySelectorAll("th button")].find(button => button.textContent == name).click();
-    return [...table.tBodies[0].rows].map(row => row.cells[1].textContent.trim());
-  };
-  seen.textContent = JSON.stringify({
-    overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth, scripts: page.scripts.length,
-    images: page.images.length, text: page.body.innerText,
-    orders: [sorted("GPU-Hours"), sorted("GPU-Hours"), sorted("User")]});
-}
-</script>"""
+OPTIONS = ("--input", "history.psv", "--now", NOW_TEXT)
 
 
-@pytest.fixture
-def browser():
-    """Gives what the probe saw, the console's lines, and the paths that were asked for."""
-    requests = []
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
 
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            requests.append(self.path)
 
-        def end_headers(self):
-            # A page that is rewritten within a second would otherwise come from the browser's cache.
-            self.send_header("Cache-Control", "no-store")
-            super().end_headers()
+@pytest.fixture(scope="module")
+def center(tmp_path_factory):
+    """The demo's larger site, with its page beside it."""
+    top = tmp_path_factory.mktemp("demo")
+    run(ROOT / "scripts" / "example_center.py", top / "build/demo/center")
+    for link, target in (("build/sluice", SLUICE), ("build/sluice-device", DEVICE), ("config", ROOT / "config")):
+        os.symlink(target, top / link)
+    assert "warning" not in run("mpirun", "--app", ROOT / "appfiles" / "demo-page.app", cwd=top).stderr
+    return top / "build/demo/center"
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory="."))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
 
-    def look():
-        write("probe.html", PROBE)
-        done = run(program("chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=profile",
-                   "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                   "--enable-logging=stderr", "--dump-dom", f"http://127.0.0.1:{server.server_port}/probe.html")
-        seen = json.loads(html.unescape(re.search(r'<pre id="seen">(.*?)</pre>', done.stdout, re.S)[1]))
-        return seen, [line for line in done.stderr.splitlines() if ":CONSOLE" in line], requests
+def inputs_of(center):
+    return ["--now", NOW_TEXT, "--days", 42, "--telemetry", center / "nic1", "--telemetry", center / "nic2",
+            *(word for name in ("history.psv", "nodes.txt", "events.txt") for word in ("--input", center / name))]
 
-    yield look
-    server.shutdown()
+
+def data_of(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page, re.S)[1])
+
+
+def column(browser, title, place=1):
+    """Of the table under a heading."""
+    return browser.value(f"""[...[...document.querySelectorAll("h2")].find(each => each.textContent == "{title}")
+        .nextElementSibling.querySelectorAll("td:nth-child({place})")].map(cell => cell.textContent)""")
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_a_reader_clicks_from_a_cluster_to_an_account_a_user_and_their_jobs(center, browser, width):
+    browser.open(center.parent / "report.html", width)
+    assert browser.texts(".view") == ["Cluster example"]
+    assert "Low GPU Efficiencies" in browser.texts("h2")
+    assert browser.texts(".shares > span:not(.n)")[:4] == ["All GPUs", "a100", "h100", "All CPUs"]
+    assert not browser.overflows()
+
+    browser.click("td a", "vision")
+    assert browser.texts(".view") == ["Account vision"]
+    assert column(browser, "Users") == ["bo", "amara"]
+    assert "Low GPU Efficiencies" not in browser.texts("h2")
+    assert not browser.overflows()
+
+    browser.click("td a", "bo")
+    assert browser.texts(".view") == ["User bo in vision"]
+    assert re.search(r"finetune .* GPU-hours unused.* GPU use in %.* idle for the last", browser.texts(".job")[0])
+    shares = browser.value('[...document.querySelector(".job .plot").querySelectorAll(".column")].map(c => c.title)')
+    assert re.search(r": 8\d%", shares[0]) and shares[-2].endswith(": 0%")
+    assert not browser.overflows()
+
+    browser.value("new Promise(done => { onhashchange = () => done(); history.back() })")
+    assert browser.texts(".view") == ["Account vision"]
+    browser.click("nav a", "teaching")
+    assert browser.texts(".view") == ["Cluster teaching"]
+    assert "GPU" not in browser.texts("main")[0]
+    assert "Low GPU Efficiencies" not in browser.texts("h2")
+
+    browser.search("DAR")
+    assert sorted(column(browser, "Users")) == ["dara on example", "dara on teaching"]
+    assert all("dara" in row for row in browser.texts(".report tbody tr"))
+    assert not browser.overflows()
+    browser.click("td a", "dara")
+    assert browser.texts(".view") == ["User dara"]
+    assert (browser.problems, len(browser.requests)) == ([], 1)
+
+
+def test_the_keyboard_reaches_a_cluster_and_a_user(center, browser):
+    browser.open(center.parent / "report.html")
+    for key in ("Tab", "Tab", "Enter"):
+        browser.press(key)
+    assert browser.texts(":focus") == ["Cluster teaching"]
+    browser.search("hana")
+    while not browser.value('document.activeElement.matches("td a")'):
+        browser.press("Tab")
+        assert browser.value("document.activeElement != document.body")
+    browser.press("Enter")
+    assert browser.texts(":focus") == ["User hana"]
+
+
+def test_the_figures_are_those_of_top_and_capacity_in_any_layout(center, browser):
+    page = sluice(*inputs_of(center), "--format", "html", "--threads", 3).stdout
+    assert data_of(page) == data_of(sluice(*inputs_of(center), "--format", "html", "--threads", 1).stdout)
+    browser.open(write("page.html", page))
+    [top] = rows("top", "--by", "cluster", "-M", "example", *inputs_of(center))
+    assert browser.texts(".card")[1:3] == [
+        f"GPU-hours {top['gpu_hours']:,.0f} {top['gpu_coverage_pct']:.0f}% measured",
+        f"GPU efficiency {top['gpu_efficiency_pct']:.0f}% {top['unused_gpu_hours']:,.0f} hours unused"]
+    gpus = rows("capacity", "-M", "example", *inputs_of(center))[0]
+    browser.click("summary", "Figures")
+    parts = [gpus[f"{part}_hours"] for part in ("total", "used", "unused", "unmeasured", "idle", "down")]
+    assert min(parts) > 10
+    assert browser.texts("details tbody tr")[0] == "All GPUs " + " ".join(f"{hours:,.0f}" for hours in parts)
+    weeks = browser.value("""[...document.querySelector(".plot").querySelectorAll(".column")]
+                             .map(each => [each.title.split(":")[0], each.matches(".partial")])""")
+    assert [weeks[0], weeks[1], weeks[-1]] == [["Week of 2026-01-26 (part-week)", True], ["Week of 2026-02-02", False],
+                                               ["Week of 2026-03-09 (part-week)", True]]
+    assert browser.texts(".pair > div:first-child .y")[:4] == ["0", "1K", "2K", "3K"]
 
 
 def test_the_page_is_whole_sorts_fits_a_phone_and_keeps_text_as_text(history, browser):
-    evil = '<script>alert(1)</script><img src=x>"'
-    history.add(evil, hours=9, gpu_pct=10, JobName=evil)
+    evil = '</script><!--<script>alert(1)</script><img src=x>"&'
+    history.add(evil, hours=9, gpu_pct=10, JobName=evil, Account=evil)
     history.add("=1+1", hours=100, gpu_pct=50, JobName="=1+1")
     history.add("ana", hours=20, gpu_pct=0)
     history.add("ana", hours=71, AdminComment="")
-    options = ["--input", "history.psv", "--now", NOW_TEXT]
-    sluice(*FLAGS, *options, "--format", "html", "--output", "page.html")
-    seen, console, requests = browser()
-    assert console == [] and requests == ["/probe.html", "/page.html"]
-    assert (seen["overflows"], seen["scripts"], seen["images"]) == (False, 1, 0) and evil in seen["text"]
-    assert seen["orders"][:2] == [["=1+1", "ana", evil], [evil, "ana", "=1+1"]] and seen["orders"][2][-1] == "ana"
-    for figures in ("GPU-hours 200 64% of them measured", "GPU efficiency 39% 78 hours unused", "Empty: no job meets"):
-        assert figures in " ".join(seen["text"].split())
+    sluice(*FLAGS, *OPTIONS, "--format", "html", "--output", "page.html")
+    browser.open("page.html", 360)
+    assert not browser.overflows()
+    assert browser.texts(".card")[1:3] == ["GPU-hours 200 64% measured", "GPU efficiency 39% 78 hours unused"]
+    for words in ("Empty: no job meets", "Idle and down hours are unknown"):
+        assert words in browser.texts("body")[0]
+    orders = []
+    for header in ("GPU-Hours", "GPU-Hours", "User", "User"):
+        browser.click(".report th button", header)
+        orders.append(browser.texts(".report:first-of-type td:nth-child(2)"))
+    assert orders == [["ana", evil], [evil, "ana"], [evil, "ana"], ["ana", evil]]
+    for view in ("Account " + evil, f"User {evil} in {evil}"):
+        browser.click("td a", evil)
+        assert browser.texts(".view") == [view]
+    assert browser.texts(".job h3") == ["1001 " + evil]
+    assert browser.value("[document.scripts.length, document.images.length]") == [3, 0]
+    assert (browser.problems, len(browser.requests)) == ([], 1)
 
-    # The probe does notice a fault: the policy turns a request into an error.
-    page = pathlib.Path("page.html")
-    page.write_text(page.read_text().replace("</h1>", "</h1><img src=x>"))
-    assert browser()[1]
+    # The test does notice a fault: the policy turns a request into an error.
+    browser.open(write("bad.html", pathlib.Path("page.html").read_text().replace("</h1>", "</h1><img src=x>")))
+    assert "Content Security Policy" in str(browser.problems)
 
-    assert "<script>alert" not in sluice("jobs", *options, "--format", "html").stdout
-    table = list(csv.DictReader(sluice("jobs", *options, "--format", "csv").stdout.splitlines()))
+    assert "<script>alert" not in sluice("jobs", *OPTIONS, "--format", "html").stdout
+    table = list(csv.DictReader(sluice("jobs", *OPTIONS, "--format", "csv").stdout.splitlines()))
     assert {(row["user"], row["job_name"]) for row in table} >= {(evil, evil), ("'=1+1", "'=1+1")}
+
+
+def test_unmeasured_hours_are_never_unused_and_no_sinfo_is_asked(history, browser):
+    history.add("ana", hours=50, AdminComment="")
+    write("bin/sinfo", "#!/bin/sh\n: > asked\n").chmod(0o755)
+    sluice(*OPTIONS, "--format", "html", "--output", "page.html", env={"PATH": os.path.abspath("bin")})
+    assert not os.path.exists("asked")
+    browser.open("page.html")
+    assert browser.texts(".card")[2] == "GPU efficiency unknown no job was measured"
+    assert browser.value("""[".unused", ".idle", ".unmeasured"].map(kind =>
+        document.querySelector(`:is(.column, .stack) > ${kind}`) != null)""") == [False, False, True]
+    assert browser.texts(".job") == []
+
+    sluice(*OPTIONS, "-u", "nobody", "--format", "html", "--output", "empty.html")
+    browser.open("empty.html")
+    assert (browser.texts(".view"), browser.problems) == (["No job ran in this time"], [])
+
+
+@pytest.mark.parametrize("choice", [["me"], ["-u", "ME"], ["-A", "ours"], ["-u", "ME", "ALL"], ["-A", "ours", "ALL"]])
+def test_a_page_for_a_user_or_an_account_holds_nobody_elses_data(history, choice):
+    me = getpass.getuser()
+    history.add(me, Account="ours", JobName="own-job")
+    for number, state in enumerate(("COMPLETED", "TIMEOUT", "RUNNING", "PENDING")):
+        history.add("secret-user", hours=777, gpu_pct=0, cpu_pct=0, Account="secret-account", JobName="secret-job",
+                    JobID=987650 + number, State=state, Cluster="secret-cluster" if number == 1 else "lab",
+                    Partition="secret-partition", QOS="secret-qos", NodeList="secret-node")
+    write("nodes.txt", "CLUSTER|PARTITION|CPUS|GRES|NODELIST\nlab|gpu|64|gpu:h100:4|n1,secret-node\n")
+    flags = re.findall(r"^  (--[a-z-]+)", re.search("Alerts:.*For --usage", sluice("--help").stdout, re.S)[0], re.M)
+    flags = [flag for flag in flags if not re.search("cancel|efficiencies|--all$", flag)]
+    assert len(flags) > 15
+    words = [each for word in choice for each in {"ME": [me], "ALL": flags}.get(word, [word])]
+    options = [*OPTIONS, "--input", "nodes.txt", "--format", "html"]
+    page = sluice(*words, *options).stdout
+    assert "own-job" in page
+    assert re.findall(r"secret|98765", page) == []
+    tables = data_of(page)["tables"]
+    assert [row[1] for row in tables["clusters"]["rows"]] == [1]
+    assert tables["hardware"]["rows"] == tables["capacity"]["rows"] == []
+    assert "secret-job" in sluice(*options).stdout
+
+
+def test_many_users_are_cut_to_the_bound_and_the_page_says_so(browser):
+    lines = ["JobID|User|Account|Cluster|Partition|State|Start|End|ElapsedRaw|NCPUS|AllocTRES|TotalCPU|JobName"]
+    for number in range(1, 9001):
+        rest = f"|lab|cpu|COMPLETED|{NOW - 7200}|{NOW - 3600}|3600|{number}|cpu={number}|00:10:00|"
+        lines += [f"{number}|{'u' * 60}{number}|{'a' * 60}{number}{rest}{'n' * 200}", f"{number}.batch||{rest}batch"]
+    write("history.psv", "\n".join(lines) + "\n")
+    page = sluice(*OPTIONS, "--usage-by-slurm-account", "--format", "html").stdout
+    assert len(page.encode()) < 5_000_000
+    tables = data_of(page)["tables"]
+    for name in ("accounts", "users", "members", "jobs"):
+        assert 0 < len(tables[name]["rows"]) == 9000 - tables[name]["cut"] < 9000
+        assert tables[name]["rows"][0][1].endswith("9000")
+    browser.open(write("page.html", page))
+    assert browser.texts(".card")[0] == "Jobs 9,000"
+    assert any(f"leaves out {tables['users']['cut']:,} small users" in text for text in browser.texts("main > div > p"))
 
 
 def test_long_tables_are_cut_and_every_layout_gives_the_same_page():
     command = [*FLAGS, "--zero-cpu-utilization", "--multinode-gpu-fragmentation", "--too-many-cores-per-gpu",
-               "--input", generate(200_000), "--format", "html"]
+               "--input", generate(50_000), "--format", "html"]
     page = sluice(*command).stdout
-    assert "The first 2000 of" in page and len(page) < 5_000_000
+    assert re.search(r"The first \d+ of \d+ rows", page) and len(page) < 5_000_000
     assert run("mpirun", "-np", 3, SLUICE, *command).stdout == page
+
+
+def test_a_store_gives_the_page_of_its_files(center):
+    sluice("ingest", "--store", "store", *inputs_of(center)[:2], *inputs_of(center)[4:])
+    from_store = sluice("--input", "store", *inputs_of(center)[:4], "--format", "html").stdout
+    assert "idle for the last" in from_store
+    assert data_of(from_store) == data_of(sluice(*inputs_of(center), "--format", "html").stdout)

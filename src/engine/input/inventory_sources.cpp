@@ -135,7 +135,7 @@ void gather_capacity_input(const Request& request, const AccountingInputs& input
         if (are_jobs_unnamed && !inventory.contains(""))
             fail_usage(
                 "the jobs have no Cluster column, and the nodes are those of several clusters; name one with -M");
-    } else if (request.is_live() || is_on_path("sinfo")) {
+    } else if (request.is_live() || (request.spec.task == Task::capacity && is_on_path("sinfo"))) {
         into.has_all_jobs = request.is_live();
         merge_inventory(inventory, ask_slurm_for_inventory(selection.clusters, into.span.start, now, tick, warnings));
     }
