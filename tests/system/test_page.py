@@ -9,6 +9,7 @@ import re
 
 import pytest
 
+import stand_in_sacct
 from browser import Browser
 from harness import DEVICE, NOW, NOW_TEXT, ROOT, SLUICE, run, rows, sluice, write
 from store_site import generate
@@ -224,3 +225,18 @@ def test_a_store_gives_the_page_of_its_files(center):
     from_store = sluice("--input", "store", *inputs_of(center)[:4], "--format", "html").stdout
     assert "idle for the last" in from_store
     assert data_of(from_store) == data_of(sluice(*inputs_of(center), "--format", "html").stdout)
+
+
+def test_a_live_page_asks_sinfo_unless_it_is_of_one_user(history):
+    history.add(getpass.getuser(), hours=10, gpus=2)
+    history.add("secret-user")
+    write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+    write("sinfo.txt", "CLUSTER|PARTITION|CPUS|GRES|NODELIST\nlab|gpu|64|gpu:h100:4|n1\n")
+    options = ["--now", NOW_TEXT, "--format", "html"]
+    env = stand_in_sacct.install()
+    hardware = data_of(sluice(*options, env=env).stdout)["tables"]["hardware"]
+    gpus = dict(zip(hardware["keys"], hardware["rows"][0]))
+    assert (gpus["total_hours"], gpus["held_hours"]) == (4 * 168, 120)
+    own = sluice("me", *options, env=env).stdout
+    assert "secret" not in own
+    assert [len(data_of(own)["tables"][name]["rows"]) for name in ("jobs", "hardware")] == [1, 0]
