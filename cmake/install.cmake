@@ -14,6 +14,9 @@ install(TARGETS ${programs})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${package} RENAME copyright)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${package})
 if(NOT SLUICE_DEVICE_ONLY)
+    # Slurm's MailProg is a path without arguments.
+    file(CREATE_LINK sluice ${PROJECT_BINARY_DIR}/sluice-mailprog SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/sluice-mailprog DESTINATION ${CMAKE_INSTALL_BINDIR})
     # Only an example: in force, its sections would hide every cluster that is not called `example`.
     install(DIRECTORY config appfiles DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice)
 endif()

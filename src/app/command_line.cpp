@@ -5,6 +5,7 @@
 #include <filesystem>
 #include "alerts/commands/top_question.hpp"
 #include "app/argument_parser.hpp"
+#include "app/run_metrics.hpp"
 #include "app/subcommands.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -98,10 +99,12 @@ void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& for
                     "Default: config.yaml beside sluice or here, if there is one");
     parser.set_from_jds(false);
     if (line.task != Task::ingest) {
-        parser.add_text("--format", "NAME", format, "text (default), json, jsonl, csv or html");
+        parser.add_text("--format", "NAME", format, "text (default), json, jsonl, csv, html or prometheus");
         parser.add_text("--output", "FILE", line.output, "Write the results here, not to standard output");
     }
     parser.add_flag("--fail-on-bad-records", line.fail_on_bad_records, "Fail if a record cannot be read");
+    if (line.task == Task::alerts)
+        parser.add_flag("--fail-if-found", line.fail_if_found, "Exit with status 3 if an alert flags anything");
     parser.add_flag("-q,--quiet", line.quiet, "Log only warnings and errors");
     parser.add_flag("-v,--verbose", line.verbose, "Log more, and list up to 100 bad records");
     parser.add_flag("--progress", line.progress, "Show progress even if standard error is not a terminal");
@@ -112,7 +115,7 @@ void add_run_options(ArgumentParser& parser, CommandLine& line, std::string& for
 }
 
 Format format_named(const std::string& name) {
-    const std::vector<std::string> names{"text", "json", "jsonl", "csv", "html"};
+    const std::vector<std::string> names{"text", "json", "jsonl", "csv", "html", "prometheus"};
     const auto found = std::find(names.begin(), names.end(), lower(name));
     if (found == names.end()) fail_usage("--format must be one of {}, not {}", join(names, ", "), excerpt(name));
     return static_cast<Format>(found - names.begin());
@@ -176,6 +179,7 @@ void check(const CommandLine& line) {
         fail_usage("nothing to do; name an alert such as --low-gpu-efficiency, or see sluice --help");
     }
     refuse_what_would_be_ignored(line);
+    check_monitoring_options(line);
     if (line.task != Task::telemetry && line.inputs.empty() && (!line.fields.empty() || !line.delimiter.empty())) {
         fail_usage("--fields and --delimiter describe an --input");
     }

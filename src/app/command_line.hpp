@@ -62,6 +62,7 @@ struct CommandLine {
     Format format = Format::text;
     std::string output;
     bool fail_on_bad_records = false;
+    bool fail_if_found = false;
     bool quiet = false;
     bool verbose = false;
     bool progress = false;

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "actions/cancel/cancel_letter.hpp"
+#include "actions/chat/webhook.hpp"
 #include "actions/mail/workdays.hpp"
 #include "base/forwarding.hpp"
 #include "base/output.hpp"
@@ -122,6 +123,7 @@ void Mailing::prepare_report() {
     }
     for (const std::string& reader : addresses_in(setup_.site, "report-emails")) readers_[reader].clear();
     if (!readers_.empty()) return require_keys_to_mail_reports(setup_.site);
+    if (!chat_services(setup_.site).empty()) return;
     log_.error(fmt::format("{}: --report needs report-emails at the top level, or report_emails in a section",
                            setup_.site.place()));
     status_ = ExitStatus::usage;

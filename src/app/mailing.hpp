@@ -34,6 +34,7 @@ public:
     void mail_report(const std::vector<Finding>& findings, const ReportContext& context);
     // Logs how it went, and in a dry run prints the messages.
     ExitStatus finish();
+    const MailSender* sender() const { return sender_ ? &*sender_ : nullptr; }
 
 private:
     struct SectionTemplate {

@@ -1,4 +1,5 @@
 // sluice: a command from the table, or else the alerts and reports.
+#include "app/mailprog_command.hpp"
 #include "app/session.hpp"
 #include "app/subcommands.hpp"
 #include "base/forwarding.hpp"
@@ -10,6 +11,9 @@ int main(int argc, char** argv) {
     take_precautions();
     Log log{"sluice"};
     const ExitStatus status = run_logged(log, [&] {
+        // Slurm's MailProg is a path without arguments.
+        if (argc > 0 && std::string_view{argv[0]}.ends_with("sluice-mailprog"))
+            return run_mailprog({argv + 1, argv + argc}, log);
         for (const Subcommand& command : subcommands()) {
             if (argc < 2 || command.name != argv[1]) continue;
             const std::vector<std::string> arguments{argv + 2, argv + argc};

@@ -10,11 +10,13 @@
 #include "app/progress_line.hpp"
 #include "app/replay.hpp"
 #include "app/review_command.hpp"
+#include "app/run_metrics.hpp"
 #include "app/run_summary.hpp"
 #include "model/host_list.hpp"
 #include "ranks/rank.hpp"
 #include "report/debug_files.hpp"
 #include "report/explanation_report.hpp"
+#include "report/finding_metrics.hpp"
 #include "report/row_report.hpp"
 
 namespace sluice {
@@ -34,6 +36,7 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     setup_ = make_setup(line_, Zone::local(), std::time(nullptr), log_);
     if (line_.check) return;
     if (line_.task == Task::alerts) mailing_.emplace(line_, setup_, log_);
+    chat_.emplace(line_, setup_, log_);
     Output::check_writable(line_.output);
 
     ProgressLine progress{line_.progress};
@@ -83,9 +86,12 @@ ExitStatus Session::report_findings() {
     }
 
     mailing_->mail_report(outcome_.findings, context);
-    // What was mailed is told even if the report cannot be written.
-    const ExitStatus written = run_logged(log_, [&] {
-        const auto write = [&](Output& output) { write_findings(outcome_.findings, context, line_.format, output); };
+    return finish_alerts(context);
+}
+
+// What was mailed is told even if the report cannot be written.
+ExitStatus Session::write_report(const std::function<void(Output&)>& write) {
+    return run_logged(log_, [&] {
         if (line_.dry_run || (!line_.email && !line_.report)) {
             write_results(line_.output, write);
         } else {
@@ -95,8 +101,24 @@ ExitStatus Session::report_findings() {
         }
         return ExitStatus::done;
     });
+}
+
+ExitStatus Session::finish_alerts(const ReportContext& context) {
+    const std::vector<Finding>& findings = outcome_.findings;
+    const bool has_metrics = line_.format == Format::prometheus;
+    const auto write_tables = [&](Output& output) { write_findings(findings, context, line_.format, output); };
+    bool has_failed = !outcome_.failures.empty();
+    if (!has_metrics) has_failed |= write_report(write_tables) != ExitStatus::done;
+    has_failed |= run_logged(log_, [&] { return chat_->post(findings, context); }) != ExitStatus::done;
     const ExitStatus mailed = mailing_->finish();
-    return written != ExitStatus::done || !outcome_.failures.empty() ? ExitStatus::failed : mailed;
+    // Metrics come last, since they tell how all that went.
+    const auto write_metrics = [&](Output& output) {
+        const bool has_succeeded = !has_failed && mailed == ExitStatus::done;
+        output.write(metrics_text(outcome_, line_, setup_, has_succeeded, mailing_->sender()));
+    };
+    if (has_metrics) has_failed |= write_report(write_metrics) != ExitStatus::done;
+    if (has_failed) return ExitStatus::failed;
+    return mailed == ExitStatus::done && line_.fail_if_found && count_found(findings) > 0 ? ExitStatus::found : mailed;
 }
 
 void Session::write_explanations(Output& output) const {
@@ -126,6 +148,8 @@ void Session::write_answer(const Terminal& terminal, Output& output) {
         if (line_.task == Task::overview) return write_overview(findings, line_, context, terminal, output);
         return write_plain_findings(findings, context, terminal, output);
     }
+    if (line_.format == Format::prometheus)
+        return output.write(metrics_text(outcome_, line_, setup_, outcome_.failures.empty()));
     if (line_.task != Task::top) return write_findings(findings, context, line_.format, output);
     for (const std::string& note : findings.front().notes) log_.info(note);
     write_table_records(findings.front().table, line_.format, output);

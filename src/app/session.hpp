@@ -2,10 +2,12 @@
 // and comes after MPI or the threads have ended, so that a rank which is lost cannot leave it half done.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "app/chat_posts.hpp"
 #include "app/command_line.hpp"
 #include "app/mailing.hpp"
 #include "app/setup.hpp"
@@ -26,6 +28,8 @@ private:
     std::string draw_charts() const;
     ReportContext report_context();
     ExitStatus report_findings();
+    ExitStatus write_report(const std::function<void(Output&)>& write);
+    ExitStatus finish_alerts(const ReportContext& context);
     void write_answer(const Terminal& terminal, Output& output);
     void write_result(Output& output);
     void write_explanations(Output& output) const;
@@ -34,6 +38,7 @@ private:
     CommandLine line_;
     Setup setup_;
     std::optional<Mailing> mailing_;
+    std::optional<ChatPosts> chat_;
     Outcome outcome_;
 };
 

@@ -4,6 +4,7 @@
 #include "app/doctor/doctor.hpp"
 #include "app/impact/impact_command.hpp"
 #include "app/ingest_command.hpp"
+#include "app/mailprog_command.hpp"
 
 namespace sluice {
 
@@ -19,6 +20,7 @@ std::span<const Subcommand> subcommands() {
         {"telemetry", "One row for each node and GPU in telemetry files", nullptr, Task::telemetry},
         {"ingest", "Add accounting history and telemetry to a store", run_ingest},
         {"appfile", "Write the files that launch sluice on hosts and cards", run_appfile},
+        {"mailprog", "For Slurm's MailProg: a job's summary in its end-of-job mail", run_mailprog},
         {"doctor", "Check the configuration, Slurm, telemetry, mail and every rank", run_doctor},
     };
     return table;

@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-enum class ExitStatus : std::uint8_t { done = 0, failed = 1, usage = 2 };
+enum class ExitStatus : std::uint8_t { done = 0, failed = 1, usage = 2, found = 3 };
 
 class Error : public std::runtime_error {
 public:

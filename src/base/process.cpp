@@ -47,6 +47,10 @@ public:
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        if (command.input) {
+            ::lseek(command.input->descriptor(), 0, SEEK_SET);
+            posix_spawn_file_actions_adddup2(&actions, command.input->descriptor(), STDIN_FILENO);
+        }
         posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);
         const std::vector<std::string> environment = environment_of(command);

@@ -14,6 +14,7 @@ struct Command {
     std::vector<std::string> environment = {};  // NAME=value, added to this process's, less its passwords
     std::int64_t timeout_s = 60;
     std::vector<std::string> withheld = {};  // this process's variables that begin so are not passed on
+    const File* input = nullptr;             // read from its start; none: /dev/null
 };
 
 struct Finished {

@@ -76,6 +76,17 @@ inline constexpr auto site_options = [] {
         {"smtp-tls", choice, "auto,required,off"},
         {"smtp-ca-file"},
         {"smtp-timeout-seconds", count, "60"},
+
+        {"slack-webhook"},
+        {"slack-webhook-file"},
+        {"mattermost-webhook"},
+        {"mattermost-webhook-file"},
+        {"teams-webhook"},
+        {"teams-webhook-file"},
+        {"webhook-ca-file"},
+        {"mailprog-path"},
+        {"mailprog-spool"},
+        {"mailprog-wait-seconds", count, "120"},
     });
 }();
 

@@ -3,6 +3,6 @@
 
 namespace sluice {
 
-enum class Format { text, json, jsonl, csv, html };
+enum class Format { text, json, jsonl, csv, html, prometheus };
 
 }  // namespace sluice

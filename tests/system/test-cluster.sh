@@ -73,7 +73,7 @@ SlurmdPidFile=/run/pid/slurmd-%n.pid
 SlurmctldLogFile=$SITE/log/slurmctld-$1.log
 SlurmdLogFile=$SITE/log/slurmd-%n.log
 SlurmdParameters=config_overrides
-MailProg=/bin/true
+MailProg=$SITE/sluice-mailprog
 MpiDefault=none
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -104,6 +104,7 @@ create_site() {
     mkdir -p "$DIR"/{etc/{alpha,beta},state/{alpha,beta},spool/{node0{1,2},gpu0{1,2},smt01,b01},log,db,munge,profile,archive,dev,home}
     chmod 755 "$DIR"
     ln -s /bin/true "$DIR/hook" # for a Prolog or Epilog, which must exist when slurmd starts
+    ln -s /bin/true "$DIR/sluice-mailprog" # until a test puts sluice there
     for gpu in {0..3}; do ln -s /dev/null "$DIR/dev/nvidia$gpu"; done # gres.conf wants character devices
 
     { common_conf alpha 6817; cat <<CONF; } >"$DIR/etc/alpha/slurm.conf"

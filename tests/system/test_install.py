@@ -79,6 +79,10 @@ def device_package(tmp_path_factory):
     return make_package(build, tmp_path_factory.mktemp("device"))
 
 
+def test_slurm_can_name_the_mail_program_without_arguments(prefix):
+    assert "-s SUBJECT ADDRESS" in run(prefix / "bin/sluice-mailprog", "--help").stdout
+
+
 def test_from_a_prefix_it_finds_the_configuration_and_its_templates(prefix, site):
     moved = shutil.copytree(prefix, pathlib.Path("moved"))
     shutil.copytree(moved / "share/sluice/config", moved / "etc/sluice")

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view outbox_header = "sluice outbox 1";
-constexpr std::array<std::string_view, 4> kind_names{"notice", "letter", "copy", "report"};
+constexpr std::array<std::string_view, 5> kind_names{"notice", "letter", "copy", "report", "post"};
 constexpr std::array<std::string_view, 5> state_names{"none", "unconfirmed", "waiting", "sending", "sent"};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t QueuedMail::*>, 3> number_fields{
@@ -115,6 +115,7 @@ QueuedMail read_queued_mail(const std::string& path) {
 
 std::string QueuedMail::description() const {
     const std::string name{kind_names.at(static_cast<std::size_t>(kind))};
+    if (kind == Kind::post) return "the post to " + printable(alert);
     if (kind == Kind::report) return fmt::format("the report {} to {}", excerpt(subject), join(admins, ", "));
     if (state == State::none || state == State::sent)
         return fmt::format("the copy to {} of {}'s mail about {}", join(admins, ", "), printable(section),

@@ -26,7 +26,8 @@ struct QueuedMail {
         notice,  // of a cancellation: it goes on any day, however lately the user was mailed
         letter,  // on a workday, once a window
         copy,    // of a warning, or of a notice that no user gets
-        report   // for administrators, and about no one user
+        report,  // for administrators, and about no one user
+        post     // to the chat service in `alert`, by the configuration in `section`; not mail
     };
     // Of the user's own message.
     enum class State : std::uint8_t { none, unconfirmed, waiting, sending, sent };

@@ -44,6 +44,7 @@ OutboxDelivery::OutboxDelivery(const Section& site, const Zone& zone, MailRules 
 void OutboxDelivery::for_each(const std::function<void(QueuedMail&)>& visit) {
     std::vector<QueuedMail*> all;
     for (QueuedMail& mail : outbox_.messages()) all.push_back(&mail);
+    std::erase_if(all, [](const QueuedMail* mail) { return mail->kind == MailKind::post; });
     std::sort(all.begin(), all.end(), [](const QueuedMail* a, const QueuedMail* b) {
         return std::tie(a->tries, a->kind, a->number) < std::tie(b->tries, b->kind, b->number);
     });
