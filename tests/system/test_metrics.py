@@ -109,7 +109,7 @@ def test_a_command_without_metrics_refuses_the_format(command):
 
 def test_a_finding_has_its_own_status_which_a_failure_overrides(smtp):
     assert "alice" in sluice(*LOW, "--fail-if-found", status=3).stdout
-    assert "bob" in sluice(*LOW, "--usage-overview", "--fail-if-found", "-u", "bob", status=0).stdout
+    assert "bob" in sluice(*LOW, "--usage-overview", "--waste-summary", "--fail-if-found", "-u", "bob").stdout
     assert "needs an alert" in sluice(*INPUT, "--fail-if-found", status=2).stderr
     smtp.refused.add("alice@example.org")
     sluice(*LOW, "--fail-if-found", "--email", status=1)

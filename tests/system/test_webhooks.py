@@ -157,3 +157,14 @@ def test_the_certificate_is_checked(chat):
         chat.configure(top="webhook-ca-file: cert.pem")
         report()
         assert len(requests) == 2
+
+
+def test_doctor_reads_the_url_and_posts_nothing(chat):
+    def doctor():
+        return subprocess.run([SLUICE, "doctor", "--input", "history.psv"], capture_output=True, text=True,
+                              env={"PATH": "/nonexistent"}).stdout
+
+    assert "the URL of the slack webhook can be read" in doctor()
+    write("hook.txt", "\n")
+    assert "must give one URL" in doctor()
+    assert chat.requests == []

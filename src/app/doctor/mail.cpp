@@ -1,5 +1,6 @@
 // All that --email and --report need, short of sending.
 #include "actions/cancel/cancel_letter.hpp"
+#include "actions/chat/webhook.hpp"
 #include "actions/mail/workdays.hpp"
 #include "app/doctor/checks.hpp"
 #include "app/mailing.hpp"
@@ -109,6 +110,12 @@ void check_server(const Setup& setup, const Checker& checker) {
 void check_mail(const Setup& setup, std::vector<Check>& checks) {
     const Section& site = setup.site;
     const Checker checker{checks, "mail"};
+    for (const std::string& service : chat_services(site)) {
+        checker.attempt("correct the key or its file; docs/outputs.md has the keys", [&] {
+            const Webhook webhook{site, service};
+            checker.ok(fmt::format("the URL of the {} webhook can be read", service));
+        });
+    }
     bool mails_users = false;
     bool mails_reports = site.has("report-emails");
     for (const AlertSection& order : setup.request.spec.alerts) {
