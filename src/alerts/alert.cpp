@@ -110,6 +110,15 @@ std::string Alert::fit_tag(const KeptJob& job, const SuggestedRequest& fit, std:
     return indented(lines, indent);
 }
 
+void Alert::add_jobs(Remark& remark, const std::vector<KeptJob>& jobs) const {
+    std::map<std::pair<std::string, std::int64_t>, SuggestedRequest> arrays;
+    for (const KeptJob& job : jobs) {
+        const std::pair array{job.cluster(), job.order.number};
+        if (job.is_task() && !arrays.contains(array)) arrays[array] = fit_of(job);
+        remark.jobs.emplace_back(job).fit = {job.is_task() ? arrays[array] : fit_of(job)};
+    }
+}
+
 Letter Alert::letter_to(const std::string& user, const std::string& partitions, const Table& table,
                         std::size_t indent) const {
     Letter letter{user, {}, {}};

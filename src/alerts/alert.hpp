@@ -53,6 +53,8 @@ struct AlertContext {
     Rates rates = {};
     Filter filter = {};  // the run's, which the jobs have passed already
     CapacityInput capacity = {};
+    bool joins_letters = false;     // one-letter-per-user
+    std::int64_t longest_wait = 1;  // between repeats of a letter, in multiples of `days`
     // Known only when rank 0 judges.
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
@@ -65,7 +67,7 @@ struct AlertContext {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(now, days, trust_multi_gpu_peaks, max_gap_s, zone, window, needs_letters, is_study, strict_start,
-                threads, rates, filter, capacity);
+                threads, rates, filter, capacity, joins_letters, longest_wait);
     }
 };
 
@@ -116,6 +118,7 @@ protected:
     const Section& section() const { return setup_.section; }
     const AlertContext& context() const { return setup_.context; }
     bool needs_letters() const { return context().needs_letters; }
+    bool needs_remarks() const { return context().joins_letters && options().is_for_mail; }
     // Of a key that is required or has a default.
     double number(std::string_view key) const { return section().number(key).value(); }
     std::size_t count_of_key(std::string_view key) const { return static_cast<std::size_t>(number(key)); }
@@ -132,6 +135,13 @@ protected:
     Top top_for_letters(std::size_t size, KeptFigures kept) {
         return top(!needs_letters() ? 0 : context().is_study ? 1 : size, std::move(kept));
     }
+
+    // Every job that has passed, in a run that needs remarks.
+    std::optional<JobList> list_for_remarks(KeptFigures kept) {
+        return needs_remarks() ? std::optional{list(std::move(kept))} : std::nullopt;
+    }
+    // Gives the remark these jobs, each with the request that would have fitted it.
+    void add_jobs(Remark& remark, const std::vector<KeptJob>& jobs) const;
 
     // An alert makes its tests of a group through this.
     Checks checks_of(std::string_view key) const;

@@ -32,6 +32,7 @@ public:
         ratios_ = samples(col::elapsed_s / col::time_limit_s);
         if (needs_letters()) partitions_ = names(col::partition);
         worst_ = top_for_letters(count_of_key("num_jobs_display"), {unused_s, {col::elapsed_s, col::time_limit_s}});
+        all_ = list_for_remarks({0, {col::elapsed_s, col::time_limit_s}});
     }
 
     GroupList finalists(const GroupList& groups) const override {
@@ -118,7 +119,24 @@ private:
         letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs.front(), fit_of(jobs.front()));
         letter.wasted_hours = ratio(user[unused_s_], 3600);
         letter.log_rows = {{{unit_ + "-Hours-Unused", letter.tags["UNUSED-HOURS"]}, {"Jobs", letter.tags["NUM-JOBS"]}}};
+        if (all_) add_jobs(letter.remark = remark(), user[*all_]);
         return letter;
+    }
+
+    Remark remark() const {
+        return {.topic = Remark::Topic::time,
+                .change = "ask for less time",
+                .advice = "Slurm starts a short job in a gap where a long one does not fit, so you would wait less.",
+                .fact =
+                    [](const JobRefs& jobs) {
+                        return fmt::format("{} of the time limit was used, and no run took over {}",
+                                           share_text(sum_over(jobs, figure(0)), sum_over(jobs, figure(1))),
+                                           clock_text(most_over(jobs, figure(0))));
+                    },
+                .applies =
+                    [most = number("overall_ratio_threshold")](const JobRefs& jobs) {
+                        return sum_over(jobs, figure(0)) < most * sum_over(jobs, figure(1));
+                    }};
     }
 
     bool is_gpu_;
@@ -127,6 +145,7 @@ private:
     Samples ratios_;
     NameSet partitions_;
     Top worst_;
+    std::optional<JobList> all_;
 };
 
 template <bool is_gpu>

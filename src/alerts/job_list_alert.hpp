@@ -22,10 +22,17 @@ public:
     void weigh(const GroupList& groups, Letter& letter) const final {
         const auto user = std::partition_point(groups.begin(), groups.end(),
                                                [&](const Group& each) { return each.key() < letter.user; });
-        if (user != groups.end() && user->key() == letter.user) letter.wasted_hours = waste_hours(*user);
+        if (user == groups.end() || user->key() != letter.user) return;
+        letter.wasted_hours = waste_hours(*user);
+        if (Remark own = remark(); needs_remarks() && own.fact) {
+            add_jobs(own, jobs_of(*user));
+            letter.remark = std::move(own);
+        }
     }
 
 protected:
+    // Without its jobs.
+    virtual Remark remark() const { return {}; }
     virtual bool is_enough(double /*waste_hours*/, Checks /*checks*/) const { return true; }
 
     // Flags the jobs that have passed. `waste_s` is in core-seconds or GPU-seconds. If the report names only a user's

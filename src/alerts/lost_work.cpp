@@ -1,6 +1,7 @@
 // Hours in runs that were cut short, by user and partition, and what checkpoints would have kept of them.
 #include <map>
 
+#include <set>
 #include "alerts/kind.hpp"
 
 namespace sluice {
@@ -41,9 +42,15 @@ public:
         cpu_s_ = sum(col::cores * counted_s());
         gpu_s_ = sum(col::gpus * counted_s());
         // A job that lacks memory would fail again after a restart, and a session is meant to end at its limit.
-        savable_s_ = sum((!ran_out_of_memory() && !col::is_interactive) * col::cores *
-                         terms().counted(rounded_down(col::elapsed_s / period_s) * period_s));
+        const Expr savable_s = (!ran_out_of_memory() && !col::is_interactive) * col::cores *
+                               terms().counted(rounded_down(col::elapsed_s / period_s) * period_s);
+        savable_s_ = sum(savable_s);
+        all_ = list_for_remarks({savable_s});
         worst_ = top_for_letters(shown_, {col::cores * counted_s()});
+    }
+
+    GroupList finalists(const GroupList& groups) const override {
+        return all_ ? passing(groups, [&](const Group& entry) { return gains(entry); }) : GroupList{};
     }
 
     void judge(const GroupList& groups, Finding& finding) const override {
@@ -120,13 +127,35 @@ private:
                             {"GPU-Hours", letter.tags["GPU-HOURS"]},
                             {"Jobs", letter.tags["NUM-JOBS"]}}};
         letter.wasted_hours = ratio(total_of(entries, cpu_s_), hour_s);
+        if (!all_) return letter;
+        letter.remark = remark();
+        for (const Group& entry : entries) add_jobs(letter.remark, entry[*all_]);
+        std::erase_if(letter.remark.jobs, [](const KeptJob& job) { return job.score <= 0; });
         return letter;
+    }
+
+    static Remark remark() {
+        return {.topic = Remark::Topic::lost_work,
+                .change = "write checkpoints",
+                .advice =
+                    "If the program can save its state and start again from it, that work need not be lost. If it does "
+                    "so already, please tell us.",
+                .fact =
+                    [](const JobRefs& jobs) {
+                        std::set<std::string_view> states;
+                        for (const KeptJob* job : jobs) states.insert(job->state);
+                        return fmt::format("the run was cut short ({}) after up to {}", join(states, ", "),
+                                           duration_text(round_even(most_over(
+                                               jobs, [](const KeptJob& job) { return real_of(job.elapsed_s); }))));
+                    },
+                .hours = scored_hours};
     }
 
     std::size_t shown_ = std::max<std::size_t>(1, count_of_key("num_jobs_display"));
     Sum all_cpu_s_, cpu_s_, gpu_s_, savable_s_;
     std::vector<Sum> runs_;  // by cause
     Top worst_;
+    std::optional<JobList> all_;
 };
 
 }  // namespace

@@ -55,7 +55,17 @@ public:
         branch([&] {
             where(that("mail may rest on it", !is_doubtful));
             mailed_partitions_ = names(col::partition);
-            most_unused_ = top(1, {use.measured_units * counted_s() * 1000 - use.used_ms});
+            const Expr held_ms = use.measured_units * counted_s() * 1000;
+            most_unused_ = top(1, {held_ms - use.used_ms});
+            jobs_ = list_for_remarks({0, {use.used_ms, held_ms, use.is_bound}});
+        });
+    }
+
+    GroupList finalists(const GroupList& groups) const override {
+        if (!jobs_) return {};
+        return passing(groups, [&](const Group& user) {
+            const Tally tally = Tally{user, measured_}.without({user, doubtful_});
+            return tally.jobs > 0 && real_of(tally.pct()) <= section().number("eff_thres_pct");
         });
     }
 
@@ -229,7 +239,31 @@ private:
                             {unit_ + "-Rank", rank},
                             {"Efficiency", text_of({pct.value})},
                             {"Jobs", fmt::to_string(tally.jobs)}}};
+        if (jobs_) add_jobs(letter.remark = remark(), user[*jobs_]);
         return letter;
+    }
+
+    Remark remark() const {
+        const auto fact = [is_gpu = is_gpu_, target = section().text("eff_target_pct")](const JobRefs& jobs) {
+            const std::string share = share_text(sum_over(jobs, figure(0)), sum_over(jobs, figure(1)));
+            const bool is_bound = most_over(jobs, figure(2)) > 0 && is_digit(share.front());
+            return fmt::format("the {} were busy {}{} of the time, and we aim for {}%", is_gpu ? "GPUs" : "cores",
+                               is_bound ? "at most " : "", share, target);
+        };
+        return {.topic = is_gpu_ ? Remark::Topic::gpus : Remark::Topic::cores,
+                .vagueness = 3,
+                .change = is_gpu_ ? "keep the GPUs busier" : "ask for fewer cores",
+                .advice = is_gpu_ ? "A GPU often waits for its data. Try larger batches or faster loading, and prepare "
+                                    "input in a job without GPUs."
+                                  : "If the program should use them all, start it with srun for MPI, or set "
+                                    "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK for threads.",
+                .fact = fact,
+                .hours = [](const KeptJob& job) { return std::max(0.0, job.figures[1] - job.figures[0]) / 3'600'000; },
+                .applies =
+                    [target = section().number("eff_target_pct")](const JobRefs& jobs) {
+                        return 100 * sum_over(jobs, figure(0)) <
+                               (target.value_or(100) - 0.5) * sum_over(jobs, figure(1));
+                    }};
     }
 
     void explain(const GroupList& groups, std::int64_t users, Finding& finding) const {
@@ -246,6 +280,7 @@ private:
     Sums measured_, doubtful_;
     NameSet partitions_, mailed_partitions_;
     Top most_unused_;
+    std::optional<JobList> jobs_;
 };
 
 template <Resource resource, Edition edition>

@@ -288,6 +288,11 @@ private:
             letter.tags["COST"] = money_cell(waste.cost).shown;
             letter.log_rows = log_rows_of(own, {"Cost", "GPU-Hours", "CPU-Hours"});
             letter.wasted_hours = waste.unused[0];
+            letter.remark.change = "ask only for what your jobs use";
+            letter.remark.statement =
+                fmt::format("At our prices, all the hardware that your jobs ({}) held and did not use comes to {}{}.",
+                            letter.tags["PARTITIONS"], letter.tags["COST"],
+                            context().rates.currency.empty() ? "" : " " + context().rates.currency);
         }
     }
 

@@ -185,6 +185,25 @@ std::string table_tag(const Table& table, std::size_t indent) {
     return table_tag(table, places, indent);
 }
 
+std::string share_text(double part, double whole) {
+    const double pct = whole > 0 ? 100 * part / whole : 0;
+    return pct < 1 ? "under 1%" : fmt::format("{}%", round_even(pct));
+}
+
+double scored_hours(const KeptJob& job) {
+    return ratio(job.score, 3600);
+}
+
+JobAmount figure(std::size_t index) {
+    return [index](const KeptJob& job) { return job.figures.at(index); };
+}
+
+std::string mean_pct_text(const JobRefs& jobs, std::size_t index, const JobAmount& weight) {
+    const auto held = [&](const KeptJob& job) { return weight(job) * std::max(job.hours(), 1e-9); };
+    return share_text(sum_over(jobs, [&](const KeptJob& job) { return held(job) * job.figures.at(index) / 100; }),
+                      sum_over(jobs, held));
+}
+
 std::string scancel_command(const KeptJob& job) {
     return fmt::format("scancel {}{}", job.cluster().empty() ? "" : "-M " + job.cluster() + " ", job.id);
 }

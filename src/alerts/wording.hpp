@@ -80,6 +80,14 @@ std::string indented(const std::vector<std::string>& lines, std::size_t indent);
 std::string table_tag(const Table& table, const std::vector<std::size_t>& places, std::size_t indent);
 std::string table_tag(const Table& table, std::size_t indent = 4);
 
+// For remarks. A share as "12%", or "under 1%".
+std::string share_text(double part, double whole);
+// Of a job whose score is the seconds that it left unused.
+double scored_hours(const KeptJob& job);
+JobAmount figure(std::size_t index);
+// The mean of a figure in percent, weighted by `weight` and the jobs' hours.
+std::string mean_pct_text(const JobRefs& jobs, std::size_t index, const JobAmount& weight);
+
 std::string scancel_command(const KeptJob& job);
 
 std::string command_tag(std::string_view command, std::string_view job_id, std::size_t indent = 4);

@@ -37,6 +37,8 @@ std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSe
             missing.push_back(template_key(order.section, stage));
     } else if (!site.flag("one-letter-per-user")) {
         missing.emplace_back("email_file");
+    } else if (order.section.name().empty()) {
+        missing.emplace_back("a place in the configuration");
     }
     std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
     return missing;
@@ -63,7 +65,7 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
     for (const AlertSection& order : setup.request.spec.alerts) prepare_section(order);
     if (line.report) prepare_report();
     if (line.email && has_outbox()) prepare_mailer();
-    if (templates_.empty()) return;
+    if (templates_.empty() && joined_.empty()) return;
     is_workday_today();
     if (setup.site.has("holidays-file") && setup.site.text("workday-method") != "file") {
         log.warning(setup.site.place("holidays-file") + " is not used, since workday-method is not file");
@@ -110,8 +112,12 @@ void Mailing::prepare_section(const AlertSection& order) {
         cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*mailer_ : nullptr);
     } else if (mails) {
         addresses_in(section, "admin_emails");
+        if (setup_.request.spec.context.joins_letters && !order.kind().warns_once) {
+            joined_[section.name()] = &section;
+            return;
+        }
         Template text = section.has("email_file") ? Template{setup_.site, section, "email_file"}
-                                                  : Template{"<GREETING>\n\n" + order.kind().title + ":\n\n<TABLE>\n"};
+                                                  : Template{std::string{stall_wording}};
         templates_.try_emplace(section.name(), SectionTemplate{std::move(text), &section});
     }
 }
@@ -164,6 +170,7 @@ void Mailing::act_on(std::vector<Finding>& findings) {
     }
     act_on_each(findings);
     if (!mailer_) return;
+    mailer_->queue_gathered();
     mailer_->send_all(
         {[this](const QueuedMail& mail) { return section_of(mail); }, [this] { return is_workday_today(); }});
     mailer_->close();
@@ -194,6 +201,8 @@ void Mailing::act_on_each(std::vector<Finding>& findings) {
             if (Canceller* canceller = canceller_of(finding)) canceller->run(finding, context);
             if (const auto found = templates_.find(finding.section); found != templates_.end())
                 mailer_->queue_letters(finding, found->second.text, *found->second.section);
+            if (const auto found = joined_.find(finding.section); found != joined_.end())
+                mailer_->gather_letters(finding, *found->second);
         } catch (const Error& error) {
             context.failures.emplace_back(error.what());
             finding.why_empty = "it failed";
@@ -259,6 +268,10 @@ ExitStatus Mailing::finish() {
         if (!is_workday_.value_or(true)) summary += "; none to users, since today is not a workday";
         if (mailer_->held_back() > 0)
             summary += fmt::format("; {} held back, since the user was mailed lately", mailer_->held_back());
+        if (mailer_->backed_off() > 0)
+            summary += fmt::format("; {} held back, since repeats back off", mailer_->backed_off());
+        if (mailer_->snoozed_users() > 0)
+            summary += fmt::format("; {} flagged but snoozed", count_of(mailer_->snoozed_users(), "user"));
     }
     const std::vector<std::string> failures = sender_->failures();
     for (const std::string& failure : failures) log_.error(failure);

@@ -60,7 +60,8 @@ private:
     std::optional<UserMailer> mailer_;
     std::optional<bool> is_workday_;  // once it has mattered
     std::map<std::string, std::optional<Section>> sections_of_old_mail_;
-    // Both by section.
+    // All three by section.
+    std::map<std::string, const Section*> joined_;  // into one letter for each user
     std::map<std::string, SectionTemplate> templates_;
     std::map<std::string, Canceller> cancellers_;
     std::vector<std::string> failures_;

@@ -20,27 +20,30 @@ constexpr std::size_t most_weeks_from_dumps = 4;
 
 class Tally {
 public:
-    Tally(const Zone& zone, std::int64_t days) : zone_{zone}, days_{days} {
+    explicit Tally(const AlertContext& context) : context_{context} {
         weeks_.columns = {{"week_ending", "Week-Ending"}, {"week_end_epoch", "", hidden},
                           {"jobs", "Jobs", integer},      {"emails_sent", "Emails", integer},
                           {"users", "Users", integer},    {"held_back", "Held-Back", integer}};
     }
 
     void add(const std::vector<Finding>& findings, std::int64_t jobs, std::int64_t now) {
-        std::set<std::string> users;
+        std::set<std::string> users, with_letter;
         std::int64_t sent = 0;
         std::int64_t held_back = 0;
         for (const Finding& finding : findings) {
             for (const Letter& letter : finding.letters) {
                 // As the email history does it.
-                const auto [last, is_first] = last_sent_.try_emplace(
-                    {finding.log_folder, finding.cluster, partition_list(finding.partitions), letter.user}, now);
-                if (!is_first && is_too_soon(now - last->second, days_)) {
+                const bool stands_alone = kind_of(finding.alert).warns_once;
+                std::set<std::int64_t>& times =
+                    times_sent_[{finding.log_folder, finding.cluster, partition_list(finding.partitions), letter.user}];
+                if (!times.empty() &&
+                    (is_too_soon(now - *times.rbegin(), context_.days) ||
+                     repeats_of(times, now, context_.days, stands_alone ? 1 : context_.longest_wait).backs_off)) {
                     ++held_back;
                     continue;
                 }
-                last->second = now;
-                ++sent;
+                times.insert(now);
+                if (stands_alone || !context_.joins_letters || with_letter.insert(letter.user).second) ++sent;
                 users.insert(letter.user);
                 count(finding, letter, now);
             }
@@ -93,11 +96,10 @@ private:
         mailed.unit = kind_of(finding.alert).waste_unit;
     }
 
-    std::string day(std::int64_t time) const { return zone_.format(time, "%Y-%m-%d"); }
+    std::string day(std::int64_t time) const { return context_.zone.format(time, "%Y-%m-%d"); }
 
-    const Zone& zone_;
-    std::int64_t days_;
-    std::map<std::array<std::string, 4>, std::int64_t> last_sent_;
+    const AlertContext& context_;
+    std::map<std::array<std::string, 4>, std::set<std::int64_t>> times_sent_;
     std::map<std::pair<std::string, std::string>, Mailed> mailed_;  // by user and section
     Table weeks_;
 };
@@ -168,7 +170,7 @@ Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
     // The last week runs first, and on the input as given, so that errors and bad records name the user's own files.
     Outcome outcome = run_week(link, request, span.end, progress, ends.size() == 1);
     const std::int64_t last_weeks_jobs = outcome.jobs.selected;
-    Tally tally{request.spec.zone(), request.spec.context.days};
+    Tally tally{request.spec.context};
     run_earlier_weeks(link, request, {ends.begin() + 1, ends.end()}, progress, tally, outcome);
     tally.add(outcome.findings, last_weeks_jobs, span.end);
     request.spec.selection.window = span;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <unistd.h>
+#include "actions/mail/letter_settings.hpp"
 #include "app/jobstats_site.hpp"
 #include "app/overview.hpp"
 #include "app/page.hpp"
@@ -255,6 +256,8 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.context.strict_start = line.strict_start;
     request.spec.context.is_study = line.task == Task::explain || line.task == Task::replay;
     request.spec.context.needs_letters = line.email || request.spec.context.is_study;
+    request.spec.context.joins_letters = setup.site.flag("one-letter-per-user");
+    request.spec.context.longest_wait = longest_repeat_wait(setup.site);
     request.spec.context.threads = configured_threads(setup.site, request.spec.alerts);
     request.spec.explained_ids = line.job_ids;
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());

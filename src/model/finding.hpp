@@ -9,6 +9,7 @@
 
 #include <functional>
 #include "model/kept_job.hpp"
+#include "model/remark.hpp"
 #include "model/table.hpp"
 
 namespace sluice {
@@ -23,6 +24,7 @@ struct Letter {
     double wasted_hours = 0;                  // that it speaks of, in its alert's `waste_unit`
     // Of an alert that warns once: the same letter about only the jobs of these log rows.
     std::function<Letter(const std::vector<std::size_t>&)> about_only = {};
+    Remark remark = {};  // under one-letter-per-user
 };
 
 struct Finding {

@@ -24,6 +24,9 @@ struct KeptJob {
     Maybe number = {};                       // as `Job::slurm_number`
     std::vector<SuggestedRequest> fit = {};  // one, if letters are written
     std::string diagnosis = {};              // likewise, as the tag has it
+    std::string name = {}, account = {};     // likewise
+    std::string remedy = {};                 // likewise, of its first diagnosis
+    Maybe memory_bytes = {};                 // likewise, as allocated
     std::vector<std::string> texts = {};     // those that the query asked for
 
     const std::string& cluster() const { return order.cluster; }
@@ -35,7 +38,7 @@ struct KeptJob {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(score, texts, order, id, user, partition, qos, state, nodes, cores, gpus, counted_s, figures, start,
-                elapsed_s, number, fit, diagnosis);
+                elapsed_s, number, fit, diagnosis, name, account, remedy, memory_bytes);
     }
 };
 

@@ -1,4 +1,5 @@
 #include "query/keep_job.hpp"
+#include "model/diagnosis.hpp"
 #include "model/profile_plot.hpp"
 
 namespace sluice {
@@ -28,6 +29,10 @@ KeptJob keep_job(Batch& batch, RowIndex row, std::int64_t score, const KeptFigur
     if (!options.is_for_mail) return job;
     job.fit = {SuggestedRequest::of(measured, options.trusts_multi_gpu_peaks)};
     job.diagnosis = diagnosis_tag(measured);
+    job.name = measured.record().name;
+    job.account = measured.record().account;
+    job.memory_bytes = measured.memory_bytes();
+    if (const Diagnoses found = diagnose(measured); !found.empty()) job.remedy = found.front().remedy();
     return job;
 }
 

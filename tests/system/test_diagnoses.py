@@ -135,6 +135,19 @@ def test_an_alert_without_a_section_is_named_when_it_cannot_mail(cases, smtp):
     assert "--idle-gpu-tails: --email is refused" in done.stderr
 
 
+def test_under_one_letter_a_stall_is_told_apart_and_to_a_snoozed_user_too(cases, smtp):
+    top = "one-letter-per-user: true\nsnoozed-users: {hung-nodes: 2030-01-01, tail-timeout: 2030-01-01}"
+    options = ["--idle-gpu-tails", "--stalled-gpu-jobs", "--email", "--config-file", "config.yaml", *sources(cases)]
+    configure(smtp, "stalled-gpu-jobs-1: {enabled: true}\nidle-gpu-tails-1: {enabled: true}", top)
+    sluice(*options)
+    texts = {message["To"].split("@")[0]: text_of(message) for message in smtp.messages}
+    assert "may have stalled" in texts["hung-nodes"]
+    assert "The GPUs sat idle at the end, for up to 9.0h" in texts["tail"]
+    assert "tail-timeout" not in texts
+    configure(smtp, "stalled-gpu-jobs-1: {enabled: true}", top)
+    assert "--idle-gpu-tails: --email is refused" in sluice(*options, status=2).stderr
+
+
 def test_old_samples_show_no_stall(cases):
     assert rows("--stalled-gpu-jobs", *sources(cases, NOW + HOUR)) == []
 

@@ -69,6 +69,9 @@ def test_memory_that_outlives_its_job_is_found_across_rotated_logs_and_its_user_
     for _ in range(2):
         assert "no value" not in mail("--telemetry", "gpu", flag=ORPHANS).stderr
     assert f"Your job {ended}" in text_of(smtp.messages[0]) and smtp.take() == ["ana@example.org"]
+    configure(smtp, "orphaned-gpu-memory-1: {cluster: lab, partitions: [gpu]}", "one-letter-per-user: true")
+    pathlib.Path("logs/orphaned_gpu_memory/ana.csv").unlink()
+    assert f"Job {ended} has ended, but a GPU on n1" in mail("--telemetry", "gpu", "--dry-run", flag=ORPHANS).stdout
 
 
 def test_memory_that_came_after_the_job_is_listed_but_blamed_on_nobody(ended, smtp):
@@ -193,6 +196,10 @@ def test_idle_sessions_get_the_command_that_ends_them(history, smtp):
         assert "no value" not in mail("--telemetry", "gpu", flag=SESSIONS).stderr
     assert f"    $ kubectl delete pod jupyter-ana -n class\n    $ scancel -M lab {idle}\n" in text_of(smtp.messages[0])
     assert smtp.take() == ["ana@example.org"]
+    pathlib.Path("logs/idle_gpu_sessions/ana.csv").unlink()
+    configure(smtp, "idle-gpu-sessions-1: {cluster: lab}", "one-letter-per-user: true")
+    assert f"    scancel -M lab {idle}    # idle for 3.0h" in mail("--telemetry", "gpu", "--dry-run",
+                                                                   flag=SESSIONS).stdout
 
 
 def test_pods_need_no_slurm_and_count_only_when_all_their_gpus_idle():

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include <algorithm>
+#include <set>
 #include "base/zone.hpp"
 
 namespace sluice {
@@ -26,6 +28,31 @@ constexpr std::int64_t cron_slack_s = 2 * hour_s;
 // For another email to a user whose last one is this old.
 constexpr bool is_too_soon(std::int64_t age_s, std::int64_t days) {
     return age_s < days * day_s - cron_slack_s;
+}
+
+// Where a user stands with one alert, by the times at which it mailed them.
+struct Repeats {
+    std::int64_t in_a_row = 0;  // letters since the last clean spell
+    bool backs_off = false;
+};
+
+// After each letter in a row the wait doubles, from `days` up to `longest_wait` times that. The history has only the
+// letters, but one that was still not sent two periods after it was due shows a clean spell.
+inline Repeats repeats_of(const std::set<std::int64_t>& times_sent, std::int64_t now, std::int64_t days,
+                          std::int64_t longest_wait) {
+    std::int64_t in_a_row = 0;
+    std::int64_t wait = 1;
+    std::int64_t last = 0;
+    const auto was_clean = [&](std::int64_t time) {
+        return in_a_row == 0 || !is_too_soon(time - last, (wait + 2) * days);
+    };
+    for (const std::int64_t time : times_sent) {
+        in_a_row = was_clean(time) ? 1 : in_a_row + 1;
+        wait = in_a_row == 1 ? 1 : std::min(2 * wait, longest_wait);
+        last = time;
+    }
+    if (was_clean(now)) return {};
+    return {in_a_row, wait > 1 && is_too_soon(now - last, wait * days)};
 }
 
 }  // namespace sluice

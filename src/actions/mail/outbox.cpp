@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include <algorithm>
 #include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "base/output.hpp"
@@ -32,8 +33,8 @@ constexpr std::array<std::pair<std::string_view, std::string QueuedMail::*>, 6> 
      {"admin-in-doubt", &QueuedMail::admin_in_doubt}}};
 
 // A line for each value, with C's escapes, so that no text can pass for another line.
-std::string file_text_of(const QueuedMail& mail) {
-    std::string text = fmt::format("{}\n", outbox_header);
+std::string lines_of(const QueuedMail& mail) {
+    std::string text;
     const auto add = [&](std::string_view key, std::string_view value) {
         if (!value.empty()) text += fmt::format("{} {}\n", key, absl::Utf8SafeCEscape({value.data(), value.size()}));
     };
@@ -50,6 +51,13 @@ std::string file_text_of(const QueuedMail& mail) {
     }
     add("text", mail.body.text);
     add("html", mail.body.html);
+    for (const auto& [admin, extract] : mail.extracts) add("extract", fmt::format("{}\t{}", admin, extract));
+    return text;
+}
+
+std::string file_text_of(const QueuedMail& mail) {
+    std::string text = fmt::format("{}\n{}", outbox_header, lines_of(mail));
+    for (const QueuedMail& part : mail.parts) text += "part\n" + lines_of(part);
     return text + "end\n";
 }
 
@@ -82,6 +90,9 @@ bool read_field(QueuedMail& mail, std::string_view key, std::string_view value) 
         const Maybe start = parse_digits(take_until(value, ' '));
         if (!number || !start) return false;
         mail.jobs.push_back({std::string{value}, *number, *start});
+    } else if (key == "extract") {
+        const std::string admin{take_until(value, '\t')};
+        mail.extracts[admin] = value;
     } else if (key == "row") {
         mail.log_rows.emplace_back();
     } else if (key == "cell" && !mail.log_rows.empty()) {
@@ -104,14 +115,26 @@ QueuedMail read_queued_mail(const std::string& path) {
     for (int number = 2;; ++number) {
         std::string_view line = take_line(rest);
         if (line == "end") return mail;
+        if (line == "part") {
+            mail.parts.emplace_back();
+            continue;
+        }
         const std::string_view key = take_until(line, ' ');
         std::string value;
-        if (!absl::CUnescape({line.data(), line.size()}, &value) || !read_field(mail, key, value))
+        if (!absl::CUnescape({line.data(), line.size()}, &value) ||
+            !read_field(mail.parts.empty() ? mail : mail.parts.back(), key, value))
             fail("{}, line {}: the message is damaged and cannot be sent; mend or remove the file", path, number);
     }
 }
 
 }  // namespace
+
+std::vector<const QueuedMail*> QueuedMail::parts_or_itself() const {
+    if (parts.empty()) return {this};
+    std::vector<const QueuedMail*> all(parts.size());
+    std::ranges::transform(parts, all.begin(), [](const QueuedMail& part) { return &part; });
+    return all;
+}
 
 std::string QueuedMail::description() const {
     const std::string name{kind_names.at(static_cast<std::size_t>(kind))};

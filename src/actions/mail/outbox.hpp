@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <string_view>
 #include "actions/mail/message.hpp"
 #include "model/finding.hpp"
 
@@ -48,9 +50,17 @@ struct QueuedMail {
     std::vector<JobRun> jobs;         // that a notice is about
     std::vector<std::string> admins;  // who have yet to get it
     std::string admin_in_doubt;       // whose message was on its way
+    // Of a letter that joins several sections: for each its alert, section, cluster, partitions and log rows.
+    std::vector<QueuedMail> parts;
+    std::map<std::string, std::string> extracts;  // by admin, the text for those who get only a part
 
     std::int64_t number = 0;  // of its file; 0 until it has one
     bool is_from_earlier_run = false;
+
+    // An account's digest is a letter with this alert and section, and the account as its user.
+    static constexpr std::string_view digest_name = "account-digests";
+    bool is_digest() const { return alert == digest_name; }
+    std::vector<const QueuedMail*> parts_or_itself() const;
 
     // "the letter of SECTION to USER", for messages.
     std::string description() const;

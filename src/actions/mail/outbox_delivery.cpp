@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include "actions/cancel/slurm_control.hpp"
-#include "alerts/kind.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -20,17 +19,13 @@ bool has_reached_user(const QueuedMail& mail) {
     return mail.state == MailState::none || mail.state == MailState::sent;
 }
 
-bool warns_once(const QueuedMail& mail) {
-    return std::ranges::any_of(alert_kinds(),
-                               [&](const AlertKind& kind) { return kind.flag == mail.alert && kind.warns_once; });
-}
-
 }  // namespace
 
 OutboxDelivery::OutboxDelivery(const Section& site, const Zone& zone, MailRules rules, MailSender& sender)
     : root_{site.text("violation-logs-path")},
       zone_{zone},
       rules_{rules},
+      letter_settings_{site, zone},
       sender_{sender},
       lock_{sender.is_dry_run() ? std::nullopt : std::optional{lock_violation_logs(root_)}},
       outbox_{root_, sender.is_dry_run(), unread_} {
@@ -71,8 +66,7 @@ void OutboxDelivery::recover(QueuedMail& mail) {
     }
     if (mail.state != MailState::sending && mail.admin_in_doubt.empty()) return;
     const bool is_users = mail.state == MailState::sending;
-    // A letter's text goes only after its history has it, so the history tells.
-    const bool is_unsent = is_users && mail.kind == MailKind::letter && is_due(mail);
+    const bool is_unsent = is_users && mail.kind == MailKind::letter && was_unsent(mail);
     if (is_users) mail.state = is_unsent ? MailState::waiting : MailState::sent;
     if (!is_unsent) {
         sender_.note_warning(fmt::format("an earlier run was killed while it mailed {}; that mail counts as sent",
@@ -105,59 +99,34 @@ void OutboxDelivery::confirm(QueuedMail& notice) {
 
 bool OutboxDelivery::is_still_wanted(QueuedMail& mail, const Settings& settings) {
     if (!mail.is_from_earlier_run || mail.kind == MailKind::report) return true;
-    const std::optional<Section> section = settings.section_of(mail);
-    // It may belong to another configuration with the same history. That a job was cancelled is true under any.
-    if (!section) return mail.kind == MailKind::notice;
-    const bool is_excluded = is_listed(section->list("excluded_users"), mail.user);
-    if (mail.kind == MailKind::letter && mail.state != MailState::sent && (is_excluded || !section->flag("enabled"))) {
-        sender_.note_warning(fmt::format("{} is dropped: {}", mail.description(),
-                                         is_excluded ? "the user is in excluded_users" : "the section is not enabled"));
+    if (mail.is_digest()) return letter_settings_.sends_digests && letter_settings_.contacts.contains(mail.user);
+    const bool is_unsent_letter = mail.kind == MailKind::letter && mail.state != MailState::sent;
+    std::string_view why_dropped = is_unsent_letter && snoozes(mail) ? "the user is snoozed" : "";
+    std::set<std::string> admins;
+    for (const QueuedMail* part : mail.parts_or_itself()) {
+        const std::optional<Section> section = settings.section_of(*part);
+        // It may belong to another configuration with the same history. That a job was cancelled is true under any.
+        if (!section) return mail.kind == MailKind::notice;
+        if (!section->flag("enabled")) why_dropped = "the section is not enabled";
+        if (is_listed(section->list("excluded_users"), mail.user)) why_dropped = "the user is in excluded_users";
+        for (std::string& admin : section->list("admin_emails")) admins.insert(std::move(admin));
+    }
+    if (is_unsent_letter && !why_dropped.empty()) {
+        sender_.note_warning(fmt::format("{} is dropped: {}", mail.description(), why_dropped));
         outbox_.remove(mail);
         return false;
     }
-    const std::vector<std::string> admins = section->list("admin_emails");
-    std::erase_if(mail.admins, [&](const std::string& admin) { return !is_listed(admins, admin); });
+    std::erase_if(mail.admins, [&](const std::string& admin) {
+        return !admins.contains(admin) && !(mail.extracts.contains(admin) && letter_settings_.is_contact(admin));
+    });
     return true;
 }
 
-ViolationLog OutboxDelivery::open_log(const QueuedMail& mail) {
-    if (!is_safe_user_name(mail.user)) fail("the name is not safe in an address or as a file's name");
-    Finding finding;
-    for (const AlertKind& kind : alert_kinds()) {
-        if (kind.flag == mail.alert) finding.log_folder = kind.log_folder;
-    }
-    if (finding.log_folder.empty()) fail("this sluice has no alert {}", excerpt(mail.alert));
-    finding.cluster = mail.cluster;
-    finding.partitions = mail.partitions;
-    ViolationLog log{root_, finding, mail.user, zone_};
-    if (log.has_intent() && !sender_.is_dry_run()) {
-        sender_.note_warning(
-            fmt::format("an earlier run was killed while it mailed {}; that mail counts as sent", mail.user));
-        log.commit();
-    }
-    return log;
-}
-
-std::vector<std::size_t> OutboxDelivery::new_runs(const QueuedMail& letter) {
-    const ViolationLog log = open_log(letter);
-    std::vector<std::size_t> places;
-    for (std::size_t i = 0; i < letter.log_rows.size(); ++i) {
-        if (!log.has_run(letter.log_rows[i])) places.push_back(i);
-    }
-    return places;
-}
-
-bool OutboxDelivery::is_due(const QueuedMail& letter) {
-    const ViolationLog log = open_log(letter);
-    if (logged_in_dry_run_.contains(log.key())) return false;
-    if (warns_once(letter)) return !new_runs(letter).empty();
-    if (log.times_sent().empty()) return true;
-    const std::int64_t last_sent = *log.times_sent().rbegin();
-    if (last_sent > rules_.now + day_s) {
-        sender_.note_warning(log.path() +
-                             " has an Email-Sent in the future, which holds mail back; it must be month/day/year");
-    }
-    return !is_too_soon(std::min(rules_.now, letter.written) - last_sent, letter.days);
+bool OutboxDelivery::snoozes(const QueuedMail& mail) {
+    if (mail.kind != MailKind::letter || warns_once(mail) || !letter_settings_.is_snoozed(mail.user, rules_.now))
+        return false;
+    snoozed_users_.insert(mail.user);
+    return true;
 }
 
 Message OutboxDelivery::message_of(const QueuedMail& mail, const std::string& address) const {
@@ -168,20 +137,31 @@ Message OutboxDelivery::message_of(const QueuedMail& mail, const std::string& ad
                                              zone_.format(mail.written, "%Y-%m-%d at %H:%M %Z")))};
 }
 
-void OutboxDelivery::send_and_log(QueuedMail& mail, const std::string& address, ViolationLog* log) {
+Message OutboxDelivery::copy_of(const QueuedMail& mail, const std::string& admin) const {
+    const auto extract = mail.extracts.find(admin);
+    if (extract == mail.extracts.end()) return message_of(mail, admin);
+    QueuedMail copy = mail;
+    copy.subject = "Copy of a letter to " + mail.user;
+    copy.body = Body::of_text(extract->second);
+    return message_of(copy, admin);
+}
+
+void OutboxDelivery::send_and_log(QueuedMail& mail, const std::string& address, std::vector<LogEntry> entries) {
     const bool is_tried = !sender_.has_stopped();
     auto result = MailSender::Result::not_sent;
     try {
         result = sender_.send(message_of(mail, address), [&] {
             mail.state = MailState::sending;
             outbox_.save(mail);
-            if (log) log->intend(mail.log_rows, rules_.now);
+            for (LogEntry& each : entries) each.log.intend(each.rows, rules_.now);
         });
     } catch (const Error& error) {
         sender_.note_failure(fmt::format("{} was not mailed: {}", excerpt(mail.user), error.what()));
     }
     if (result == MailSender::Result::not_sent) {
-        if (log && log->has_intent()) log->withdraw();
+        for (LogEntry& each : entries) {
+            if (each.log.has_intent()) each.log.withdraw();
+        }
         mail.state = MailState::waiting;
         if (!is_tried) return;
         ++mail.tries;
@@ -190,7 +170,7 @@ void OutboxDelivery::send_and_log(QueuedMail& mail, const std::string& address, 
     const std::string user = mail.user;
     try {
         mail.state = MailState::sent;
-        if (log) log->commit();
+        for (LogEntry& each : entries) each.log.commit();
         update(mail);
     } catch (const Error& error) {
         sender_.note_failure(
@@ -209,27 +189,29 @@ void OutboxDelivery::send_to_user(QueuedMail& mail, Directory& directory) {
         note_held_back();
         return outbox_.remove(mail);
     }
-    const std::string address = directory.address_of(mail.user);
+    const std::string address =
+        mail.is_digest() ? letter_settings_.contact_of(mail.user) : directory.address_of(mail.user);
     if (address.empty()) {
         users_without_address_.insert(mail.user);
         return sender_.note_failure(fmt::format("{} has no valid address; add one under external-emails", mail.user));
     }
-    std::optional<ViolationLog> log;
+    // An account's contact who is its user has the letter itself.
+    if (mail.extracts.contains(address)) std::erase(mail.admins, address);
+    std::vector<LogEntry> entries;
     try {
-        log.emplace(open_log(mail));
+        entries = log_entries(mail);
     } catch (const Error& error) {
         // A user whose job was cancelled must hear of it, and that mail does not depend on the history.
         if (mail.kind == MailKind::letter) throw;
         sender_.note_failure(fmt::format("the mail to {} is not logged: {}", mail.user, error.what()));
     }
-    if (log && sender_.is_dry_run()) logged_in_dry_run_.insert(log->key());
-    send_and_log(mail, address, log && !mail.log_rows.empty() && !sender_.is_dry_run() ? &*log : nullptr);
+    send_and_log(mail, address, std::move(entries));
 }
 
 void OutboxDelivery::send_to_admins(QueuedMail& mail) {
     for (const std::string& admin : std::vector{mail.admins}) {
         const bool is_tried = !sender_.has_stopped();
-        const auto result = sender_.send(message_of(mail, admin), [&] {
+        const auto result = sender_.send(copy_of(mail, admin), [&] {
             QueuedMail begun = mail;
             std::erase(begun.admins, admin);
             begun.admin_in_doubt = admin;
@@ -254,6 +236,7 @@ void OutboxDelivery::send_all(Directory& directory, const Settings& settings) {
         if (mail.state == MailState::unconfirmed || !is_still_wanted(mail, settings)) return;
         if (mail.kind == MailKind::letter && !warns_once(mail) && !settings.is_workday()) return;
         ready.insert(mail.number);
+        if (mail.is_digest() && !rules_.to_admins) return;
         if (mail.state == MailState::waiting && rules_.to_users) send_to_user(mail, directory);
     });
     for_each([&](QueuedMail& mail) {

@@ -10,7 +10,10 @@
 #include <optional>
 #include <string>
 
+#include <set>
+#include <vector>
 #include "actions/mail/directory.hpp"
+#include "actions/mail/letter_settings.hpp"
 #include "actions/mail/mail_rules.hpp"
 #include "actions/mail/mail_sender.hpp"
 #include "actions/mail/outbox.hpp"
@@ -34,6 +37,12 @@ public:
     bool is_due(const QueuedMail& letter);
     // The places of its log rows whose job run the user has not been told of.
     std::vector<std::size_t> new_runs(const QueuedMail& letter);
+    // Of a letter about one section. An Error if its history cannot be read.
+    Repeats repeats(const QueuedMail& letter);
+    // Counts the user if so. Only a letter can be, and not the warning of a stall.
+    bool snoozes(const QueuedMail& mail);
+    std::int64_t snoozed_users() const { return std::ssize(snoozed_users_); }
+    const LetterSettings& letter_settings() const { return letter_settings_; }
     void note_held_back() { ++held_back_; }
     std::int64_t held_back() const { return held_back_; }
 
@@ -42,27 +51,42 @@ public:
     void send_reports();
 
 private:
+    // One file of the history, with all that a message adds to it.
+    struct LogEntry {
+        ViolationLog log;
+        std::vector<LogRow> rows;
+    };
+
     void for_each(const std::function<void(QueuedMail&)>& visit);
     void recover(QueuedMail& mail);
     void confirm(QueuedMail& notice);
     bool is_still_wanted(QueuedMail& mail, const Settings& settings);
+    static bool warns_once(const QueuedMail& mail);
+    bool was_unsent(const QueuedMail& letter);
+    bool has_room(const ViolationLog& log, const QueuedMail& letter);
+    ViolationLog read_log(const QueuedMail& mail) const;
+    // Also completes what a killed run left in it.
     ViolationLog open_log(const QueuedMail& mail);
+    std::vector<LogEntry> log_entries(const QueuedMail& mail);
     void send_to_user(QueuedMail& mail, Directory& directory);
-    void send_and_log(QueuedMail& mail, const std::string& address, ViolationLog* log);
+    void send_and_log(QueuedMail& mail, const std::string& address, std::vector<LogEntry> entries);
     void send_to_admins(QueuedMail& mail);
     Message message_of(const QueuedMail& mail, const std::string& address) const;
+    Message copy_of(const QueuedMail& mail, const std::string& admin) const;
     // Saves it, or removes it if nobody waits for it any more.
     void update(const QueuedMail& mail);
 
     std::string root_;
     const Zone& zone_;
     MailRules rules_;
+    LetterSettings letter_settings_;
     MailSender& sender_;
     std::optional<File> lock_;
     std::vector<std::string> unread_;
     Outbox outbox_;
     std::set<std::string> logged_in_dry_run_;
     std::set<std::string> users_without_address_;
+    std::set<std::string> snoozed_users_;
     std::int64_t held_back_ = 0;
 };
 

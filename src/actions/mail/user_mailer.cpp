@@ -23,6 +23,7 @@ QueuedMail blank_mail(QueuedMail::Kind kind, const Finding& finding, const MailR
 
 UserMailer::UserMailer(const Section& site, const Zone& zone, MailRules rules, MailSender& sender)
     : site_{site}, zone_{zone}, rules_{rules}, sender_{sender}, directory_{site, sender.is_dry_run()} {
+    [[maybe_unused]] const LetterSettings checked{site, zone};
     if (!directory_.problem().empty())
         sender.note_warning("LDAP is not asked in this dry run: " + directory_.problem());
 }
@@ -31,7 +32,16 @@ void UserMailer::close() {
     if (!delivery_) return;
     held_back_ = delivery_->held_back();
     waiting_ = std::ssize(delivery_->outbox().messages());
+    snoozed_users_ = delivery_->snoozed_users();
+    joint_.reset();
     delivery_.reset();
+}
+
+std::string UserMailer::greeting_for(const std::string& user) {
+    std::string problem;
+    std::string greeting = is_safe_user_name(user) ? directory_.greeting_for(user, problem) : "Hello,";
+    if (!problem.empty()) sender_.note_warning("users are greeted without their names: " + problem);
+    return greeting;
 }
 
 QueuedMail UserMailer::compose(QueuedMail::Kind kind, const Finding& finding, Letter letter, const Template& text,
@@ -42,9 +52,7 @@ QueuedMail UserMailer::compose(QueuedMail::Kind kind, const Finding& finding, Le
     mail.log_rows = std::move(letter.log_rows);
     if (rules_.to_admins) mail.admins = admins;
 
-    std::string problem;
-    letter.tags["GREETING"] = is_safe_user_name(mail.user) ? directory_.greeting_for(mail.user, problem) : "Hello,";
-    if (!problem.empty()) sender_.note_warning("users are greeted without their names: " + problem);
+    letter.tags["GREETING"] = greeting_for(mail.user);
     std::set<std::string> unfilled;
     mail.body = text.fill(letter.tags, unfilled);
     // The figures and ranks in it are true of those jobs alone.
@@ -58,9 +66,18 @@ QueuedMail UserMailer::compose(QueuedMail::Kind kind, const Finding& finding, Le
     return mail;
 }
 
-bool UserMailer::is_held_back(const QueuedMail& letter) {
+bool UserMailer::is_held_back(DueLetter& due) {
+    const QueuedMail& letter = due.heading;
+    if (delivery_->snoozes(letter)) return true;
     try {
-        return !delivery_->is_due(letter);
+        if (!delivery_->is_due(letter)) {
+            delivery_->note_held_back();
+            return true;
+        }
+        const Repeats repeats = delivery_->repeats(letter);
+        due.earlier = repeats.in_a_row;
+        backed_off_ += repeats.backs_off ? 1 : 0;
+        return repeats.backs_off;
     } catch (const Error&) {
         // The letter waits until the history is mended, and the attempt to send it names the fault.
         if (letter.state == QueuedMail::State::none) throw;
@@ -79,34 +96,53 @@ void UserMailer::queue_in_place_of_older(QueuedMail mail) {
     delivery_->outbox().add(std::move(mail), older);
 }
 
-void UserMailer::queue_letters(const Finding& finding, const Template& text, const Section& section) {
-    const auto attempt = [&](const std::string& user, const auto& step) {
-        try {
-            step();
-        } catch (const Error& error) {
-            sender_.note_failure(fmt::format("{} was not mailed: {}", excerpt(user), error.what()));
-        }
-    };
-    std::vector<Letter> due;
+void UserMailer::attempt(const std::string& user, const std::function<void()>& step) {
+    try {
+        step();
+    } catch (const Error& error) {
+        sender_.note_failure(fmt::format("{} was not mailed: {}", excerpt(user), error.what()));
+    }
+}
+
+std::optional<std::vector<DueLetter>> UserMailer::due_letters(const Finding& finding, const Section& section) {
+    std::vector<DueLetter> all;
     std::set<std::string_view> users;
     for (const Letter& letter : finding.letters) {
         attempt(letter.user, [&] {
             if (!is_safe_user_name(letter.user)) fail("the name is not safe in an address or as a file's name");
-            QueuedMail heading = blank_mail(QueuedMail::Kind::letter, finding, rules_);
-            heading.user = letter.user;
-            heading.log_rows = letter.log_rows;
-            if (rules_.to_users) heading.state = QueuedMail::State::waiting;
-            if (is_held_back(heading)) return delivery_->note_held_back();
-            due.push_back(letter.about_only ? letter.about_only(delivery_->new_runs(heading)) : letter);
+            DueLetter due{&letter, blank_mail(QueuedMail::Kind::letter, finding, rules_)};
+            due.heading.user = letter.user;
+            due.heading.log_rows = letter.log_rows;
+            if (rules_.to_users) due.heading.state = QueuedMail::State::waiting;
+            if (is_held_back(due)) return;
+            all.push_back(std::move(due));
             users.insert(letter.user);
         });
     }
-    if (brakes(finding, section, std::ssize(users))) return;
+    if (brakes(finding, section, std::ssize(users))) return std::nullopt;
+    return all;
+}
+
+void UserMailer::queue_letters(const Finding& finding, const Template& text, const Section& section) {
     const std::vector<std::string> admins = addresses_in(section, "admin_emails");
-    for (const Letter& letter : due) {
-        attempt(letter.user,
-                [&] { queue_in_place_of_older(compose(QueuedMail::Kind::letter, finding, letter, text, admins)); });
+    for (const DueLetter& due : due_letters(finding, section).value_or(std::vector<DueLetter>{})) {
+        const Letter& whole = *due.letter;
+        attempt(whole.user, [&] {
+            Letter letter = whole.about_only ? whole.about_only(delivery_->new_runs(due.heading)) : whole;
+            queue_in_place_of_older(compose(QueuedMail::Kind::letter, finding, std::move(letter), text, admins));
+        });
     }
+}
+
+void UserMailer::gather_letters(const Finding& finding, const Section& section) {
+    if (auto due = due_letters(finding, section))
+        joint_->add(finding, std::move(*due), addresses_in(section, "admin_emails"));
+}
+
+void UserMailer::queue_gathered() {
+    for (const std::string& user : joint_->users())
+        attempt(user, [&] { joint_->queue_letter(user, greeting_for(user)); });
+    joint_->queue_digests(std::bind_front(&UserMailer::attempt, this));
 }
 
 bool UserMailer::brakes(const Finding& finding, const Section& section, std::int64_t mailed_users) {

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+#include "actions/mail/joint_letters.hpp"
 #include "actions/mail/outbox_delivery.hpp"
 
 namespace sluice {
@@ -21,7 +23,7 @@ public:
     bool is_dry_run() const { return sender_.is_dry_run(); }
 
     // Before any of the calls below. It holds the lock until `close`.
-    void open() { delivery_.emplace(site_, zone_, rules_, sender_); }
+    void open() { joint_.emplace(zone_, rules_, delivery_.emplace(site_, zone_, rules_, sender_)); }
     void send_all(const OutboxDelivery::Settings& settings) { delivery_->send_all(directory_, settings); }
     void close();
 
@@ -30,6 +32,9 @@ public:
                        const std::vector<std::string>& admins);
     // The finding's letters that are due, each in place of an older one to that user.
     void queue_letters(const Finding& finding, const Template& text, const Section& section);
+    // In place of that, under one-letter-per-user: the first for each finding, and then the second.
+    void gather_letters(const Finding& finding, const Section& section);
+    void queue_gathered();
     // In place of the unconfirmed notices about its jobs.
     void queue_notice(QueuedMail notice);
     void withdraw_notices(const std::string& cluster, const std::vector<JobRun>& jobs);
@@ -41,12 +46,18 @@ public:
     bool brakes(const Finding& finding, const Section& section, std::int64_t mailed_users);
 
     std::int64_t held_back() const { return held_back_; }
+    std::int64_t backed_off() const { return backed_off_; }
+    std::int64_t snoozed_users() const { return snoozed_users_; }
     std::int64_t waiting() const { return waiting_; }
 
 private:
     std::vector<QueuedMail*> unconfirmed_about(const std::string& cluster, const std::vector<JobRun>& jobs);
     void queue_in_place_of_older(QueuedMail mail);
-    bool is_held_back(const QueuedMail& letter);
+    bool is_held_back(DueLetter& due);
+    // None if the brake holds.
+    std::optional<std::vector<DueLetter>> due_letters(const Finding& finding, const Section& section);
+    std::string greeting_for(const std::string& user);
+    void attempt(const std::string& user, const std::function<void()>& step);
 
     const Section& site_;
     const Zone& zone_;
@@ -54,7 +65,10 @@ private:
     MailSender& sender_;
     Directory directory_;
     std::optional<OutboxDelivery> delivery_;
+    std::optional<JointLetters> joint_;
     std::int64_t held_back_ = 0;
+    std::int64_t backed_off_ = 0;
+    std::int64_t snoozed_users_ = 0;
     std::int64_t waiting_ = 0;
 };
 

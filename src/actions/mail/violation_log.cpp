@@ -130,7 +130,6 @@ std::string ViolationLog::text_for(const std::vector<LogRow>& rows, std::int64_t
     };
     std::vector<std::string> header = header_;
     for (LogRow row : rows) {
-        row.insert(row.begin(), {{"User", user_}, {"Cluster", cluster_}, {"Alert-Partitions", partitions_}});
         row.emplace_back("Email-Sent", zone_.format(now, "%m/%d/%Y %H:%M:%S"));
         if (header.empty()) {
             for (const auto& [name, value] : row) header.push_back(name);
@@ -156,6 +155,12 @@ bool ViolationLog::has_run(const LogRow& row) const {
     require_columns({"JobID", "Start"});
     std::map<std::string, std::string> cells{row.begin(), row.end()};
     return runs_.contains({cells["JobID"], cells["Start"]});
+}
+
+std::vector<LogRow> ViolationLog::labelled(std::vector<LogRow> rows) const {
+    for (LogRow& row : rows)
+        row.insert(row.begin(), {{"User", user_}, {"Cluster", cluster_}, {"Alert-Partitions", partitions_}});
+    return rows;
 }
 
 void ViolationLog::intend(const std::vector<LogRow>& rows, std::int64_t now) {

@@ -33,6 +33,9 @@ public:
     std::string key() const { return path_ + "\n" + cluster_ + "\n" + partitions_; }
 
     bool has_intent() const { return !intent_.empty(); }
+    // With the user, and this section's cluster and partitions. Sections that share a file share its one intent.
+    std::vector<LogRow> labelled(std::vector<LogRow> rows) const;
+    // Of labelled rows.
     void intend(const std::vector<LogRow>& rows, std::int64_t now);
     void commit();
     void withdraw();

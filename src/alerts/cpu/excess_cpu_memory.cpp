@@ -36,6 +36,7 @@ public:
         cpu_s_ = sum(col::cores * counted_s());
         jobs_ = sum(1);
         worst_ = top_for_letters(shown_, {unused_gib_s, {col::used_gib, col::allocated_gib}});
+        all_ = list_for_remarks({unused_gib_s, {col::used_gib, col::allocated_gib}});
         branch([&] {
             where(that("it had memory", "it had less than half a GiB of memory", col::allocated_gib > 0));
             ratios_ = samples(col::used_gib / col::allocated_gib);
@@ -159,7 +160,27 @@ private:
         }
         letter.log_rows = log_rows;
         letter.wasted_hours = unused_tb_hours;
+        if (!all_) return letter;
+        letter.remark = remark();
+        for (const Group& entry : entries) add_jobs(letter.remark, entry[*all_]);
         return letter;
+    }
+
+    Remark remark() const {
+        const auto used = [](const KeptJob& job) { return job.figures[0] * job.hours(); };
+        const auto held = [](const KeptJob& job) { return job.figures[1] * job.hours(); };
+        return {.topic = Remark::Topic::memory,
+                .vagueness = 1,
+                .change = "ask for less memory",
+                .advice = "Nobody else can use memory that a job holds, and a smaller request starts sooner.",
+                .fact =
+                    [=](const JobRefs& jobs) {
+                        return fmt::format("{} of the memory was used",
+                                           share_text(sum_over(jobs, used), sum_over(jobs, held)));
+                    },
+                .hours = scored_hours,
+                .applies = [=, most = number("ratio_threshold")](
+                               const JobRefs& jobs) { return sum_over(jobs, used) <= most * sum_over(jobs, held); }};
     }
 
     bool combined_ = section().flag("combine_partitions");
@@ -168,6 +189,7 @@ private:
     Sum jobs_, used_gib_s_, unused_gib_s_, cpu_s_;
     Samples ratios_;
     Top worst_;
+    std::optional<JobList> all_;
 };
 
 }  // namespace

@@ -57,6 +57,21 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {.topic = Remark::Topic::nodes,
+                .vagueness = 1,
+                .change = "use fewer nodes",
+                .advice =
+                    "That slows a job down, and blocks others that need whole nodes. Fill each node before you ask for "
+                    "another, and keep the totals of tasks and memory.",
+                .fact =
+                    [](const JobRefs& jobs) {
+                        return fmt::format("the cores were spread thinly, at most {} to a node",
+                                           short_decimal(most_over(jobs, figure(0))));
+                    },
+                .least_nodes = is_simple_ ? JobAmount{} : figure(2)};
+    }
+
     static JobColumn cores_per_node() {
         return {{"cores_per_node", "Cores-per-Node"}, [](const KeptJob& job) { return tenths_cell(job.figures[0]); }};
     }

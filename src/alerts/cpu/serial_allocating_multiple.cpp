@@ -51,6 +51,17 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {.topic = Remark::Topic::cores,
+                .vagueness = 1,
+                .change = "ask for fewer cores",
+                .advice =
+                    "More cores do not speed up a program that was not written for them. If it can use threads, keep "
+                    "the cores and set OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK.",
+                .fact = [](const JobRefs&) { return std::string{"just one core seems to have been busy"}; },
+                .hours = scored_hours};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.above("wasted CPU-hours", hours, "cpu_hours_threshold", section().number("cpu_hours_threshold"));
     }

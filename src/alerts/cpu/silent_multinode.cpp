@@ -29,6 +29,15 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {.topic = Remark::Topic::nodes,
+                .change = "try one node",
+                .advice =
+                    "Most programs cannot use a second node unless they are written for MPI and started with srun. "
+                    "Compare the run time on one node.",
+                .fact = [](const JobRefs&) { return std::string{"the nodes sent almost nothing to each other"}; }};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.at_least("CPU-hours beyond one node", hours, "cpu_hours_threshold",
                                number("cpu_hours_threshold"));

@@ -33,6 +33,22 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {
+            .topic = Remark::Topic::cores,
+            .change = "ask only for nodes that the program uses",
+            .advice =
+                "A script runs on its first node only, so start an MPI program with srun. If no node worked, the "
+                "output may show what the job waited for.",
+            .fact =
+                [](const JobRefs& jobs) {
+                    const bool were_all = std::ranges::all_of(
+                        jobs, [](const KeptJob* job) { return job->figures[0] >= real_of(job->nodes); });
+                    return std::string{were_all ? "no node used any CPU time" : "at least one node used no CPU time"};
+                },
+            .hours = scored_hours};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.at_least("idle CPU-hours", hours, "cpu_hours_threshold", section().number("cpu_hours_threshold"));
     }

@@ -45,6 +45,22 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {.topic = Remark::Topic::gpus,
+                .vagueness = 2,
+                .change = "use a smaller GPU",
+                .advice =
+                    "A smaller GPU, or a slice of one, would probably do, and often starts sooner. The command sinfo "
+                    "-o \"%P %G\" lists the kinds.",
+                .fact =
+                    [](const JobRefs& jobs) {
+                        return fmt::format("the GPUs were busy {} of the time, and none held more than {} GB",
+                                           mean_pct_text(jobs, 0, [](const KeptJob& job) { return real_of(job.gpus); }),
+                                           std::ceil(most_over(jobs, figure(1))));
+                    },
+                .hours = [](const KeptJob& job) { return scored_hours(job) * (1 - job.figures[0] / 100); }};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.above("GPU-hours of such jobs", hours, "gpu_hours_threshold",
                             section().number("gpu_hours_threshold"));

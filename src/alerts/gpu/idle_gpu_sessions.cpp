@@ -137,7 +137,26 @@ private:
             letter.tags["DIAGNOSIS"] = own.front().diagnosis;
             letter.tags["COMMANDS"] = join(commands, "\n");
             letter.log_rows = log_rows_of(rows, {"Session", "GPUs", "Idle-Hours"});
+            letter.remark = remark_on(own);
         }
+    }
+
+    static Remark remark_on(const std::vector<Session>& sessions) {
+        constexpr std::size_t most_commands = 3;
+        Remark remark{.change = "end sessions when you leave them"};
+        remark.statement = fmt::format(
+            "You have {} whose GPUs are idle. Closing the browser or editor does not end a session. If you are done, "
+            "save your work and free the GPUs:",
+            count_of(std::ssize(sessions), "session"));
+        for (const Session& session : sessions) {
+            remark.gpu_hours += ratio(Wide{session.gpus} * session.idle_s, hour_s);
+            if (remark.commands.size() < most_commands)
+                remark.commands.push_back(
+                    fmt::format("{}    # idle for {}", session.command, duration_text(session.idle_s)));
+        }
+        if (sessions.size() > most_commands)
+            remark.commands.push_back(fmt::format("# and {} more", sessions.size() - most_commands));
+        return remark;
     }
 
     static Table table(const std::vector<Session>& sessions) {

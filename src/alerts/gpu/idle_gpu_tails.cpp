@@ -42,6 +42,21 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {
+            .topic = Remark::Topic::gpus,
+            .vagueness = 1,
+            .change = "end the job when its GPU work ends",
+            .advice =
+                "Look for a sleep, an open shell or a stuck process, and move any last steps to a job without GPUs.",
+            .fact =
+                [](const JobRefs& jobs) {
+                    return fmt::format("the GPUs sat idle at the end, for up to {}",
+                                       duration_text(round_even(most_over(jobs, figure(0)))));
+                },
+            .hours = scored_hours};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.at_least("idle GPU-hours", hours, "gpu_hours_threshold", number("gpu_hours_threshold"));
     }

@@ -39,6 +39,18 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {
+            .topic = Remark::Topic::nodes,
+            .vagueness = 1,
+            .change = "use fewer nodes",
+            .advice = fmt::format(
+                "A node has {} GPUs. Fill each before you ask for another, and keep the totals of tasks and memory.",
+                gpus_per_node_),
+            .fact = [](const JobRefs&) { return std::string{"the GPUs were spread over more nodes than they need"}; },
+            .least_nodes = [each = gpus_per_node_](const KeptJob& job) { return std::ceil(real_of(job.gpus) / each); }};
+    }
+
     static Table table(const std::vector<KeptJob>& jobs) {
         return table_of(jobs, {of::id(),
                                of::user(),

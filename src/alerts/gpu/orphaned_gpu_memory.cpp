@@ -98,6 +98,12 @@ private:
             Letter& letter = finding.letters.emplace_back(letter_to(
                 user, join(finding.partitions, ","), rows.without({"user", "last_pod", "next_step", "emails"})));
             letter.tags["JOBID"] = own.front().gpu->job;
+            letter.remark.change = "stop all processes when a job ends";
+            letter.remark.statement = fmt::format(
+                "Job {} has ended, but a GPU on {} still holds its memory{}, so the next job may not fit. Make the "
+                "script wait for, or stop, whatever it starts.",
+                own.front().gpu->job, own.front().gpu->node,
+                own.size() > 1 ? fmt::format(" ({} GPUs are in that state after your jobs)", own.size()) : "");
             letter.log_rows = log_rows_of(rows, {"Last-Job=JobID", "Node", "GPU", "MiB", "Hours"});
         }
     }

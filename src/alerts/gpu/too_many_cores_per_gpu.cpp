@@ -41,6 +41,27 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {
+            .topic = Remark::Topic::cores,
+            .vagueness = 2,
+            .change = "ask for fewer cores",
+            .advice = fmt::format(
+                "More than {} cores for each GPU can leave a node's other GPUs without the cores to run anything.",
+                section().text("cores_per_gpu_target")),
+            .fact =
+                [](const JobRefs& jobs) {
+                    return fmt::format(
+                        "each GPU came with up to {} cores, which were busy {} of the time",
+                        short_decimal(most_over(jobs, [](const KeptJob& job) { return ratio(job.cores, job.gpus); })),
+                        mean_pct_text(jobs, 0, [](const KeptJob& job) { return real_of(job.cores); }));
+                },
+            .hours =
+                [](const KeptJob& job) {
+                    return real_of(job.cores) * job.hours() * std::max(0.0, 1 - job.figures[0] / 100);
+                }};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.above("GPU-hours of such jobs", hours, "gpu_hours_threshold",
                             section().number("gpu_hours_threshold"));

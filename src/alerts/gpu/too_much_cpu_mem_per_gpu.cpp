@@ -27,6 +27,23 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {.topic = Remark::Topic::memory,
+                .change = "ask for less memory",
+                .advice = fmt::format(
+                    "More than {} GB for each GPU can leave a node's other GPUs without the memory to run anything.",
+                    section().text("cpu_mem_per_gpu_target")),
+                .fact =
+                    [](const JobRefs& jobs) {
+                        return fmt::format(
+                            "each GPU came with up to {} GB of CPU memory, of which {} was used",
+                            round_even(
+                                most_over(jobs, [](const KeptJob& job) { return job.figures[1] / real_of(job.gpus); })),
+                            mean_pct_text(jobs, 0, figure(1)));
+                    },
+                .hours = [](const KeptJob& job) { return job.figures[1] * job.hours() * (1 - job.figures[0] / 100); }};
+    }
+
     bool is_enough(double hours, Checks checks) const override {
         return checks.above("GPU-hours of such jobs", hours, "gpu_hours_threshold",
                             section().number("gpu_hours_threshold"));

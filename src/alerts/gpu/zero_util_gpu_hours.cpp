@@ -40,6 +40,21 @@ public:
     }
 
 private:
+    Remark remark() const override {
+        return {.topic = Remark::Topic::gpus,
+                .change = "ask only for GPUs that the program uses",
+                .advice =
+                    "If the program should use them, check that it was built for GPUs and is told how many it has. If "
+                    "it needs none, use a partition without GPUs.",
+                .fact =
+                    [](const JobRefs& jobs) {
+                        const bool were_all = std::ranges::all_of(
+                            jobs, [](const KeptJob* job) { return job->figures[0] >= real_of(job->gpus); });
+                        return std::string{were_all ? "no GPU did any work" : "at least one GPU did no work at all"};
+                    },
+                .hours = scored_hours};
+    }
+
     bool is_listed(double hours, Checks checks) const {
         return checks.at_least("GPU-hours at 0%", hours, "gpu_hours_threshold_admin",
                                number("gpu_hours_threshold_admin"));

@@ -1,6 +1,7 @@
 // All that --email and --report need, short of sending.
 #include "actions/cancel/cancel_letter.hpp"
 #include "actions/chat/webhook.hpp"
+#include "actions/mail/letter_settings.hpp"
 #include "actions/mail/workdays.hpp"
 #include "app/doctor/checks.hpp"
 #include "app/mailing.hpp"
@@ -48,7 +49,9 @@ void check_template(const Section& site, const Section& section, TemplateTags na
 bool check_templates(const Section& site, const AlertSection& order, const Checker& checker) {
     std::vector<TemplateTags> named = templates_of(order);
     std::erase_if(named, [&](const TemplateTags& each) { return !order.section.has(each.key); });
-    const bool has_wording = site.flag("one-letter-per-user") && !order.kind().cancels && !order.kind().is_overview();
+    const bool has_wording = site.flag("one-letter-per-user") && !order.kind().cancels && !order.kind().is_overview() &&
+                             !order.section.name().empty();
+    if (has_wording && !order.kind().warns_once) named.clear();
     if (named.empty() && has_wording) {
         checker.ok(order.section.name() + ": the built-in wording");
     } else if (named.empty()) {
@@ -130,6 +133,9 @@ void check_mail(const Setup& setup, std::vector<Check>& checks) {
     if (mails_users) {
         checker.attempt(mend_mail_keys, [&] { require_keys_to_mail_users(site); });
         checker.attempt(mend_mail_keys, [&] { is_workday(site, setup.request.spec.zone(), setup.now); });
+        checker.attempt("correct the configuration there; docs/letters.md has the keys", [&] {
+            LetterSettings{site, setup.request.spec.zone()};
+        });
         check_directory(site, checks);
     } else if (mails_reports || site.has("smtp-server")) {
         checker.attempt(mend_mail_keys, [&] { require_keys_to_mail_reports(site); });

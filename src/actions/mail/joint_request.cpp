@@ -1,0 +1,98 @@
+#include "actions/mail/joint_request.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "model/quantities.hpp"
+#include "model/rounding.hpp"
+
+namespace sluice {
+namespace {
+
+Maybe for_each_of(Maybe amount, Maybe parts) {
+    return amount && parts > 0 ? Maybe{(*amount + *parts - 1) / *parts} : Maybe{};
+}
+
+const SuggestedRequest& own_fit(const KeptJob& job) {
+    return job.fit.front();
+}
+
+// Unknown if any job's is.
+Maybe most_needed(const JobRefs& jobs, const std::function<Maybe(const KeptJob&)>& need) {
+    Maybe most;
+    for (const KeptJob* job : jobs) {
+        if (!need(*job)) return std::nullopt;
+        keep_max(most, need(*job));
+    }
+    return most;
+}
+
+Maybe most_needed(const JobRefs& jobs, Maybe SuggestedRequest::*part) {
+    return most_needed(jobs, [&](const KeptJob& job) { return own_fit(job).*part; });
+}
+
+bool has_topic(const LikeJobs& group, Remark::Topic topic) {
+    return std::ranges::any_of(group.faults,
+                               [&](const LikeJobs::Fault& fault) { return fault.remark->topic == topic; });
+}
+
+Maybe packed_nodes(const LikeJobs& group) {
+    for (const LikeJobs::Fault& fault : group.faults) {
+        if (fault.remark->least_nodes && fault.jobs.size() == group.jobs.size())
+            return round_even(most_over(fault.jobs, fault.remark->least_nodes));
+    }
+    return std::nullopt;
+}
+
+// Slurm may derive memory from cores, and both from GPUs, so a request that cuts one of them names them all.
+SuggestedRequest smaller_request(const LikeJobs& group) {
+    const JobRefs& jobs = group.jobs;
+    const KeptJob& had = *jobs.front();
+    const Maybe had_cores = for_each_of(had.cores, had.nodes);
+    const Maybe had_gib =
+        most_needed(jobs, [](const KeptJob& job) { return for_each_of(job.memory_bytes, gibibyte * job.nodes); });
+    const Maybe nodes = most_needed(jobs, &SuggestedRequest::nodes);
+    const Maybe cores =
+        most_needed(jobs, [](const KeptJob& job) { return for_each_of(own_fit(job).cores, own_fit(job).nodes); });
+    const Maybe gpus = had.gpus > 0 ? most_needed(jobs, &SuggestedRequest::gpus) : Maybe{};
+    const Maybe gib = most_needed(jobs, &SuggestedRequest::node_memory_gib);
+    const auto is_less = [](Maybe need, Maybe before) { return need && need < before; };
+    const bool cuts_gpus = has_topic(group, Remark::Topic::gpus) && is_less(gpus, had.gpus);
+    const bool cuts_cores =
+        has_topic(group, Remark::Topic::cores) && (is_less(cores, had_cores) || is_less(nodes, had.nodes));
+    SuggestedRequest request;
+    if (nodes && had_cores && (cuts_gpus || cuts_cores)) {
+        request.nodes = nodes;
+        request.cores = *nodes * cores.value_or(*had_cores);
+        request.gpus = gpus;
+        request.node_memory_gib = gib ? gib : had_gib;
+    } else if (has_topic(group, Remark::Topic::memory) && is_less(gib, had_gib)) {
+        request.node_memory_gib = gib;
+    }
+    return request;
+}
+
+}  // namespace
+
+std::vector<std::string> joint_request(const LikeJobs& group) {
+    const JobRefs& jobs = group.jobs;
+    SuggestedRequest request = smaller_request(group);
+    // The figures for each node would not hold for a user who goes on to use fewer nodes.
+    if (has_topic(group, Remark::Topic::nodes) && !(request.nodes && request.nodes < jobs.front()->nodes)) request = {};
+    if (const Maybe nodes = packed_nodes(group); nodes && !request.nodes) {
+        request.nodes = nodes;
+        if (jobs.front()->gpus > 0) request.gpus = jobs.front()->gpus;
+    }
+    const Maybe minutes = most_needed(jobs, &SuggestedRequest::minutes);
+    const Maybe had_minutes = for_each_of(most_needed(jobs, &SuggestedRequest::time_limit_s), 60);
+    request.cuts_idle_end = std::ranges::any_of(jobs, [](const KeptJob* job) { return own_fit(*job).cuts_idle_end; });
+    if (has_topic(group, Remark::Topic::time) && minutes < had_minutes) request.minutes = minutes;
+    std::vector<std::string> lines = request.sbatch_lines();
+    for (std::string& line : lines) {
+        if (line.starts_with("#SBATCH --mem=")) line += "    # in place of any --mem-per-cpu or --mem-per-gpu";
+        if (line.starts_with("#SBATCH --gpus=")) line += "    # in place of any --gres or --gpus-per-node";
+    }
+    return lines;
+}
+
+}  // namespace sluice

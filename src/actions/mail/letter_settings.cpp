@@ -1,0 +1,64 @@
+#include "actions/mail/letter_settings.hpp"
+
+#include <algorithm>
+
+#include "actions/mail/message.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/time_reader.hpp"
+#include "model/rounding.hpp"
+
+namespace sluice {
+namespace {
+
+std::string without_last_line_ends(std::string text) {
+    text.erase(text.find_last_not_of(" \r\n") + 1);
+    return text;
+}
+
+}  // namespace
+
+std::int64_t longest_repeat_wait(const Section& site) {
+    if (!site.flag("one-letter-per-user")) return 1;
+    return round_even(std::clamp(site.number("longest-repeat-wait").value_or(1), 1.0, 1000.0));
+}
+
+LetterSettings::LetterSettings(const Section& site, const Zone& zone)
+    : opening{without_last_line_ends(site.text("letter-opening"))},
+      signature{without_last_line_ends(site.text("letter-signature"))},
+      longest_wait{longest_repeat_wait(site)},
+      sends_digests{site.flag("account-digests")},
+      contacts{site.map("account-contacts")} {
+    if (const auto after = site.number("copy-contact-after")) copy_contact_after = round_even(std::min(*after, 1e6));
+    if (copy_contact_after || sends_digests) {
+        const std::string place = site.place(sends_digests ? "account-digests" : "copy-contact-after");
+        if (!site.flag("one-letter-per-user")) fail_usage("{} needs one-letter-per-user: true", place);
+        if (contacts.empty()) fail_usage("{} needs account-contacts, a map from accounts to addresses", place);
+    }
+    for (const auto& [account, address] : contacts) {
+        if (bare_address(address).empty())
+            fail_usage("{}: {} is not an address", site.place("account-contacts"), excerpt(address));
+    }
+    TimeReader times{zone};
+    for (const auto& [user, date] : site.map("snoozed-users")) {
+        const Maybe until = contains(date, "-") ? times.seconds(date) : Maybe{};
+        if (!until) fail_usage("{}: {} is not a date such as 2026-12-25", site.place("snoozed-users"), excerpt(date));
+        snoozed_until[user] = *until;
+    }
+}
+
+bool LetterSettings::is_snoozed(std::string_view user, std::int64_t now) const {
+    const auto found = snoozed_until.find(user);
+    return found != snoozed_until.end() && now < found->second;
+}
+
+std::string LetterSettings::contact_of(std::string_view account) const {
+    const auto found = contacts.find(account);
+    return found == contacts.end() ? "" : found->second;
+}
+
+bool LetterSettings::is_contact(std::string_view address) const {
+    return std::ranges::any_of(contacts, [&](const auto& entry) { return entry.second == address; });
+}
+
+}  // namespace sluice
