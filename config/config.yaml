@@ -1,5 +1,6 @@
 # An example with every alert, and the configuration that scripts/demo uses. A Job Defense Shield config.yaml works as
-# it is. A section runs only when its alert's flag is given. All keys: docs/configuration.md and docs/alerts.md.
+# it is. A section runs when its alert's flag is given, or with --all. All keys: docs/configuration.md and
+# docs/alerts.md. The node shapes here are invented: `sluice init` writes a configuration with those of your site.
 
 # --- Mail: needed only for --email and --report ---
 sender: "Research Computing <efficiency@example.org>"
@@ -33,10 +34,16 @@ workday-method: always          # or usa; or file, with holidays-file
 # partition-renamings:
 #   gpu-short: gpu
 
+# --- For every section that does not say otherwise ---
+defaults:
+  cluster: example              # or a list, or "*" for each cluster
+  # excluded_users: [u101]
+  # excluded_qos: [debug]
+  # admin_emails: [admins@example.org]  # each gets a copy of every email
+
 # --- GPU alerts ---
 # Run this one every sampling_period_minutes. With --email it really cancels jobs, unless do_not_cancel is set.
 cancel-zero-gpu-jobs-1:
-  cluster: example
   partitions: [gpu]
   do_not_cancel: true           # users are warned, but only administrators hear what would have been cancelled
   sampling_period_minutes: 15
@@ -56,27 +63,20 @@ cancel-zero-gpu-jobs-1:
   email_file_sliding_cancel: email/cancel_gpu_jobs_sliding_cancel.txt
 
 zero-util-gpu-hours-1:
-  cluster: example
   partitions: [gpu]
   gpu_hours_threshold_user: 50  # mail from this many idle GPU-hours
   gpu_hours_threshold_admin: 10 # report from this many
   email_file: email/zero_util_gpu_hours.txt
 
 low-gpu-efficiency-1:
-  cluster: example
   partitions: [gpu]             # "*" for all
   eff_thres_pct: 25             # flag users at or below this efficiency
   absolute_thres_hours: 50      # who used at least this many GPU-hours
   eff_target_pct: 50            # the aim that the email names
   email_file: email/low_gpu_efficiency.txt
-  # Any section can have these:
   min_run_time: 30              # minutes; shorter jobs do not count
-  # excluded_users: [u101]
-  # excluded_qos: [debug]
-  # admin_emails: [admins@example.org]  # each gets a copy of every email
 
 too-much-cpu-mem-per-gpu-1:
-  cluster: example
   partitions: [gpu]
   cpu_mem_per_gpu_limit: 256    # GB; flag jobs above this
   cpu_mem_per_gpu_target: 240
@@ -87,7 +87,6 @@ too-much-cpu-mem-per-gpu-1:
   email_file: email/too_much_cpu_mem_per_gpu.txt
 
 too-many-cores-per-gpu-1:
-  cluster: example
   partitions: [gpu]
   cores_per_gpu_limit: 18       # flag jobs above this
   cores_per_gpu_target: 12
@@ -96,7 +95,6 @@ too-many-cores-per-gpu-1:
   email_file: email/too_many_cores_per_gpu.txt
 
 gpu-model-too-powerful-1:
-  cluster: example
   partitions: [gpu]
   gpu_util_threshold: 15        # percent; flag jobs at or below this
   gpu_mem_usage_max: 10         # GB; that would also fit the smaller GPU
@@ -105,13 +103,11 @@ gpu-model-too-powerful-1:
   email_file: email/gpu_model_too_powerful.txt
 
 multinode-gpu-fragmentation-1:
-  cluster: example
   partitions: [gpu]
   gpus_per_node: 4
   email_file: email/multinode_gpu_fragmentation.txt
 
 excessive-time-gpu-1:
-  cluster: example
   partitions: [gpu]
   absolute_thres_hours: 1000    # GPU-hours asked for and not used
   overall_ratio_threshold: 0.2  # flag users who used less than this share
@@ -119,14 +115,12 @@ excessive-time-gpu-1:
 
 # --- CPU alerts ---
 zero-cpu-utilization-1:
-  cluster: example
   partitions: [cpu]
   min_run_time: 60
   # include_running_jobs: true  # needs Prometheus
   email_file: email/zero_cpu_utilization.txt
 
 excess-cpu-memory-1:
-  cluster: example
   partitions: [cpu]
   tb_hours_threshold: 10        # unused
   ratio_threshold: 0.35         # flag users at or below all three shares
@@ -135,7 +129,6 @@ excess-cpu-memory-1:
   email_file: email/excess_cpu_memory.txt
 
 low-cpu-efficiency-1:
-  cluster: example
   partitions: [cpu]
   eff_thres_pct: 50
   absolute_thres_hours: 1000    # CPU-hours
@@ -143,14 +136,12 @@ low-cpu-efficiency-1:
   email_file: email/low_cpu_efficiency.txt
 
 serial-allocating-multiple-1:
-  cluster: example
   partitions: [cpu]
   cpu_hours_threshold: 100      # wasted
   lower_ratio: 0.85             # a job is serial if it used from this much of one core up to all of it
   email_file: email/serial_allocating_multiple.txt
 
 multinode-cpu-fragmentation-1:
-  cluster: example
   partitions: [cpu]
   cores_per_node: 64
   cores_fraction: 0.8           # flag jobs with less than this share of each node's cores
@@ -159,7 +150,6 @@ multinode-cpu-fragmentation-1:
   email_file: email/multinode_cpu_fragmentation.txt
 
 excessive-time-cpu-1:
-  cluster: example
   partitions: [cpu]
   absolute_thres_hours: 20000
   overall_ratio_threshold: 0.2
@@ -167,13 +157,11 @@ excessive-time-cpu-1:
 
 # These two need --telemetry or device ranks.
 orphaned-gpu-memory-1:
-  cluster: example
   min_memory_mib: 1024          # above what the GPU uses when it is empty
   min_minutes: 15
   email_file: email/orphaned_gpu_memory.txt
 
 idle-gpu-sessions-1:
-  cluster: example
   idle_hours: 2
   pod_user_patterns: ["jupyterhub/jupyter-{user}"]
   email_file: email/idle_gpu_sessions.txt
@@ -188,14 +176,12 @@ stalled-gpu-jobs-1:             # needs telemetry with tensor activity; run it e
   email_file: email/stalled_gpu_jobs.txt
 
 silent-multinode-1:             # needs the collector on the cards
-  cluster: example
   partitions: [cpu]
   min_run_time: 61
   cpu_hours_threshold: 500
   email_file: email/silent_multinode.txt
 
 lost-work-1:
-  cluster: example
   partitions: ["*"]
   cpu_hours_threshold: 5000
   gpu_hours_threshold: 100

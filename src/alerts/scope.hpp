@@ -16,7 +16,7 @@ namespace sluice {
 inline constexpr auto common_options = [] {
     using enum Option::Type;
     return std::to_array<Option>({
-        {"cluster"},
+        {"cluster", list},
         {"partitions", list},
         {"excluded_users", list},
         {"excluded_qos", list},
@@ -33,6 +33,7 @@ inline constexpr auto common_options = [] {
         {"jobs", texts},
         {"where", texts},
         {"threads_per_core", count},
+        {"trust_node_shape", flag},
         {"include_running_jobs", flag, "false"},
         {"enabled", flag, "true"},
         {"email_file"},

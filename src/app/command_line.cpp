@@ -126,6 +126,14 @@ bool is_studied(const AlertKind& kind, Task task) {
     return !kind.is_overview() && (task == Task::explain || !kind.cancels);
 }
 
+void add_all_alerts(CommandLine& line) {
+    for (const AlertKind& kind : alert_kinds()) {
+        const auto is_same = [&](const AlertKind* named) { return named->stems == kind.stems; };
+        if (is_studied(kind, line.task) && std::ranges::none_of(line.alerts, is_same)) line.alerts.push_back(&kind);
+    }
+    std::ranges::sort(line.alerts);
+}
+
 void refuse_what_would_be_ignored(const CommandLine& line) {
     const bool has_window = line.days || !line.start.empty() || !line.end.empty() || !line.now.empty() || line.email;
     const auto refuse_if = [](bool is_ignored, std::string_view why) {
@@ -250,6 +258,9 @@ CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> argum
         parser.add_texts("JOBID", "JOBID", line.job_ids, "As sacct shows it; an array's number gives all its tasks");
     }
     if (line.task == Task::alerts || studies_alerts) {
+        parser.begin_group("All at once");
+        parser.set_from_jds(false);
+        parser.add_flag("--all", line.takes_all_alerts, "Every configured alert, except cancelling");
         for (const AlertKind& kind : alert_kinds()) {
             chosen.push_back(false);
             if (studies_alerts && !is_studied(kind, task)) continue;
@@ -296,10 +307,8 @@ CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> argum
         }
         line.alerts.push_back(&kind);
     }
-    line.takes_all_alerts = studies_alerts && line.alerts.empty();
-    for (const AlertKind& kind : alert_kinds()) {
-        if (line.takes_all_alerts && is_studied(kind, task) && !kind.is_older_spelling()) line.alerts.push_back(&kind);
-    }
+    line.takes_all_alerts = line.takes_all_alerts || (studies_alerts && line.alerts.empty());
+    if (line.takes_all_alerts) add_all_alerts(line);
     if (task == Task::alerts) choose_task(line, std::move(ids));
     for (std::string& id : line.job_ids) id = job_id_in(id).value_or(id);
     check(line);

@@ -20,13 +20,14 @@ constexpr std::size_t most_weeks_from_dumps = 4;
 
 class Tally {
 public:
-    explicit Tally(const AlertContext& context) : context_{context} {
+    Tally(const AlertContext& context, const WeekVisit& visit) : context_{context}, visit_{visit} {
         weeks_.columns = {{"week_ending", "Week-Ending"}, {"week_end_epoch", "", hidden},
                           {"jobs", "Jobs", integer},      {"emails_sent", "Emails", integer},
                           {"users", "Users", integer},    {"held_back", "Held-Back", integer}};
     }
 
     void add(const std::vector<Finding>& findings, std::int64_t jobs, std::int64_t now) {
+        if (visit_) visit_(findings, jobs);
         std::set<std::string> users, with_letter;
         std::int64_t sent = 0;
         std::int64_t held_back = 0;
@@ -99,6 +100,7 @@ private:
     std::string day(std::int64_t time) const { return context_.zone.format(time, "%Y-%m-%d"); }
 
     const AlertContext& context_;
+    const WeekVisit& visit_;
     std::map<std::array<std::string, 4>, std::set<std::int64_t>> times_sent_;
     std::map<std::pair<std::string, std::string>, Mailed> mailed_;  // by user and section
     Table weeks_;
@@ -164,13 +166,13 @@ Outcome run_week(Link& link, Request& request, std::int64_t now, const Progress&
     return lead_run(link, request, progress, is_last_run ? Purpose::run : Purpose::one_of_several_runs);
 }
 
-Outcome lead_replay(Link& link, Request& request, const Progress& progress) {
+Outcome lead_replay(Link& link, Request& request, const Progress& progress, const WeekVisit& visit) {
     const Window span = span_to_replay(link, request, progress);
     const std::vector<std::int64_t> ends = week_ends(span, request.spec.zone());
     // The last week runs first, and on the input as given, so that errors and bad records name the user's own files.
     Outcome outcome = run_week(link, request, span.end, progress, ends.size() == 1);
     const std::int64_t last_weeks_jobs = outcome.jobs.selected;
-    Tally tally{request.spec.context};
+    Tally tally{request.spec.context, visit};
     run_earlier_weeks(link, request, {ends.begin() + 1, ends.end()}, progress, tally, outcome);
     tally.add(outcome.findings, last_weeks_jobs, span.end);
     request.spec.selection.window = span;

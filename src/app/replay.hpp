@@ -4,12 +4,16 @@
 
 #include <vector>
 
+#include <functional>
 #include "engine/run.hpp"
 
 namespace sluice {
 
+// Is shown each week's findings, and the number of its jobs.
+using WeekVisit = std::function<void(const std::vector<Finding>&, std::int64_t)>;
+
 // On rank 0. The findings are by user and by week; the selected and unmeasured jobs are counted over all weeks.
-Outcome lead_replay(Link& link, Request& request, const Progress& progress);
+Outcome lead_replay(Link& link, Request& request, const Progress& progress, const WeekVisit& visit = {});
 
 // Its parts, which `sluice impact` shares.
 

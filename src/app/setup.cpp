@@ -3,7 +3,9 @@
 #include <filesystem>
 
 #include <unistd.h>
+#include <iterator>
 #include "actions/mail/letter_settings.hpp"
+#include "alerts/section_clusters.hpp"
 #include "app/jobstats_site.hpp"
 #include "app/overview.hpp"
 #include "app/page.hpp"
@@ -34,14 +36,19 @@ void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setu
     for (const Section& section : sections) {
         log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
         if (!section.flag("enabled")) continue;
-        require_keys(setup.request.spec.alerts.emplace_back(AlertSection{kind.flag, section}));
+        const AlertSection order{kind.flag, section};
+        require_keys(order);
+        std::ranges::move(split_by_named_clusters(order), std::back_inserter(setup.request.spec.alerts));
     }
 }
 
 std::vector<Section> price_sections(ConfigFile& config) {
     const AlertKind& kind = kind_of("waste-summary");
-    std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
-    std::erase_if(sections, [](const Section& section) { return !section.flag("enabled"); });
+    std::vector<Section> sections;
+    for (const Section& section : config.sections(kind.stems, kind.all_options())) {
+        if (!section.flag("enabled")) continue;
+        for (const AlertSection& each : split_by_named_clusters({kind.flag, section})) sections.push_back(each.section);
+    }
     return sections;
 }
 
@@ -65,7 +72,10 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
     try {
         setup.site = config.top_level(site_options, section_stems());
         if (setup.site.flag("verbose") && !line.quiet) log.set_level(Log::Level::verbose);
+        if (!line.alerts.empty()) config.check_defaults(all_section_options());
         for (const AlertKind* kind : line.alerts) add_sections(config, *kind, !line.takes_all_alerts, setup, log);
+        if (line.task == Task::alerts && line.takes_all_alerts && setup.request.spec.alerts.empty())
+            log.warning(fmt::format("{} has no section in use, so --all does nothing", path));
         if (line.task == Task::top) setup.request.spec.context.rates.prices = price_sections(config);
     } catch (const Error&) {
         log_warnings();
@@ -226,7 +236,8 @@ void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
                               line.email || spec.selection.filter.tests_measures() ||
                               std::ranges::any_of(spec.alerts, tests_columns) ||
                               std::ranges::any_of(spec.alerts, &AlertSection::is_for_page);
-    for (const AlertKind* kind : line.alerts) {
+    for (const AlertSection& order : spec.alerts) {
+        const AlertKind* kind = &order.kind();
         if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
         settings.sums_power = settings.sums_power || kind->needs_energy;
         settings.makes_profiles = settings.makes_profiles || kind->needs_profiles;
@@ -327,6 +338,12 @@ std::vector<std::string> section_stems() {
     return stems;
 }
 
+std::vector<Option> all_section_options() {
+    std::vector<Option> options{common_options.begin(), common_options.end()};
+    for (const AlertKind& kind : alert_kinds()) options.insert(options.end(), kind.options.begin(), kind.options.end());
+    return options;
+}
+
 void require_keys(const AlertSection& order) {
     std::vector<std::string_view> required{"cluster", "partitions"};
     if (order.kind().watches_gpus || order.kind().is_site_wide) required.clear();
@@ -338,8 +355,11 @@ void require_keys(const AlertSection& order) {
     }
 }
 
-Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
-    return completed({std::move(site), 0, {}}, line, zone, clock, log);
+Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log,
+                 std::vector<AlertSection> orders) {
+    Setup setup{std::move(site), 0, {}};
+    setup.request.spec.alerts = std::move(orders);
+    return completed(std::move(setup), line, zone, clock, log);
 }
 
 Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {

@@ -5,6 +5,7 @@
 #include "app/impact/impact_command.hpp"
 #include "app/ingest_command.hpp"
 #include "app/mailprog_command.hpp"
+#include "app/init/init_command.hpp"
 
 namespace sluice {
 
@@ -21,6 +22,7 @@ std::span<const Subcommand> subcommands() {
         {"ingest", "Add accounting history and telemetry to a store", run_ingest},
         {"appfile", "Write the files that launch sluice on hosts and cards", run_appfile},
         {"mailprog", "For Slurm's MailProg: a job's summary in its end-of-job mail", run_mailprog},
+        {"init", "Write a configuration for this site, from Slurm", run_init},
         {"doctor", "Check the configuration, Slurm, telemetry, mail and every rank", run_doctor},
     };
     return table;

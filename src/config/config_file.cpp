@@ -7,6 +7,8 @@
 #include <list>
 #include <set>
 
+#include <functional>
+#include <iterator>
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
@@ -165,15 +167,17 @@ bool is_section(const Entry& entry, std::span<const std::string> stems) {
     return std::any_of(stems.begin(), stems.end(), [&](const std::string& stem) { return contains(entry.key, stem); });
 }
 
+bool is_option(const Entry& entry, const Option& option) {
+    return entry.key == option.key || (entry.key == option.alias && !option.alias.empty());
+}
+
 void apply(const std::string& path, const Entries& entries, std::span<const Option> options,
            std::vector<std::string> known, Section& section, std::vector<std::string>& warnings) {
     for (const Option& option : options) known.emplace_back(option.key);
     std::set<std::string_view> given;
     for (const Entry& entry : entries) {
         const ValueReader reader{path, section, entry};
-        const auto option = std::find_if(options.begin(), options.end(), [&](const Option& each) {
-            return entry.key == each.key || (entry.key == each.alias && !each.alias.empty());
-        });
+        const auto option = std::ranges::find_if(options, [&](const Option& each) { return is_option(entry, each); });
         if (option == options.end()) {
             warnings.push_back(
                 fmt::format("{} is unknown and is ignored{}", reader.place(), suggestion(entry.key, known)));
@@ -196,10 +200,41 @@ void apply(const std::string& path, const Entries& entries, std::span<const Opti
     }
 }
 
+bool merges_in(const YAML::Node& map, const YAML::Node& other) {
+    if (!map.IsMap()) return false;
+    for (const auto& pair : map) {
+        if (pair.first.Scalar() != "<<") continue;
+        if (pair.second.is(other)) return true;
+        for (std::size_t i = 0; pair.second.IsSequence() && i < pair.second.size(); ++i) {
+            if (pair.second[i].is(other)) return true;
+        }
+    }
+    return false;
+}
+
+// A section's own key counts instead of the default. Exclusions add up, so that one more never undoes the others.
+void add_defaults(const std::string& path, const Entries& defaults, std::span<const Option> options, const Entries& own,
+                  Section& section, std::vector<std::string>& warnings) {
+    for (const Option& option : options) {
+        const auto is_it = [&](const Entry& entry) { return is_option(entry, option); };
+        const bool is_own = std::ranges::any_of(own, is_it);
+        if (is_own && !option.key.starts_with("excluded_")) continue;
+        Entries given = defaults;
+        given.remove_if(std::not_fn(is_it));
+        if (given.empty()) continue;
+        std::vector<std::string> items = section.list(option.key);
+        apply(path, given, options, {}, section, warnings);
+        if (!is_own || given.back().value.IsNull()) continue;
+        std::ranges::copy(section.list(option.key), std::back_inserter(items));
+        section.set(option.key, {std::move(items), given.back().line});
+    }
+}
+
 }  // namespace
 
 struct ConfigFile::Document {
     Entries entries;
+    Entries defaults;
     std::map<std::string, const Entry*> by_key;
 };
 
@@ -219,6 +254,7 @@ ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::ma
         if (!root.IsMap()) fail_usage("{}, line {}: expected lines of \"key: value\"", path, root.Mark().line + 1);
         document_->entries = Flattener{path_}.of(root);
         for (const Entry& entry : document_->entries) document_->by_key[entry.key] = &entry;
+        read_defaults();
     } catch (const YAML::Exception& error) {
         fail_usage(
             "{}, line {}: not valid YAML ({}); indent with plain spaces, and put quotes around a value "
@@ -231,9 +267,29 @@ ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::ma
 
 ConfigFile::~ConfigFile() = default;
 
+void ConfigFile::read_defaults() {
+    const auto found = document_->by_key.find("defaults");
+    if (found == document_->by_key.end() || found->second->value.IsNull()) return;
+    const Entry& defaults = *found->second;
+    if (!defaults.value.IsMap())
+        fail_usage("{}, line {}: defaults must have its keys indented below it", path_, defaults.line);
+    // Job Defense Shield knows no such key, so there it is a mere anchor, for only the sections that name it.
+    const auto names_it = [&](const Entry& entry) { return merges_in(entry.value, defaults.value); };
+    if (std::ranges::none_of(document_->entries, names_it)) document_->defaults = Flattener{path_}.of(defaults.value);
+}
+
+void ConfigFile::check_defaults(std::span<const Option> options) {
+    Entries unknown = document_->defaults;
+    unknown.remove_if([&](const Entry& entry) {
+        return std::ranges::any_of(options, [&](const Option& option) { return is_option(entry, option); });
+    });
+    Section section{path_, 0, "defaults", {}};
+    apply(path_, unknown, options, {}, section, warnings_);
+}
+
 Section ConfigFile::top_level(std::span<const Option> options, const std::vector<std::string>& section_stems) {
     Entries entries = document_->entries;
-    entries.remove_if([&](const Entry& entry) { return is_section(entry, section_stems); });
+    entries.remove_if([&](const Entry& entry) { return entry.key == "defaults" || is_section(entry, section_stems); });
     Section section{path_, 0, "", options};
     apply(path_, entries, options, section_stems, section, warnings_);
     return section;
@@ -256,8 +312,12 @@ std::vector<std::string> ConfigFile::top_level_keys() const {
 Section ConfigFile::section(const std::string& name, std::span<const Option> options) {
     const Entry& entry = *document_->by_key.at(name);
     Section section{path_, entry.line, entry.key, options};
-    if (!entry.value.IsMap()) fail_usage("{} must be a section, with its keys indented below it", section.place());
-    apply(path_, Flattener{path_}.of(entry.value), options, {}, section, warnings_);
+    if (!entry.value.IsMap() && (!entry.value.IsNull() || document_->defaults.empty()))
+        fail_usage("{} must be a section, with its keys indented below it", section.place());
+    const bool takes_all_from_defaults = entry.value.IsNull();
+    const Entries own = takes_all_from_defaults ? Entries{} : Flattener{path_}.of(entry.value);
+    apply(path_, own, options, {}, section, warnings_);
+    add_defaults(path_, document_->defaults, options, own, section, warnings_);
     return section;
 }
 

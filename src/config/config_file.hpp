@@ -27,12 +27,17 @@ public:
     std::vector<std::string> section_names(std::span<const std::string> stems) const;
     Section section(const std::string& name, std::span<const Option> options);
 
+    // Every section takes from `defaults` the keys that it knows. This warns of those that are not among `options`.
+    void check_defaults(std::span<const Option> options);
+
     std::vector<std::string> top_level_keys() const;
 
     const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:
     struct Document;
+
+    void read_defaults();
 
     std::string path_;
     std::unique_ptr<Document> document_;

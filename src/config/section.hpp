@@ -55,6 +55,7 @@ public:
     const std::string& file() const { return file_; }
     const std::string& name() const { return name_; }
     void set(std::string_view key, Setting setting) { settings_[std::string{key}] = std::move(setting); }
+    void remove(std::string_view key) { settings_.erase(std::string{key}); }
     bool has(std::string_view key) const { return settings_.contains(key); }
 
     // As written; empty if not set.

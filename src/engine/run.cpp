@@ -1,5 +1,7 @@
 #include "engine/run.hpp"
 
+#include "alerts/section_clusters.hpp"
+#include "alerts/shape_check.hpp"
 #include "engine/explain.hpp"
 #include "engine/ingest/ingest.hpp"
 #include "engine/input/duplicates.hpp"
@@ -19,10 +21,11 @@ struct Plan {
     WorkPlan work;
     ExternalSummaries external;
     bool has_telemetry = false;
+    bool is_survey = false;  // the run's own plan follows
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(spec, work, external, has_telemetry);
+        archive(spec, work, external, has_telemetry, is_survey);
     }
 };
 
@@ -199,6 +202,22 @@ void add_gpu_states(AlertContext& context, const TelemetryPlan& logs, const Work
     keep_max(context.jobs_known_until, work.fetched_at);
 }
 
+// Which clusters "*" stands for is known only after a read of the jobs. Repeated records do not change that.
+void split_sections_by_cluster(Team& team, Plan& plan) {
+    if (std::ranges::none_of(plan.spec.alerts, waits_for_clusters)) return;
+    Plan survey{plan.spec, plan.work, {}, false, true};
+    RunSpec& spec = survey.spec;
+    spec.task = Task::alerts;
+    spec.alerts = {partition_survey(false)};
+    spec.selection.filter = {};
+    spec.dumps_jobs = spec.needs_energy = spec.context.needs_letters = survey.work.may_repeat_runs = false;
+    team.send_to_other_hosts(Topic::plan, survey);
+    const RankResult result = Host{team, survey, nullptr}.run();
+    Finding found;
+    spec.alerts.front().make(spec.context)->judge(result.groups.front().in_order(), found);
+    plan.spec.alerts = split_by_found_clusters(plan.spec.alerts, surveyed_partitions(found));
+}
+
 }  // namespace
 
 std::optional<TelemetryPlan> gather_logs(Team& team, const Request& request, InputResolver& resolver) {
@@ -232,6 +251,8 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
         gather_capacity_input(request, inputs, plan.work, team.tick(), capacity, sources.warnings);
     // The page does without, and its sections are the last.
     if (request.spec.task != Task::capacity && capacity.inventory.empty()) std::erase_if(plan.spec.alerts, is_capacity);
+    split_sections_by_cluster(team, plan);
+    add_shape_checks(plan.spec.alerts);
     team.send_to_other_hosts(Topic::plan, plan);
 
     const std::uint64_t total_bytes =
@@ -266,8 +287,7 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
         return standing(a) < standing(b);
     });
     add_earlier_runs(outcome.explanations);
-    outcome.findings =
-        judge_all(plan.spec, result.groups, outcome.jobs, plan.work, outcome.warnings, outcome.explanations);
+    outcome.findings = judge_all(plan.spec, result.groups, plan.work, outcome);
     outcome.sees_only_own_jobs = !sources.hidden_jobs.empty();
     for (Finding& finding : outcome.findings) {
         if (outcome.sees_only_own_jobs)
@@ -288,8 +308,11 @@ void serve_as_host(Link& link) {
         Team team = join_run(link, Role::host);
         purpose = team.purpose();
         if (purpose == Purpose::ingest) return serve_ingest(team);
-        const auto plan = team.receive<Plan>(0, Topic::plan);
-        Host{team, plan, nullptr}.run();
+        for (bool is_survey = true; is_survey;) {
+            const auto plan = team.receive<Plan>(0, Topic::plan);
+            Host{team, plan, nullptr}.run();
+            is_survey = plan.is_survey;
+        }
     }
 }
 

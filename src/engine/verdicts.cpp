@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <map>
+#include "alerts/shape_check.hpp"
 #include "engine/explain.hpp"
 
 namespace sluice {
@@ -80,6 +82,30 @@ void warn_if_nothing_was_judged(const JobTotals& jobs, const std::vector<Finding
         fmt::format("no job could be judged ({}); sluice doctor gives the remedy", jobs.unmeasured.describe()));
 }
 
+// By the place of the section whose node shape its jobs contradict.
+std::map<std::size_t, std::string> find_wrong_shapes(const RunSpec& spec, const GroupsByAlert& groups) {
+    std::map<std::size_t, std::string> reasons;
+    for (std::size_t i = 0; i < spec.alerts.size(); ++i) {
+        const auto place = section_checked_by(spec.alerts[i]);
+        if (!place) continue;
+        Finding finding;
+        spec.alerts[i].make(spec.context)->judge(groups[i].in_order(), finding);
+        if (!finding.notes.empty()) reasons[*place] = finding.notes.front();
+    }
+    return reasons;
+}
+
+void stop_mail(const RunSpec& spec, const std::string& reason, Finding& finding, Outcome& outcome) {
+    const bool is_failure = spec.task == Task::alerts && !finding.letters.empty();
+    finding.letters.clear();
+    finding.notes.push_back(fmt::format("{}{}.", wrong_shape_note, reason));
+    (is_failure ? outcome.failures : outcome.warnings)
+        .push_back(fmt::format("{} mails nobody{}: {}. Correct the node shape, or give each kind of node a section "
+                               "with its nodelist; if sinfo -N -l shows that it is right, set trust_node_shape: true",
+                               finding.name(), finding.cluster.empty() ? "" : " on " + printable(finding.cluster),
+                               reason));
+}
+
 }  // namespace
 
 void merge_all(GroupsByAlert& into, GroupsByAlert&& other) {
@@ -102,11 +128,17 @@ void gather_details(Team& team, const RunSpec& spec, Analysis& analysis, GroupsB
     if (team.leads()) merge_all(merged, std::move(details));
 }
 
-std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const JobTotals& jobs,
-                               const WorkPlan& work, std::vector<std::string>& warnings,
-                               std::vector<Explanation>& explanations) {
+std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const WorkPlan& work,
+                               Outcome& outcome) {
+    const JobTotals& jobs = outcome.jobs;
+    std::vector<std::string>& warnings = outcome.warnings;
+    std::vector<Explanation>& explanations = outcome.explanations;
+    const std::map<std::size_t, std::string> wrong_shapes = find_wrong_shapes(spec, groups);
+    const auto is_section = [](const AlertSection& order) { return !section_checked_by(order); };
+    const auto sections = static_cast<std::size_t>(std::ranges::count_if(spec.alerts, is_section));
+    for (Explanation& explanation : explanations) explanation.verdicts.resize(sections);
     std::vector<Finding> findings;
-    for (std::size_t i = 0; i < spec.alerts.size(); ++i) {
+    for (std::size_t i = 0; i < sections; ++i) {
         const AlertSection& order = spec.alerts[i];
         const auto alert = order.make(spec.context);
         const std::string lack = find_lack(order, *alert, work);
@@ -118,6 +150,7 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
         const GroupList list = lack.empty() ? groups[i].in_order() : GroupList{};
         alert->judge(list, finding);
         for (Letter& letter : finding.letters) alert->weigh(list, letter);
+        if (wrong_shapes.contains(i)) stop_mail(spec, wrong_shapes.at(i), finding, outcome);
         complete_verdicts(explanations, i, traces, finding, lack);
         if (finding.filters.empty()) finding.filters = filters_of(spec, *alert);
         if (lack.empty()) {

@@ -8,6 +8,7 @@
 #include "engine/analysis.hpp"
 #include "engine/input/work_plan.hpp"
 #include "engine/request.hpp"
+#include "engine/run.hpp"
 #include "model/explanation.hpp"
 #include "ranks/team.hpp"
 
@@ -21,8 +22,7 @@ void merge_all(GroupsByAlert& into, GroupsByAlert&& other);
 void gather_details(Team& team, const RunSpec& spec, Analysis& analysis, GroupsByAlert& merged);
 
 // An alert that needs a column which some input lacks gives a warning and an empty table.
-std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const JobTotals& jobs,
-                               const WorkPlan& work, std::vector<std::string>& warnings,
-                               std::vector<Explanation>& explanations);
+std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups, const WorkPlan& work,
+                               Outcome& outcome);
 
 }  // namespace sluice

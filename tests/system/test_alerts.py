@@ -77,7 +77,7 @@ def test_a_site_without_jobstats_gets_its_alerts_from_the_shipped_configuration(
 def test_all_run_without_a_configuration_in_every_format_and_layout(plain_accounting):
     options = [*flags(), "--input", "history.psv"]
     reports = json.loads(sluice(*options, "--format", "json").stdout)["reports"]
-    assert len(flags()) == len({report["alert"] for report in reports}) == 26
+    assert len(flags()) == len({report["alert"] for report in reports}) == 28
     assert all(bool(report["rows"]) != bool(report["why_empty"]) for report in reports)
     table = list(csv.DictReader(sluice(*options, "--format", "csv").stdout.splitlines()))
     assert len(table) == sum(len(report["rows"]) for report in reports)

@@ -1,7 +1,10 @@
 // Every section of the configuration, each by itself.
 #include <ctime>
 
+#include <algorithm>
+#include <iterator>
 #include "alerts/gpu/cancel_rules.hpp"
+#include "alerts/section_clusters.hpp"
 #include "app/doctor/checks.hpp"
 #include "app/doctor/privacy.hpp"
 #include "app/jobstats_site.hpp"
@@ -20,7 +23,7 @@ void check_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, con
             if (!order.section.flag("enabled")) return;
             require_keys(order);
             order.make(setup.request.spec.context);
-            setup.request.spec.alerts.push_back(order);
+            std::ranges::move(split_by_named_clusters(order), std::back_inserter(setup.request.spec.alerts));
             if (!kind.cancels) return;
             for (const std::string& warning : CancelRules{order.section}.warnings)
                 checker.warn(warning, "add the keys that are named, or remove the others");
@@ -54,6 +57,7 @@ CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>&
     for (const AlertKind& kind : alert_kinds()) {
         if (is_main_spelling(kind)) check_sections(*config, kind, setup, checker);
     }
+    config->check_defaults(all_section_options());
     Request& request = setup.request;
     if (checked.has_site && (request.cancels() || request.wants_running_summaries()))
         checker.attempt(mend, [&] { request.prometheus = find_prometheus(setup.site); });

@@ -3,6 +3,7 @@
 #include "accounting/sacct.hpp"
 #include "accounting/sinfo.hpp"
 #include "accounting/slurm_command.hpp"
+#include "alerts/section_clusters.hpp"
 #include "app/doctor/checks.hpp"
 #include "base/error.hpp"
 
@@ -91,7 +92,7 @@ void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& 
     const Checker checker{checks, "prometheus"};
     std::set<std::string> clusters;
     for (const AlertSection& order : setup.request.spec.alerts) {
-        if (order.kind().cancels || order.section.flag("include_running_jobs"))
+        if (!is_for_each_cluster(order) && (order.kind().cancels || order.section.flag("include_running_jobs")))
             clusters.insert(order.section.text("cluster"));
     }
     std::vector<std::vector<Term>> questions;

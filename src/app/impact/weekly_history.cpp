@@ -8,6 +8,7 @@
 
 #include "actions/mail/violation_log.hpp"
 #include "alerts/commands/weekly_use.hpp"
+#include "alerts/section_clusters.hpp"
 #include "app/replay.hpp"
 #include "app/replay_input.hpp"
 #include "base/file.hpp"
@@ -148,11 +149,24 @@ Outcome survey_span(Link& link, Request request, const Window& span, const Progr
     return lead_run(link, request, progress);
 }
 
+// The mail history is by cluster, and every week must have the same sections.
+void name_all_clusters(Link& link, Request& request, const Window& span, const Progress& progress) {
+    if (std::ranges::none_of(request.spec.alerts, is_for_each_cluster)) return;
+    Request survey = request;
+    survey.spec.alerts = {partition_survey(false)};
+    survey.spec.context.window = survey.spec.selection.window = span;
+    const Outcome found = lead_run(link, survey, progress, Purpose::one_of_several_runs);
+    request.spec.alerts = split_by_found_clusters(request.spec.alerts, surveyed_partitions(found.findings.front()));
+}
+
 }  // namespace
 
 WeeklyHistory lead_weekly_history(Link& link, Request& request, const std::string& logs_root,
                                   const Progress& progress) {
     const Zone& zone = request.spec.zone();
+    const Window span = span_to_replay(link, request, progress);
+    if (span.start > span.end) fail_usage("-S and -E leave none of the input's jobs");
+    name_all_clusters(link, request, span, progress);
     std::vector<SectionRecord> records;
     records.reserve(request.spec.alerts.size());
     std::map<std::int64_t, std::vector<SectionRecord*>> by_day;
@@ -160,8 +174,6 @@ WeeklyHistory lead_weekly_history(Link& link, Request& request, const std::strin
         SectionRecord& record = records.emplace_back(order, logs_root, zone);
         if (record.has_mail()) by_day[record.usual_mail_time() / day_s].push_back(&record);
     }
-    const Window span = span_to_replay(link, request, progress);
-    if (span.start > span.end) fail_usage("-S and -E leave none of the input's jobs");
     const Progress heed_signals = [progress](std::uint64_t done, std::uint64_t all) {
         TemporaryFolder::throw_if_signalled();
         if (progress) progress(done, all);
