@@ -36,9 +36,9 @@ struct Diagnosis {
     }
 };
 
-constexpr std::array all_diagnoses{Diagnosis::Kind::idle_start,     Diagnosis::Kind::idle_end,
-                                   Diagnosis::Kind::some_idle_gpus, Diagnosis::Kind::starved_gpus,
-                                   Diagnosis::Kind::low_sm,         Diagnosis::Kind::stalled};
+inline constexpr std::array all_diagnoses{Diagnosis::Kind::idle_start,     Diagnosis::Kind::idle_end,
+                                          Diagnosis::Kind::some_idle_gpus, Diagnosis::Kind::starved_gpus,
+                                          Diagnosis::Kind::low_sm,         Diagnosis::Kind::stalled};
 
 // The one with most hours at stake comes first.
 using Diagnoses = std::vector<Diagnosis>;

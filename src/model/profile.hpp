@@ -74,7 +74,7 @@ struct ProfileBins {
 
 struct JobProfile {
     ProfileBins whole;                 // from the job's start to its end, or to how far it has run
-    ProfileBins recent;                // empty unless the job is running
+    ProfileBins recent = {};           // empty unless the job is running
     bool traffic_is_by_cards = false;  // and so includes RDMA
     // From its start to the first sample in which any GPU worked, in any signal, and from the last such sample to its
     // end. Each is unknown unless all GPUs were sampled throughout it. Both are the whole run if no GPU ever worked.

@@ -14,7 +14,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const Zone utc;
+const Zone mail_zone;
 
 Section site_with(const std::map<std::string, std::string>& settings) {
     Section site{"config.yaml", 0, "", site_options};
@@ -23,7 +23,7 @@ Section site_with(const std::map<std::string, std::string>& settings) {
 }
 
 bool works_on(const Section& site, const char* date) {
-    return is_workday(site, utc, *TimeReader{utc}.seconds(date));
+    return is_workday(site, mail_zone, *TimeReader{mail_zone}.seconds(date));
 }
 
 TEST(Workdays, UsaSkipsWeekendsAndObservedHolidays) {
@@ -74,7 +74,7 @@ TEST(ViolationLog, AppendsUnderAnOlderHeaderAndLeavesOldRowsAlone) {
         "Email-Sent;Old;Cluster;Alert-Partitions;Jobs\r\n3/9/2026 1:00 PM;10.0;007;cpu,gpu;N/A\r\n2026-03-01 "
         "00:00:00;;7;cpu,gpu;";
     scratch.write("alert/a.csv", old);
-    ViolationLog log{scratch.path(""), finding, "a", utc};
+    ViolationLog log{scratch.path(""), finding, "a", mail_zone};
     EXPECT_THAT(log.times_sent(), ElementsAre(1773061200));
     log.intend({{{"Jobs", "3"}, {"New", "x"}}}, 1773144000);
     log.commit();
