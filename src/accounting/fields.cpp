@@ -112,7 +112,9 @@ bool lacks_field_for(const Filter& filter, const FilterKey& key, FieldSet fields
 }
 
 std::string_view name_of(Field field) {
-    return std::find_if(sacct_fields.begin(), sacct_fields.end(), [&](const FieldSpec& spec) { return spec.field == field; })->name;
+    return std::find_if(sacct_fields.begin(), sacct_fields.end(),
+                        [&](const FieldSpec& spec) { return spec.field == field; })
+        ->name;
 }
 
 std::vector<std::string> resolve_fields(std::string_view list) {

@@ -27,7 +27,7 @@ AlertKind partition_survey_kind();
 AlertKind shape_check_kind();
 
 const std::vector<AlertKind>& command_kinds() {
-    static const std::vector<AlertKind> kinds{top_command(), capacity_command(), weekly_use_command(),
+    static const std::vector<AlertKind> kinds{top_command(),        capacity_command(),      weekly_use_command(),
                                               worst_jobs_command(), partition_survey_kind(), shape_check_kind()};
     return kinds;
 }

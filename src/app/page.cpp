@@ -94,7 +94,8 @@ std::optional<PageData> take_page_data(Outcome& outcome, const RunSpec& spec, st
     std::erase_if(outcome.findings, is_for_page);
     if (sees_whole_clusters(spec.selection)) {
         page.why_no_capacity =
-            "Idle and down hours are unknown. They take an inventory of the cluster's nodes, and sluice capacity says what is missing.";
+            "Idle and down hours are unknown. They take an inventory of the cluster's nodes, and sluice capacity says "
+            "what is missing.";
     }
     return page;
 }

@@ -4,8 +4,8 @@
 #include "app/doctor/doctor.hpp"
 #include "app/impact/impact_command.hpp"
 #include "app/ingest_command.hpp"
-#include "app/mailprog_command.hpp"
 #include "app/init/init_command.hpp"
+#include "app/mailprog_command.hpp"
 
 namespace sluice {
 

@@ -50,8 +50,10 @@ void check_card(const RankFacts& rank, const Checker& checker) {
         case CardMode::dpu: return checker.ok(subject + " is in DPU mode");
         case CardMode::unknown:
             if (!card.is_arm_side) return checker.skip(subject + " does not show its mode to the host; " + query);
-            return checker.warn(subject + " has no interface pf0hpf, so its mode is unknown, and the collector counts no traffic by default",
-                                query + "; in DPU mode, give the host's representor to the collector's --port");
+            return checker.warn(
+                subject +
+                    " has no interface pf0hpf, so its mode is unknown, and the collector counts no traffic by default",
+                query + "; in DPU mode, give the host's representor to the collector's --port");
         case CardMode::separated:
             return checker.warn(subject + " is in separated mode, so it cannot count its host's traffic", remedy);
         case CardMode::nic:

@@ -16,7 +16,7 @@ namespace sluice {
 struct PageData {
     std::map<std::string, Table> tables;  // by the script's names for them; the rows that matter most come first
     std::vector<std::string> notes;
-    std::string scope;  // sentences, if it is not of all jobs
+    std::string scope;           // sentences, if it is not of all jobs
     std::string period_unit;     // "day", "week" or "month"
     std::optional<Window> span;  // that the hours are of
     std::string why_no_capacity;

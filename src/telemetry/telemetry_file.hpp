@@ -46,8 +46,8 @@ struct TelemetryFile {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(input, format, node, is_node_given, problem, fields, are_fields_given, size, head_hash, first_nodes, needs_all_jobs,
-                allocations, part);
+        archive(input, format, node, is_node_given, problem, fields, are_fields_given, size, head_hash, first_nodes,
+                needs_all_jobs, allocations, part);
     }
 };
 

@@ -32,7 +32,7 @@ struct ReaderSetup {
     const Zone& zone;            // of that node
     bool is_node_given = false;  // by --node or telemetry-nodes, which win over what a sample says
     std::function<const Zone&(const std::string& node)> zone_of = {};  // empty if all nodes have the same
-    bool are_fields_given = false;  // by --fields, and not by the configuration
+    bool are_fields_given = false;                                     // by --fields, and not by the configuration
 };
 
 // `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it; and amd-smi's.

@@ -40,13 +40,16 @@ struct MailedSite {
             double spell = 8 * normal();
             for (std::int64_t week = 0; week < weeks; ++week) {
                 spell = 0.6 * spell + 6.4 * normal();
-                const double lift = (user.first_mail ? effect_points : 0) + (week > mailing_began ? rise_with_mailing : 0);
-                const double pct = std::clamp(habit + spell + 9 * normal() + lift + shocks[user.weeks.size()], 0.0, 100.0);
+                const double lift =
+                    (user.first_mail ? effect_points : 0) + (week > mailing_began ? rise_with_mailing : 0);
+                const double pct =
+                    std::clamp(habit + spell + 9 * normal() + lift + shocks[user.weeks.size()], 0.0, 100.0);
                 const double hours = std::exp(size + 0.6 * normal());
                 const bool runs = uniform() < 0.85 && !(would_leave && user.first_mail);
                 const bool offends = runs && pct <= 30 && hours >= 30;
                 user.weeks.push_back(runs ? UserWeek{hours, hours * pct / 100, offends} : UserWeek{});
-                if (!offends || week < mailing_began || user.first_mail || (spares_every_other_user && number % 2 == 0)) continue;
+                if (!offends || week < mailing_began || user.first_mail || (spares_every_other_user && number % 2 == 0))
+                    continue;
                 user.first_mail = week;
                 user.is_first_mail_ours = true;
             }

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "alerts/scope.hpp"
 #include "engine/request.hpp"
 #include "model/job.hpp"
-#include "alerts/scope.hpp"
 
 namespace sluice {
 

@@ -214,7 +214,8 @@ private:
     }
 
     static const char* after_line(const char* at, const char* end) {
-        const auto* const line_end = static_cast<const char*>(std::memchr(at, '\n', static_cast<std::size_t>(end - at)));
+        const auto* const line_end =
+            static_cast<const char*>(std::memchr(at, '\n', static_cast<std::size_t>(end - at)));
         return line_end ? line_end + 1 : nullptr;
     }
 

@@ -356,7 +356,8 @@ bool is_smi_csv(std::string_view head) {
 
 bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given) {
     while (!head.empty()) {
-        if (const auto header = parse_header(take_line(head))) return columns_under(*header, fields, are_fields_given).lists_processes();
+        if (const auto header = parse_header(take_line(head)))
+            return columns_under(*header, fields, are_fields_given).lists_processes();
     }
     return Columns{fields}.lists_processes();
 }

@@ -14,8 +14,8 @@
 #include "model/job.hpp"
 #include "model/quantities.hpp"
 #include "telemetry/exporter/metric_table.hpp"
-#include "telemetry/telemetry_reader.hpp"
 #include "telemetry/nvidia_smi/smi_columns.hpp"
+#include "telemetry/telemetry_reader.hpp"
 
 namespace sluice {
 namespace {
@@ -141,7 +141,8 @@ private:
     void end_screen() {
         named_.reset();
         for (auto& [index, gpu] : gpus_) {
-            if (const auto moment = std::exchange(gpu.moment, std::nullopt)) setup_.reducer.observe(*gpu.series, *moment);
+            if (const auto moment = std::exchange(gpu.moment, std::nullopt))
+                setup_.reducer.observe(*gpu.series, *moment);
         }
     }
 
