@@ -9,11 +9,12 @@ function(add_floor name)
     target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# In a unity build these stay apart: the first two include themselves once for
-# each vector width, and the rest share a private name with a neighbour.
-set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp
+# In a unity build these stay apart. The first two include themselves once for each vector width. The third inlines all
+# that it can see, and beside the reducer would take g++ over ten minutes. The rest share a private name with a neighbour.
+set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp telemetry/exporter/exporter_text.cpp
     query/evaluation.cpp accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp
-    telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
 add_floor(model PUBLIC sluice_base PRIVATE absl::flat_hash_map)
