@@ -11,7 +11,6 @@ option(SLUICE_LDAP "Look addresses up in LDAP, where OpenLDAP is found" ON)
 option(SLUICE_MARIADB "Read Jobstats' database, where MariaDB Connector/C is found" ON)
 option(SLUICE_TESTS "Build the tests, where GoogleTest is found" ON)
 option(SLUICE_BENCH "Build the benchmark tools" ON)
-option(CMAKE_UNITY_BUILD "Compile each folder of src/ as one file, which takes half the time" ON)
 option(SLUICE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)

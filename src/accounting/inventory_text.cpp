@@ -188,7 +188,7 @@ private:
         NodeShape shape = shape_in(cells);
         for (std::string name : comma_list(checked_name(cells["partition"]))) {
             if (name.ends_with('*')) name.pop_back();
-            if (!name.empty()) shape.partitions.insert(name);
+            if (!trim(name).empty()) shape.partitions.emplace(trim(name));
         }
         ClusterInventory& cluster = cluster_of(cells);
         const bool is_list = for_each_host(checked_name(list), [&](std::string_view node) {

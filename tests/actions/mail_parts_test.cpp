@@ -76,7 +76,7 @@ TEST(ViolationLog, AppendsUnderAnOlderHeaderAndLeavesOldRowsAlone) {
     scratch.write("alert/a.csv", old);
     ViolationLog log{scratch.path(""), finding, "a", mail_zone};
     EXPECT_THAT(log.times_sent(), ElementsAre(1773061200));
-    log.intend({{{"Jobs", "3"}, {"New", "x"}}}, 1773144000);
+    log.intend(log.labelled({{{"Jobs", "3"}, {"New", "x"}}}), 1773144000);
     log.commit();
     EXPECT_EQ(scratch.read("alert/a.csv"), old + "\r\n03/10/2026 12:00:00;;007;cpu,gpu;3\r\n");
 }

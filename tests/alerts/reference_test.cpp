@@ -53,7 +53,7 @@ TEST(Manual, HasEachAlertsKeysWithTheirDefaults) {
         if (kind.flag != kind.stems.front()) continue;
         const std::string text =
             kind.cancels ? page("cancelling")
-                         : part_of(page(kind.watches_gpus ? "gpu-alerts" : "alerts"), "`--" + kind.flag + "`");
+                         : part_of(page("alerts") + page("gpu-alerts") + page("diagnoses"), "`--" + kind.flag + "`");
         for (const Option& option : kind.options) {
             expect_row(text, option);
             EXPECT_THAT(page("alerts") + text, HasSubstr(std::string{option.alias}));
@@ -63,7 +63,8 @@ TEST(Manual, HasEachAlertsKeysWithTheirDefaults) {
 }
 
 TEST(Manual, HasTheTopLevelKeysWithTheirDefaults) {
-    const std::string text = page("configuration") + page("mail") + page("sources") + page("telemetry");
+    const std::string text = page("configuration") + page("mail") + page("sources") + page("telemetry") +
+                             page("letters") + page("outputs") + page("prometheus");
     for (const Option& option : site_options) expect_row(text, option);
 }
 

@@ -121,7 +121,8 @@ def test_the_unknown_tags_are_those_that_real_letters_leave_unfilled(history, sm
                           re.M)) == set(sections)
     write("all.txt", " ".join(set(re.findall("<[A-Z0-9-]+>", (ROOT / "docs" / "alerts.md").read_text()))) + " <NONE>")
     configure(smtp, "\n".join(f"{name}: {{cluster: lab, partitions: gpu, email_file: all.txt, "
-                              f"{', '.join(keys[:1 + optional_keys])}}}" for name, keys in sections.items()))
+                              f"{', '.join(keys[:1 + optional_keys])}}}" for name, keys in sections.items()),
+              top="defaults: {trust_node_shape: true}")
     pattern = r"(\S+) has no value for <(.*?)>"
     real = set(re.findall(pattern, sluice(*(f"--{name}" for name in sections), *INPUT, "--email", "--dry-run").stderr))
     assert {name for name, tag in real} == set(sections)

@@ -87,7 +87,8 @@ def test_the_completion_log_gives_the_same_finished_jobs_as_far_as_it_holds_them
         ("14", "start_epoch"), ("14", "exit_code"), ("14", "exit_signal"),  # it never started
         ("20", "job_name"), ("22", "job_name"),  # slurmdbd replaces a quote and a byte that is not UTF-8
         ("34", "elapsed_seconds"),  # suspended
-        ("35", "start_epoch"), ("35", "elapsed_seconds"), ("35", "memory_requested_bytes")}  # resized
+        ("35", "start_epoch"), ("35", "wait_seconds"), ("35", "elapsed_seconds"),
+        ("35", "memory_requested_bytes")}  # resized
     assert {job["cpu_efficiency_pct"] for job in got.values()} == {None}
 
 
@@ -244,7 +245,9 @@ def test_a_folder_may_mix_the_forms_for_any_number_of_ranks_and_for_a_store(hist
         shutil.copy(CAPTURES / name, "all")
     run("zstd", "-q", save("saved", as_csv(records())), "-o", "all/saved")
     mixed = finished(jobs("all"))
-    assert {key: job for key, job in mixed.items() if key[1] != "29"} == history  # only the log has job 29
+    assert {key[1] for key in mixed.keys() ^ history.keys()} == {"29"}  # only the log has it
+    # The JSON's record of its first run is the one that counts, and that has no exit code.
+    assert differences(mixed, history) == {("33", "exit_code"), ("33", "exit_signal")}
     alone = sluice("jobs", "--input", "all").stdout
     assert run("mpirun", "-np", 3, SLUICE, "jobs", "--input", "all").stdout == alone
     sluice("ingest", "--store", "store", "--input", "all")

@@ -79,7 +79,7 @@ std::string JointLetters::signed_off(std::string_view closing) const {
 
 Body JointLetters::body_of(const Parts& parts, const LetterContent& content, const std::string& greeting,
                            const std::string& closing) const {
-    const Body body = Body::of_text(
+    Body body = Body::of_text(
         fmt::format("{}\n{}{}{}", greeting, settings_.opening.empty() ? "" : "\n" + settings_.opening + "\n",
                     letter_text(content, zone_),
                     signed_off(fmt::format(

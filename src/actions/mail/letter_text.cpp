@@ -78,9 +78,9 @@ std::string which_jobs(const LikeJobs& group, const Zone& zone) {
     const bool is_array = std::ranges::all_of(
         group.jobs, [&](const KeptJob* job) { return job->is_task() && job->order.number == worst->order.number; });
     const std::size_t count = group.jobs.size();
-    const std::string which = count == 1 ? "job " + worst->id
-                              : is_array ? fmt::format("{} tasks of array {}", count, worst->order.number)
-                                         : fmt::format("{} jobs such as {}", count, worst->id);
+    std::string which = count == 1 ? "job " + worst->id
+                        : is_array ? fmt::format("{} tasks of array {}", count, worst->order.number)
+                                   : fmt::format("{} jobs such as {}", count, worst->id);
     const auto [first, last] = std::ranges::minmax(group.jobs, {}, &KeptJob::start);
     const auto day = [&](const KeptJob* job) { return std::string{trim(zone.format(job->start, "%e %b"))}; };
     if (first->start == 0) return which;
