@@ -98,8 +98,12 @@ bool Mailing::is_workday_today() {
 void Mailing::prepare_mailer() {
     if (mailer_) return;
     require_keys_to_mail_users(setup_.site);
-    const MailRules rules{setup_.now, setup_.request.spec.context.days, !line_.no_emails_to_users,
-                          !line_.no_emails_to_admins, line_.allow_mass_mail};
+    const MailRules rules{setup_.now,
+                          setup_.request.spec.context.days,
+                          !line_.no_emails_to_users,
+                          !line_.no_emails_to_admins,
+                          line_.allow_mass_mail,
+                          !setup_.request.spec.selection.filter.is_empty()};
     mailer_.emplace(setup_.site, setup_.request.spec.zone(), rules, *sender_);
 }
 

@@ -61,8 +61,8 @@ Gauge gauge_of(std::string_view command, std::string_view prefix, const Column& 
 std::vector<const Finding*> first_tables_of_alerts(const std::vector<Finding>& findings) {
     std::vector<const Finding*> first;
     for (const Finding& finding : findings) {
-        const bool is_further =
-            !first.empty() && first.back()->alert == finding.alert && first.back()->section == finding.section;
+        const bool is_further = !first.empty() && first.back()->alert == finding.alert &&
+                                first.back()->section == finding.section && first.back()->cluster == finding.cluster;
         if (!finding.is_overview && finding.alert != "waste-summary" && !is_further) first.push_back(&finding);
     }
     return first;

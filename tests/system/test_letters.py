@@ -114,6 +114,8 @@ def test_a_job_that_ran_out_of_memory_keeps_its_like_from_a_smaller_request():
     assert "--cpus-per-task=2 " in text
     assert "--mem=512G " in text
     assert "would have been enough" not in text
+    assert "1 of them ran out of memory" in text
+    assert "help most: ask for fewer cores" in text
 
 
 def test_jobs_that_should_use_fewer_nodes_get_no_lines_for_their_old_number(history, smtp):
@@ -259,3 +261,18 @@ def test_no_kill_sends_the_letter_twice_or_leaves_one_history_behind(history, sm
         mail(*BOTH)
         assert len(smtp.take()) <= 1, step
         assert len(logged("low_gpu_efficiency")) == len(logged("low_cpu_efficiency")) == 1, step
+
+
+def test_a_filtered_run_sends_no_digest_and_so_does_not_hold_back_the_whole_one(history, smtp):
+    history.add("ann", Account="physics")
+    history.add("bo", Account="physics")
+    configure(smtp, GPU, ON + CONTACTS + "account-digests: true\n")
+    mail("-u", "ann")
+    assert smtp.take() == ["ann@example.org"]
+    mail()
+    assert sorted(smtp.take()) == ["bo@example.org", "pi-physics@example.org"]
+
+
+def test_no_request_is_given_that_cuts_next_to_nothing():
+    records = job(1, "ann", cores=128, cpu_pct=20, NNodes=4, NodeList="n[1-4]", AllocTRES="cpu=128,mem=512G,node=4")
+    assert "--cpus-per-task" not in letters_about(records)["ann"]

@@ -131,3 +131,12 @@ def test_a_real_prometheus_scrapes_it():
                       f"--web.listen-address=127.0.0.1:{port}"], port):
             wait_for(scraped)
             assert scraped() == {'a "b" \\ é': "1", "run": "2"}
+
+
+def test_each_cluster_of_a_section_has_its_series_and_its_findings(history):
+    history.add("ann", Cluster="alpha", gpu_pct=90)
+    history.add("bo", Cluster="beta")
+    config = write("two.yaml", "low-gpu-efficiency-1: {cluster: [alpha, beta], partitions: gpu, eff_thres_pct: 20}\n")
+    text = sluice("--low-gpu-efficiency", "--input", "history.psv", "--config-file", config, "-M", "alpha,beta",
+                  "--format", "prometheus", "--fail-if-found", status=3).stdout
+    assert [line.split()[-1] for line in text.splitlines() if line.startswith("sluice_alert_findings")] == ["0", "1"]

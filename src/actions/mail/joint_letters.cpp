@@ -190,7 +190,7 @@ void JointLetters::queue_digest(const std::string& account,
 }
 
 void JointLetters::queue_digests(const std::function<void(const std::string&, const std::function<void()>&)>& attempt) {
-    if (!settings_.sends_digests || !rules_.to_users || !rules_.to_admins) return;
+    if (!settings_.sends_digests || !rules_.to_users || !rules_.to_admins || rules_.is_filtered) return;
     std::map<std::string, std::map<std::string, std::vector<LikeJobs>>> by_account;
     for (const auto& [user, remarks] : remarks_) {
         for (LikeJobs& group : group_like_jobs(remarks)) {

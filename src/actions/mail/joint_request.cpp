@@ -56,7 +56,8 @@ SuggestedRequest smaller_request(const LikeJobs& group) {
         most_needed(jobs, [](const KeptJob& job) { return for_each_of(own_fit(job).cores, own_fit(job).nodes); });
     const Maybe gpus = had.gpus > 0 ? most_needed(jobs, &SuggestedRequest::gpus) : Maybe{};
     const Maybe gib = most_needed(jobs, &SuggestedRequest::node_memory_gib);
-    const auto is_less = [](Maybe need, Maybe before) { return need && need < before; };
+    // A smaller cut than a tenth is not worth a change to the script.
+    const auto is_less = [](Maybe need, Maybe before) { return need && before && 10 * *need <= 9 * *before; };
     const bool cuts_gpus = has_topic(group, Remark::Topic::gpus) && is_less(gpus, had.gpus);
     const bool cuts_cores =
         has_topic(group, Remark::Topic::cores) && (is_less(cores, had_cores) || is_less(nodes, had.nodes));

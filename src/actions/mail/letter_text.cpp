@@ -124,12 +124,15 @@ std::string group_text(const LikeJobs& group, const Zone& zone, std::set<std::st
         if (is_major && given.insert(advice_for(fault)).second) point += " " + advice_for(fault);
         text += letter_paragraph(point, "  * ", "    ");
     }
+    const std::int64_t killed = group.count_in_state("OUT_OF_MEMORY");
+    if (killed > 0 && killed < std::ssize(group.jobs))
+        text += fmt::format("  * {} of them ran out of memory, and would need more than before.\n", killed);
     if (group.sbatch.empty()) return text;
-    const bool ran_out = std::ranges::any_of(
-        group.jobs, [](const KeptJob* job) { return job->state == "OUT_OF_MEMORY" || job->state == "TIMEOUT"; });
+    const bool ran_out = killed + group.count_in_state("TIMEOUT") > 0;
     // Not indented, since sbatch ignores an indented #SBATCH.
-    return fmt::format("{}This would have {} for {}:\n{}\n", text, ran_out ? "done as well" : "been enough",
-                       group.jobs.size() == 1 ? "it" : "every one of them", join(group.sbatch, "\n"));
+    return fmt::format("{}This would have {} for {}; a larger run needs more:\n{}\n", text,
+                       ran_out ? "done as well" : "been enough", group.jobs.size() == 1 ? "it" : "each of them",
+                       join(group.sbatch, "\n"));
 }
 
 std::string statement_text(const Remark& remark) {

@@ -83,11 +83,16 @@ LikeJobs joined(const FaultList& faults, const std::set<const Remark*>& always) 
         if (is_resource) group.unused.at(topic) += more_hours;
         // It has only what the sharper remarks left to gain.
         fault.weight = cpu_hours * more_hours;
-        group.weight = std::max(group.weight, fault.weight);
         if (has_more_jobs || more_hours > hours / 4) group.faults.push_back(std::move(fault));
     }
-    std::ranges::stable_sort(group.faults, std::greater{}, &LikeJobs::Fault::weight);
     group.jobs.assign(runs.begin(), runs.end());
+    const bool ran_out = group.count_in_state("OUT_OF_MEMORY") > 0;
+    for (LikeJobs::Fault& fault : group.faults) {
+        // Less memory is not the change to lead with for jobs of which one had too little.
+        if (ran_out && fault.remark->topic == Remark::Topic::memory) fault.weight = 0;
+        group.weight = std::max(group.weight, fault.weight);
+    }
+    std::ranges::stable_sort(group.faults, std::greater{}, &LikeJobs::Fault::weight);
     if (group.has_one_size()) group.sbatch = joint_request(group);
     return group;
 }

@@ -32,6 +32,9 @@ struct LikeJobs {
 
     const std::string& account() const { return jobs.front()->account; }
     bool has_one_size() const;
+    std::int64_t count_in_state(std::string_view state) const {
+        return std::ranges::count(jobs, state, &KeptJob::state);
+    }
 };
 
 // The one with most to gain comes first. They point into the remarks.

@@ -15,6 +15,7 @@ struct MailRules {
     bool to_users = true;
     bool to_admins = true;
     bool allows_mass_mail = false;
+    bool is_filtered = false;  // by the command line, so that the run does not see all of an account
 
     // So many flagged users are more likely a fault of the monitoring than theirs.
     bool is_mass_mail(std::int64_t mailed_users, std::int64_t all_users) const {
