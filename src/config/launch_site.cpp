@@ -21,7 +21,7 @@ constexpr std::int64_t max_slots = 4096;
 constexpr std::int64_t max_ranks = 1'000'000;
 constexpr std::size_t max_name_bytes = 253;
 
-constexpr Option options[] = {
+constexpr Option launch_options[] = {
     {"hosts", list},
     {"nics", list},
     {"pairing", choice, "list,odd-even"},
@@ -211,7 +211,7 @@ void check_wrapper_path(std::string_view place, std::string_view path) {
 
 LaunchSite read_launch_site(const std::string& path) {
     ConfigFile file{path};
-    const Section section = file.top_level(options, {});
+    const Section section = file.top_level(launch_options, {});
     // With a key ignored, the launch would quietly be another than the one described.
     if (!file.warnings().empty()) {
         std::string warning = file.warnings().front();

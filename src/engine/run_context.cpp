@@ -16,7 +16,7 @@ const Summary* RunContext::summary_of(const Job& job) {
 const TelemetryReadings* RunContext::telemetry_of(const Job& job) {
     const TelemetryReadings* stored = job.stored ? job.stored->telemetry() : nullptr;
     if (const TelemetryReadings* all = readings_ ? readings_->of(job, job.record_id, stored) : nullptr) return all;
-    return stored ? &without_logs_.with_profile(job, *stored) : nullptr;
+    return stored ? without_logs_.with_profile(job, *stored) : nullptr;
 }
 
 Maybe RunContext::threads_per_core(const Job& job) {

@@ -75,11 +75,11 @@ Dictionary::~Dictionary() = default;
 
 void Dictionary::encode(std::span<const std::string_view> names, std::int64_t* codes) {
     for (const std::string_view name : names) {
-        const PackedName packed = table_->pack(name);
-        std::int64_t code = table_->slot_of(packed).code;
+        const PackedName key = table_->pack(name);
+        std::int64_t code = table_->slot_of(key).code;
         if (code == no_code) [[unlikely]] {
             code = std::ssize(names_);
-            table_->set(packed, code);
+            table_->set(key, code);
             names_.emplace_back(name);
         }
         *codes++ = code;

@@ -110,7 +110,7 @@ void write_aligned(const std::vector<PlainColumn>& columns, const Rows<PlainLine
     std::vector<std::string> left_out;
     if (terminal.width > 0) left_out = widths.fit(terminal.width);
     const std::size_t room = terminal.width - std::min(terminal.width, widths.total() + column_gap);
-    const std::size_t bar_width = has_bars && room >= least_bar_width ? std::min(room, most_bar_width) : 0;
+    const std::size_t bar_length = has_bars && room >= least_bar_width ? std::min(room, most_bar_width) : 0;
     for (const auto part : {&PlainColumn::upper_header, &PlainColumn::header}) {
         std::vector<std::string> cells(columns.size());
         std::ranges::transform(columns, cells.begin(), part);
@@ -119,7 +119,7 @@ void write_aligned(const std::vector<PlainColumn>& columns, const Rows<PlainLine
     }
     lines([&](const PlainLine& line) {
         const std::string text = widths.text_of(line.cells);
-        const std::string bar = terminal.bar(line.bar, bar_width);
+        const std::string bar = terminal.bar(line.bar, bar_length);
         output.write(line.is_total ? terminal.bold(without_padding(text))
                      : bar.empty() ? std::string{without_padding(text)}
                                    : text + terminal.yellow(bar));

@@ -31,11 +31,12 @@ def files_in(folder):
 
 
 def options_in(text):
-    return set(re.findall(r"^ {1,11}(?:-\w, *)?(--[a-z][a-z0-9-]*)", text, re.MULTILINE))
+    names = re.findall(r"^ {1,11}(?:-\w, *)?((?:--[a-z][a-z0-9-]*(?:, *(?=--))?)+)", text, re.MULTILINE)
+    return set(re.findall(r"--[a-z0-9-]+", " ".join(names)))
 
 
 def commands_of(program):
-    listed = re.findall(rf"^ *{program.name} ([a-z-]+)\b.* [A-Z]", run(program, "--help").stdout, re.MULTILINE)
+    listed = re.findall(rf"^ *{program.name} ([a-z][a-z-]*)\b.* [A-Z]", run(program, "--help").stdout, re.MULTILINE)
     return [[]] + [[name] for name in listed]
 
 

@@ -77,7 +77,7 @@ Webhook::Webhook(const Section& site, const std::string& service) : ca_file_{sit
 }
 
 Delivery Webhook::post(const std::string& json, const BeforeSend& before_send) const {
-    constexpr long timeout_s = 60;
+    constexpr long post_timeout_s = 60;
     const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers{
         curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:"),
         curl_slist_free_all};
@@ -95,7 +95,7 @@ Delivery Webhook::post(const std::string& json, const BeforeSend& before_send) c
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "sluice");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, timeout_s);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, post_timeout_s);
     if (!ca_file_.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file_.c_str());
     const CURLcode code = curl_easy_perform(curl);
     if (exchange.failure) std::rethrow_exception(exchange.failure);

@@ -14,7 +14,7 @@ namespace {
 using Step = IngestOrder::Step;
 
 // Fixed, so that an ingest can be resumed by any number of ranks.
-constexpr std::uint64_t unit_bytes = std::uint64_t{32} << 20;
+constexpr std::uint64_t ingest_unit_bytes = std::uint64_t{32} << 20;
 
 void merge_totals(LoadTotals& into, LoadTotals&& other) {
     into.merge(std::move(other));
@@ -110,7 +110,7 @@ private:
 
     IngestOrder order_to_load(const AccountingInputs& inputs, const ExternalSummaries& external) {
         Request request = request_;
-        request.unit_bytes = request_.unit_bytes > 0 ? request_.unit_bytes : unit_bytes;
+        request.unit_bytes = request_.unit_bytes > 0 ? request_.unit_bytes : ingest_unit_bytes;
         IngestOrder order = order_for(Step::load);
         order.work = plan_work(request, inputs, 1, team_.tick());
         order.external = external;

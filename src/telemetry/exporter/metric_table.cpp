@@ -19,7 +19,7 @@ struct Unit {
     bool may_be_percent = false;
 };
 
-constexpr auto units = std::to_array<Unit>({
+constexpr auto known_units = std::to_array<Unit>({
     {"percent", Dimension::share, 1e4},
     {"ratio", Dimension::share, 1e6},
     {"ratio-or-percent", Dimension::share, 1e6, true},
@@ -200,7 +200,7 @@ Metric parse_metric(std::string_view name, std::string_view text, std::string_vi
         fail_usage("{}: {} is given the measure {}; use ignore, or MEASURE:UNIT with one of {}", origin, name,
                    excerpt(measure), join(choices, ", "));
     }
-    for (const Unit& unit : units) {
+    for (const Unit& unit : known_units) {
         if (unit.dimension != meaning->dimension) continue;
         if (equal_ignoring_case(unit.name, trim(text))) {
             return {static_cast<Measure>(meaning - meanings.begin()), unit.scale, static_cast<double>(meaning->most),

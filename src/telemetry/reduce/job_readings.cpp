@@ -117,7 +117,7 @@ const TelemetryReadings& JobReadings::with_wrong_clock(const Job& job, const Tel
     if (job.gpus > 0) reasons.gpu_unmeasured = Unmeasured::clock;
     if (!job_sums_.nodes.empty()) reasons.cpu_unmeasured = Unmeasured::clock;
     if (!stored) return readings_ = reasons;
-    readings_ = with_profile(job, *stored);
+    readings_ = *with_profile(job, *stored);
     readings_.improve(reasons);
     return readings_;
 }
@@ -181,10 +181,10 @@ const TelemetryReadings& JobReadings::united(const Job& job, const TelemetryRead
 }
 
 // The stored figures stand, whatever coverage this run asks for. The profile is theirs if it gives the same means.
-const TelemetryReadings& JobReadings::with_profile(const Job& job, const TelemetryReadings& stored) {
+const TelemetryReadings* JobReadings::with_profile(const Job& job, const TelemetryReadings& stored) {
     if (!settings_.makes_profiles || keeps_sums_ || stored.gpus.empty() || stored.sums.empty() || !job.start ||
         !job.ran())
-        return stored;
+        return &stored;
     job_sums_ = sums_in(&stored);
     placement_ = {};
     const auto gives_stored_means = [&] {
@@ -193,11 +193,11 @@ const TelemetryReadings& JobReadings::with_profile(const Job& job, const Telemet
     };
     judge(job, settings_);
     if (!gives_stored_means()) judge(job, lenient_settings_);
-    if (!gives_stored_means()) return stored;
+    if (!gives_stored_means()) return &stored;
     std::optional<JobProfile> profile = std::move(readings_.profile);
     readings_ = stored;
     readings_.profile = std::move(profile);
-    return readings_;
+    return &readings_;
 }
 
 const TelemetryReadings& JobReadings::finish(const Job& job, const TelemetryReadings* stored, bool has_older_figures) {

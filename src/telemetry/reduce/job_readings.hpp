@@ -30,7 +30,7 @@ public:
     // `others` are of records of the same run that ended no later. `has_more`: `own` has figures besides its sums'.
     const TelemetryReadings& united(const Job& job, const TelemetryReadings& own, bool has_more,
                                     std::vector<JobSums> others);
-    const TelemetryReadings& with_profile(const Job& job, const TelemetryReadings& stored);
+    const TelemetryReadings* with_profile(const Job& job, const TelemetryReadings& stored);
 
 private:
     // What the logs show of a job's nodes.
