@@ -34,7 +34,8 @@ def test_init_doctor_and_a_dry_run_work_in_a_row_with_only_the_sender(slurm_fold
         assert "alpha/long" in told
         assert "2 nodes of 8 CPUs and 15 GB" in told
         assert "cores_per_node: 8" in pathlib.Path("config.yaml").read_text()
-        assert "config" in doctor().names("ok")
+        # Earlier tests have left jobs on beta, which gathers no usage, and doctor rightly fails for that.
+        assert "config" in doctor("-M", "alpha").names("ok")
         assert "To: dave@example.org" in sluice("--all", "--email", "--dry-run").stdout
         assert mailbox.take() == []
     finally:
