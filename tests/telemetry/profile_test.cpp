@@ -95,7 +95,7 @@ protected:
     }
 
     std::optional<JobProfile> profile_in(const Job& job, const TelemetryReadings& stored) const {
-        return JobReadings{{}, {}, settings_}.with_profile(job, stored).profile;
+        return JobReadings{{}, {}, settings_}.with_profile(job, stored)->profile;
     }
 
     std::optional<JobProfile> profile_at(std::int64_t seen_s) {
