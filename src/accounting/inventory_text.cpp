@@ -185,6 +185,8 @@ private:
         const std::string_view list = cells[cells.has_any({"nodelist"}) ? "nodelist" : "hostnames"];
         // A partition without nodes.
         if (list.empty() || equal_ignoring_case(list, "n/a") || list == "(null)") return;
+        if (cells.has_any({"partition"}) && cells["partition"].empty() && lower(list).starts_with("total"))
+            refuse("it is a row of totals, and no node");
         NodeShape shape = shape_in(cells);
         for (std::string name : comma_list(checked_name(cells["partition"]))) {
             if (name.ends_with('*')) name.pop_back();

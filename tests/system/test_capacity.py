@@ -177,6 +177,12 @@ def test_saved_output_is_read_however_it_was_saved(lab, nodes, events):
     assert capacity("--by", "partition,gpu_model", *WINDOW) == expected
 
 
+def test_a_row_of_totals_is_not_taken_for_a_node(lab):
+    write("nodes.txt", "NODELIST|PARTITION|CPUS|GRES\nn1|cpu|8|(null)\nTotal||8|\n")
+    assert "nodes.txt, line 3: it is a row of totals" in sluice("capacity", "--input", "history.psv", "nodes.txt",
+                                                                status=1).stderr
+
+
 @pytest.mark.parametrize("old, new", [("|16|2|8|1|64000|gpu:h", "|16+|2|8|1|64000|gpu:h"), ("4(S:0,1),shard:8", "")])
 def test_a_line_that_hides_a_size_is_refused_and_troubles_no_other_command(lab, old, new):
     write("in/nodes.txt", NODES.replace(old, new))
