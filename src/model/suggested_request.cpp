@@ -15,10 +15,6 @@ std::int64_t with_margin(Wide amount, Wide unit) {
     return std::max<std::int64_t>(1, saturated((6 * amount + 5 * unit - 1) / (5 * unit)));
 }
 
-std::int64_t divided_up(std::int64_t amount, std::int64_t unit) {
-    return amount / unit + (amount % unit != 0 ? 1 : 0);
-}
-
 // Only a summary tells how memory was spread. Without one, it may all have been on one node.
 std::int64_t fullest_node_bytes(const MeasuredJob& job, const MemoryUse& use, std::int64_t nodes) {
     if (use.source != Source::summary) return use.used_bytes;
@@ -58,6 +54,14 @@ void fit_memory(const MeasuredJob& job, SuggestedRequest& fit) {
 }
 
 }  // namespace
+
+std::int64_t divided_up(std::int64_t amount, std::int64_t unit) {
+    return amount / unit + (amount % unit != 0 ? 1 : 0);
+}
+
+Maybe divided_up(Maybe amount, Maybe unit) {
+    return amount && unit > 0 ? Maybe{divided_up(*amount, *unit)} : Maybe{};
+}
 
 std::int64_t minutes_with_margin(std::int64_t elapsed_s, Maybe time_limit_s) {
     const std::int64_t minutes = 5 * with_margin(elapsed_s, 300);

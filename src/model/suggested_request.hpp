@@ -8,6 +8,10 @@
 
 namespace sluice {
 
+// A request is in whole units. The second is unknown if either figure is, or if the unit is 0.
+std::int64_t divided_up(std::int64_t amount, std::int64_t unit);
+Maybe divided_up(Maybe amount, Maybe unit);
+
 // Plus a fifth, up to the next five minutes, and within the limit.
 std::int64_t minutes_with_margin(std::int64_t elapsed_s, Maybe time_limit_s);
 

@@ -16,8 +16,6 @@ struct Terminal {
     // Each gives `text` itself without colour.
     std::string bold(std::string_view text) const { return styled("1", text); }
     std::string dim(std::string_view text) const { return styled("2", text); }
-    std::string red(std::string_view text) const { return styled("31", text); }
-    std::string green(std::string_view text) const { return styled("32", text); }
     std::string yellow(std::string_view text) const { return styled("33", text); }
 
     // `share` of `length` characters, and nothing for the rest.

@@ -9,10 +9,6 @@
 namespace sluice {
 namespace {
 
-Maybe for_each_of(Maybe amount, Maybe parts) {
-    return amount && parts > 0 ? Maybe{(*amount + *parts - 1) / *parts} : Maybe{};
-}
-
 const SuggestedRequest& own_fit(const KeptJob& job) {
     return job.fit.front();
 }
@@ -48,12 +44,12 @@ Maybe packed_nodes(const LikeJobs& group) {
 SuggestedRequest smaller_request(const LikeJobs& group) {
     const JobRefs& jobs = group.jobs;
     const KeptJob& had = *jobs.front();
-    const Maybe had_cores = for_each_of(had.cores, had.nodes);
+    const Maybe had_cores = divided_up(Maybe{had.cores}, Maybe{had.nodes});
     const Maybe had_gib =
-        most_needed(jobs, [](const KeptJob& job) { return for_each_of(job.memory_bytes, gibibyte * job.nodes); });
+        most_needed(jobs, [](const KeptJob& job) { return divided_up(job.memory_bytes, Maybe{gibibyte * job.nodes}); });
     const Maybe nodes = most_needed(jobs, &SuggestedRequest::nodes);
     const Maybe cores =
-        most_needed(jobs, [](const KeptJob& job) { return for_each_of(own_fit(job).cores, own_fit(job).nodes); });
+        most_needed(jobs, [](const KeptJob& job) { return divided_up(own_fit(job).cores, own_fit(job).nodes); });
     const Maybe gpus = had.gpus > 0 ? most_needed(jobs, &SuggestedRequest::gpus) : Maybe{};
     const Maybe gib = most_needed(jobs, &SuggestedRequest::node_memory_gib);
     // A smaller cut than a tenth is not worth a change to the script.
@@ -85,7 +81,7 @@ std::vector<std::string> joint_request(const LikeJobs& group) {
         if (jobs.front()->gpus > 0) request.gpus = jobs.front()->gpus;
     }
     const Maybe minutes = most_needed(jobs, &SuggestedRequest::minutes);
-    const Maybe had_minutes = for_each_of(most_needed(jobs, &SuggestedRequest::time_limit_s), 60);
+    const Maybe had_minutes = divided_up(most_needed(jobs, &SuggestedRequest::time_limit_s), 60);
     request.cuts_idle_end = std::ranges::any_of(jobs, [](const KeptJob* job) { return own_fit(*job).cuts_idle_end; });
     if (has_topic(group, Remark::Topic::time) && minutes < had_minutes) request.minutes = minutes;
     std::vector<std::string> lines = request.sbatch_lines();

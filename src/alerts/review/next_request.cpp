@@ -9,10 +9,6 @@ namespace {
 // Slurm samples every 30 s by default. A job that ends sooner than this has shown only that it was short.
 constexpr std::int64_t least_telling_s = 60;
 
-Maybe rounded_up(Maybe amount, Maybe unit) {
-    return amount && unit > 0 ? Maybe{*amount / *unit + (*amount % *unit != 0 ? 1 : 0)} : Maybe{};
-}
-
 }  // namespace
 
 void NextRequest::Part::add(Maybe need, Maybe had, bool is_shown) {
@@ -37,13 +33,13 @@ void NextRequest::add_processors(const ReviewedJob& job, bool has_completed) {
     if (row[col::elapsed_s] < least_telling_s) return;
     const bool is_shown = has_completed && row[col::elapsed_s] >= least_judged_s;
     nodes_.add(fit.nodes, row[col::nodes], is_shown && (fit.cores || fit.gpus));
-    node_cores_.add(rounded_up(fit.cores, fit.nodes), rounded_up(row[col::cores], row[col::nodes]), is_shown);
+    node_cores_.add(divided_up(fit.cores, fit.nodes), divided_up(row[col::cores], row[col::nodes]), is_shown);
     if (row[col::gpus] > 0) gpus_.add(fit.gpus, row[col::gpus], is_shown);
 }
 
 void NextRequest::add_memory(const ReviewedJob& job, bool has_completed) {
-    const Maybe had_bytes = rounded_up(job.row[col::memory_bytes], job.row[col::nodes]);
-    const Maybe had_gib = rounded_up(had_bytes, gibibyte);
+    const Maybe had_bytes = divided_up(job.row[col::memory_bytes], job.row[col::nodes]);
+    const Maybe had_gib = divided_up(had_bytes, gibibyte);
     if (job.state() == "OUT_OF_MEMORY") return node_memory_gib_.double_up(had_gib);
     const Maybe need_gib = job.details.fit.node_memory_gib;
     if (job.row[col::elapsed_s] < least_telling_s && !need_gib) return;
@@ -53,13 +49,13 @@ void NextRequest::add_memory(const ReviewedJob& job, bool has_completed) {
 }
 
 void NextRequest::add_time(const ReviewedJob& job, std::int64_t earlier_s, bool has_completed) {
-    const Maybe had = rounded_up(job.row[col::time_limit_s], 60);
+    const Maybe had = divided_up(job.row[col::time_limit_s], 60);
     const Maybe elapsed_s = job.row[col::elapsed_s];
     // More time would not have helped.
     if (find_diagnosis(job.details.diagnoses, Diagnosis::Kind::stalled)) return minutes_.add({}, had, false);
     SuggestedRequest fit = job.details.fit;
     if (job.state() == "TIMEOUT" && !fit.cuts_idle_end)
-        return minutes_.double_up(had ? had : rounded_up(elapsed_s, 60));
+        return minutes_.double_up(had ? had : divided_up(elapsed_s, 60));
     // One that is still running may need all of its limit.
     if (job.phase() == Phase::ended && elapsed_s)
         fit.minutes = minutes_with_margin(fit.elapsed_s.value_or(*elapsed_s), job.row[col::time_limit_s]);
