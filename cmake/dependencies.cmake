@@ -7,6 +7,8 @@ find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(spdlog REQUIRED)
 
 # Not every distribution ships CMake files for the libraries that pkg-config is asked for.

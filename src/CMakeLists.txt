@@ -16,7 +16,8 @@ set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflat
     telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl PkgConfig::isal PkgConfig::zstd)
+add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl Iconv::Iconv LibArchive::LibArchive
+    PkgConfig::isal PkgConfig::zstd)
 add_floor(model PUBLIC sluice_base PRIVATE absl::flat_hash_map)
 add_floor(exchange PUBLIC sluice_base cereal::cereal PRIVATE MPI::MPI_CXX Threads::Threads)
 add_floor(telemetry PUBLIC sluice_model PRIVATE absl::flat_hash_map CURL::libcurl PkgConfig::xxhash)
