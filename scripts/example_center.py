@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Invent six weeks of a center with two clusters, for the demo's page.
+"""Invent six weeks of a center with two clusters, for the demo's page and the manual.
 
     history.psv             sacct -P with steps, for the clusters "example" and "teaching"
     nodes.txt, events.txt   what sinfo and sacctmgr would show
@@ -16,7 +16,7 @@ from typing import Iterator
 END = 1773144000  # 2026-03-10T12:00:00Z
 BEGIN, PERIOD, GPUS, CORES, HOUR = END - 42 * 86400, 240, 4, 64, 3600
 HEADER = ("JobID|JobIDRaw|Cluster|User|Account|Partition|QOS|State|Submit|Eligible|Start|End|ElapsedRaw|TimelimitRaw|"
-          "NNodes|NCPUS|AllocTRES|NodeList|TotalCPU|MaxRSS|JobName\n")
+          "NNodes|NCPUS|AllocTRES|NodeList|TotalCPU|MaxRSS|TRESUsageInTot|JobName\n")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +25,7 @@ class User:
     account: str
     job_name: str
     busy_pct: int
-    works: tuple[float, float] = (0, 1)  # from and to these shares of a run
+    works: tuple[float, float] = (0, 1)  # from and to these shares of a job
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,19 +86,21 @@ def records(job: Job) -> str:
     gpus = f"gres/gpu={GPUS},gres/gpu:{node.gpu_model}={GPUS}," if node.gpu_model else ""
     times = f"{job.eligible}|{job.eligible}|{job.start}|{job.end}|{elapsed}"
     shape = f"1|{CORES}|cpu={CORES},{gpus}mem=256G,node=1|{node.name}|{cpu}"
+    # Slurm adds up the peaks of a task's GPUs.
+    usage = f"cpu={cpu},{f'gres/gpuutil={GPUS * (user.busy_pct + 6)},' if gpus else ''}mem=128G"
     return (f"{job.number}|{job.number}|{node.cluster}|{user.name}|{user.account}|{node.partition}|normal|COMPLETED|"
-            f"{times}|1440|{shape}||{user.job_name}\n"
+            f"{times}|1440|{shape}|||{user.job_name}\n"
             f"{job.number}.batch|{job.number}.batch|{node.cluster}||{user.account}|||COMPLETED|{times}||{shape}|128G|"
-            "batch\n")
+            f"{usage}|batch\n")
 
 
 def smi_log(jobs: list[Job], dice: random.Random) -> Iterator[str]:
     yield "timestamp, index, utilization.gpu [%], memory.used [MiB], memory.total [MiB]\n"
-    for job in jobs:
-        for now in range(job.start, job.end, PERIOD):
+    for job, next_start in zip(jobs, [*(job.start for job in jobs[1:]), END]):
+        for now in range(job.start, next_start, PERIOD):
             works = job.user.works[0] <= (now - job.start) / (job.end - job.start) < job.user.works[1]
-            busy = job.user.busy_pct + dice.randint(-6, 6) if works else 0
-            yield from (f"{stamp(now)}, {gpu}, {busy} %, {700 * busy} MiB, 81920 MiB\n" for gpu in range(GPUS))
+            busy, when = job.user.busy_pct + dice.randint(-6, 6) if works else 0, stamp(now)
+            yield from (f"{when}, {gpu}, {busy} %, {700 * busy} MiB, 81920 MiB\n" for gpu in range(GPUS))
 
 
 def main() -> None:
@@ -112,9 +114,9 @@ def main() -> None:
         card.mkdir(parents=True, exist_ok=True)
         (card / f"{node.name}.csv").write_text("".join(smi_log(jobs[node], dice)))
     (folder / "history.psv").write_text(HEADER + "".join(records(job) for node in NODES for job in jobs[node]))
-    (folder / "nodes.txt").write_text("CLUSTER|PARTITION|CPUS|GRES|NODELIST\n" + "".join(
-        f"{node.cluster}|{node.partition}|{CORES}|{f'gpu:{node.gpu_model}:{GPUS}' if node.gpu_model else '(null)'}|"
-        f"{node.name}\n" for node in NODES))
+    (folder / "nodes.txt").write_text("CLUSTER|PARTITION|CPUS|SOCKETS|CORES|THREADS|MEMORY|GRES|NODELIST\n" + "".join(
+        f"{node.cluster}|{node.partition}|{CORES}|2|{CORES // 2}|1|262144|"
+        f"{f'gpu:{node.gpu_model}:{GPUS}' if node.gpu_model else '(null)'}|{node.name}\n" for node in NODES))
     outages = [("example", name, *span) for name, span in DOWN.items()] + [("teaching", "lab01", BEGIN - HOUR, BEGIN)]
     (folder / "events.txt").write_text("Cluster|NodeName|TimeStart|TimeEnd|State\n" + "".join(
         f"{cluster}|{name}|{stamp(start)}|{stamp(end)}|DOWN\n" for cluster, name, start, end in outages))

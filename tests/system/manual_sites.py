@@ -1,0 +1,30 @@
+"""The invented sites on which the manual's commands run. Each fills a folder, with history.psv for its jobs."""
+
+import sys
+
+import diagnosis_site
+from harness import ROOT, run, write
+
+NODES = "CLUSTER|PARTITION|CPUS|SOCKETS|CORES|THREADS|MEMORY|GRES|NODELIST\n"
+
+
+def example(folder):
+    run(sys.executable, ROOT / "scripts" / "example_site.py", folder)
+    write(folder / "nodes.txt", NODES + "example|gpu|32|2|16|1|131072|gpu:4|gpu[01-06]\n"
+                                        "example|cpu|64|2|32|1|262144|(null)|cpu[01-04]\n")
+    write(folder / "events.txt", "Cluster|NodeName|TimeStart|TimeEnd|State\nexample|cpu01|1770000000|1770003600|DOWN\n")
+
+
+def center(folder):
+    run(sys.executable, ROOT / "scripts" / "example_center.py", folder)
+
+
+def diagnoses(folder):
+    diagnosis_site.make_site(folder)
+    (folder / "jobs.psv").rename(folder / "history.psv")
+    for number, card in enumerate(diagnosis_site.CARDS, 1):
+        (folder / card).rename(folder / f"nic{number}")
+    write(folder / "nodes.txt", NODES + "lab|main|8|1|8|1|524288|gpu:4|n[7001-7099]x0,n[7001-7099]x1\n")
+
+
+SITES = {site.__name__: site for site in (example, center, diagnoses)}
