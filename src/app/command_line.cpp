@@ -5,15 +5,13 @@
 #include <filesystem>
 #include "alerts/commands/top_question.hpp"
 #include "app/argument_parser.hpp"
-#include "app/run_metrics.hpp"
+#include "app/command_checks.hpp"
 #include "app/subcommands.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
 namespace {
-
-constexpr std::int64_t most_threads = 256;
 
 void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("Input");
@@ -22,6 +20,15 @@ void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_text("--delimiter", "TEXT", line.delimiter, "The delimiter of input without a header (default: |)");
     parser.add_text("--timezone", "ZONE", line.timezone, "The zone of dumps that lack one (default: the local zone)");
     parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes, or a Prometheus URL");
+    parser.add_text("--node", "NAME", line.node, "The node of logs that do not name theirs (default: the file's name)");
+}
+
+void add_telemetry_options(ArgumentParser& parser, CommandLine& line) {
+    parser.begin_group("Input");
+    parser.add_texts("PATH,--telemetry", "PATH", line.telemetry,
+                     "nvidia-smi logs or exporter scrapes: files, folders or -");
+    parser.add_text("--fields", "A,B,...", line.fields, "The columns of CSV logs, in place of a header");
+    parser.add_repeatable("--nodelist", "A,B,...", line.filters["nodelist"], "Only these nodes, such as gpu[01-04]");
     parser.add_text("--node", "NAME", line.node, "The node of logs that do not name theirs (default: the file's name)");
 }
 
@@ -88,7 +95,7 @@ void add_mail_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_flag("--check", line.check, "Chart the emails that these alerts have sent, and stop");
     parser.add_flag("--dump-files", line.dump_files, "Also write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv");
     parser.set_from_jds(false);
-    parser.add_flag("--dry-run", line.dry_run, "Print the messages instead, and change nothing");
+    parser.add_flag("--dry-run", line.dry_run, "Print the mail instead of sending it, and change nothing");
     parser.add_flag("--allow-mass-mail", line.allow_mass_mail, "Let a section mail over 50 and over half of its users");
 }
 
@@ -126,35 +133,37 @@ bool is_studied(const AlertKind& kind, Task task) {
     return !kind.is_overview() && (task == Task::explain || !kind.cancels);
 }
 
+// `chosen` gets a place for each kind.
+void add_alert_flags(ArgumentParser& parser, CommandLine& line, std::deque<bool>& chosen) {
+    parser.begin_group("All at once");
+    parser.set_from_jds(false);
+    parser.add_flag("--all", line.takes_all_alerts, "Every configured alert, except cancelling");
+    for (const AlertKind& kind : alert_kinds()) {
+        chosen.push_back(false);
+        if (line.task != Task::alerts && !is_studied(kind, line.task)) continue;
+        parser.begin_group(kind.is_overview() ? "Overviews" : "Alerts");
+        parser.set_from_jds(kind.is_from_jds && !kind.is_older_spelling());
+        parser.add_flag("--" + kind.flag, chosen.back(), kind.help);
+    }
+}
+
+void add_chosen_alerts(const std::deque<bool>& chosen, CommandLine& line) {
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+        const AlertKind& kind = alert_kinds()[i];
+        if (!chosen[i]) continue;
+        if (!line.alerts.empty() && line.alerts.back()->stems == kind.stems) {
+            fail_usage("--{} and --{} are the same alert; give one of them", line.alerts.back()->flag, kind.flag);
+        }
+        line.alerts.push_back(&kind);
+    }
+}
+
 void add_all_alerts(CommandLine& line) {
     for (const AlertKind& kind : alert_kinds()) {
         const auto is_same = [&](const AlertKind* named) { return named->stems == kind.stems; };
         if (is_studied(kind, line.task) && std::ranges::none_of(line.alerts, is_same)) line.alerts.push_back(&kind);
     }
     std::ranges::sort(line.alerts);
-}
-
-void refuse_what_would_be_ignored(const CommandLine& line) {
-    const bool has_window = line.days || !line.start.empty() || !line.end.empty() || !line.now.empty() || line.email;
-    const auto refuse_if = [](bool is_ignored, std::string_view why) {
-        if (is_ignored) fail_usage("{}", why);
-    };
-    // `sluice ingest` has words of its own for a removal.
-    if (line.task == Task::ingest && line.inputs.empty() && line.telemetry.empty()) return;
-    refuse_if(!line.node.empty() && line.telemetry.empty(),
-              "--node names the node of a --telemetry log; for the jobs on a node, use --nodelist");
-    refuse_if(!line.timezone.empty() && line.inputs.empty(),
-              "--timezone is the zone of an --input; for the zone of the results, set TZ");
-    refuse_if(line.strict_start && (line.task == Task::jobs || line.is_question()),
-              "--strict-start is for alerts and overviews; leave it out");
-    refuse_if(line.strict_start && !has_window && !line.inputs.empty() && line.task != Task::replay,
-              "--strict-start needs a window; add -d or -S");
-    refuse_if(line.days && !line.start.empty() && !line.end.empty() && (line.task == Task::jobs || line.is_question()),
-              "-S and -E leave nothing for -d to say");
-    refuse_if(line.reverse && line.task == Task::jobs && line.sort.empty(),
-              "--reverse needs --sort, such as --sort submit_epoch");
-    refuse_if(line.task == Task::me && !line.filters.at("user").empty(),
-              "sluice me is about your own jobs; for another's, use sluice top -u USER --by job_name");
 }
 
 // Without a command, the arguments tell what is wanted.
@@ -176,47 +185,12 @@ void choose_task(CommandLine& line, std::vector<std::string> ids) {
     line.filters["jobs"].insert(line.filters["jobs"].end(), ids.begin(), ids.end());
 }
 
-void check(const CommandLine& line) {
-    if (line.threads > most_threads) fail_usage("--threads must be at most {}", most_threads);
-    if (line.task == Task::explain && line.job_ids.empty()) fail_usage("name the job, as in: sluice explain 1234567");
-    for (const std::string& text : line.job_ids) {
-        const auto id = parse_job_id(text);
-        if (!id || id->is_step) fail_usage("{} is not a job's id, such as 1234567 or 1234567_3", excerpt(text));
-    }
-    if (line.task == Task::alerts && line.alerts.empty() && !line.dump_files && !line.report) {
-        fail_usage("nothing to do; name an alert such as --low-gpu-efficiency, or see sluice --help");
-    }
-    refuse_what_would_be_ignored(line);
-    check_monitoring_options(line);
-    if (line.task != Task::telemetry && line.inputs.empty() && (!line.fields.empty() || !line.delimiter.empty())) {
-        fail_usage("--fields and --delimiter describe an --input");
-    }
-    const auto is_trend = [](const AlertKind* kind) { return kind->flag == "usage-trend"; };
-    if ((!line.trend_period.empty() || !line.trend_by.empty()) &&
-        std::none_of(line.alerts.begin(), line.alerts.end(), is_trend)) {
-        fail_usage("--trend-period and --trend-by need --usage-trend");
-    }
-    const bool cancels =
-        std::any_of(line.alerts.begin(), line.alerts.end(), [](const AlertKind* kind) { return kind->cancels; }) &&
-        line.email && !line.dry_run && !line.check;
-    if (cancels && (!line.inputs.empty() || !line.now.empty())) {
-        fail_usage(
-            "--cancel-zero-gpu-jobs --email acts only on what sacct says now; leave out --input and --now, or add "
-            "--dry-run");
-    }
-    if (line.email && (!line.start.empty() || !line.end.empty())) {
-        fail_usage("--email cannot go with -S or -E, since users are told about the last days; use --days");
-    }
-    if (!line.email && line.allow_mass_mail) fail_usage("--allow-mass-mail needs --email");
-    if (!line.email && (line.no_emails_to_users || line.no_emails_to_admins)) {
-        fail_usage("--no-emails-to-users and --no-emails-to-admins need --email");
-    }
-}
-
 ArgumentParser parser_for(Task task) {
     const std::string job_columns = "Columns of jobs: " + join(listed_column_names(), ", ") + ".";
     if (task == Task::jobs)
-        return {"sluice jobs", "One row for each job run, with every measure and its source.", job_columns};
+        return {"sluice jobs",
+                "One row for each job, with every measure and its source. A requeued job has one for each attempt.",
+                job_columns};
     if (task == Task::top) {
         return {"sluice top", "Hours, waste, waits, energy and cost, summed by any keys.",
                 fmt::format("Keys: {}.\n\nColumns: {}.", join(top_key_names(), ", "), join(usage_column_keys(), ", "))};
@@ -257,18 +231,7 @@ CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> argum
         parser.begin_group("Which job");
         parser.add_texts("JOBID", "JOBID", line.job_ids, "As sacct shows it; an array's number gives all its tasks");
     }
-    if (line.task == Task::alerts || studies_alerts) {
-        parser.begin_group("All at once");
-        parser.set_from_jds(false);
-        parser.add_flag("--all", line.takes_all_alerts, "Every configured alert, except cancelling");
-        for (const AlertKind& kind : alert_kinds()) {
-            chosen.push_back(false);
-            if (studies_alerts && !is_studied(kind, task)) continue;
-            parser.begin_group(kind.is_overview() ? "Overviews" : "Alerts");
-            parser.set_from_jds(kind.is_from_jds && !kind.is_older_spelling());
-            parser.add_flag("--" + kind.flag, chosen.back(), kind.help);
-        }
-    }
+    if (line.task == Task::alerts || studies_alerts) add_alert_flags(parser, line, chosen);
     std::vector<std::string> ids;
     if (line.task == Task::alerts) {
         parser.take_others([&](const std::string& word) {
@@ -279,14 +242,7 @@ CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> argum
         add_mail_options(parser, line);
     }
     if (line.task == Task::telemetry) {
-        parser.begin_group("Input");
-        parser.add_texts("PATH,--telemetry", "PATH", line.telemetry,
-                         "nvidia-smi logs or exporter scrapes: files, folders or -");
-        parser.add_text("--fields", "A,B,...", line.fields, "The columns of CSV logs, in place of a header");
-        parser.add_repeatable("--nodelist", "A,B,...", line.filters["nodelist"],
-                              "Only these nodes, such as gpu[01-04]");
-        parser.add_text("--node", "NAME", line.node,
-                        "The node of logs that do not name theirs (default: the file's name)");
+        add_telemetry_options(parser, line);
     } else {
         add_input_options(parser, line);
         (line.task == Task::ingest ? add_ingest_selection : add_selection_options)(parser, line);
@@ -299,19 +255,12 @@ CommandLine parse_options(ArgumentParser& parser, std::vector<std::string> argum
     line.help = parser.parse(std::move(arguments), commands);
     if (line.help) return line;
     line.format = format_named(format);
-    for (std::size_t i = 0; i < chosen.size(); ++i) {
-        const AlertKind& kind = alert_kinds()[i];
-        if (!chosen[i]) continue;
-        if (!line.alerts.empty() && line.alerts.back()->stems == kind.stems) {
-            fail_usage("--{} and --{} are the same alert; give one of them", line.alerts.back()->flag, kind.flag);
-        }
-        line.alerts.push_back(&kind);
-    }
+    add_chosen_alerts(chosen, line);
     line.takes_all_alerts = line.takes_all_alerts || (studies_alerts && line.alerts.empty());
     if (line.takes_all_alerts) add_all_alerts(line);
     if (task == Task::alerts) choose_task(line, std::move(ids));
     for (std::string& id : line.job_ids) id = job_id_in(id).value_or(id);
-    check(line);
+    check_command_line(line);
     return line;
 }
 

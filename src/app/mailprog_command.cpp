@@ -14,7 +14,7 @@
 
 #include "actions/notices/notice_worker.hpp"
 #include "app/argument_parser.hpp"
-#include "app/setup.hpp"
+#include "app/site_config.hpp"
 #include "base/output.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"

@@ -43,7 +43,6 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
     const Progress shown = line_.quiet ? Progress{} : show;
     Request& request = setup_.request;
-    request.names_clusters = !line_.clusters.empty();
     lead_hosts(link, line_, request, log_, [&](Link& hosts) {
         outcome_ = task == Task::replay ? lead_replay(hosts, request, shown) : lead_run(hosts, request, shown);
     });

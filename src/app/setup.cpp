@@ -1,148 +1,24 @@
 #include "app/setup.hpp"
 
-#include <filesystem>
-
-#include <unistd.h>
-#include <iterator>
+#include <algorithm>
 #include "actions/mail/letter_settings.hpp"
-#include "alerts/section_clusters.hpp"
 #include "app/jobstats_site.hpp"
 #include "app/overview.hpp"
 #include "app/page.hpp"
-#include "app/prometheus_site.hpp"
+#include "app/site_config.hpp"
+#include "app/telemetry_setup.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
-#include "config/config_file.hpp"
-#include "config/recognize.hpp"
-#include "config/site_options.hpp"
 #include "model/rounding.hpp"
 
 namespace sluice {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr std::int64_t max_epoch_s = std::int64_t{1} << 40;
-
-void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setup& setup, Log& log) {
-    if (kind.is_overview()) return setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
-    const std::vector<Section> sections = config.sections(kind.stems, kind.all_options());
-    if (sections.empty() && is_named && kind.is_site_wide) {
-        setup.request.spec.alerts.push_back({kind.flag, kind.default_section()});
-    } else if (sections.empty() && is_named) {
-        log.warning(fmt::format("{} has no section such as {}-1, so --{} does nothing", setup.site.file(),
-                                kind.stems.front(), kind.flag));
-    }
-    for (const Section& section : sections) {
-        log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
-        if (!section.flag("enabled")) continue;
-        const AlertSection order{kind.flag, section};
-        require_keys(order);
-        std::ranges::move(split_by_named_clusters(order), std::back_inserter(setup.request.spec.alerts));
-    }
-}
-
-std::vector<Section> price_sections(ConfigFile& config) {
-    const AlertKind& kind = kind_of("waste-summary");
-    std::vector<Section> sections;
-    for (const Section& section : config.sections(kind.stems, kind.all_options())) {
-        if (!section.flag("enabled")) continue;
-        for (const AlertSection& each : split_by_named_clusters({kind.flag, section})) sections.push_back(each.section);
-    }
-    return sections;
-}
-
-void read_config(const CommandLine& line, Setup& setup, Log& log) {
-    std::string path = find_config(line, log);
-    if (line.is_question() && line.config_file.empty() && !path.empty() && ::access(path.c_str(), R_OK) != 0) {
-        log.detail(fmt::format("{} is passed over, since you cannot read it", path));
-        path.clear();
-    }
-    if (path.empty()) {
-        setup.site = {"", 0, "", site_options};
-        for (const AlertKind* kind : line.alerts)
-            setup.request.spec.alerts.push_back({kind->flag, kind->default_section()});
-        return;
-    }
-    ConfigFile config{path};
-    // A warning about a misspelt key often explains the error that follows.
-    const auto log_warnings = [&] {
-        for (const std::string& warning : config.warnings()) log.warning(warning);
-    };
-    try {
-        setup.site = config.top_level(site_options, section_stems());
-        if (setup.site.flag("verbose") && !line.quiet) log.set_level(Log::Level::verbose);
-        if (!line.alerts.empty()) config.check_defaults(all_section_options());
-        for (const AlertKind* kind : line.alerts) add_sections(config, *kind, !line.takes_all_alerts, setup, log);
-        if (line.task == Task::alerts && line.takes_all_alerts && setup.request.spec.alerts.empty())
-            log.warning(fmt::format("{} has no section in use, so --all does nothing", path));
-        if (line.task == Task::top) setup.request.spec.context.rates.prices = price_sections(config);
-    } catch (const Error&) {
-        log_warnings();
-        throw;
-    }
-    log_warnings();
-}
 
 void find_live_sources(Setup& setup, Log& log) {
     Request& request = setup.request;
     request.sacct_timeout_s = round_even(std::min(1e6, *setup.site.number("sacct-timeout-seconds")));
     request.database = find_summary_database(setup.site, log);
     if (request.cancels() || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
-}
-
-bool looks_at_use(const RunSpec& spec) {
-    const auto does = [&](const AlertSection& order) {
-        return order.kind().watches_gpus || order.kind().cancels || order.needs_measures(spec.context);
-    };
-    return spec.task != Task::alerts || spec.dumps_jobs || spec.selection.filter.tests_measures() ||
-           std::ranges::any_of(spec.alerts, does);
-}
-
-void find_telemetry_server(const CommandLine& line, Setup& setup, Log& log) {
-    TelemetrySource& source = setup.request.telemetry;
-    const std::string url = take_url(source.paths);
-    if (!url.empty() && source.paths.empty() && !line.node.empty())
-        fail_usage("--node names the node of a log, and a server's series name their own; leave it out");
-    const bool is_configured = line.telemetry.empty() && setup.site.flag("prometheus-telemetry") && !line.check;
-    if (url.empty() && !(is_configured && looks_at_use(setup.request.spec))) return;
-    try {
-        source.server = telemetry_server(setup.site, url);
-    } catch (const Error& error) {
-        // The token may be closed to a researcher.
-        if (!reviews(line.task) && !(line.is_question() && url.empty())) throw;
-        log.warning(fmt::format("there are no figures from Prometheus: {}", error.what()));
-    }
-}
-
-std::map<std::string, Zone> log_zones(const Section& site) {
-    std::map<std::string, Zone> zones;
-    for (const auto& [pattern, name] : site.map("telemetry-zones")) {
-        try {
-            zones.emplace(pattern, Zone::named(name));
-        } catch (const Error&) {
-            fail_usage("{} must name zones of tzdata, such as Europe/Berlin or UTC, not {}",
-                       site.place("telemetry-zones"), excerpt(name));
-        }
-    }
-    return zones;
-}
-
-TelemetrySettings telemetry_settings(const Section& site, const Zone& zone) {
-    const auto share_ppm = [&](std::string_view key) {
-        if (*site.number(key) > 100) fail_usage("{} must be at most 100", site.place(key));
-        return round_even(*site.number(key) * percent_ppm);
-    };
-    TelemetrySettings settings{zone,
-                               site.list("telemetry-fields"),
-                               site.map("telemetry-nodes"),
-                               round_even(*site.number("telemetry-max-gap-seconds")),
-                               share_ppm("telemetry-min-coverage-pct"),
-                               site.map("telemetry-metrics")};
-    settings.zones_by_pattern = log_zones(site);
-    settings.working_power_ppm = share_ppm("telemetry-working-power-pct");
-    settings.working_power_mw = round_even(std::min(1e6, *site.number("telemetry-working-power-watts")) * 1000);
-    return settings;
 }
 
 void set_trend_options(const CommandLine& line, std::vector<AlertSection>& orders) {
@@ -223,27 +99,6 @@ bool watches_only_gpus(const CommandLine& line) {
     return !line.alerts.empty() && std::all_of(line.alerts.begin(), line.alerts.end(), watches);
 }
 
-void ask_of_telemetry(const CommandLine& line, RunSpec& spec) {
-    TelemetrySettings& settings = spec.telemetry_settings;
-    const auto& window = spec.selection.window;
-    if (window) settings.jobs_known = {window->start * 1000, window->end * 1000};
-    // Each week of a replay has its own window, so no work is sure to lack a job.
-    if (line.task == Task::replay) settings.jobs_known = {};
-    const auto tests_columns = [](const AlertSection& each) { return each.section.has("where"); };
-    settings.sums_power = line.task != Task::alerts || spec.selection.filter.tests_measures() ||
-                          std::ranges::any_of(spec.alerts, tests_columns);
-    settings.makes_profiles = spec.gathers_rows() || line.task == Task::explain || line.task == Task::ingest ||
-                              line.email || spec.selection.filter.tests_measures() ||
-                              std::ranges::any_of(spec.alerts, tests_columns) ||
-                              std::ranges::any_of(spec.alerts, &AlertSection::is_for_page);
-    for (const AlertSection& order : spec.alerts) {
-        const AlertKind* kind = &order.kind();
-        if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
-        settings.sums_power = settings.sums_power || kind->needs_energy;
-        settings.makes_profiles = settings.makes_profiles || kind->needs_profiles;
-    }
-}
-
 // Jobs that a filter leaves out still held their nodes, so the run reads them and the query tells them apart.
 void keep_filters_for_capacity(RunSpec& spec) {
     spec.context.capacity.asked = spec.selection;
@@ -251,25 +106,29 @@ void keep_filters_for_capacity(RunSpec& spec) {
     spec.selection.filter = {};
 }
 
+AlertContext alert_context(const CommandLine& line, const Setup& setup, const Zone& zone) {
+    const Section& site = setup.site;
+    const RunSpec& spec = setup.request.spec;
+    AlertContext context{setup.now, line.days.value_or(7), site.flag("trust-multi-gpu-peaks"),
+                         spec.telemetry_settings.max_gap_s, zone};
+    context.rates = rates_of(site, spec.context.rates.prices);
+    context.strict_start = line.strict_start;
+    context.is_study = line.task == Task::explain || line.task == Task::replay;
+    context.needs_letters = line.email || context.is_study;
+    context.joins_letters = site.flag("one-letter-per-user");
+    context.longest_wait = longest_repeat_wait(site);
+    context.threads = configured_threads(site, spec.alerts);
+    return context;
+}
+
 Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log) {
     setup.now = time_option("--now", line.now, zone, clock).value_or(clock);
     Request& request = setup.request;
     request.timeout_s = line.timeout_s.value_or(request.timeout_s);
     request.spec.task = line.task;
-    request.spec.telemetry_settings = telemetry_settings(setup.site, zone);
-    request.spec.telemetry_settings.now_s = setup.now;
-    request.spec.telemetry_settings.is_now_given = !line.now.empty();
-    request.spec.telemetry_settings.fails_on_bad_logs = line.fail_on_bad_records;
-    Rates rates = rates_of(setup.site, std::move(request.spec.context.rates.prices));
-    request.spec.context = {setup.now, line.days.value_or(7), setup.site.flag("trust-multi-gpu-peaks"),
-                            request.spec.telemetry_settings.max_gap_s, zone};
-    request.spec.context.rates = std::move(rates);
-    request.spec.context.strict_start = line.strict_start;
-    request.spec.context.is_study = line.task == Task::explain || line.task == Task::replay;
-    request.spec.context.needs_letters = line.email || request.spec.context.is_study;
-    request.spec.context.joins_letters = setup.site.flag("one-letter-per-user");
-    request.spec.context.longest_wait = longest_repeat_wait(setup.site);
-    request.spec.context.threads = configured_threads(setup.site, request.spec.alerts);
+    request.names_clusters = !line.clusters.empty();
+    request.spec.telemetry_settings = telemetry_settings(line, setup.site, zone, setup.now);
+    request.spec.context = alert_context(line, setup, zone);
     request.spec.explained_ids = line.job_ids;
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
     set_trend_options(line, request.spec.alerts);
@@ -287,7 +146,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.selection.partition_renamings = setup.site.map("partition-renamings");
     const bool has_page = line.task == Task::alerts || line.task == Task::overview || line.task == Task::me;
     if (has_page && line.format == Format::html && !line.check) add_page_sections(request.spec);
-    ask_of_telemetry(line, request.spec);
+    set_telemetry_needs(line, request.spec);
     if (line.task == Task::capacity) keep_filters_for_capacity(request.spec);
     request.spec.context.window = request.spec.selection.window;
     request.spec.context.filter = request.spec.selection.filter;
@@ -309,51 +168,6 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
 }
 
 }  // namespace
-
-// JDS's own order, and then, for an installed program, the installation's folder and the machine's.
-std::string find_config(const CommandLine& line, Log& log) {
-    if (!line.config_file.empty()) return line.config_file;
-    std::error_code ignored;
-    const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-    if (fs::exists(beside / "config.yaml", ignored)) return beside / "config.yaml";
-    if (fs::exists("config.yaml", ignored)) {
-        if (is_sluice_config("config.yaml", section_stems())) return "config.yaml";
-        log.detail(
-            "config.yaml in the working directory is passed over, since it has no key that marks it as sluice's");
-    }
-    if (beside.filename() != "bin") return "";
-    for (const fs::path& root : {beside.parent_path(), fs::path{"/"}}) {
-        // A file that this user may not reach is an error when it is read, and not a reason to use the defaults.
-        const fs::path file = root / "etc/sluice/config.yaml";
-        if (fs::symlink_status(file, ignored).type() != fs::file_type::not_found) return file;
-    }
-    return "";
-}
-
-std::vector<std::string> section_stems() {
-    std::vector<std::string> stems;
-    for (const AlertKind& kind : alert_kinds()) {
-        if (!kind.is_overview()) stems.insert(stems.end(), kind.stems.begin(), kind.stems.end());
-    }
-    return stems;
-}
-
-std::vector<Option> all_section_options() {
-    std::vector<Option> options{common_options.begin(), common_options.end()};
-    for (const AlertKind& kind : alert_kinds()) options.insert(options.end(), kind.options.begin(), kind.options.end());
-    return options;
-}
-
-void require_keys(const AlertSection& order) {
-    std::vector<std::string_view> required{"cluster", "partitions"};
-    if (order.kind().watches_gpus || order.kind().is_site_wide) required.clear();
-    for (const Option& option : order.kind().options) {
-        if (option.is_required) required.push_back(option.key);
-    }
-    for (const std::string_view key : required) {
-        if (order.section.text(key).empty()) fail_usage("{} needs the key {}", order.section.place(), key);
-    }
-}
 
 Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log,
                  std::vector<AlertSection> orders) {

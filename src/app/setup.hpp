@@ -20,16 +20,6 @@ struct Setup {
 
 Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log);
 
-// Its parts, for trying them one at a time.
-
-// Empty if there is no configuration. Another program's config.yaml in the working directory is none.
-std::string find_config(const CommandLine& line, Log& log);
-// What makes a key of the configuration a section.
-std::vector<std::string> section_stems();
-// Those that any alert has.
-std::vector<Option> all_section_options();
-// An Error if the section lacks a key that every run needs.
-void require_keys(const AlertSection& order);
 // With a top level that has been read already, and with these sections.
 Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log,
                  std::vector<AlertSection> orders = {});

@@ -13,7 +13,7 @@ std::span<const Subcommand> subcommands() {
     static constexpr Subcommand table[] = {
         {"me", "How your own jobs of the last week did", nullptr, Task::me},
         {"top", "Hours, waste, waits, energy and cost, summed by any keys", nullptr, Task::top},
-        {"jobs", "One row for each job run", nullptr, Task::jobs},
+        {"jobs", "One row for each job", nullptr, Task::jobs},
         {"capacity", "Used, unused, idle and down hours, against what the cluster has", nullptr, Task::capacity},
         {"explain", "One job: its figures, and each alert's verdict on it", nullptr, Task::explain},
         {"replay", "Who would have been mailed, week by week", nullptr, Task::replay},

@@ -8,6 +8,7 @@
 #include "app/doctor/checks.hpp"
 #include "app/doctor/privacy.hpp"
 #include "app/jobstats_site.hpp"
+#include "app/site_config.hpp"
 #include "config/config_file.hpp"
 #include "config/site_options.hpp"
 

@@ -81,7 +81,6 @@ ExitStatus run_impact(const std::vector<std::string>& arguments, Log& log) {
         setup = make_setup(line.common, Zone::local(), std::time(nullptr), log);
         const std::string root = mail_history_root(setup);
         Output::check_writable(line.common.output);
-        setup.request.names_clusters = !line.common.clusters.empty();
         ProgressLine progress{line.common.progress};
         const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
         lead_hosts(link, line.common, setup.request, log, [&](Link& hosts) {
