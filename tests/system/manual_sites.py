@@ -1,8 +1,11 @@
 """The invented sites on which the manual's commands run. Each fills a folder, with history.psv for its jobs."""
 
+import shutil
 import sys
 
+import alert_site
 import diagnosis_site
+import test_impact
 from harness import ROOT, run, write
 
 NODES = "CLUSTER|PARTITION|CPUS|SOCKETS|CORES|THREADS|MEMORY|GRES|NODELIST\n"
@@ -27,4 +30,19 @@ def diagnoses(folder):
     write(folder / "nodes.txt", NODES + "lab|main|8|1|8|1|524288|gpu:4|n[7001-7099]x0,n[7001-7099]x1\n")
 
 
-SITES = {site.__name__: site for site in (example, center, diagnoses)}
+def alerts(folder):
+    alert_site.make_site(folder)
+    write(folder / "nodes.txt", NODES + "lab|gpu|48|2|24|1|1024000|gpu:4|gpu[001-200]\n"
+                                        "lab|cpu|64|2|32|1|262144|(null)|cpu[001-200]\n"
+                                        "lab|spot|64|2|32|1|262144|(null)|spot[001-200]\n")
+
+
+def mailed(folder):
+    """Thirty weeks, and a mail history of the last fourteen. A letter raises a user's efficiency by 15 points."""
+    test_impact.generate(1, effect_points=15)
+    for name, new_name in (("jobs.psv", "history.psv"), ("site.yaml", "config.yaml"), ("mail", "mail")):
+        shutil.move(name, folder / new_name)
+    write(folder / "nodes.txt", NODES + "lab|main|128|2|64|1|524288|(null)|n1\n")
+
+
+SITES = {site.__name__: site for site in (example, center, diagnoses, alerts, mailed)}

@@ -76,6 +76,8 @@ def sacctmgr(options):
 
 if "--version" in sys.argv:
     print("slurm 24.11.5")
+elif sys.argv[1] == "scontrol" and sys.argv[-3:-1] == ["show", "job"]:
+    print(f"JobId={sys.argv[-1]}")
 elif sys.argv[1] not in ("sacct", "sinfo", "sacctmgr"):
     sys.exit(f"the manual's sites have no {sys.argv[1]}")
 else:

@@ -119,7 +119,8 @@ def test_the_unknown_tags_are_those_that_real_letters_leave_unfilled(history, sm
     listed = re.search(r"Alerts:(.*?)\n\n", sluice("--help").stdout, re.S)[1]
     assert set(re.findall(r"^ {2,11}--(?!cancel|orphaned|idle-gpu|silent|stalled)(\S+)(?<!ies) ", listed,
                           re.M)) == set(sections)
-    write("all.txt", " ".join(set(re.findall("<[A-Z0-9-]+>", (ROOT / "docs" / "alerts.md").read_text()))) + " <NONE>")
+    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("alerts*.md"))
+    write("all.txt", " ".join(set(re.findall("<[A-Z0-9-]+>", pages))) + " <NONE>")
     configure(smtp, "\n".join(f"{name}: {{cluster: lab, partitions: gpu, email_file: all.txt, "
                               f"{', '.join(keys[:1 + optional_keys])}}}" for name, keys in sections.items()),
               top="defaults: {trust_node_shape: true}")

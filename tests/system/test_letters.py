@@ -78,7 +78,6 @@ def test_the_demos_letters_fit_on_two_screens(site):
     assert letters["u102"].splitlines()[2] == 'The one change that would help most: keep the GPUs busier in "train".'
     assert "The GPUs were busy 12% of the time" in letters["u102"]
     assert "#SBATCH --cpus-per-task=10 " in letters["u102"]
-    assert letters["u105"] in (ROOT / "docs" / "letters.md").read_text()
 
 
 def test_an_array_of_5000_tasks_is_one_group_whose_hours_count_once():

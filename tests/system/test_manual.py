@@ -53,8 +53,6 @@ NOT_RUN = [
 
     "evidence.md",
 
-    "impact.md",
-
     "outputs.md",
 
     "profiles.md",
