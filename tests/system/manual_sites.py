@@ -6,7 +6,7 @@ import sys
 import alert_site
 import diagnosis_site
 import test_impact
-from harness import ROOT, run, write
+from harness import DATA, HOUR, NOW, ROOT, run, write
 
 NODES = "CLUSTER|PARTITION|CPUS|SOCKETS|CORES|THREADS|MEMORY|GRES|NODELIST\n"
 
@@ -45,4 +45,15 @@ def mailed(folder):
     write(folder / "nodes.txt", NODES + "lab|main|128|2|64|1|524288|(null)|n1\n")
 
 
-SITES = {site.__name__: site for site in (example, center, diagnoses, alerts, mailed)}
+def collector(folder):
+    scrapes = diagnosis_site.scrapes("gpu01", "7001", NOW - 2 * HOUR, [(120, {"idle": (1,)})], gpus=2)
+    (folder / "gpu01.spool").write_bytes(diagnosis_site.spool(scrapes))
+
+
+def slurmdbd(folder):
+    saved = DATA / "newer_slurm" / "24.11" / "archive"
+    shutil.copytree(saved, folder / "archive", ignore=shutil.ignore_patterns("*.txt"))
+    shutil.copytree(saved, folder / "names", ignore=shutil.ignore_patterns("*_archive_*"))
+
+
+SITES = {site.__name__: site for site in (example, center, diagnoses, alerts, mailed, collector, slurmdbd)}

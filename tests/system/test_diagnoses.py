@@ -78,11 +78,6 @@ def test_a_gap_is_not_drawn_as_idleness(cases):
     assert "GPU use     |==========?========|  over 10.0h; ? unknown" in sluice(IDS["one-gap"], *sources(cases)).stdout
 
 
-def test_the_manual_shows_real_output(cases):
-    shown = re.search(r"\$ sluice (\d+).*\n([^`]*)", (ROOT / "docs" / "diagnoses.md").read_text())
-    assert sluice(shown[1], *sources(cases)).stdout == shown[2]
-
-
 def test_an_array_counts_its_tasks_by_diagnosis(tmp_path):
     users = [*ENDED, "tail", "tail"]
     dump([{**add_job(tmp_path, str(100 + index), "ann", ENDED[user][0], **ENDED[user][1]), "JobID": f"100_{index}"}

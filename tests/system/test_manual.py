@@ -47,23 +47,9 @@ from manual_sites import SITES
 NOT_RUN = [
     "README.md",
 
-    "capacity.md",
-
-    "diagnoses.md",
-
-    "evidence.md",
-
-    "outputs.md",
-
-    "profiles.md",
-
-    "prometheus.md",
-
     "researchers.md",
 
     "store.md",
-
-    "top.md",
 ]
 PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
          if "```console" in page.read_text() and page.name not in NOT_RUN]

@@ -61,9 +61,16 @@ def test_no_two_headers_define_the_same_type():
 def test_each_promise_names_a_test_that_exists():
     tests = "".join(path.read_text() for kind in ("*.py", "*.cpp") for path in (ROOT / "tests").rglob(kind))
     rows = [line.split("|") for line in (ROOT / "docs" / "reliability.md").read_text().splitlines() if line[:2] == "| "]
-    named = [re.findall(r"`(\w+)`", row[2]) for row in rows[1:] if "**" not in row[1]]
+    named = [re.findall(r"`(\w+)`", row[2]) for row in rows if row[2].strip() != "Test"]
     assert len(named) > 20 and all(named)
     assert [name for names in named for name in names if not re.search(rf"def {name}\(|, {name}\) \{{", tests)] == []
+
+
+def test_each_message_that_troubleshooting_quotes_is_in_the_program():
+    source = re.sub(r'"\s+"', "", "".join(path.read_text() for path in (ROOT / "src").rglob("*.?pp")))
+    quoted = re.findall(r"^\| `(.*?)` \|", (ROOT / "docs" / "troubleshooting.md").read_text(), re.M)
+    assert len(quoted) > 20
+    assert [piece for message in quoted for piece in message.split("...") if piece.strip() not in source] == []
 
 
 def test_each_link_in_the_manual_leads_somewhere():
