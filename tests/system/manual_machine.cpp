@@ -1,4 +1,4 @@
-// Preloaded into the commands of the manual. It stops the clock, names the user and the machine, and leads the mail
+// Preloaded into the commands of the manual. It stops the clock, names the user and the machine, and leads the
 // servers that the pages name to the test's own.
 #include <dlfcn.h>
 #include <netdb.h>
@@ -37,8 +37,10 @@ int connect(int descriptor, const sockaddr* address, socklen_t size) {
     memcpy(&copy, address, size);
     // IPv6 has its port in the same place.
     in_port_t& port = reinterpret_cast<sockaddr_in&>(copy).sin_port;
-    if (address->sa_family != AF_UNIX && (port == htons(25) || port == htons(587)))
-        port = htons(static_cast<in_port_t>(atoi(getenv("MANUAL_SMTP_PORT"))));
+    char variable[32];
+    snprintf(variable, sizeof variable, "MANUAL_PORT_%d", ntohs(port));
+    if (const char* other = getenv(variable); other && address->sa_family != AF_UNIX)
+        port = htons(static_cast<in_port_t>(atoi(other)));
     return REAL(connect)(descriptor, reinterpret_cast<sockaddr*>(&copy), size);
 }
 }

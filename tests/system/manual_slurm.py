@@ -40,7 +40,7 @@ def is_wanted(job, options):
         return any(is_listed(id, options["--jobs"]) for id in (job["JobID"], job["JobID"].split("_")[0],
                                                                job["JobIDRaw"]))
     end = int(job["End"]) if job["End"].isdigit() else NOW
-    return end >= options["start"] and int(job.get("Eligible") or job["Submit"]) < options["end"]
+    return options["start"] <= end <= NOW and int(job.get("Eligible") or job["Submit"]) < options["end"]
 
 
 def sacct(options):

@@ -23,11 +23,14 @@ These comments, each on a line of its own, act where they stand:
     <!-- user: bo -->               become this user
     <!-- now: 2026-03-17T12:00 -->  set the clock
     <!-- mailed: a@x.org b@x.org -->  check who got mail since the last such comment; `nobody` for none
+    <!-- prometheus -->             serve the last 12 hours of nic2/*.prom at http://prometheus:9090. Where Prometheus
+                                    is not installed, the rest of the page is skipped
 
 SLUICE_UPDATE_DOCS=1 rewrites the outputs that differ, and `-k NAME` picks a page. A command with nothing below it gets
 its whole output. Where there is a `...`, each piece keeps its number of lines, so read the result.
 """
 
+import contextlib
 import datetime
 import difflib
 import functools
@@ -40,17 +43,12 @@ import sys
 
 import pytest
 
-from harness import BUILD, NOW, ROOT, run, write
+import servers
+from harness import BUILD, HOUR, NOW, ROOT, run, write
 from manual_sites import SITES
 
 # Pages whose console blocks are not run. Add none.
-NOT_RUN = [
-    "README.md",
-
-    "researchers.md",
-
-    "store.md",
-]
+NOT_RUN = ["README.md"]
 PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
          if "```console" in page.read_text() and page.name not in NOT_RUN]
 FOLDERS = ("/srv/sluice /etc/sluice /var/lib/sluice /var/log/sluice /var/log/gpu /var/spool/sluice /usr/share/sluice "
@@ -84,6 +82,7 @@ def site_folder(tmp_path_factory):
 class Machine:
     def __init__(self, root, programs, site_folder, smtp):
         self.root, self.site_folder, self.status = root, site_folder, 0
+        self.servers = contextlib.ExitStack()
         self.home = root / "srv" / "sluice"
         for folder in FOLDERS:
             (root / folder[1:]).mkdir(parents=True, mode=0o750)
@@ -91,8 +90,9 @@ class Machine:
         for name in ("sluice", "sluice-device"):
             (root / "opt/sluice" / name).symlink_to(BUILD / name)
         self.env = {**os.environ, "PATH": f"{programs}:{root}/opt/sluice:{os.environ['PATH']}", "TZ": "UTC",
-                    "LC_ALL": "C", "USER": "slurm", "MANUAL_NOW": str(NOW), "MANUAL_SMTP_PORT": str(smtp.port),
-                    "LD_PRELOAD": str(programs / "machine.so"), "no_proxy": "*",
+                    "LC_ALL": "C", "USER": "slurm", "MANUAL_NOW": str(NOW), "no_proxy": "*",
+                    "MANUAL_PORT_25": str(smtp.port), "MANUAL_PORT_587": str(smtp.port),
+                    "LD_PRELOAD": str(programs / "machine.so"),
                     "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
 
     def use_site(self, name):
@@ -104,6 +104,12 @@ class Machine:
         for log in self.home.glob("nic[12]/*"):
             os.link(log, logs / log.name)
         self.env["MANUAL_SITE"] = str(site)
+
+    def start_prometheus(self):
+        scrapes = [line.removesuffix("000") for path in self.home.glob("nic2/*.prom")
+                   for line in path.read_text().splitlines()]
+        lines = [line for line in scrapes if int(line.split()[-1]) >= NOW - 12 * HOUR]
+        self.env["MANUAL_PORT_9090"] = self.servers.enter_context(servers.prometheus(lines)).rpartition(":")[2]
 
     def real(self, text):
         return re.sub(rf"(?<![\w./])(?=(?:{'|'.join(FOLDERS)})\b)", str(self.root), text)
@@ -177,6 +183,9 @@ def follow(text, machine, smtp):
             machine.env["USER"] = value
         elif word == "now":
             machine.env["MANUAL_NOW"] = str(int(datetime.datetime.fromisoformat(value + "+00:00").timestamp()))
+        elif word == "prometheus":
+            machine.run("true")
+            machine.start_prometheus()
         elif word == "mailed":
             assert sorted(set(smtp.take())) == sorted(set(value.split()) - {"nobody"})
         elif block is not None:
@@ -195,12 +204,17 @@ def follow(text, machine, smtp):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_page_shows_what_its_commands_print(page, tmp_path, programs, site_folder, smtp):
     text = page.read_text()
-    true_text = follow(text, Machine(tmp_path, programs, site_folder, smtp), smtp)
+    machine = Machine(tmp_path, programs, site_folder, smtp)
+    runnable = text if shutil.which("prometheus") else text.partition("<!-- prometheus -->")[0]
+    with machine.servers:
+        true_text = follow(runnable, machine, smtp) + text[len(runnable):]
     if true_text != text and os.environ.get("SLUICE_UPDATE_DOCS"):
         page.write_text(true_text)
     elif true_text != text:
         changes = difflib.unified_diff(text.splitlines(), true_text.splitlines(), "shown", "printed", lineterm="")
         pytest.fail("\n".join([*changes, "SLUICE_UPDATE_DOCS=1 rewrites the page."]), pytrace=False)
+    if runnable != text:
+        pytest.skip("the end of the page needs prometheus; run scripts/install-packages servers")
 
 
 @pytest.mark.parametrize("shown, expected", [("a b c", True), ("a ...", True), ("... b ...", True), ("a b c ...", True),

@@ -104,18 +104,6 @@ def test_one_sentence_says_what_went_wrong(records, finding, words):
     assert len(text.splitlines()) <= 25
 
 
-def test_the_manual_shows_real_output():
-    save(watched([[85, 0]], cpu_pct=30, number=4211, JobName="train"), *[job(
-        f"4300_{task}", seconds=HOUR + 60 * task, busy=7, used_gib=4 + task / 20, JobIDRaw=4300 + task, JobName="sweep",
-        TimelimitRaw=180, Submit=NOW - DAY, **({"State": "FAILED", "ExitCode": "1:0"} if task in (7, 31) else {}))
-        for task in range(1, 41)])
-    page = (DATA.parents[1] / "docs" / "researchers.md").read_text()
-    assert sluice(4211, *INPUT).stdout in page
-    assert sluice(4300, *INPUT).stdout in page
-    write("jobs.psv", pathlib.Path("jobs.psv").read_text().replace("|ana|", f"|{ME}|"))
-    assert sluice("me", "--now", NOW_TEXT, *INPUT).stdout.replace(ME, "ana", 1) in page
-
-
 def test_the_request_is_doubled_after_running_out_and_is_withheld_where_a_job_shows_nothing():
     save(job(1, busy=3, used_gib=10), job(2, State="OUT_OF_MEMORY"), job(3, State="TIMEOUT"), job(4, State="FAILED"),
          job(5, seconds=20, busy=0.1, used_gib=0.01), job(6, busy=None))
