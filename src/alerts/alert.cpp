@@ -104,9 +104,8 @@ void Alert::note_hidden(std::int64_t users, Finding& finding) const {
 
 std::string Alert::fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent) {
     std::vector<std::string> lines = fit.sbatch_lines();
-    const std::string subject = job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
-    lines.insert(lines.begin(),
-                 fmt::format("# {} for {}", lines.empty() ? "Nothing can be suggested yet" : "Enough", subject));
+    lines.insert(lines.begin(), fmt::format("# {} for {}", lines.empty() ? "Nothing can be suggested yet" : "Enough",
+                                            job_or_array(job)));
     return indented(lines, indent);
 }
 

@@ -16,7 +16,7 @@
 #include "model/finding.hpp"
 #include "model/gpu_state.hpp"
 #include "model/measured_job.hpp"
-#include "model/related_runs.hpp"
+#include "model/related_attempts.hpp"
 #include "model/selection.hpp"
 #include "model/threads_per_core.hpp"
 #include "query/query.hpp"
@@ -46,7 +46,7 @@ struct AlertContext {
     Zone zone = {};
     std::optional<Window> window = {};
     bool needs_letters = true;  // they cost more than the tables, so a run without mail writes none
-    bool is_study = false;      // only who would get a letter matters, and not what it says
+    bool is_study = false;      // explain and replay: only who would get a letter matters, not its text
     bool strict_start = false;
 
     ThreadsPerCore threads = {};
@@ -59,9 +59,9 @@ struct AlertContext {
     std::vector<GpuState> gpus = {};
     std::int64_t gpus_as_of = 0;  // the window's end or now; without a window, the last sample
     Maybe jobs_known_until = {};
-    RelatedRuns related_runs = {};
+    RelatedAttempts related_attempts = {};
 
-    // Only what follows this counts of a run.
+    // A job's time counts only from this moment.
     Maybe counted_from() const { return strict_start && window ? Maybe{window->start} : Maybe{}; }
 
     template <class Archive>
@@ -79,7 +79,7 @@ struct AlertSetup {
 
 using GroupTraces = std::map<std::string, Trace, std::less<>>;  // by the group's key
 
-// Those that an alert is about. A running one is kept with what is needed to act on it.
+// The jobs that an alert is about. A running one is kept with what is needed to act on it.
 enum class Jobs : std::uint8_t { started, pending, running };
 
 class Alert : protected Query {
@@ -103,7 +103,7 @@ public:
 
     // What `letter` speaks of, for an alert whose `judge` does not say.
     virtual void weigh(const GroupList& /*groups*/, Letter& /*letter*/) const {}
-    // `judge` then records its tests of these groups.
+    // For `sluice explain`: `judge` then records its tests of these groups.
     void trace_into(GroupTraces& traces) { traces_ = &traces; }
 
     // Adds to the finding how many jobs lacked their measure. `needs` says where that would come from.
@@ -129,9 +129,14 @@ protected:
     ResourceUse cpu() const { return terms_.use_of(Resource::cpu); }
     ResourceUse gpu() const { return terms_.use_of(Resource::gpu); }
 
+    // False for Slurm's peak of a job with several GPUs, unless the site sets trust-multi-gpu-peaks.
+    Expr is_trusted(const ResourceUse& use) const {
+        return context().trust_multi_gpu_peaks ? Expr{1} : !use.is_multi_gpu_peak;
+    }
+
     // Keeps the jobs that are not excluded, not too short, and not still running unless the section asks for those.
     void admit();
-    // It stays empty in a run that writes none.
+    // It stays empty in a run that writes no letters.
     Top top_for_letters(std::size_t size, KeptFigures kept) {
         return top(!needs_letters() ? 0 : context().is_study ? 1 : size, std::move(kept));
     }
@@ -157,7 +162,7 @@ protected:
     void note_hidden(std::int64_t users, Finding& finding) const;
 
     // What would have fitted the job or, for a task, its whole array.
-    SuggestedRequest fit_of(const KeptJob& job) const { return context().related_runs.fit_of(job); }
+    SuggestedRequest fit_of(const KeptJob& job) const { return context().related_attempts.fit_of(job); }
     // Its #SBATCH lines, under a comment that names the job.
     static std::string fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent = 4);
 

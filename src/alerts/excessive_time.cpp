@@ -17,7 +17,7 @@ class ExcessiveTime final : public Alert {
 public:
     ExcessiveTime(const AlertSetup& setup, bool is_gpu) : Alert{setup}, is_gpu_{is_gpu} {
         const Col units = is_gpu ? col::gpus : col::cores;
-        // With --strict-start the limit is cut as the run is.
+        // With --strict-start the limit is cut as the elapsed time is.
         const Expr unused_s = (terms().counted(col::time_limit_s) - counted_s()) * units;
         where(bounding(Reach::kind,
                        that("it completed, and had a time limit", "it did not complete, or had no time limit",
@@ -129,7 +129,7 @@ private:
                 .advice = "Slurm starts a short job in a gap where a long one does not fit, so you would wait less.",
                 .fact =
                     [](const JobRefs& jobs) {
-                        return fmt::format("{} of the time limit was used, and no run took over {}",
+                        return fmt::format("{} of the time limit was used, and no job took over {}",
                                            share_text(sum_over(jobs, figure(0)), sum_over(jobs, figure(1))),
                                            clock_text(most_over(jobs, figure(0))));
                     },
@@ -166,6 +166,8 @@ AlertKind kind() {
                         {"num_top_users", Type::count, "10"},
                         {"num_jobs_display", Type::count, "10"},
                         {"show_all_users", Type::flag, "false"}},
+            .is_about_gpu_jobs = is_gpu,
+            .wasted = is_gpu ? Wasted::gpu_time_limit : Wasted::cpu_time_limit,
             .waste_unit = is_gpu ? "unused GPU-hours of limits" : "unused CPU-hours of limits",
             .tags = {{"SBATCH-FIT,CASE,MODE-UPPER,AVERAGE,NUM-JOBS,NUM-JOBS-DISPLAY,UNUSED-HOURS"}},
             .make = make_alert<ExcessiveTime, is_gpu>};

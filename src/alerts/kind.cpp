@@ -77,10 +77,10 @@ bool AlertSection::needs_measures(const AlertContext& context) const {
 }
 
 AlertSection AlertSection::for_page(std::string flag, const std::string& table) {
-    AlertSection order{std::move(flag), {}};
-    order.section = order.kind().default_section();
-    order.section.set("for_page", {{table}});
-    return order;
+    AlertSection alert{std::move(flag), {}};
+    alert.section = alert.kind().default_section();
+    alert.section.set("for_page", {{table}});
+    return alert;
 }
 
 Finding AlertSection::blank_finding() const {
@@ -89,6 +89,7 @@ Finding AlertSection::blank_finding() const {
     finding.section = is_for_page() ? section.text("for_page") : section.name();
     finding.title = section.has("report_title") ? section.text("report_title") : kind().title;
     finding.is_overview = kind().is_overview();
+    finding.only_ranks = kind().only_ranks;
     finding.cluster = section.text("cluster");
     finding.partitions = section.has("partitions") ? section.list("partitions") : std::vector<std::string>{"*"};
     finding.subject = section.has("email_subject") ? section.text("email_subject") : kind().subject;

@@ -58,6 +58,9 @@ struct TagGroup {
 // Those of `Alert::letter_about`.
 constexpr TagGroup job_tags{"NUM-JOBS,JOBID,JOBSTATS,SBATCH-FIT"};
 
+// What an alert's letters ask users to waste less of. `sluice impact` follows its use from week to week.
+enum class Wasted : std::uint8_t { cpu, gpu, memory, cpu_time_limit, gpu_time_limit };
+
 struct AlertKind {
     std::string flag;  // without the dashes
     std::string help;
@@ -75,14 +78,18 @@ struct AlertKind {
     bool watches_gpus = false;  // it judges `AlertContext::gpus`, so it needs no cluster, partition or even accounting
     bool needs_energy = false;
     bool needs_profiles = false;
-    bool minds_waits = false;          // it tells how long jobs have been pending
+    bool needs_inventory = false;  // of the nodes, from sinfo or saved output
+    bool reports_waits = false;    // it tells how long jobs have been pending
+    bool is_about_gpu_jobs = false;
+    Wasted wasted = Wasted::cpu;
     std::string_view waste_unit = {};  // empty if its letters speak of no number of hours
     std::vector<TagGroup> tags = {};
     bool cancels = false;
-    // A user hears of each job run once, on any day and whatever --days. Its log rows have JobID and Start.
+    // A user hears of each attempt once, on any day and whatever --days. Its log rows have JobID and Start.
     bool warns_once = false;
     // With a configuration that has no section for it, it runs with its defaults, and a section need not name a place.
     bool is_site_wide = false;
+    bool only_ranks = false;  // its table lists the worst however well they did, so its rows are not flagged
     std::unique_ptr<Alert> (*make)(const AlertSetup&);
 
     bool is_older_spelling() const { return flag != stems.front(); }

@@ -1,4 +1,4 @@
-// Hours in runs that were cut short, by user and partition, and what checkpoints would have kept of them.
+// Hours in jobs that were cut short, by user and partition, and what checkpoints would have kept of them.
 #include <map>
 
 #include <set>
@@ -144,7 +144,7 @@ private:
                     [](const JobRefs& jobs) {
                         std::set<std::string_view> states;
                         for (const KeptJob* job : jobs) states.insert(job->state);
-                        return fmt::format("the run was cut short ({}) after up to {}", join(states, ", "),
+                        return fmt::format("the job was cut short ({}) after up to {}", join(states, ", "),
                                            duration_text(round_even(most_over(
                                                jobs, [](const KeptJob& job) { return real_of(job.elapsed_s); }))));
                     },
@@ -163,7 +163,7 @@ private:
 AlertKind lost_work() {
     using Type = Option::Type;
     return {.flag = "lost-work",
-            .help = "Hours in runs ended by preemption, failure, or lack of time or memory",
+            .help = "Hours in jobs ended by preemption, failure, or lack of time or memory",
             .title = "Lost Work",
             .subject = "Jobs That Were Cut Short",
             .log_folder = "lost_work",

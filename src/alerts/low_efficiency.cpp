@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "alerts/kind.hpp"
+#include "alerts/low_efficiency_wording.hpp"
 #include "base/text.hpp"
 #include "model/rounding.hpp"
 
@@ -12,12 +13,6 @@ namespace {
 
 // The manual page of late 2024 has other defaults, a stricter test of hours and other columns.
 enum class Edition { current, older };
-
-std::string rank_phrase(std::int64_t rank) {
-    if (rank == 1) return "the most";
-    const std::int64_t last = rank % 100 / 10 == 1 ? 0 : rank % 10;
-    return fmt::format("the {}{} most", rank, last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th");
-}
 
 class LowEfficiency final : public Alert {
 public:
@@ -46,14 +41,13 @@ public:
         interactive_ = sum(col::is_interactive);
         partitions_ = names(col::partition);
 
-        const Expr is_doubtful = context().trust_multi_gpu_peaks ? 0 : use.is_multi_gpu_peak;
         branch([&] {
-            where(that("no mail may rest on it", is_doubtful));
+            where(that("no mail may rest on it", !is_trusted(use)));
             doubtful_ = declare_sums(use);
         });
         if (!needs_letters()) return;
         branch([&] {
-            where(that("mail may rest on it", !is_doubtful));
+            where(that("mail may rest on it", is_trusted(use)));
             mailed_partitions_ = names(col::partition);
             const Expr held_ms = use.measured_units * counted_s() * 1000;
             most_unused_ = top(1, {held_ms - use.used_ms});
@@ -71,7 +65,7 @@ public:
 
     void judge(const GroupList& groups, Finding& finding) const override {
         const Wide pool_s = total_of(groups, allocated_s_);
-        finding.table.columns = columns();
+        finding.table.columns = efficiency_columns(is_gpu_, is_older_);
         std::int64_t rank = 0;
         std::int64_t hidden = 0;
         const auto is_measured = [&](const Group& user) { return user[measured_.jobs] > 0; };
@@ -81,20 +75,21 @@ public:
             const Tally tally{user, measured_};
             const Checks checks = checks_of(user.key());
             if (!is_among_top(user.key(), rank)) {
-                hidden += section().has("eff_thres_pct") && offends(standing, tally) ? 1 : 0;
+                hidden += section().has("eff_thres_pct") && meets_thresholds(standing, tally) ? 1 : 0;
                 continue;
             }
             if (!checks.that("the user had such hours", "the user had no such hours", user[allocated_s_] != 0))
                 continue;
-            const bool flagged = offends(standing, tally, checks);
+            const bool flagged = meets_thresholds(standing, tally, checks);
             checks.that("eff_thres_pct is set; without it the report only ranks",
                         "eff_thres_pct is not set, so the report only ranks", section().has("eff_thres_pct"));
             if (flagged || section().flag("show_all_users"))
                 finding.table.rows.push_back(row(standing, tally, flagged));
-            if (flagged && !scope().excludes(user.key())) address(standing, tally.without({user, doubtful_}), finding);
+            if (flagged && !scope().excludes(user.key()))
+                add_letter(standing, tally.without({user, doubtful_}), finding);
         }
         note_hidden(hidden, finding);
-        explain(groups, std::min(rank, round_even(number("num_top_users"))), finding);
+        add_notes(groups, std::min(rank, round_even(number("num_top_users"))), finding);
         if (is_older_) finding.table = finding.table.without({"emails"});
     }
 
@@ -140,7 +135,7 @@ private:
     }
 
     // On the rounded figures, so that the table shows why. A threshold that is not set does not apply.
-    bool offends(const Standing& standing, const Tally& tally, Checks checks = Checks{}) const {
+    bool meets_thresholds(const Standing& standing, const Tally& tally, Checks checks = Checks{}) const {
         const double user_hours = real_of(tally.hours());
         const auto least_hours = section().number("absolute_thres_hours");
         return tally.jobs > 0 &&
@@ -149,26 +144,6 @@ private:
                                section().number("proportion_thres_pct")) &&
                (is_older_ ? checks.above("hours", user_hours, "absolute_thres_hours", least_hours)
                           : checks.at_least("hours", user_hours, "absolute_thres_hours", least_hours));
-    }
-
-    std::vector<Column> columns() const {
-        using enum Column::Kind;
-        const auto named = [&](const std::string& header) { return is_older_ ? lower(header) : header; };
-        const Column::Kind place = is_older_ ? text : hidden;
-        return {{"rank", is_older_ ? "" : "Rank", is_older_ ? position : integer},
-                {"user", named("User")},
-                {"cluster", "cluster", place},
-                {"partitions", "partition", place},
-                {is_gpu_ ? "gpu_hours" : "cpu_hours", named(unit_ + "-Hours"), integer},
-                {"proportion_pct", named("Proportion(%)"), integer},
-                {"efficiency_pct", named("Eff(%)"), integer},
-                {"efficiency_is_upper_bound", "", hidden},
-                {"jobs", named("Jobs"), integer},
-                {"interactive_jobs", named("Interactive"), integer},
-                {"mean_cores", named("Cores"), real},
-                {"coverage", named("Coverage"), real},
-                {"flagged", "", hidden},
-                {"emails", "Emails"}};
     }
 
     std::vector<Cell> row(const Standing& standing, const Tally& tally, bool flagged) const {
@@ -190,9 +165,9 @@ private:
                 {}};
     }
 
-    void address(const Standing& standing, const Tally& tally, Finding& finding) const {
+    void add_letter(const Standing& standing, const Tally& tally, Finding& finding) const {
         if (!section().has("eff_thres_pct")) return;
-        if (offends(standing, tally)) {
+        if (meets_thresholds(standing, tally)) {
             if (needs_letters()) finding.letters.push_back(letter(standing, tally));
         } else {
             finding.notes.push_back(
@@ -239,34 +214,11 @@ private:
                             {unit_ + "-Rank", rank},
                             {"Efficiency", text_of({pct.value})},
                             {"Jobs", fmt::to_string(tally.jobs)}}};
-        if (jobs_) add_jobs(letter.remark = remark(), user[*jobs_]);
+        if (jobs_) add_jobs(letter.remark = efficiency_remark(is_gpu_, section()), user[*jobs_]);
         return letter;
     }
 
-    Remark remark() const {
-        const auto fact = [is_gpu = is_gpu_, target = section().text("eff_target_pct")](const JobRefs& jobs) {
-            const std::string share = share_text(sum_over(jobs, figure(0)), sum_over(jobs, figure(1)));
-            const bool is_bound = most_over(jobs, figure(2)) > 0 && is_digit(share.front());
-            return fmt::format("the {} were busy {}{} of the time, and we aim for {}%", is_gpu ? "GPUs" : "cores",
-                               is_bound ? "at most " : "", share, target);
-        };
-        return {.topic = is_gpu_ ? Remark::Topic::gpus : Remark::Topic::cores,
-                .vagueness = 3,
-                .change = is_gpu_ ? "keep the GPUs busier" : "ask for fewer cores",
-                .advice = is_gpu_ ? "A GPU often waits for its data. Try larger batches or faster loading, and prepare "
-                                    "input in a job without GPUs."
-                                  : "If the program should use them all, start it with srun for MPI, or set "
-                                    "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK for threads.",
-                .fact = fact,
-                .hours = [](const KeptJob& job) { return std::max(0.0, job.figures[1] - job.figures[0]) / 3'600'000; },
-                .applies =
-                    [target = section().number("eff_target_pct")](const JobRefs& jobs) {
-                        return 100 * sum_over(jobs, figure(0)) <
-                               (target.value_or(100) - 0.5) * sum_over(jobs, figure(1));
-                    }};
-    }
-
-    void explain(const GroupList& groups, std::int64_t users, Finding& finding) const {
+    void add_notes(const GroupList& groups, std::int64_t users, Finding& finding) const {
         if (total_of(groups, measured_.bounded_jobs) > 0) {
             finding.notes.emplace_back(upper_bound_note);
         }
@@ -308,6 +260,8 @@ AlertKind kind() {
                                {"skip_idle_jobs", flag, by_default},
                                {"report_excluded_users", flag, by_default}},
                    .keys_to_mail = {"eff_thres_pct", "absolute_thres_hours", "eff_target_pct"},
+                   .is_about_gpu_jobs = resource == Resource::gpu,
+                   .wasted = resource == Resource::gpu ? Wasted::gpu : Wasted::cpu,
                    .waste_unit = resource == Resource::gpu ? "GPU-hours" : "CPU-hours",
                    .tags = {{"EFFICIENCY,TARGET,RANK,JOBID,JOBSTATS,SBATCH-FIT"}, {"GPU-MEM-PCT", "gpu_mem_eff_pct"}},
                    .make = make_alert<LowEfficiency, resource, edition>};

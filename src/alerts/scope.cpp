@@ -19,12 +19,26 @@ std::set<std::string, std::less<>> set_of(const std::vector<std::string>& names)
 Scope::Scope(const Section& section)
     : cluster_{section.text("cluster")},
       partitions_{section.list("partitions")},
-      excluded_partitions_{set_of(section.list("excluded_partitions"))},
-      excluded_qos_{set_of(section.list("excluded_qos"))},
       excluded_users_{set_of(section.list("excluded_users"))},
       min_run_s_{60 * *section.number("min_run_time")},
       includes_running_{section.flag("include_running_jobs")} {
     if (is_listed(partitions_, "*")) partitions_.clear();
+    if (!cluster_.empty())
+        rules_.push_back({col::cluster,
+                          &Job::cluster,
+                          Field::unused,
+                          {cluster_},
+                          false,
+                          "its cluster {} is the section's cluster",
+                          "its cluster {} is not the section's"});
+    if (!partitions_.empty())
+        rules_.push_back({col::partition, &Job::partition, Field::partition, set_of(partitions_), false,
+                          "its partition {} is in partitions", "its partition {} is not in partitions"});
+    rules_.push_back({col::partition, &Job::partition, Field::partition, set_of(section.list("excluded_partitions")),
+                      true, "its partition {} is not in excluded_partitions",
+                      "its partition {} is in excluded_partitions"});
+    rules_.push_back({col::qos, &Job::qos, Field::qos, set_of(section.list("excluded_qos")), true,
+                      "its QOS {} is not in excluded_qos", "its QOS {} is in excluded_qos", Reach::threshold});
     // Joined again, because a list of names is cut at each comma, also inside node[1,3].
     const std::vector<std::string> nodes = section.list("nodelist");
     if (!for_each_host(join(nodes, ","), [&](std::string_view name) { nodes_.emplace(name); })) nodes_ = set_of(nodes);
@@ -32,19 +46,11 @@ Scope::Scope(const Section& section)
 
 std::vector<Test> Scope::place_tests() const {
     std::vector<Test> tests;
-    if (!cluster_.empty())
+    for (const NameRule& rule : rules_) {
+        const Expr has_name = is_in(rule.column, rule.names);
         tests.push_back(
-            bounding(Reach::place, name_is(col::cluster, "its cluster {} is the section's cluster",
-                                           "its cluster {} is not the section's", is_named(col::cluster, cluster_))));
-    if (!partitions_.empty())
-        tests.push_back(bounding(Reach::place, name_is(col::partition, "its partition {} is in partitions",
-                                                       "its partition {} is not in partitions",
-                                                       is_in(col::partition, set_of(partitions_)))));
-    tests.push_back(bounding(Reach::place, name_is(col::partition, "its partition {} is not in excluded_partitions",
-                                                   "its partition {} is in excluded_partitions",
-                                                   !is_in(col::partition, excluded_partitions_))));
-    tests.push_back(name_is(col::qos, "its QOS {} is not in excluded_qos", "its QOS {} is in excluded_qos",
-                            !is_in(col::qos, excluded_qos_)));
+            bounding(rule.reach, name_is(rule.column, rule.passed, rule.failed, rule.excludes ? !has_name : has_name)));
+    }
     if (nodes_.empty()) return tests;
     tests.push_back(bounding(Reach::place, that("all its nodes are in nodelist", "not all its nodes are in nodelist",
                                                 of_record([nodes = nodes_](const MeasuredJob& job) {
@@ -75,9 +81,8 @@ bool Scope::covers(const Job& job) const {
     if (!nodes_.empty() &&
         !for_each_host(job.node_list, [&](std::string_view node) { has_nodes &= nodes_.contains(node); }))
         return false;
-    return has_nodes && (cluster_.empty() || job.cluster == cluster_) &&
-           (partitions_.empty() || is_listed(partitions_, job.partition)) &&
-           !excluded_partitions_.contains(job.partition) && !excluded_qos_.contains(job.qos);
+    const auto passes = [&](const NameRule& rule) { return rule.names.contains(job.*rule.member) != rule.excludes; };
+    return has_nodes && std::ranges::all_of(rules_, passes);
 }
 
 bool Scope::covers_node(std::string_view key) const {
@@ -87,8 +92,9 @@ bool Scope::covers_node(std::string_view key) const {
 
 std::vector<Field> Scope::needed_fields() const {
     std::vector<Field> fields{Field::user};
-    if (!partitions_.empty() || !excluded_partitions_.empty()) fields.push_back(Field::partition);
-    if (!excluded_qos_.empty()) fields.push_back(Field::qos);
+    for (const NameRule& rule : rules_) {
+        if (!rule.names.empty() && rule.field != Field::unused) fields.push_back(rule.field);
+    }
     return fields;
 }
 

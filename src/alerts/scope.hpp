@@ -54,7 +54,7 @@ public:
     Test user_test() const;
     Test ending_test() const;
 
-    // The same as `place_tests`, for a job whose summary is yet to be fetched.
+    // Applies the rules of `place_tests` to a single record, before its summary or telemetry is fetched.
     bool covers(const Job& job) const;
     // As telemetry names it.
     bool covers_node(std::string_view key) const;
@@ -68,10 +68,21 @@ public:
 private:
     using Names = std::set<std::string, std::less<>>;
 
+    // One of a job's names must be among `names`, or must not be.
+    struct NameRule {
+        Col column;
+        std::string_view Job::*member;
+        Field field;  // that the input must have, unless it is `unused`
+        Names names;
+        bool excludes;
+        const char* passed;  // the words of `sluice explain`
+        const char* failed;
+        Reach reach = Reach::place;
+    };
+
     std::string cluster_;                  // empty: all
     std::vector<std::string> partitions_;  // empty: all
-    Names excluded_partitions_;
-    Names excluded_qos_;
+    std::vector<NameRule> rules_;
     Names excluded_users_;
     Names nodes_;
     double min_run_s_;

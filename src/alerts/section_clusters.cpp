@@ -10,9 +10,9 @@ namespace {
 
 constexpr std::string_view each_cluster_key = "each_cluster";
 
-AlertSection on_cluster(AlertSection order, const std::string& cluster) {
-    order.section.set("cluster", {{cluster}});
-    return order;
+AlertSection on_cluster(AlertSection alert, const std::string& cluster) {
+    alert.section.set("cluster", {{cluster}});
+    return alert;
 }
 
 class PartitionSurvey final : public Alert {
@@ -43,10 +43,10 @@ AlertKind partition_survey_kind() {
 }
 
 AlertSection partition_survey(bool counts_measures) {
-    AlertSection order{"partition-survey", {}};
-    order.section = order.kind().default_section();
-    if (counts_measures) order.section.set("counts_measures", {{"true"}});
-    return order;
+    AlertSection alert{"partition-survey", {}};
+    alert.section = alert.kind().default_section();
+    if (counts_measures) alert.section.set("counts_measures", {{"true"}});
+    return alert;
 }
 
 std::vector<PartitionJobs> surveyed_partitions(const Finding& finding) {
@@ -59,13 +59,13 @@ std::vector<PartitionJobs> surveyed_partitions(const Finding& finding) {
     return found;
 }
 
-std::vector<AlertSection> split_by_named_clusters(const AlertSection& order) {
-    const std::vector<std::string> names = order.section.list("cluster");
-    if (names.size() <= 1 && !is_listed(names, "*")) return {order};
-    if (order.kind().cancels)
-        fail_usage("{} must name one cluster in a section that cancels jobs", order.section.place("cluster"));
+std::vector<AlertSection> split_by_named_clusters(const AlertSection& alert) {
+    const std::vector<std::string> names = alert.section.list("cluster");
+    if (names.size() <= 1 && !is_listed(names, "*")) return {alert};
+    if (alert.kind().cancels)
+        fail_usage("{} must name one cluster in a section that cancels jobs", alert.section.place("cluster"));
     if (is_listed(names, "*")) {
-        AlertSection open = order;
+        AlertSection open = alert;
         open.section.remove("cluster");
         open.section.set(each_cluster_key, {{"true"}});
         return {open};
@@ -73,36 +73,36 @@ std::vector<AlertSection> split_by_named_clusters(const AlertSection& order) {
     std::vector<AlertSection> each;
     std::set<std::string> seen;
     for (const std::string& name : names) {
-        if (seen.insert(name).second) each.push_back(on_cluster(order, name));
+        if (seen.insert(name).second) each.push_back(on_cluster(alert, name));
     }
     return each;
 }
 
-bool is_for_each_cluster(const AlertSection& order) {
-    return order.section.has(each_cluster_key);
+bool is_for_each_cluster(const AlertSection& alert) {
+    return alert.section.has(each_cluster_key);
 }
 
 // A GPU's samples do not tell its cluster, so each cluster's section would find the same GPUs.
-bool waits_for_clusters(const AlertSection& order) {
-    return is_for_each_cluster(order) && !order.kind().watches_gpus;
+bool waits_for_clusters(const AlertSection& alert) {
+    return is_for_each_cluster(alert) && !alert.kind().watches_gpus;
 }
 
-std::vector<AlertSection> split_by_found_clusters(const std::vector<AlertSection>& orders,
+std::vector<AlertSection> split_by_found_clusters(const std::vector<AlertSection>& alerts,
                                                   const std::vector<PartitionJobs>& found) {
     std::vector<AlertSection> all;
-    for (AlertSection order : orders) {
-        const std::vector<std::string> partitions = order.section.list("partitions");
+    for (AlertSection alert : alerts) {
+        const std::vector<std::string> partitions = alert.section.list("partitions");
         std::set<std::string> clusters;
         for (const PartitionJobs& each : found) {
             const bool is_covered =
                 partitions.empty() || is_listed(partitions, "*") || is_listed(partitions, each.partition);
-            if (is_covered && waits_for_clusters(order)) clusters.insert(each.cluster);
+            if (is_covered && waits_for_clusters(alert)) clusters.insert(each.cluster);
         }
         // A section without a cluster would count the other clusters' jobs a second time.
         clusters.erase("");
-        order.section.remove(each_cluster_key);
-        if (clusters.empty()) all.push_back(order);
-        for (const std::string& cluster : clusters) all.push_back(on_cluster(order, cluster));
+        alert.section.remove(each_cluster_key);
+        if (clusters.empty()) all.push_back(alert);
+        for (const std::string& cluster : clusters) all.push_back(on_cluster(alert, cluster));
     }
     return all;
 }

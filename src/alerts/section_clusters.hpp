@@ -9,11 +9,11 @@
 namespace sluice {
 
 // One for each cluster that is named. "*" gives one without a cluster, which the run splits once it has seen the jobs.
-std::vector<AlertSection> split_by_named_clusters(const AlertSection& order);
+std::vector<AlertSection> split_by_named_clusters(const AlertSection& alert);
 
 // True if it had "*" for its cluster.
-bool is_for_each_cluster(const AlertSection& order);
-bool waits_for_clusters(const AlertSection& order);
+bool is_for_each_cluster(const AlertSection& alert);
+bool waits_for_clusters(const AlertSection& alert);
 
 // What ran in one partition.
 struct PartitionJobs {
@@ -31,7 +31,7 @@ AlertSection partition_survey(bool counts_measures);
 std::vector<PartitionJobs> surveyed_partitions(const Finding& finding);
 
 // Splits those that wait, by the clusters that have jobs in their partitions. One that has none anywhere stays.
-std::vector<AlertSection> split_by_found_clusters(const std::vector<AlertSection>& orders,
+std::vector<AlertSection> split_by_found_clusters(const std::vector<AlertSection>& alerts,
                                                   const std::vector<PartitionJobs>& found);
 
 }  // namespace sluice

@@ -115,21 +115,21 @@ AlertKind shape_check_kind() {
     return {.flag = "shape-check", .help = "", .title = "", .make = make_alert<ShapeCheck>};
 }
 
-void add_shape_checks(std::vector<AlertSection>& orders) {
-    for (std::size_t i = 0, count = orders.size(); i < count; ++i) {
-        AlertSection check{"shape-check", orders[i].section};
+void add_shape_checks(std::vector<AlertSection>& alerts) {
+    for (std::size_t i = 0, count = alerts.size(); i < count; ++i) {
+        AlertSection check{"shape-check", alerts[i].section};
         const auto is_stated = [&](const ShapeKey& key) { return check.section.has(key.key); };
         // A section without a name is of a run without a configuration, which mails nobody.
         if (check.section.name().empty() || check.section.flag("trust_node_shape") ||
             std::ranges::none_of(shape_keys, is_stated))
             continue;
         check.section.set("checked_place", {{fmt::to_string(i)}});
-        orders.push_back(std::move(check));
+        alerts.push_back(std::move(check));
     }
 }
 
-std::optional<std::size_t> section_checked_by(const AlertSection& order) {
-    const auto place = order.section.number("checked_place");
+std::optional<std::size_t> section_checked_by(const AlertSection& alert) {
+    const auto place = alert.section.number("checked_place");
     return place ? std::optional{static_cast<std::size_t>(*place)} : std::nullopt;
 }
 

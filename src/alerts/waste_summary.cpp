@@ -1,24 +1,18 @@
 // Users and accounts by the hours that they held and did not use, and what those cost. For cloud partitions, also what
 // preemption and nodes that wait to be suspended cost.
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "alerts/kind.hpp"
 #include "alerts/prices.hpp"
+#include "alerts/waste_tables.hpp"
 #include "model/quantities.hpp"
 
 namespace sluice {
 namespace {
 
-using enum Column::Kind;
-
 // A group is a user's jobs under one account in one partition, or else one node of a partition, with a longer key.
 enum KeyPart : std::uint8_t { user_part, account_part, partition_part };
-
-Cell money_cell(std::optional<double> amount) {
-    return amount ? Cell{round_to(*amount, 2), fmt::format("{:.2f}", round_to(*amount, 2))} : Cell{};
-}
 
 void add_known(std::optional<double>& sum, std::optional<double> amount) {
     if (amount) sum = sum.value_or(0) + *amount;
@@ -61,41 +55,24 @@ public:
     void judge(const GroupList& groups, Finding& finding) const override {
         Finding by_account = finding;
         Finding of_cloud = finding;
-        const Ranking users = rank(groups, user_part);
+        const WasteRanking users = rank(groups, user_part);
         finding.title += " by User";
-        finding.table = table(worst_of(users), {"user", "User"});
+        finding.table = table(users, {"user", "User"});
         finding.table.columns.push_back({"emails", "Emails"});
         for (auto& row : finding.table.rows) row.emplace_back();
         finding.notes.emplace_back(
             "Only measured hours can be unused. Where GPU use is known only from its peak, more may be.");
         note_unknown_partitions(groups, finding);
         by_account.title += " by Account";
-        by_account.table = table(worst_of(rank(groups, account_part)), {"account", "Account"});
+        by_account.table = table(rank(groups, account_part), {"account", "Account"});
         finding.further.push_back(by_account);
         of_cloud.title += " of Cloud Partitions";
-        of_cloud.table = cloud_table(groups);
+        of_cloud.table = cloud_table(cloud_bills(groups), node_prices_);
         if (!of_cloud.table.rows.empty()) finding.further.push_back(of_cloud);
         if (needs_letters()) write_letters(users, finding);
     }
 
 private:
-    struct Waste {
-        ResourceHours unused{};
-        std::optional<double> cost;
-        double kwh = 0;
-        ResourceHours held{};
-        ResourceHours measured{};
-        std::set<std::string> partitions;
-
-        // Unknown if there were such hours and none was measured.
-        Cell unused_cell(std::size_t i) const {
-            return held[i] > 0 && measured[i] == 0 ? Cell{} : whole_cell(unused[i]);
-        }
-        Cell coverage_cell(std::size_t i) const {
-            return held[i] > 0 ? Cell{round_to(std::min(1.0, measured[i] / held[i]), 2)} : Cell{};
-        }
-    };
-    using Ranking = std::vector<std::pair<std::string, Waste>>;
     using Sums = std::array<Sum, 3>;  // of cores, GPUs and MiB
 
     Sums declare_held() {
@@ -106,7 +83,7 @@ private:
     void declare_use() {
         const ResourceUse cores = terms().final_use_of(Resource::cpu);
         const ResourceUse gpus = terms().final_use_of(Resource::gpu);
-        const Expr has_gpu_use = context().trust_multi_gpu_peaks ? Expr{1} : !(gpus.is_bound && gpus.units > 1);
+        const Expr has_gpu_use = is_trusted(gpus);
         const Expr mib_s = !ran_out_of_memory() * 1024 * counted_s();
         measured_s_ = {sum(cores.measured_units * counted_s()), sum(has_gpu_use * gpus.measured_units * counted_s()),
                        sum(col::allocated_gib * mib_s)};
@@ -153,7 +130,7 @@ private:
     }
 
     // By cost, then by unused GPU-hours, then by unused CPU-hours.
-    Ranking rank(const GroupList& groups, KeyPart part) const {
+    WasteRanking rank(const GroupList& groups, KeyPart part) const {
         std::map<std::string, Waste> by_name;
         for (const Group& group : groups) {
             if (group[node_jobs_] > 0) continue;
@@ -170,7 +147,7 @@ private:
             waste.kwh += ratio(group[joules_], 3'600'000);
             waste.partitions.emplace(group.key(partition_part));
         }
-        Ranking ranking{by_name.begin(), by_name.end()};
+        WasteRanking ranking{by_name.begin(), by_name.end()};
         const auto standing = [](const Waste& waste) {
             return std::tuple{waste.cost, waste.unused[1], waste.unused[0], waste.unused[2]};
         };
@@ -184,64 +161,20 @@ private:
         return ranking;
     }
 
-    // Without prices, GPUs and CPUs cannot be weighed against each other, so the worst of each take turns.
-    Ranking worst_of(Ranking ranking) const {
-        const std::size_t most = std::min(ranking.size(), count_of_key("num_top_users"));
-        std::vector<std::size_t> by_cpu(ranking.size());
-        std::iota(by_cpu.begin(), by_cpu.end(), std::size_t{0});
-        if (!prices_.has_any()) {
-            std::stable_sort(by_cpu.begin(), by_cpu.end(), [&](std::size_t a, std::size_t b) {
-                return ranking[a].second.unused[0] > ranking[b].second.unused[0];
-            });
-        }
-        std::set<std::size_t> chosen;
-        for (std::size_t turn = 0; chosen.size() < most; ++turn)
-            chosen.insert(turn % 2 == 0 ? turn / 2 : by_cpu[turn / 2]);
-        Ranking worst;
-        for (const std::size_t place : chosen) worst.push_back(std::move(ranking[place]));
-        return worst;
+    Table table(const WasteRanking& ranking, const Column& name) const {
+        return waste_table(worst_of(ranking, count_of_key("num_top_users"), prices_.has_any()), name, prices_.has_any(),
+                           context().rates.currency);
     }
 
-    Table table(const Ranking& ranking, const Column& name) const {
-        const bool has_energy =
-            std::any_of(ranking.begin(), ranking.end(), [](const auto& entry) { return entry.second.kwh > 0; });
-        const std::string& currency = context().rates.currency;
-        Table table{{{"rank", "", position},
-                     name,
-                     {"unused_cost", "Cost", prices_.has_any() ? real : hidden,
-                      currency.empty() ? "(Unused)" : "(Unused, " + currency + ")"},
-                     {"unused_gpu_hours", "GPU-Hours", integer, "(Unused)"},
-                     {"unused_cpu_hours", "CPU-Hours", integer, "(Unused)"},
-                     {"unused_gb_hours", "GB-Hours", integer, "(Unused)"},
-                     {"gpu_coverage", "Coverage ", real, "(GPU)"},
-                     {"cpu_coverage", "Coverage", real, "(CPU)"},
-                     {"gpu_energy_kwh", "GPU-Energy", has_energy ? real : hidden, "(kWh)"}}};
-        for (const auto& [who, waste] : ranking) {
-            table.rows.push_back({{std::ssize(table.rows) + 1},
-                                  name_cell(who),
-                                  money_cell(waste.cost),
-                                  waste.unused_cell(1),
-                                  waste.unused_cell(0),
-                                  waste.unused_cell(2),
-                                  waste.coverage_cell(1),
-                                  waste.coverage_cell(0),
-                                  waste.kwh > 0 ? Cell{round_to(waste.kwh, 1)} : Cell{}});
-        }
-        return table;
-    }
-
-    Table cloud_table(const GroupList& groups) const {
-        struct Bill {
-            std::optional<double> paid, lost, on_demand, idle_hours;
-        };
-        std::map<std::string, Bill> bills;
+    std::map<std::string, CloudBill> cloud_bills(const GroupList& groups) const {
+        std::map<std::string, CloudBill> bills;
         for (const Group& group : groups) {
             const std::string partition{group.key(partition_part)};
             if (group[node_jobs_] > 0) {
                 add_known(bills[partition].idle_hours,
                           idle_seconds(group[starts_], group[ends_], suspend_s_[partition].value_or(0)) / hour_s);
             } else if (const auto full = on_demand_.find(partition); full != on_demand_.end()) {
-                Bill& bill = bills[partition];
+                CloudBill& bill = bills[partition];
                 const auto at_full_price = [&](const Sums& sums) {
                     return prices_.cost_of(hours_of(group, sums), full->second).value_or(0);
                 };
@@ -250,40 +183,19 @@ private:
                 add_known(bill.on_demand, at_full_price(held_s_) - at_full_price(lost_s_));
             }
         }
-        Table table{{{"partition", "Partition"},
-                     {"cost", "Cost", real},
-                     {"lost_cost", "Of-It-Lost", real},
-                     {"on_demand_cost", "On-Demand", real},
-                     {"saving", "Saving", real},
-                     {"discount_pays", "Pays"},
-                     {"idle_node_hours", "Idle-Node-Hours", real},
-                     {"idle_node_cost", "Idle-Cost", real}}};
-        for (const auto& [partition, bill] : bills) {
-            const auto saving =
-                bill.paid && bill.on_demand ? std::optional{*bill.on_demand - *bill.paid} : std::nullopt;
-            const auto node_price = node_prices_[partition];
-            table.rows.push_back(
-                {{partition},
-                 money_cell(bill.paid),
-                 money_cell(bill.lost),
-                 money_cell(bill.on_demand),
-                 money_cell(saving),
-                 saving ? Cell{*saving > 0, *saving > 0 ? "yes" : "no"} : Cell{},
-                 bill.idle_hours ? Cell{round_to(*bill.idle_hours, 1)} : Cell{},
-                 money_cell(bill.idle_hours && node_price ? std::optional{*bill.idle_hours * *node_price}
-                                                          : std::nullopt)});
-        }
-        return table;
+        return bills;
     }
 
-    void write_letters(const Ranking& users, Finding& finding) const {
+    void write_letters(const WasteRanking& users, Finding& finding) const {
         const auto least_cost = section().number("cost_threshold");
         for (const auto& [user, waste] : users) {
             const Checks checks = checks_of(user).for_mail();
             if (!least_cost || !waste.cost ||
                 !checks.at_least("unused cost", *waste.cost, "cost_threshold", least_cost))
                 continue;
-            const Table own = table({{user, waste}}, {"user", "User"}).without({"rank"});
+            const Table own =
+                waste_table({{user, waste}}, {"user", "User"}, prices_.has_any(), context().rates.currency)
+                    .without({"rank"});
             Letter& letter = finding.letters.emplace_back(letter_to(user, join(waste.partitions, ","), own));
             letter.tags["COST"] = money_cell(waste.cost).shown;
             letter.log_rows = log_rows_of(own, {"Cost", "GPU-Hours", "CPU-Hours"});
@@ -331,6 +243,7 @@ AlertKind waste_summary() {
             .waste_unit = "CPU-hours",
             .tags = {{"COST"}},
             .is_site_wide = true,
+            .only_ranks = true,
             .make = make_alert<WasteSummary>};
 }
 

@@ -146,6 +146,17 @@ std::string id_list(const std::vector<KeptJob>& jobs, std::size_t most) {
     return join(ids, ",") + (jobs.size() > most ? "+" : "");
 }
 
+std::string listing(std::vector<std::string> items) {
+    if (items.size() < 2) return join(items, "");
+    const std::string last = std::move(items.back());
+    items.pop_back();
+    return join(items, ", ") + " and " + last;
+}
+
+std::string job_or_array(const KeptJob& job) {
+    return job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
+}
+
 std::string case_phrase(std::size_t shown, std::int64_t jobs) {
     shown = std::min(shown, most_letter_rows);
     return static_cast<std::int64_t>(shown) < jobs ? fmt::format("{} of your {} jobs", shown, jobs) : "your jobs";

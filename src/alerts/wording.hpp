@@ -68,6 +68,11 @@ std::vector<KeptJob> by_job_id(std::vector<KeptJob> jobs);
 std::string partitions_of(const std::vector<KeptJob>& jobs);
 // The first ids, and a "+" if there are more.
 std::string id_list(const std::vector<KeptJob>& jobs, std::size_t most);
+// "a, b and c".
+std::string listing(std::vector<std::string> items);
+// "job 7", or for a task "every task of job 7".
+std::string job_or_array(const KeptJob& job);
+
 // "3 of your 12 jobs", or "your jobs" if all are shown.
 std::string case_phrase(std::size_t shown, std::int64_t jobs);
 

@@ -20,12 +20,11 @@ ChatPosts::ChatPosts(const CommandLine& line, const Setup& setup, Log& log) : li
 }
 
 bool ChatPosts::drops(const QueuedMail& post, Outbox& outbox) {
-    constexpr std::int64_t days_kept = 14;
     if (post.state == QueuedMail::State::sending) {
         log_.warning(fmt::format("an earlier run was killed while it sent {}; it counts as sent", post.description()));
-    } else if (setup_.now - post.written > days_kept * day_s) {
+    } else if (setup_.now - post.written > Outbox::days_kept * day_s) {
         log_.warning(fmt::format("{}, written {}, is dropped: it could not be sent for {} days", post.description(),
-                                 setup_.request.spec.zone().iso(post.written), days_kept));
+                                 setup_.request.spec.zone().iso(post.written), Outbox::days_kept));
     } else {
         return false;
     }

@@ -36,7 +36,7 @@ void add_selection_options(ArgumentParser& parser, CommandLine& line) {
     parser.begin_group("Which jobs (default with --input: all of them)");
     parser.set_from_jds(true);
     parser.add_count("-d,--days", "N", line.days,
-                     "Length of the window, and the least gap between emails (default: 7)");
+                     "Length of the window, and the least gap between letters (default: 7)");
     parser.add_text("-S,--starttime", "TIME", line.start,
                     "Start of the window, such as 2026-03-01, 2026Q1 or now-7days");
     parser.add_text("-E,--endtime", "TIME", line.end, "End of the window");
@@ -92,7 +92,7 @@ void add_mail_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_flag("--no-emails-to-users", line.no_emails_to_users, "Send only the administrators' copies");
     parser.add_flag("--no-emails-to-admins", line.no_emails_to_admins, "Send no copies to administrators");
     parser.add_flag("--report", line.report, "Mail the tables to report-emails");
-    parser.add_flag("--check", line.check, "Chart the emails that these alerts have sent, and stop");
+    parser.add_flag("--check", line.check, "Chart the letters that these alerts have sent, and stop");
     parser.add_flag("--dump-files", line.dump_files, "Also write the jobs to DEBUG_RAW.csv and DEBUG_DF.csv");
     parser.set_from_jds(false);
     parser.add_flag("--dry-run", line.dry_run, "Print the mail instead of sending it, and change nothing");

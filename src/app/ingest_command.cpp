@@ -5,8 +5,8 @@
 #include <ctime>
 
 #include "app/argument_parser.hpp"
+#include "app/console.hpp"
 #include "app/hosts.hpp"
-#include "app/progress_line.hpp"
 #include "app/run_summary.hpp"
 #include "base/output.hpp"
 #include "engine/ingest/ingest.hpp"
@@ -218,10 +218,9 @@ ExitStatus run_ingest(const std::vector<std::string>& arguments, Log& log) {
         if (!line.remove_before.empty()) line.request.removal = removal_of(line, setup.request.spec);
         if (line.is_dry_run) return;
         if (line.request.removal && line.common.telemetry.empty()) setup.request.telemetry.server.reset();
-        ProgressLine progress{line.common.progress};
-        const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
+        ProgressLine progress{line.common};
         lead_hosts(link, line.common, setup.request, log, [&](Link& hosts) {
-            outcome = lead_ingest(hosts, setup.request, line.request, line.common.quiet ? Progress{} : show);
+            outcome = lead_ingest(hosts, setup.request, line.request, progress.callback());
         });
     });
     if (status != ExitStatus::done) return status;

@@ -30,17 +30,17 @@ void require(const Section& site, std::string_view flag, std::vector<std::string
 
 }  // namespace
 
-std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& order) {
-    std::vector<std::string> missing{order.kind().keys_to_mail.begin(), order.kind().keys_to_mail.end()};
-    if (order.kind().cancels) {
-        for (const Stage stage : stages_in(CancelRules{order.section}))
-            missing.push_back(template_key(order.section, stage));
+std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& alert) {
+    std::vector<std::string> missing{alert.kind().keys_to_mail.begin(), alert.kind().keys_to_mail.end()};
+    if (alert.kind().cancels) {
+        for (const Stage stage : stages_in(CancelRules{alert.section}))
+            missing.push_back(template_key(alert.section, stage));
     } else if (!site.flag("one-letter-per-user")) {
         missing.emplace_back("email_file");
-    } else if (order.section.name().empty()) {
+    } else if (alert.section.name().empty()) {
         missing.emplace_back("a place in the configuration");
     }
-    std::erase_if(missing, [&](const std::string& key) { return order.section.has(key); });
+    std::erase_if(missing, [&](const std::string& key) { return alert.section.has(key); });
     return missing;
 }
 
@@ -60,9 +60,9 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
         if (line.dry_run) show = [this](const Message& message) { preview_ += preview_of(message, setup_.site); };
         sender_.emplace(smtp_transport(setup.site, setup.request.spec.zone(), setup.now), show);
     } else if (line.dry_run) {
-        log.warning("--dry-run has no messages to show without --email or --report");
+        log.warning("--dry-run has no mail to show without --email or --report");
     }
-    for (const AlertSection& order : setup.request.spec.alerts) prepare_section(order);
+    for (const AlertSection& alert : setup.request.spec.alerts) prepare_section(alert);
     if (line.report) prepare_report();
     if (line.email && has_outbox()) prepare_mailer();
     if (templates_.empty() && joined_.empty()) return;
@@ -73,12 +73,12 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
 }
 
 // A section that is only good for a report is refused, and the others still go.
-bool Mailing::can_mail(const AlertSection& order) {
-    if (!line_.email || order.kind().is_overview()) return false;
-    const std::vector<std::string> missing = keys_lacking_to_mail(setup_.site, order);
+bool Mailing::can_mail(const AlertSection& alert) {
+    if (!line_.email || alert.kind().is_overview()) return false;
+    const std::vector<std::string> missing = keys_lacking_to_mail(setup_.site, alert);
     if (missing.empty()) return true;
     log_.error(fmt::format("{}: --email is refused for this section, which lacks {}",
-                           order.section.name().empty() ? "--" + order.flag : order.section.place(),
+                           alert.section.name().empty() ? "--" + alert.flag : alert.section.place(),
                            join(missing, ", ")));
     status_ = ExitStatus::usage;
     return false;
@@ -107,16 +107,16 @@ void Mailing::prepare_mailer() {
     mailer_.emplace(setup_.site, setup_.request.spec.zone(), rules, *sender_);
 }
 
-void Mailing::prepare_section(const AlertSection& order) {
-    const Section& section = order.section;
-    const bool mails = can_mail(order);
+void Mailing::prepare_section(const AlertSection& alert) {
+    const Section& section = alert.section;
+    const bool mails = can_mail(alert);
     if (mails) prepare_mailer();
-    if (order.kind().cancels) {
+    if (alert.kind().cancels) {
         for (const std::string& warning : CancelRules{section}.warnings) log_.warning(warning);
         cancellers_.try_emplace(section.name(), setup_.site, section, mails ? &*mailer_ : nullptr);
     } else if (mails) {
         addresses_in(section, "admin_emails");
-        if (setup_.request.spec.context.joins_letters && !order.kind().warns_once) {
+        if (setup_.request.spec.context.joins_letters && !alert.kind().warns_once) {
             joined_[section.name()] = &section;
             return;
         }
@@ -127,9 +127,9 @@ void Mailing::prepare_section(const AlertSection& order) {
 }
 
 void Mailing::prepare_report() {
-    for (const AlertSection& order : setup_.request.spec.alerts) {
-        for (const std::string& reader : addresses_in(order.section, "report_emails"))
-            readers_[reader].push_back(order.section.name());
+    for (const AlertSection& alert : setup_.request.spec.alerts) {
+        for (const std::string& reader : addresses_in(alert.section, "report_emails"))
+            readers_[reader].push_back(alert.section.name());
     }
     for (const std::string& reader : addresses_in(setup_.site, "report-emails")) readers_[reader].clear();
     if (!readers_.empty()) return require_keys_to_mail_reports(setup_.site);
@@ -139,7 +139,7 @@ void Mailing::prepare_report() {
     status_ = ExitStatus::usage;
 }
 
-// The section does not tell by itself: without a configuration, none has a name.
+// The section's name is not enough to find it, since without a configuration no section has one.
 Canceller* Mailing::canceller_of(const Finding& finding) {
     const auto found = cancellers_.find(finding.section);
     return found != cancellers_.end() && kind_of(finding.alert).cancels ? &found->second : nullptr;
@@ -147,8 +147,8 @@ Canceller* Mailing::canceller_of(const Finding& finding) {
 
 // The run has read only the sections of the alerts that it names, and of those only the enabled ones.
 std::optional<Section> Mailing::section_of(const QueuedMail& mail) {
-    for (const AlertSection& order : setup_.request.spec.alerts) {
-        if (order.section.name() == mail.section) return order.section;
+    for (const AlertSection& alert : setup_.request.spec.alerts) {
+        if (alert.section.name() == mail.section) return alert.section;
     }
     if (const auto known = sections_of_old_mail_.find(mail.section); known != sections_of_old_mail_.end())
         return known->second;

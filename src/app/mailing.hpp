@@ -18,7 +18,7 @@
 namespace sluice {
 
 // The keys that a section must still get before --email can use it.
-std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& order);
+std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& alert);
 // An Error if the top level lacks one.
 void require_keys_to_mail_users(const Section& site);
 void require_keys_to_mail_reports(const Section& site);
@@ -42,8 +42,8 @@ private:
         const Section* section;
     };
 
-    bool can_mail(const AlertSection& order);
-    void prepare_section(const AlertSection& order);
+    bool can_mail(const AlertSection& alert);
+    void prepare_section(const AlertSection& alert);
     Canceller* canceller_of(const Finding& finding);
     void prepare_mailer();
     bool has_outbox() const;

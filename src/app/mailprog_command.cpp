@@ -12,6 +12,7 @@
 #include <functional>
 #include <optional>
 
+#include "actions/mail/directory.hpp"
 #include "actions/notices/notice_worker.hpp"
 #include "app/argument_parser.hpp"
 #include "app/site_config.hpp"
@@ -52,8 +53,7 @@ std::string completed_address(const std::string& name, const Section& site) {
     if (contains(name, "@")) return name;
     if (const auto external = site.map("external-emails"); external.contains(name))
         return std::string{bare_address(external.at(name))};
-    const std::string domain = site.text("email-domain-name");
-    return name + (domain.empty() || contains(domain, "@") ? "" : "@") + domain;
+    return address_in_domain(site, name);
 }
 
 // The controller waits until its pipes are closed, and then kills the process group.
@@ -77,7 +77,7 @@ void in_background(const File& errors, Log& log, const std::function<void()>& wo
 }
 
 // Slurm starts it without PATH, perhaps in a folder such as /var/tmp, where anyone could leave a config.yaml.
-void leave_the_controller() {
+void detach_from_controller() {
     std::filesystem::current_path("/");
     std::signal(SIGCHLD, SIG_DFL);
     ::setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
@@ -142,10 +142,10 @@ ExitStatus run_mailprog(const std::vector<std::string>& arguments, Log& log) {
     }
     if (!has_notice) fail_usage("call it as Slurm does: sluice mailprog -s SUBJECT ADDRESS");
     if (!line.config_file.empty()) line.config_file = std::filesystem::absolute(line.config_file);
-    leave_the_controller();
+    detach_from_controller();
 
     std::vector<std::string> problems;
-    Section site{"", 0, "", site_options};
+    Section site = default_site();
     try {
         if (const std::string path = find_config(line, log); !path.empty())
             site = ConfigFile{path}.top_level(site_options, section_stems());

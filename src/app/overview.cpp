@@ -1,4 +1,5 @@
 #include "app/overview.hpp"
+#include "app/appfile/launch_files.hpp"
 
 namespace sluice {
 namespace {
@@ -15,19 +16,10 @@ std::string headline(const std::vector<Cell>& total, std::string_view unit) {
                        is_whole ? "" : fmt::format(" in the {}% that was measured", text_of(total[coverage_part])));
 }
 
-// As it can be pasted into a shell.
-std::string pasted(std::string_view word) {
-    const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || contains("_-./:,=+@", {&c, 1}); };
-    if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string{word};
-    std::string text = "'";
-    for (const char c : printable(word)) text += c == '\'' ? "'\\''" : std::string(1, c);
-    return text + "'";
-}
-
 std::string next_steps(const std::string& user, const CommandLine& line, const Terminal& terminal) {
     const std::vector<std::pair<std::string, std::string_view>> steps{
         {"top --by account", "sums by user, account, month, ..."},
-        {"jobs -u " + pasted(user), "what one user ran"},
+        {"jobs -u " + shell_word(printable(user)), "what one user ran"},
         {"JOBID", "how a job did; sluice me gives your own week"},
         {"capacity", "how full the cluster was"},
         {"--help", "alerts, mail and every option"}};

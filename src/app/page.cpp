@@ -32,10 +32,8 @@ void add_page_sums(RunSpec& spec, const std::string& table, const std::string& b
 }
 
 std::string page_scope(const Selection& selection, bool sees_only_own_jobs) {
-    std::vector<std::string> parts;
-    if (!selection.partitions.empty()) parts.push_back("partition " + join(selection.partitions, " or "));
-    if (!selection.filter.is_empty()) parts.push_back(selection.filter.describe());
-    return (parts.empty() ? "" : "Only the jobs with " + join(parts, ", ") + ". ") +
+    const std::string filters = selection.describe_filters();
+    return (filters.empty() ? "" : "Only the jobs with " + filters + ". ") +
            (sees_only_own_jobs ? "This is not the whole site, since Slurm hid other users' jobs." : "");
 }
 

@@ -20,7 +20,8 @@ constexpr std::size_t most_weeks_from_dumps = 4;
 
 class Tally {
 public:
-    Tally(const AlertContext& context, const WeekVisit& visit) : context_{context}, visit_{visit} {
+    Tally(const AlertContext& context, const Snoozes& snoozes, const WeekVisit& visit)
+        : context_{context}, snoozes_{snoozes}, visit_{visit} {
         weeks_.columns = {{"week_ending", "Week-Ending"}, {"week_end_epoch", "", hidden},
                           {"jobs", "Jobs", integer},      {"emails_sent", "Emails", integer},
                           {"users", "Users", integer},    {"held_back", "Held-Back", integer}};
@@ -33,13 +34,11 @@ public:
         std::int64_t held_back = 0;
         for (const Finding& finding : findings) {
             for (const Letter& letter : finding.letters) {
-                // As the email history does it.
                 const bool stands_alone = kind_of(finding.alert).warns_once;
+                // The key is that of the mail history.
                 std::set<std::int64_t>& times =
                     times_sent_[{finding.log_folder, finding.cluster, partition_list(finding.partitions), letter.user}];
-                if (!times.empty() &&
-                    (is_too_soon(now - *times.rbegin(), context_.days) ||
-                     repeats_of(times, now, context_.days, stands_alone ? 1 : context_.longest_wait).backs_off)) {
+                if (is_held_back(letter.user, times, stands_alone, now)) {
                     ++held_back;
                     continue;
                 }
@@ -89,6 +88,15 @@ private:
         std::string_view unit;
     };
 
+    // The warning of a stalled job stands alone, and is neither snoozed nor backed off.
+    bool is_held_back(const std::string& user, const std::set<std::int64_t>& times, bool stands_alone,
+                      std::int64_t now) const {
+        if (!stands_alone && snoozes_.covers(user, now)) return true;
+        return !times.empty() &&
+               (is_too_soon(now - *times.rbegin(), context_.days) ||
+                repeats_of(times, now, context_.days, stands_alone ? 1 : context_.longest_wait).backs_off);
+    }
+
     void count(const Finding& finding, const Letter& letter, std::int64_t now) {
         Mailed& mailed = mailed_[{letter.user, finding.name()}];
         if (mailed.emails++ == 0) mailed.first = now;
@@ -100,6 +108,7 @@ private:
     std::string day(std::int64_t time) const { return context_.zone.format(time, "%Y-%m-%d"); }
 
     const AlertContext& context_;
+    const Snoozes& snoozes_;
     const WeekVisit& visit_;
     std::map<std::array<std::string, 4>, std::set<std::int64_t>> times_sent_;
     std::map<std::pair<std::string, std::string>, Mailed> mailed_;  // by user and section
@@ -109,18 +118,15 @@ private:
 // `ends` has the latest first. The weeks' counts are added to `total`.
 void run_earlier_weeks(Link& link, const Request& request, std::vector<std::int64_t> ends, const Progress& progress,
                        Tally& tally, Outcome& total) {
-    const Progress heed_signals = [progress](std::uint64_t done, std::uint64_t all) {
-        TemporaryFolder::throw_if_signalled();
-        if (progress) progress(done, all);
-    };
+    const Progress interruptible = stopping_on_signal(progress);
     ReplayInput input{request};
     // Whether a GPU lacks an owner depends on the form of the dumps, which a store does not keep.
     const bool watches_gpus = total.telemetry && request.spec.telemetry_settings.states_until_s;
-    if (ends.size() > most_weeks_from_dumps && !watches_gpus) input.copy_dumps_to_store(link, heed_signals);
+    if (ends.size() > most_weeks_from_dumps && !watches_gpus) input.copy_dumps_to_store(link, interruptible);
     if (!input.warning().empty()) total.warnings.push_back(input.warning());
     for (; !ends.empty(); ends.pop_back()) {
         TemporaryFolder::throw_if_signalled();
-        const Outcome week = run_week(link, input.request(), ends.back(), heed_signals, ends.size() == 1);
+        const Outcome week = run_week(link, input.request(), ends.back(), interruptible, ends.size() == 1);
         tally.add(week.findings, week.jobs.selected, ends.back());
         total.jobs.selected = std::min(total.jobs.jobs, total.jobs.selected + week.jobs.selected);
         total.jobs.unmeasured.merge(week.jobs.unmeasured);
@@ -166,13 +172,14 @@ Outcome run_week(Link& link, Request& request, std::int64_t now, const Progress&
     return lead_run(link, request, progress, is_last_run ? Purpose::run : Purpose::one_of_several_runs);
 }
 
-Outcome lead_replay(Link& link, Request& request, const Progress& progress, const WeekVisit& visit) {
+Outcome lead_replay(Link& link, Request& request, const Snoozes& snoozes, const Progress& progress,
+                    const WeekVisit& visit) {
     const Window span = span_to_replay(link, request, progress);
     const std::vector<std::int64_t> ends = week_ends(span, request.spec.zone());
     // The last week runs first, and on the input as given, so that errors and bad records name the user's own files.
     Outcome outcome = run_week(link, request, span.end, progress, ends.size() == 1);
     const std::int64_t last_weeks_jobs = outcome.jobs.selected;
-    Tally tally{request.spec.context, visit};
+    Tally tally{request.spec.context, snoozes, visit};
     run_earlier_weeks(link, request, {ends.begin() + 1, ends.end()}, progress, tally, outcome);
     tally.add(outcome.findings, last_weeks_jobs, span.end);
     request.spec.selection.window = span;

@@ -1,10 +1,11 @@
 // `sluice replay`: runs the alerts at the end of each week of the past, and tells who would have been mailed.
-// It reads no email history and writes none.
+// It reads no mail history and writes none.
 #pragma once
 
 #include <vector>
 
 #include <functional>
+#include "actions/mail/letter_settings.hpp"
 #include "engine/run.hpp"
 
 namespace sluice {
@@ -13,7 +14,8 @@ namespace sluice {
 using WeekVisit = std::function<void(const std::vector<Finding>&, std::int64_t)>;
 
 // On rank 0. The findings are by user and by week; the selected and unmeasured jobs are counted over all weeks.
-Outcome lead_replay(Link& link, Request& request, const Progress& progress, const WeekVisit& visit = {});
+Outcome lead_replay(Link& link, Request& request, const Snoozes& snoozes, const Progress& progress,
+                    const WeekVisit& visit = {});
 
 // Its parts, which `sluice impact` shares.
 

@@ -18,6 +18,13 @@ void ingest_dumps(Request request, const std::string& folder, const Progress& pr
 
 }  // namespace
 
+Progress stopping_on_signal(Progress progress) {
+    return [progress = std::move(progress)](std::uint64_t done, std::uint64_t total) {
+        TemporaryFolder::throw_if_signalled();
+        if (progress) progress(done, total);
+    };
+}
+
 void ReplayInput::copy_dumps_to_store(Link& link, const Progress& progress) {
     if (request_.inputs.empty() || (request_.inputs.size() == 1 && is_store(request_.inputs.front()))) return;
     link.on_progress({});

@@ -10,6 +10,9 @@
 
 namespace sluice {
 
+// Also throws if a signal has come, so that the temporary store is removed before the process ends.
+Progress stopping_on_signal(Progress progress);
+
 class ReplayInput {
 public:
     explicit ReplayInput(Request request) : request_{std::move(request)} {}

@@ -19,9 +19,9 @@ void add_input_health(const Outcome& outcome, const Setup& setup, Metrics& metri
     add_run_gauge(metrics, "timestamp_seconds", setup.now, "When the run began.");
     if (const auto& window = setup.request.spec.selection.window)
         add_run_gauge(metrics, "window_seconds", window->end - window->start, "The length of the run's window.");
-    add_run_gauge(metrics, "jobs_read", outcome.jobs.jobs, "Job runs in the input.");
-    add_run_gauge(metrics, "jobs_selected", outcome.jobs.selected, "Job runs that the window and the filters select.");
-    add_run_gauge(metrics, "jobs_unmeasured", outcome.jobs.unmeasured.total(), "Job runs that lack a needed measure.");
+    add_run_gauge(metrics, "jobs_read", outcome.jobs.jobs, "Jobs in the input, with one for each attempt.");
+    add_run_gauge(metrics, "jobs_selected", outcome.jobs.selected, "Jobs that the window and the filters select.");
+    add_run_gauge(metrics, "jobs_unmeasured", outcome.jobs.unmeasured.total(), "Jobs that lack a needed measure.");
     add_run_gauge(metrics, "records_rejected", outcome.read.rejected.count(), "Unreadable records of accounting.");
     if (!outcome.telemetry) return;
     add_run_gauge(metrics, "telemetry_samples", outcome.telemetry->samples, "Samples of telemetry that were read.");

@@ -4,10 +4,10 @@
 
 #include "actions/mail/email_chart.hpp"
 #include "actions/mail/email_counts.hpp"
+#include "app/console.hpp"
 #include "app/hosts.hpp"
 #include "app/overview.hpp"
 #include "app/page.hpp"
-#include "app/progress_line.hpp"
 #include "app/replay.hpp"
 #include "app/review_command.hpp"
 #include "app/run_metrics.hpp"
@@ -39,12 +39,12 @@ void Session::analyse(Link& link, Task task, const std::vector<std::string>& arg
     chat_.emplace(line_, setup_, log_);
     Output::check_writable(line_.output);
 
-    ProgressLine progress{line_.progress};
-    const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
-    const Progress shown = line_.quiet ? Progress{} : show;
+    ProgressLine progress{line_};
     Request& request = setup_.request;
     lead_hosts(link, line_, request, log_, [&](Link& hosts) {
-        outcome_ = task == Task::replay ? lead_replay(hosts, request, shown) : lead_run(hosts, request, shown);
+        outcome_ = task == Task::replay
+                       ? lead_replay(hosts, request, {setup_.site, request.spec.zone()}, progress.callback())
+                       : lead_run(hosts, request, progress.callback());
     });
 }
 
@@ -88,7 +88,7 @@ ExitStatus Session::report_findings() {
     return finish_alerts(context);
 }
 
-// What was mailed is told even if the report cannot be written.
+// The summary of the mail is logged even if the report cannot be written.
 ExitStatus Session::write_report(const std::function<void(Output&)>& write) {
     return run_logged(log_, [&] {
         if (line_.dry_run || (!line_.email && !line_.report)) {
@@ -157,8 +157,7 @@ void Session::write_answer(const Terminal& terminal, Output& output) {
 void Session::write_result(Output& output) {
     if (line_.help) return output.write(*line_.help);
     if (line_.check) return output.write(draw_charts());
-    // mpirun gives each rank a terminal, wherever its own output goes.
-    const Terminal terminal = line_.output.empty() && !is_launched() ? Terminal::of_standard_output() : Terminal{};
+    const Terminal terminal = terminal_for(line_);
     const Zone& zone = setup_.request.spec.zone();
     if (line_.task == Task::explain) return write_explanations(output);
     if (reviews(line_.task) && setup_.request.spec.lists_jobs())

@@ -21,11 +21,11 @@ void find_live_sources(Setup& setup, Log& log) {
     if (request.cancels() || request.wants_running_summaries()) request.prometheus = find_prometheus(setup.site);
 }
 
-void set_trend_options(const CommandLine& line, std::vector<AlertSection>& orders) {
-    for (AlertSection& order : orders) {
-        if (order.flag != "usage-trend") continue;
-        if (!line.trend_period.empty()) order.section.set("period", {{line.trend_period}});
-        if (!line.trend_by.empty()) order.section.set("by", {comma_list(line.trend_by)});
+void set_trend_options(const CommandLine& line, std::vector<AlertSection>& alerts) {
+    for (AlertSection& alert : alerts) {
+        if (alert.flag != "usage-trend") continue;
+        if (!line.trend_period.empty()) alert.section.set("period", {{line.trend_period}});
+        if (!line.trend_by.empty()) alert.section.set("by", {comma_list(line.trend_by)});
     }
 }
 
@@ -72,15 +72,15 @@ Maybe threads_in(const Section& section, std::string_view key) {
 }
 
 // A section's threads_per_core is a fact about its partitions, and so holds for every alert of the run.
-ThreadsPerCore configured_threads(const Section& site, const std::vector<AlertSection>& orders) {
+ThreadsPerCore configured_threads(const Section& site, const std::vector<AlertSection>& alerts) {
     ThreadsPerCore all;
     all.of_site = threads_in(site, "threads-per-core");
-    for (const AlertSection& order : orders) {
-        const Maybe threads = threads_in(order.section, "threads_per_core");
+    for (const AlertSection& alert : alerts) {
+        const Maybe threads = threads_in(alert.section, "threads_per_core");
         if (!threads) continue;
-        std::vector<std::string> partitions = order.section.list("partitions");
+        std::vector<std::string> partitions = alert.section.list("partitions");
         if (is_listed(partitions, "*")) partitions.clear();
-        all.of_sections.push_back({order.section.text("cluster"), partitions, *threads});
+        all.of_sections.push_back({alert.section.text("cluster"), partitions, *threads});
     }
     return all;
 }
@@ -133,7 +133,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
     set_trend_options(line, request.spec.alerts);
     ask_question(line, setup);
-    for (const AlertSection& order : request.spec.alerts) order.make(request.spec.context);
+    for (const AlertSection& alert : request.spec.alerts) alert.make(request.spec.context);
     request.telemetry = {line.telemetry, line.node};
     if (line.task == Task::telemetry) {
         request.telemetry.fields = comma_list(line.fields);
@@ -170,9 +170,9 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
 }  // namespace
 
 Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log,
-                 std::vector<AlertSection> orders) {
+                 std::vector<AlertSection> alerts) {
     Setup setup{std::move(site), 0, {}};
-    setup.request.spec.alerts = std::move(orders);
+    setup.request.spec.alerts = std::move(alerts);
     return completed(std::move(setup), line, zone, clock, log);
 }
 

@@ -22,6 +22,6 @@ Setup make_setup(const CommandLine& line, const Zone& zone, std::int64_t clock, 
 
 // With a top level that has been read already, and with these sections.
 Setup setup_with(Section site, const CommandLine& line, const Zone& zone, std::int64_t clock, Log& log,
-                 std::vector<AlertSection> orders = {});
+                 std::vector<AlertSection> alerts = {});
 
 }  // namespace sluice

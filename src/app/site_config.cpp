@@ -27,9 +27,9 @@ void add_sections(ConfigFile& config, const AlertKind& kind, bool is_named, Setu
     for (const Section& section : sections) {
         log.detail(fmt::format("{} is {}", section.place(), section.flag("enabled") ? "in use" : "not enabled"));
         if (!section.flag("enabled")) continue;
-        const AlertSection order{kind.flag, section};
-        require_keys(order);
-        std::ranges::move(split_by_named_clusters(order), std::back_inserter(setup.request.spec.alerts));
+        const AlertSection alert{kind.flag, section};
+        require_keys(alert);
+        std::ranges::move(split_by_named_clusters(alert), std::back_inserter(setup.request.spec.alerts));
     }
 }
 
@@ -52,7 +52,7 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
         path.clear();
     }
     if (path.empty()) {
-        setup.site = {"", 0, "", site_options};
+        setup.site = default_site();
         for (const AlertKind* kind : line.alerts)
             setup.request.spec.alerts.push_back({kind->flag, kind->default_section()});
         return;
@@ -75,6 +75,10 @@ void read_config(const CommandLine& line, Setup& setup, Log& log) {
         throw;
     }
     log_warnings();
+}
+
+Section default_site() {
+    return {"", 0, "", site_options};
 }
 
 // JDS's own order, and then, for an installed program, the installation's folder and the machine's.
@@ -111,14 +115,14 @@ std::vector<Option> all_section_options() {
     return options;
 }
 
-void require_keys(const AlertSection& order) {
+void require_keys(const AlertSection& alert) {
     std::vector<std::string_view> required{"cluster", "partitions"};
-    if (order.kind().watches_gpus || order.kind().is_site_wide) required.clear();
-    for (const Option& option : order.kind().options) {
+    if (alert.kind().watches_gpus || alert.kind().is_site_wide) required.clear();
+    for (const Option& option : alert.kind().options) {
         if (option.is_required) required.push_back(option.key);
     }
     for (const std::string_view key : required) {
-        if (order.section.text(key).empty()) fail_usage("{} needs the key {}", order.section.place(), key);
+        if (alert.section.text(key).empty()) fail_usage("{} needs the key {}", alert.section.place(), key);
     }
 }
 

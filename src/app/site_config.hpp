@@ -13,6 +13,9 @@ void read_config(const CommandLine& line, Setup& setup, Log& log);
 
 // The rest are its parts, which `sluice doctor` tries one at a time.
 
+// The top level of a run without a configuration.
+Section default_site();
+
 // Empty if there is no configuration. Another program's config.yaml in the working directory is none.
 std::string find_config(const CommandLine& line, Log& log);
 // What makes a key of the configuration a section.
@@ -20,6 +23,6 @@ std::vector<std::string> section_stems();
 // Those that any alert has.
 std::vector<Option> all_section_options();
 // An Error if the section lacks a key that every run needs.
-void require_keys(const AlertSection& order);
+void require_keys(const AlertSection& alert);
 
 }  // namespace sluice

@@ -13,8 +13,8 @@ namespace {
 constexpr std::int64_t max_epoch_s = std::int64_t{1} << 40;
 
 bool looks_at_use(const RunSpec& spec) {
-    const auto does = [&](const AlertSection& order) {
-        return order.kind().watches_gpus || order.kind().cancels || order.needs_measures(spec.context);
+    const auto does = [&](const AlertSection& alert) {
+        return alert.kind().watches_gpus || alert.kind().cancels || alert.needs_measures(spec.context);
     };
     return spec.task != Task::alerts || spec.dumps_jobs || spec.selection.filter.tests_measures() ||
            std::ranges::any_of(spec.alerts, does);
@@ -68,8 +68,8 @@ void set_telemetry_needs(const CommandLine& line, RunSpec& spec) {
     settings.makes_profiles = spec.gathers_rows() || line.task == Task::explain || line.task == Task::ingest ||
                               line.email || may_test_any_column ||
                               std::ranges::any_of(spec.alerts, &AlertSection::is_for_page);
-    for (const AlertSection& order : spec.alerts) {
-        const AlertKind* kind = &order.kind();
+    for (const AlertSection& alert : spec.alerts) {
+        const AlertKind* kind = &alert.kind();
         if (kind->watches_gpus) settings.states_until_s = window ? window->end : max_epoch_s;
         settings.sums_power = settings.sums_power || kind->needs_energy;
         settings.makes_profiles = settings.makes_profiles || kind->needs_profiles;

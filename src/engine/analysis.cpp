@@ -214,7 +214,7 @@ void Analysis::feed_alerts(RowSpan selected) {
     }
     if (!spec_.context.needs_letters || spec_.context.is_study) return;
     for (const RowIndex row : passing(tests_.is_related, rows))
-        totals_.related_runs.add(batch_.measured(row), spec_.context.trust_multi_gpu_peaks);
+        totals_.related_attempts.add(batch_.measured(row), spec_.context.trust_multi_gpu_peaks);
 }
 
 void Analysis::explain() {

@@ -57,8 +57,8 @@ void check_card(const RankFacts& rank, const Checker& checker) {
         case CardMode::separated:
             return checker.warn(subject + " is in separated mode, so it cannot count its host's traffic", remedy);
         case CardMode::nic:
-            return checker.object(card.is_arm_side, subject + " is in NIC mode, which is not fit for a device rank",
-                                  remedy);
+            return checker.warn_or_fail(card.is_arm_side,
+                                        subject + " is in NIC mode, which is not fit for a device rank", remedy);
     }
 }
 
@@ -98,7 +98,7 @@ void check_freshness(const std::map<std::string, std::int64_t>& newest_ms_by_nod
     if (!stale.empty()) {
         checker.fail(fmt::format("the last sample is more than {} s old on {}", settings.max_gap_s, some_of(stale)),
                      "restart the collector or logger and its exporter, check the node's time zone, or move away the "
-                     "logs of a retired node; for an archive, give --now");
+                     "logs of a retired node; for old logs, give --now");
     }
     if (!early.empty()) {
         checker.fail("the last sample lies in the future on " + some_of(early),

@@ -3,17 +3,24 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 
 namespace sluice {
 
-void add_earlier_runs(std::vector<Explanation>& explanations) {
+std::vector<Explanation> in_attempt_order(std::vector<Explanation> explanations) {
+    const auto place = [](const Explanation& each) {
+        return std::tuple{each.order, each.row[col::start], each.row.text(col::job_id), each.row[col::elapsed_s]};
+    };
+    std::sort(explanations.begin(), explanations.end(),
+              [&](const Explanation& a, const Explanation& b) { return place(a) < place(b); });
     std::map<std::array<std::string_view, 3>, std::int64_t> earlier_s;
     for (Explanation& each : explanations) {
         const Row& row = each.row;
         std::int64_t& so_far_s = earlier_s[{row.text(col::cluster), row.text(col::job_id), row.text(col::user)}];
-        each.fit.add_earlier_runs(so_far_s);
+        each.fit.add_earlier_attempts(so_far_s);
         so_far_s += row[col::elapsed_s].value_or(0);
     }
+    return explanations;
 }
 
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place) {

@@ -10,8 +10,8 @@
 
 namespace sluice {
 
-// Gives the request of each run the time of the runs before it. They are in order.
-void add_earlier_runs(std::vector<Explanation>& explanations);
+// Sorts them, and adds the time of a job's earlier attempts to the request that is suggested for each later one.
+std::vector<Explanation> in_attempt_order(std::vector<Explanation> explanations);
 
 // For the groups in which these jobs count under the section at `place`.
 GroupTraces traces_to_follow(const std::vector<Explanation>& explanations, std::size_t place);

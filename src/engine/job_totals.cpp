@@ -10,7 +10,7 @@ void JobTotals::merge(JobTotals&& other) {
     selected += other.selected;
     unmeasured.merge(other.unmeasured);
     for (std::size_t i = 0; i < sections.size(); ++i) sections[i].merge(std::move(other.sections.at(i)));
-    related_runs.merge(std::move(other.related_runs));
+    related_attempts.merge(std::move(other.related_attempts));
     doubted.merge(other.doubted);
     nameless += other.nameless;
     keep_min(earliest, other.earliest);

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "model/faults.hpp"
-#include "model/related_runs.hpp"
+#include "model/related_attempts.hpp"
 #include "query/fold.hpp"
 #include "store/manifest.hpp"
 
 namespace sluice {
 
 struct JobTotals {
-    std::int64_t jobs = 0;  // each run once
+    std::int64_t jobs = 0;  // each attempt once
     std::int64_t in_window = 0;
     std::int64_t placed = 0;  // before the filters
     std::int64_t selected = 0;
@@ -24,7 +24,7 @@ struct JobTotals {
     Faults damaged_summaries;
     Faults doubted;  // selected but for `Job::doubt`
     std::vector<QueryTotals> sections;
-    RelatedRuns related_runs;
+    RelatedAttempts related_attempts;
     std::set<std::string> places;  // "cluster/partition" of some jobs in the window
     // By the key of a filter that is set: the names that it had to choose from.
     std::map<std::string, std::set<std::string>> filtered_names;
@@ -36,7 +36,7 @@ struct JobTotals {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(jobs, in_window, selected, unmeasured, nameless, earliest, latest, damaged_summaries, doubted, sections,
-                related_runs, places, placed, filtered_names);
+                related_attempts, places, placed, filtered_names);
     }
 };
 

@@ -93,8 +93,8 @@ struct Request {
                                                          [](const AlertSection& each) { return each.kind().cancels; });
     }
     bool wants_running_summaries() const {
-        const auto wants = [](const AlertSection& order) {
-            return order.section.flag("include_running_jobs") && !order.kind().needs.empty();
+        const auto wants = [](const AlertSection& alert) {
+            return alert.section.flag("include_running_jobs") && !alert.kind().needs.empty();
         };
         return spec.task == Task::review || std::any_of(spec.alerts.begin(), spec.alerts.end(), wants);
     }

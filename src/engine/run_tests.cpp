@@ -39,9 +39,8 @@ RunTests::RunTests(const RunSpec& spec)
                        is(col::phase, Phase::pending) || Terms{spec.context.counted_from()}.counted_s() > 0)},
       has_user{run_test("it has a user", "its record names no user", col::has_user)},
       filters{filter_tests(spec.selection.filter)},
-      is_related{that("it bears on other runs' requests",
-                      is(col::job_kind, JobId::Kind::array_task) ||
-                          matches(col::state, [](std::string_view state) { return State{state}.allows_rerun(); }))} {}
+      is_related{that("it bears on the request for another attempt or task",
+                      is(col::job_kind, JobId::Kind::array_task) || was_interrupted())} {}
 
 std::vector<const Test*> RunTests::all() const {
     std::vector<const Test*> tests{&in_window, &is_placed};

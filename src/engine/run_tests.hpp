@@ -12,7 +12,7 @@ struct RunTests {
 
     Test in_window, is_placed, is_sound, has_run, has_user;
     std::vector<Test> filters;  // after `is_placed`
-    Test is_related;            // not a test to pass: it picks the runs for `RelatedRuns`
+    Test is_related;            // not a test to pass: it picks the attempts for `RelatedAttempts`
 };
 
 }  // namespace sluice

@@ -12,12 +12,12 @@ namespace {
 using Keys = std::vector<std::vector<std::string>>;  // by alert
 
 // Empty if every file can serve the alert.
-std::string find_lack(const AlertSection& order, const Alert& alert, const WorkPlan& work) {
-    std::vector<std::vector<Field>> needs = order.kind().columns;
-    std::ranges::copy(alert.needed_fields(), std::back_inserter(needs));
-    for (const Field field : alert.scope().needed_fields()) needs.push_back({field});
+std::string find_lack(const AlertSection& alert, const Alert& instance, const WorkPlan& work) {
+    std::vector<std::vector<Field>> needs = alert.kind().columns;
+    std::ranges::copy(instance.needed_fields(), std::back_inserter(needs));
+    for (const Field field : instance.scope().needed_fields()) needs.push_back({field});
     for (const FilterKey& key : filter_keys()) {
-        if (lacks_field_for(alert.filter(), key, {})) needs.push_back({find_field(key.field)->field});
+        if (lacks_field_for(instance.filter(), key, {})) needs.push_back({find_field(key.field)->field});
     }
     for (const AccountingFile& file : work.files) {
         const FieldSet fields = file.layout.fields();
@@ -32,24 +32,24 @@ std::string find_lack(const AlertSection& order, const Alert& alert, const WorkP
 }
 
 // Whether -M and -r leave the section any jobs.
-bool is_selected(const AlertSection& order, const Selection& selection) {
-    const std::vector<std::string> partitions = order.section.list("partitions");
+bool is_selected(const AlertSection& alert, const Selection& selection) {
+    const std::vector<std::string> partitions = alert.section.list("partitions");
     const auto is_asked_for = [&](const std::string& name) {
         return name == "*" || is_listed(selection.partitions, name);
     };
-    return (selection.clusters.empty() || !order.section.has("cluster") ||
-            is_listed(selection.clusters, order.section.text("cluster"))) &&
+    return (selection.clusters.empty() || !alert.section.has("cluster") ||
+            is_listed(selection.clusters, alert.section.text("cluster"))) &&
            (selection.partitions.empty() || std::any_of(partitions.begin(), partitions.end(), is_asked_for));
 }
 
 // An empty table is not printed, so from cron these would look like a site without waste.
-void warn_of_silence(const RunSpec& spec, const AlertSection& order, const QueryTotals& seen, const JobTotals& jobs,
+void warn_of_silence(const RunSpec& spec, const AlertSection& alert, const QueryTotals& seen, const JobTotals& jobs,
                      const Finding& finding, std::vector<std::string>& warnings) {
-    if (order.section.name().empty() || order.kind().watches_gpus || jobs.selected == 0) return;
-    if (seen.jobs == 0 && spec.selection.filter.is_empty() && is_selected(order, spec.selection)) {
+    if (alert.section.name().empty() || alert.kind().watches_gpus || jobs.selected == 0) return;
+    if (seen.jobs == 0 && spec.selection.filter.is_empty() && is_selected(alert, spec.selection)) {
         warnings.push_back(
             fmt::format("{} matches no job{}; the input has, as cluster/partition: {}", finding.name(),
-                        Scope{order.section}.describe() + (finding.filters.empty() ? "" : " with " + finding.filters),
+                        Scope{alert.section}.describe() + (finding.filters.empty() ? "" : " with " + finding.filters),
                         join(jobs.places, " ")));
     }
     if (finding.hidden_users > 0 && finding.table.rows.empty()) {
@@ -58,13 +58,12 @@ void warn_of_silence(const RunSpec& spec, const AlertSection& order, const Query
     }
 }
 
-std::string filters_of(const RunSpec& spec, const Alert& alert) {
+std::string filters_of(const RunSpec& spec, const Alert& instance) {
     const Selection& selection = spec.selection;
-    std::vector<std::string> parts{selection.filter.describe(), alert.filter().describe()};
+    std::vector<std::string> parts{selection.filter.describe(), instance.filter().describe()};
     // JDS's reports and letters have their own words for these.
     if (spec.task == Task::top || spec.task == Task::overview) {
-        if (!selection.partitions.empty())
-            parts.insert(parts.begin(), "partition " + join(selection.partitions, " or "));
+        parts.front() = selection.describe_filters();
         if (!selection.clusters.empty()) parts.insert(parts.begin(), "cluster " + join(selection.clusters, " or "));
     }
     std::erase(parts, "");
@@ -116,9 +115,9 @@ void gather_details(Team& team, const RunSpec& spec, Analysis& analysis, GroupsB
     if (team.leads()) {
         Keys keys(merged.size());
         for (std::size_t i = 0; i < merged.size(); ++i) {
-            const auto alert = spec.alerts[i].make(spec.context);
-            if (alert->query().shape().samples.empty() && alert->query().shape().lists.empty()) continue;
-            for (const Group& group : alert->finalists(merged[i].in_order())) keys[i].push_back(group.key());
+            const auto instance = spec.alerts[i].make(spec.context);
+            if (instance->query().shape().samples.empty() && instance->query().shape().lists.empty()) continue;
+            for (const Group& group : instance->finalists(merged[i].in_order())) keys[i].push_back(group.key());
             std::sort(keys[i].begin(), keys[i].end());
         }
         for (const int host : team.hosts()) team.send(host, Topic::finalists, keys);
@@ -134,32 +133,32 @@ std::vector<Finding> judge_all(const RunSpec& spec, const GroupsByAlert& groups,
     std::vector<std::string>& warnings = outcome.warnings;
     std::vector<Explanation>& explanations = outcome.explanations;
     const std::map<std::size_t, std::string> wrong_shapes = find_wrong_shapes(spec, groups);
-    const auto is_section = [](const AlertSection& order) { return !section_checked_by(order); };
+    const auto is_section = [](const AlertSection& alert) { return !section_checked_by(alert); };
     const auto sections = static_cast<std::size_t>(std::ranges::count_if(spec.alerts, is_section));
     for (Explanation& explanation : explanations) explanation.verdicts.resize(sections);
     std::vector<Finding> findings;
     for (std::size_t i = 0; i < sections; ++i) {
-        const AlertSection& order = spec.alerts[i];
-        const auto alert = order.make(spec.context);
-        const std::string lack = find_lack(order, *alert, work);
-        if (!lack.empty() && (spec.task == Task::top || spec.task == Task::overview) && !order.is_for_page())
+        const AlertSection& alert = spec.alerts[i];
+        const auto instance = alert.make(spec.context);
+        const std::string lack = find_lack(alert, *instance, work);
+        if (!lack.empty() && (spec.task == Task::top || spec.task == Task::overview) && !alert.is_for_page())
             fail_usage("{}, which these sums need", lack);
-        Finding finding = order.blank_finding();
+        Finding finding = alert.blank_finding();
         GroupTraces traces = traces_to_follow(explanations, i);
-        if (!traces.empty()) alert->trace_into(traces);
+        if (!traces.empty()) instance->trace_into(traces);
         const GroupList list = lack.empty() ? groups[i].in_order() : GroupList{};
-        alert->judge(list, finding);
-        for (Letter& letter : finding.letters) alert->weigh(list, letter);
+        instance->judge(list, finding);
+        for (Letter& letter : finding.letters) instance->weigh(list, letter);
         if (wrong_shapes.contains(i)) stop_mail(spec, wrong_shapes.at(i), finding, outcome);
         complete_verdicts(explanations, i, traces, finding, lack);
-        if (finding.filters.empty()) finding.filters = filters_of(spec, *alert);
+        if (finding.filters.empty()) finding.filters = filters_of(spec, *instance);
         if (lack.empty()) {
-            alert->account_for_left_out(jobs.sections.at(i).unmeasured, order.kind().needs, finding);
+            instance->account_for_left_out(jobs.sections.at(i).unmeasured, alert.kind().needs, finding);
             finding.users = std::ssize(jobs.sections[i].users);
-            if (spec.task == Task::alerts) warn_of_silence(spec, order, jobs.sections[i], jobs, finding, warnings);
+            if (spec.task == Task::alerts) warn_of_silence(spec, alert, jobs.sections[i], jobs, finding, warnings);
         } else {
             finding.why_empty = lack;
-            if (!order.is_for_page() && spec.task != Task::explain)
+            if (!alert.is_for_page() && spec.task != Task::explain)
                 warnings.push_back(fmt::format("{} cannot run: {}", finding.name(), lack));
         }
         std::vector<Finding> further = std::exchange(finding.further, {});

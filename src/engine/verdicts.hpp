@@ -1,5 +1,5 @@
 // From merged groups to findings. The sums cross ranks first; samples and job lists follow in a second round, only for
-// the groups that an alert still has an eye on.
+// the groups that an alert may still flag.
 #pragma once
 
 #include <string>

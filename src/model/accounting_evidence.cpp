@@ -3,7 +3,7 @@
 namespace sluice {
 namespace {
 
-// Steps that were never sampled may take up one part in this many of the run.
+// Steps that were never sampled may take up one part in this many of the elapsed time.
 constexpr std::int64_t unsampled_share = 100;
 
 // With a gatherer, even `sleep` has a millisecond of CPU time.

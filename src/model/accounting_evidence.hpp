@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-// Why the figures of its steps are not those of the whole run, if so.
+// Why the figures of its steps are not those of the whole job, if so.
 Unmeasured doubt_about_steps(const Job& job);
 
 // The same for the peaks of memory and GPU use, which Slurm takes from samples.

@@ -25,9 +25,13 @@ public:
 
     void ok(std::string message) const { add(Check::Status::ok, std::move(message), ""); }
     void skip(std::string message) const { add(Check::Status::skipped, std::move(message), ""); }
-    void warn(std::string message, std::string remedy) const { object(false, std::move(message), std::move(remedy)); }
-    void fail(std::string message, std::string remedy) const { object(true, std::move(message), std::move(remedy)); }
-    void object(bool is_fatal, std::string message, std::string remedy) const {
+    void warn(std::string message, std::string remedy) const {
+        warn_or_fail(false, std::move(message), std::move(remedy));
+    }
+    void fail(std::string message, std::string remedy) const {
+        warn_or_fail(true, std::move(message), std::move(remedy));
+    }
+    void warn_or_fail(bool is_fatal, std::string message, std::string remedy) const {
         add(is_fatal ? Check::Status::failed : Check::Status::warning, std::move(message), std::move(remedy));
     }
 

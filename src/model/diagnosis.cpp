@@ -16,7 +16,7 @@ namespace sluice {
 namespace {
 
 using DiagnosisKind = Diagnosis::Kind;
-using RunEnding = ProfiledRun::Ending;
+using JobEnding = ProfiledJob::Ending;
 
 constexpr std::int64_t least_diagnosed_s = 1200;
 constexpr std::int64_t slack_gpu_ppm = 60 * percent_ppm;
@@ -30,9 +30,9 @@ bool has_worked(const GpuProfile& gpu) {
     return std::ranges::any_of(gpu.bins, &GpuBin::has_work);
 }
 
-class Examination {
+class ProfileScan {
 public:
-    Examination(const JobProfile& profile, const ProfiledRun& run)
+    ProfileScan(const JobProfile& profile, const ProfiledJob& run)
         : bins_{profile.whole},
           run_{run},
           gpus_{std::ssize(bins_.gpus)},
@@ -44,7 +44,7 @@ public:
 
     std::optional<Diagnosis> idle_start() const { return idle(DiagnosisKind::idle_start, bins_.start_s, from_s_); }
     std::optional<Diagnosis> idle_end() const {
-        return run_.ending == RunEnding::interrupted ? std::nullopt
+        return run_.ending == JobEnding::interrupted ? std::nullopt
                                                      : idle(DiagnosisKind::idle_end, until_s_, bins_.end_s);
     }
 
@@ -136,13 +136,13 @@ private:
     }
 
     const ProfileBins& bins_;
-    const ProfiledRun& run_;
+    const ProfiledJob& run_;
     std::int64_t gpus_, working_gpus_;
     std::int64_t from_s_, until_s_;  // of its GPU work
 };
 
-std::optional<Diagnosis> stall_of(const JobProfile& profile, const ProfiledRun& run) {
-    if (run.ending == RunEnding::completed) return std::nullopt;
+std::optional<Diagnosis> stall_of(const JobProfile& profile, const ProfiledJob& run) {
+    if (run.ending == JobEnding::completed) return std::nullopt;
     const Stall stall = find_stall(profile, run.nodes, usual_stall_s);
     if (stall.verdict != Stall::Verdict::stalled || profile.whole.end_s - stall.until_s > least_diagnosed_s)
         return std::nullopt;
@@ -207,9 +207,9 @@ std::string Diagnosis::remedy() const {
     }
 }
 
-ProfiledRun ProfiledRun::of(const MeasuredJob& job) {
+ProfiledJob ProfiledJob::of(const MeasuredJob& job) {
     const Job& record = job.record();
-    ProfiledRun run{record.state.phase != Phase::ended ? Ending::none
+    ProfiledJob run{record.state.phase != Phase::ended ? Ending::none
                     : record.state.name == "COMPLETED" ? Ending::completed
                     : record.may_have_rerun()          ? Ending::interrupted
                                                        : Ending::stopped,
@@ -219,8 +219,8 @@ ProfiledRun ProfiledRun::of(const MeasuredJob& job) {
     return run;
 }
 
-Diagnoses diagnose(const JobProfile& profile, const ProfiledRun& run) {
-    const Examination job{profile, run};
+Diagnoses diagnose(const JobProfile& profile, const ProfiledJob& run) {
+    const ProfileScan job{profile, run};
     Diagnoses found;
     const auto add = [&](const std::optional<Diagnosis>& diagnosis) {
         if (diagnosis) found.push_back(*diagnosis);
@@ -228,7 +228,7 @@ Diagnoses diagnose(const JobProfile& profile, const ProfiledRun& run) {
     if (!job.shows_work()) return found;
     add(stall_of(profile, run));
     // A job that is still running may yet use what it holds.
-    if (run.ending == RunEnding::none) return found;
+    if (run.ending == JobEnding::none) return found;
     if (found.empty()) add(job.low_sm());
     for (const auto& each : {job.idle_start(), job.idle_end(), job.some_idle_gpus(), job.starved_gpus()}) add(each);
     std::ranges::sort(found, {}, [](const Diagnosis& each) { return std::pair{-each.gpu_s, each.kind}; });
@@ -237,7 +237,7 @@ Diagnoses diagnose(const JobProfile& profile, const ProfiledRun& run) {
 
 Diagnoses diagnose(const MeasuredJob& job) {
     const JobProfile* profile = job.profile();
-    return profile && job.record().doubt() == Unmeasured::none ? diagnose(*profile, ProfiledRun::of(job)) : Diagnoses{};
+    return profile && job.record().doubt() == Unmeasured::none ? diagnose(*profile, ProfiledJob::of(job)) : Diagnoses{};
 }
 
 const Diagnosis* find_diagnosis(const Diagnoses& diagnoses, Diagnosis::Kind kind) {

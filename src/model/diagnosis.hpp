@@ -44,7 +44,7 @@ inline constexpr std::array all_diagnoses{Diagnosis::Kind::idle_start,     Diagn
 using Diagnoses = std::vector<Diagnosis>;
 
 // What a diagnosis needs besides the profile.
-struct ProfiledRun {
+struct ProfiledJob {
     enum class Ending : std::uint8_t {
         none,
         completed,
@@ -55,12 +55,12 @@ struct ProfiledRun {
     Ending ending = Ending::completed;
     std::int64_t nodes = 1;
     std::int64_t whole_cores = 0;
-    Maybe cpu_ppm = {};  // the mean over the run
+    Maybe cpu_ppm = {};  // the mean over the job
 
-    static ProfiledRun of(const MeasuredJob& job);
+    static ProfiledJob of(const MeasuredJob& job);
 };
 
-Diagnoses diagnose(const JobProfile& profile, const ProfiledRun& run);
+Diagnoses diagnose(const JobProfile& profile, const ProfiledJob& run);
 // Empty without a profile.
 Diagnoses diagnose(const MeasuredJob& job);
 

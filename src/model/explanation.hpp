@@ -1,4 +1,4 @@
-// All that `sluice explain` says of one job run.
+// All that `sluice explain` says of one attempt of a job.
 #pragma once
 
 #include <optional>

@@ -20,7 +20,7 @@ using LogRow = std::vector<std::pair<std::string, std::string>>;
 struct Letter {
     std::string user;
     std::map<std::string, std::string> tags;  // by name, without the angle brackets
-    std::vector<LogRow> log_rows;             // the alert's own columns of the violation log
+    std::vector<LogRow> log_rows;             // the alert's own columns of the mail history
     double wasted_hours = 0;                  // that it speaks of, in its alert's `waste_unit`
     // Of an alert that warns once: the same letter about only the jobs of these log rows.
     std::function<Letter(const std::vector<std::size_t>&)> about_only = {};
@@ -32,11 +32,12 @@ struct Finding {
     std::string section;  // the key in the configuration; empty without one
     std::string title;
     bool is_overview = false;             // one of the reports that have no section and mail nobody
+    bool only_ranks = false;              // its rows are the worst, and are not flagged
     std::string cluster;                  // empty: all
     std::vector<std::string> partitions;  // as configured
     std::string filters;                  // those of the run and of the section, in words
 
-    // A column "emails", if there is one, is filled from the violation logs by the column "user".
+    // A column "emails", if there is one, is filled from the mail history by the column "user".
     Table table;
     std::vector<std::string> notes;
     std::string why_empty;

@@ -1,4 +1,4 @@
-// One run of one job, as accounting records it. Its text belongs to the reader and lasts for one callback.
+// One attempt of one job, as accounting records it. Its text belongs to the reader and lasts for one callback.
 #pragma once
 
 #include <algorithm>
@@ -153,6 +153,7 @@ struct Job {
     // The number by which the controller, Jobstats and exporters know the job.
     Maybe slurm_number() const { return raw_id || id.kind != JobId::Kind::plain ? raw_id : id.number; }
     bool ran() const { return state.phase != Phase::pending && elapsed_s.value_or(0) > 0; }
+    bool is_on_gpus() const { return gpus > 0 || has_gpu_share; }
     bool may_have_rerun() const { return state.allows_rerun(); }
     bool is_interactive() const { return name.starts_with("interactive") || name.starts_with("sys/dashboard"); }
     // Jobstats writes a job's summary when it ends.

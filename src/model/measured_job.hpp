@@ -1,4 +1,5 @@
-// A job with its use of CPU, memory and GPU, and the one place that decides whether a figure can bear an accusation.
+// A job with its use of CPU, memory and GPU, and the one place that decides whether a figure is sound enough to mail a
+// user about.
 //
 // Each measure comes from the best source that holds it: the Jobstats summary, then telemetry, then plain accounting.
 // A figure is given to alerts only if its source could have shown work, it is about this job, no other source shows
@@ -23,7 +24,7 @@ enum class Source : std::uint8_t { summary, telemetry, accounting };
 
 std::string_view name_of(Source source);
 
-// Time used out of time allocated, over the whole run.
+// Time used out of time allocated, over the whole job.
 struct TimeUse {
     Source source;
     std::int64_t used_ms;

@@ -17,7 +17,7 @@ public:
     // Once all jobs are in.
     void finish();
 
-    // Of the energy that the job's nodes used over its whole run, its own between these two seconds of the run.
+    // Of the energy that the job's nodes used from its start to its end, its own between these two elapsed seconds.
     // Negative if its nodes are unknown, so that nothing tells whether it shared them.
     double share_of_run(const Job& job, double from_s, double to_s) const;
 

@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-// A profile's step is the least power of two times this with which the run fits its bins.
+// A profile's step is the least power of two times this with which the job fits its bins.
 constexpr std::int64_t least_profile_step_s = 60;
 constexpr std::int64_t most_profile_bins = 32;
 // The last two hours of a running job are also kept in finer bins.
@@ -77,7 +77,7 @@ struct JobProfile {
     ProfileBins recent = {};           // empty unless the job is running
     bool traffic_is_by_cards = false;  // and so includes RDMA
     // From its start to the first sample in which any GPU worked, in any signal, and from the last such sample to its
-    // end. Each is unknown unless all GPUs were sampled throughout it. Both are the whole run if no GPU ever worked.
+    // end. Each is unknown unless all GPUs were sampled throughout it. Both are the whole job if no GPU ever worked.
     Maybe idle_head_s = {};
     Maybe idle_tail_s = {};
     // Means over time and GPUs.

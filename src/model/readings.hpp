@@ -14,7 +14,7 @@
 namespace sluice {
 
 struct GpuReading {
-    Maybe utilization_ppm;  // the mean over the run
+    Maybe utilization_ppm;  // the mean over the job
     Maybe used_bytes;       // the peak
     Maybe total_bytes;
     std::string_view node = {};
@@ -92,8 +92,8 @@ struct CpuReading {
 
 struct TelemetryReadings {
     std::vector<GpuWatch> watches;  // whatever the coverage
-    std::vector<GpuReading> gpus;   // empty if the samples cover too little of the run
-    Maybe coverage_ppm;             // of the run times the job's GPUs
+    std::vector<GpuReading> gpus;   // empty if the samples cover too little of the job
+    Maybe coverage_ppm;             // of the elapsed time times the job's GPUs
     Maybe gpu_energy_joules;
     std::optional<CpuReading> cpu;
     Maybe memory_bytes;  // the sum of the nodes' peaks

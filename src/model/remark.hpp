@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <algorithm>
+#include <optional>
 #include "model/kept_job.hpp"
 
 namespace sluice {
@@ -42,7 +43,8 @@ struct Remark {
     JobAmount hours = [](const KeptJob&) { return 0.0; };
     // For an alert that judges a user's jobs as a whole: whether these are among the ones at fault.
     std::function<bool(const JobRefs&)> applies = [](const JobRefs&) { return true; };
-    JobAmount least_nodes = {};  // if the change is to pack a job onto these
+    JobAmount least_nodes = {};               // if the change is to pack a job onto these
+    std::optional<double> most_per_gpu = {};  // the limit that it complains of: cores or GiB, by the topic
     std::vector<KeptJob> jobs = {};
 
     // In place of `jobs` and the functions, for what is not about a job's request.

@@ -57,7 +57,7 @@ constexpr bool is_problem(Cause cause) {
     return cause >= Cause::out_of_memory && cause <= Cause::excess_time;
 }
 
-// One run. A measure is unknown here unless it is evidence.
+// One attempt. A measure is unknown here unless it is evidence.
 struct ReviewedJob {
     Row row;
     JobDetails details;

@@ -9,4 +9,11 @@ bool Selection::lists_one_of(std::string_view partition_names) const {
     return false;
 }
 
+std::string Selection::describe_filters() const {
+    std::vector<std::string> parts;
+    if (!partitions.empty()) parts.push_back("partition " + join(partitions, " or "));
+    if (!filter.is_empty()) parts.push_back(filter.describe());
+    return join(parts, ", ");
+}
+
 }  // namespace sluice

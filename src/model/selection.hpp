@@ -54,6 +54,9 @@ struct Selection {
     // A pending job can wait in several partitions.
     bool lists_one_of(std::string_view partition_names) const;
 
+    // Such as "partition gpu, user alice". It leaves out the window and the clusters.
+    std::string describe_filters() const;
+
     Job renamed(Job job) const {
         const auto renaming = partition_renamings.find(job.partition);
         if (renaming != partition_renamings.end()) job.partition = renaming->second;

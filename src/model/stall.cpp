@@ -51,7 +51,7 @@ Slice slice_of(const ProfileBins& bins, std::size_t bin) {
     return slice;
 }
 
-// The whole run, as finely as it is known.
+// The whole job, as finely as it is known.
 std::vector<Slice> slices_of(const JobProfile& profile) {
     const std::int64_t fine_from_s = profile.recent.size() > 0 ? profile.recent.start_s : profile.whole.end_s;
     std::vector<Slice> slices;

@@ -107,7 +107,7 @@ SuggestedRequest SuggestedRequest::of(const MeasuredJob& job, bool trust_multi_g
     return fit;
 }
 
-void SuggestedRequest::add_earlier_runs(std::int64_t earlier_s) {
+void SuggestedRequest::add_earlier_attempts(std::int64_t earlier_s) {
     if (minutes && elapsed_s) keep_max(minutes, minutes_with_margin(*elapsed_s + earlier_s, time_limit_s));
 }
 

@@ -26,8 +26,8 @@ struct SuggestedRequest {
 
     static SuggestedRequest of(const MeasuredJob& job, bool trust_multi_gpu_peaks);
 
-    // A run after a requeue may have gone on from a checkpoint, so a new job needs the time of all runs.
-    void add_earlier_runs(std::int64_t earlier_s);
+    // An attempt after a requeue may have gone on from a checkpoint, so a new job needs the time of all attempts.
+    void add_earlier_attempts(std::int64_t earlier_s);
 
     std::vector<std::string> sbatch_lines() const;
 

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-// What a job that fails a test is outside of.
+// Why a job that fails a test is left out, which decides how `sluice explain` tells of it.
 enum class Reach : std::uint8_t {
     threshold,  // nothing: the section looked at it
     run,        // the whole run, so that every section gives the same reason
@@ -24,7 +24,7 @@ struct TracedCheck {
     std::string key = {};              // from which the limit comes; empty if it is fixed
     std::optional<double> limit = {};
     bool passed = false;
-    bool is_for_mail = false;    // it decides the email, and not the report
+    bool is_for_mail = false;    // it decides the letter, and not the report
     std::string otherwise = {};  // what is so if a condition does not hold
     Reach reach = Reach::threshold;
 

@@ -117,14 +117,14 @@ double percentile_of(std::vector<double> values, int percent) {
     const auto lower = values.begin() + hundredths / 100;
     std::nth_element(values.begin(), lower, values.end());
     if (hundredths % 100 == 0) return *lower;
-    return *lower + (*std::min_element(lower + 1, values.end()) - *lower) * static_cast<double>(hundredths % 100) / 100;
+    const double upper = *std::min_element(lower + 1, values.end());
+    // The general form can differ from JDS's median in the last bit, which decides a tie in rounding.
+    if (hundredths % 100 == 50) return (*lower + upper) / 2;
+    return *lower + (upper - *lower) * static_cast<double>(hundredths % 100) / 100;
 }
 
 double median_of(std::vector<double> values) {
-    if (values.empty()) return 0;
-    const auto upper = values.begin() + std::ssize(values) / 2;
-    std::nth_element(values.begin(), upper, values.end());
-    return ((values.size() % 2 == 1 ? *upper : *std::max_element(values.begin(), upper)) + *upper) / 2;
+    return values.empty() ? 0 : percentile_of(std::move(values), 50);
 }
 
 }  // namespace sluice

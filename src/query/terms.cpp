@@ -36,7 +36,7 @@ ResourceUse Terms::final_use_of(Resource resource) const {
             .is_multi_gpu_peak = counts && use.is_multi_gpu_peak};
 }
 
-ClippedRun::ClippedRun(const std::optional<Window>& window) {
+ClippedTime::ClippedTime(const std::optional<Window>& window) {
     if (!window) return;
     const Expr start = when(is_known(col::start), col::start, col::end - col::elapsed_s);
     const Expr span_s = greater(lesser(col::end - start, to_real(max_elapsed_s)), col::elapsed_s);
@@ -47,16 +47,20 @@ ClippedRun::ClippedRun(const std::optional<Window>& window) {
     to_s_ = done_at(window->end);
 }
 
-ClippedRun ClippedRun::in_part() const {
-    ClippedRun part = *this;
+ClippedTime ClippedTime::in_part() const {
+    ClippedTime part = *this;
     part.from_s_ = lesser(greater(part_from(), from_s_), to_s_);
     part.to_s_ = lesser(greater(part_to(), from_s_), to_s_);
     return part;
 }
 
-Expr ClippedRun::share(const Expr& whole) const {
+Expr ClippedTime::share(const Expr& whole) const {
     if (from_s_.constant()) return whole;
     return share_of(whole, to_s_, col::elapsed_s) - share_of(whole, from_s_, col::elapsed_s);
+}
+
+Expr was_interrupted() {
+    return matches(col::state, [](std::string_view state) { return State{state}.allows_rerun(); });
 }
 
 Expr has_wait() {

@@ -57,13 +57,13 @@ Gauge gauge_of(std::string_view command, std::string_view prefix, const Column& 
             fmt::format("The column {} of sluice {}{}.", key, command, unit.words), value * unit.factor / unit.divisor};
 }
 
-// A section's further tables show its first in other ways. The waste summary lists the worst, however well they did.
+// A section's further tables show its first in other ways.
 std::vector<const Finding*> first_tables_of_alerts(const std::vector<Finding>& findings) {
     std::vector<const Finding*> first;
     for (const Finding& finding : findings) {
         const bool is_further = !first.empty() && first.back()->alert == finding.alert &&
                                 first.back()->section == finding.section && first.back()->cluster == finding.cluster;
-        if (!finding.is_overview && finding.alert != "waste-summary" && !is_further) first.push_back(&finding);
+        if (!finding.is_overview && !finding.only_ranks && !is_further) first.push_back(&finding);
     }
     return first;
 }

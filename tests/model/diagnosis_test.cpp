@@ -85,7 +85,7 @@ TEST(Diagnosis, NoProfileGivesMoreHoursThanTheJobHeldOrAPlotBeyondItsWidth) {
         for (const std::size_t size = 1 + random() % 32; bins.size() < size;)
             bins.resize(std::min(size, bins.size() + 1 + random() % 16), states.at(random() % states.size()));
         const JobProfile profile{bins_of(1000, 60 << random() % 10, bins)};
-        const Diagnoses found = diagnose(profile, {static_cast<ProfiledRun::Ending>(random() % 4), 1, 4, 1'000'000});
+        const Diagnoses found = diagnose(profile, {static_cast<ProfiledJob::Ending>(random() % 4), 1, 4, 1'000'000});
         for (const Diagnosis& each : found) {
             ++diagnosed;
             ASSERT_GT(each.gpu_s, 0);

@@ -82,6 +82,45 @@ def test_memory_for_each_gpu_is_advised_within_the_letters_own_limit(used_gib, a
     assert re.findall(r"--mem-per-gpu=(\d+)G", text) == advice
 
 
+CORES_PER_GPU = "cores_per_gpu_limit: 12, cores_per_gpu_target: 12, cores_per_node: 64, gpus_per_node: 4"
+
+
+def job_on_one_of_four_gpus(busy_cores=1, used_gib=1):
+    gpus = {name: dict.fromkeys("0123", value) for name, value in (("gpu_total_memory", 80 * GIB),
+                                                                   ("gpu_used_memory", GIB), ("gpu_utilization", 0))}
+    gpus["gpu_utilization"]["0"] = 90
+    node = {"cpus": 64, "total_time": busy_cores * 4 * 3600, "total_memory": 512 * GIB, "used_memory": used_gib * GIB}
+    return job(1, "ann", gpus=4, cores=64, cpu_pct=1, memory_gib=1, AdminComment=summary({"n1": node | gpus}))[:1]
+
+
+def advised(text):
+    return {name: int(value) for name, value in re.findall(r"#SBATCH --(cpus-per-task|gpus|mem)=(\d+)", text)}
+
+
+@pytest.mark.parametrize("alert, keys, use, lines", [
+    ("too-many-cores-per-gpu", CORES_PER_GPU, {"busy_cores": 10}, {"cpus-per-task": 12, "mem": 2, "gpus": 1}),
+    ("too-many-cores-per-gpu", CORES_PER_GPU, {"busy_cores": 30}, {"cpus-per-task": 36, "mem": 2}),
+    ("too-much-cpu-mem-per-gpu", PER_GPU.replace("200", "100"), {"used_gib": 50},
+     {"cpus-per-task": 1, "mem": 60, "gpus": 1}),
+    ("too-much-cpu-mem-per-gpu", PER_GPU.replace("200", "100"), {"used_gib": 200}, {"cpus-per-task": 1, "mem": 240})])
+def test_fewer_gpus_are_advised_only_within_the_letters_own_limit(alert, keys, use, lines):
+    text = letters(alert, keys, job_on_one_of_four_gpus(**use), write("fit.txt", "<SBATCH-FIT>\n").resolve())
+    assert advised(text) == lines
+
+
+@pytest.mark.parametrize("busy_cores, lines", [
+    (10, {"cpus-per-task": 12, "mem": 2, "gpus": 1}), (30, {"cpus-per-task": 36, "mem": 2}), (45, {})])
+def test_a_joint_letter_advises_no_request_that_it_would_complain_of(busy_cores, lines):
+    dump(job_on_one_of_four_gpus(busy_cores))
+    arguments = options("too-many-cores-per-gpu", CORES_PER_GPU)
+    with open("site.yaml", "a") as config:
+        config.write("one-letter-per-user: true\nzero-util-gpu-hours-1: {cluster: lab, partitions: [main], "
+                     "gpu_hours_threshold_user: 1, gpu_hours_threshold_admin: 1}\n")
+    text = sluice(*arguments, "--zero-util-gpu-hours", "--email", "--dry-run").stdout
+    assert "To: ann@" in text
+    assert advised(text) == lines
+
+
 def test_fourteen_gpus_are_given_four_nodes_of_four():
     text = letters("multinode-gpu-fragmentation", "gpus_per_node: 4", job(1, "ann", gpus=14, NNodes=14))
     assert re.findall(r"#SBATCH (.*)", text) == ["--nodes=4", "--gpus=14"]

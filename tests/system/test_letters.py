@@ -183,6 +183,12 @@ def test_a_clean_spell_starts_over_and_other_sites_do_not_back_off(history, smtp
     assert smtp.take() == ["idle@example.org"]
 
 
+def test_replay_holds_back_the_letters_to_a_snoozed_user(history, smtp):
+    assert weeks_mailed(history, smtp, range(4), ON + "snoozed-users: {idle: 2026-03-20}\n") == [2, 3]
+    replay = rows("replay", "--low-gpu-efficiency", "--input", "history.psv", "--now", NOW + 3 * WEEK)
+    assert (replay[0]["emails_sent"], replay[0]["first"]) == (2, "2026-03-24")
+
+
 def test_a_snoozed_user_is_counted_and_mailed_from_the_date(history, smtp):
     history.add("idle")
     configure(smtp, GPU + CPU, ON + "snoozed-users: {idle: 2026-03-12}\n")

@@ -34,7 +34,7 @@ def test_heavy_libraries_stay_in_the_cpp_files_of_their_owner():
 
 def test_the_device_links_nothing_of_alerts_reports_or_mail():
     assert not re.search("yaml|simdjson|hwy|deflate", run("readelf", "-d", DEVICE).stdout)
-    assert not re.search(r"sluice::(Alert|PostOffice|RecordWriter)\b", run("nm", "-C", DEVICE).stdout)
+    assert not re.search(r"sluice::(Alert|Outbox|RecordWriter)\b", run("nm", "-C", DEVICE).stdout)
 
 
 def test_every_option_is_in_the_docs():

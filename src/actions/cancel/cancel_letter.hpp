@@ -1,4 +1,4 @@
-// The emails of --cancel-zero-gpu-jobs.
+// The letters of --cancel-zero-gpu-jobs.
 #pragma once
 
 #include <string>

@@ -50,7 +50,7 @@ void read_rows(const std::string& path, std::string_view header,
 }
 
 template <class Map>
-const typename Map::mapped_type* about_this_run(const Map& entries, const KeptJob& job) {
+const typename Map::mapped_type* about_this_attempt(const Map& entries, const KeptJob& job) {
     const auto found = entries.find(job.id);
     // A requeued job keeps its id.
     return found != entries.end() && found->second.time >= job.start ? &found->second : nullptr;
@@ -91,7 +91,7 @@ void CancelState::save() const {
 
 std::optional<Stage> CancelState::due_in_fixed_window(const KeptJob& job, const CancelRules& rules,
                                                       bool& is_waiting) const {
-    const Step* last = about_this_run(steps_, job);
+    const Step* last = about_this_attempt(steps_, job);
     if (last && is_sliding(last->stage)) return std::nullopt;
     if (last && last->stage == Stage::cancel) {
         return last->is_done || job.elapsed_s < rules.cancel_s ? std::nullopt : std::optional{Stage::cancel};
@@ -123,7 +123,7 @@ std::optional<Stage> CancelState::due(const KeptJob& job, const CancelRules& rul
     if (is_waiting || !rules.sliding_warning_s || job.elapsed_s < rules.sliding_warning_s) return std::nullopt;
     if (rules.cancel_s && job.elapsed_s < *rules.cancel_s + rules.period_s) return std::nullopt;
 
-    const Check* check = about_this_run(checks_, job);
+    const Check* check = about_this_attempt(checks_, job);
     if (!check) return Stage::sliding_warning;
     if (check->idle_gpus == 0)
         return now - check->time >= rules.recheck_s ? std::optional{Stage::sliding_warning} : std::nullopt;
@@ -133,7 +133,7 @@ std::optional<Stage> CancelState::due(const KeptJob& job, const CancelRules& rul
 }
 
 bool CancelState::is_in_doubt(const KeptJob& job, Stage stage) const {
-    const Step* last = about_this_run(steps_, job);
+    const Step* last = about_this_attempt(steps_, job);
     return last && last->stage == stage && !last->is_done && !is_cancel(stage);
 }
 

@@ -136,12 +136,12 @@ void Canceller::cancel_with_notice(const Case& each, const Finding& finding) con
 Canceller::Action Canceller::cancel(const Case& each, const Finding& finding, CancelState& state,
                                     CancelContext& context) const {
     const KeptJob& job = each.job;
-    const bool is_pretence = section_.flag("do_not_cancel");
-    if (!is_pretence && context.cancellations_left-- <= 0) {
+    const bool is_disabled = section_.flag("do_not_cancel");
+    if (!is_disabled && context.cancellations_left-- <= 0) {
         if (is_live() && !is_sliding(each.stage)) state.note_begun(job, each.stage, context.now);
         return Action::over_limit;
     }
-    if (!is_live()) return is_pretence ? Action::kept_by_config : Action::would_cancel;
+    if (!is_live()) return is_disabled ? Action::kept_by_config : Action::would_cancel;
     const auto record = [&](std::string_view event, std::string_view detail) {
         audit(context.site.text("violation-logs-path"), {job.cluster(), job.id, job.user}, event, detail,
               context.telemetry.zone);
@@ -150,9 +150,9 @@ Canceller::Action Canceller::cancel(const Case& each, const Finding& finding, Ca
         if (!is_still_running(each)) return Action::no_longer_running;
         state.note_begun(job, each.stage, context.now);
         state.save();
-        record(is_pretence ? "do_not_cancel" : "cancelling",
+        record(is_disabled ? "do_not_cancel" : "cancelling",
                fmt::format("{}: {} of {} GPUs idle, {}", section_.name(), job.score, job.gpus, name_of(each.stage)));
-        if (!is_pretence) cancel_with_notice(each, finding);
+        if (!is_disabled) cancel_with_notice(each, finding);
     } catch (const Error& error) {
         context.failures.push_back(
             fmt::format("job {} on {} may not be cancelled: {}", job.id, job.cluster(), error.what()));
@@ -161,8 +161,8 @@ Canceller::Action Canceller::cancel(const Case& each, const Finding& finding, Ca
     }
     state.note_done(job, each.stage, context.now, job.score);
     state.save();
-    if (!is_pretence) record("cancelled", "confirmed by sacct");
-    return is_pretence ? Action::kept_by_config : Action::cancelled;
+    if (!is_disabled) record("cancelled", "confirmed by sacct");
+    return is_disabled ? Action::kept_by_config : Action::cancelled;
 }
 
 // Without state, as under --no-emails-to-users, only the job's age keeps a copy from going on every run.
@@ -172,7 +172,7 @@ bool Canceller::would_repeat_a_copy(const Case& each) const {
     return is_sliding(each.stage) || each.job.elapsed_s >= from_s.value_or(0) + rules_.period_s;
 }
 
-bool Canceller::is_news(const Case& each) const {
+bool Canceller::needs_mail(const Case& each) const {
     if (!is_cancel(each.stage)) return each.action == Action::undecided;
     return each.action == Action::cancelled || each.action == Action::kept_by_config ||
            (each.action == Action::would_cancel && mailer_ && mailer_->is_dry_run());
@@ -234,18 +234,18 @@ void Canceller::write_to_users(Stage stage, std::vector<Case>& cases, const Find
                                std::int64_t now) {
     std::map<std::string, std::vector<Case*>> by_user;
     for (Case& each : cases) {
-        if (each.stage == stage && is_news(each)) by_user[each.job.user].push_back(&each);
+        if (each.stage == stage && needs_mail(each)) by_user[each.job.user].push_back(&each);
     }
     for (const auto& [user, own] : by_user)
         is_cancel(stage) ? tell_of_cancellation(own, finding) : warn(own, finding, state, now);
 }
 
-void Canceller::brake(std::vector<Case>& cases, const Finding& finding) const {
+void Canceller::spare_if_mass_mail(std::vector<Case>& cases, const Finding& finding) const {
     std::set<std::string_view> users;
     for (const Case& each : cases) {
         if (each.action == Action::undecided) users.insert(each.job.user);
     }
-    if (!mailer_ || !mailer_->brakes(finding, section_, std::ssize(users))) return;
+    if (!mailer_ || !mailer_->refuses_mass_mail(finding, section_, std::ssize(users))) return;
     for (Case& each : cases) {
         if (each.action == Action::undecided) each.action = Action::mass_mail;
     }
@@ -258,7 +258,7 @@ void Canceller::run(Finding& finding, CancelContext& context) {
     for (Case& each : cases) {
         if (each.action == Action::undecided) each.action = reason_to_spare(each, state, context);
     }
-    brake(cases, finding);
+    spare_if_mass_mail(cases, finding);
     for (Case& each : cases) {
         if (each.action != Action::undecided) continue;
         if (is_cancel(each.stage)) {
@@ -275,7 +275,7 @@ void Canceller::run(Finding& finding, CancelContext& context) {
 
 void Canceller::fill_table(const std::vector<Case>& cases, Finding& finding) {
     if (!finding.suspects.empty())
-        finding.why_empty = fmt::format("none of the {} is both due for a look and idle",
+        finding.why_empty = fmt::format("none of the {} is both due to be checked and idle",
                                         count_of(std::ssize(finding.suspects), "running GPU job"));
     finding.table.columns = {{"job_id", "JobID"},
                              {"user", "User"},

@@ -59,13 +59,13 @@ private:
     static void spare_incomplete(std::vector<Case>& cases, CancelContext& context);
     Action reason_to_spare(const Case& each, const CancelState& state, CancelContext& context) const;
     static Action spare_by_origin(const KeptJob& job, CancelContext& context);
-    void brake(std::vector<Case>& cases, const Finding& finding) const;
+    void spare_if_mass_mail(std::vector<Case>& cases, const Finding& finding) const;
     Action cancel(const Case& each, const Finding& finding, CancelState& state, CancelContext& context) const;
     void cancel_with_notice(const Case& each, const Finding& finding) const;
     QueuedMail compose(const std::vector<const Case*>& own, const Finding& finding) const;
     void tell_of_cancellation(const std::vector<Case*>& own, const Finding& finding) const;
     bool would_repeat_a_copy(const Case& each) const;
-    bool is_news(const Case& each) const;
+    bool needs_mail(const Case& each) const;
     void warn(const std::vector<Case*>& own, const Finding& finding, CancelState& state, std::int64_t now);
     void write_to_users(Stage stage, std::vector<Case>& cases, const Finding& finding, CancelState& state,
                         std::int64_t now);

@@ -27,7 +27,7 @@ std::string state_of(const KeptJob& job) {
 
 }  // namespace
 
-std::string state_in_accounting(const std::string& cluster, const std::string& user, const JobRun& run) {
+std::string state_in_accounting(const std::string& cluster, const std::string& user, const JobAttempt& run) {
     std::string state;
     for_each_job(
         Sacct{timeout_s, no_tick}.jobs_numbered({{cluster, {run.number}}}, true), no_tick, [&](const Job& found) {
@@ -91,7 +91,7 @@ void await_cancellation(const CancelTarget& target) {
         std::string state = state_of(part);
         for (; state == "RUNNING" && std::chrono::steady_clock::now() < deadline; state = state_of(part))
             std::this_thread::sleep_for(500ms);
-        if (state != "CANCELLED") fail("after scancel, sacct shows {}", state.empty() ? "no such run" : state);
+        if (state != "CANCELLED") fail("after scancel, sacct shows {}", state.empty() ? "no such attempt" : state);
     }
 }
 

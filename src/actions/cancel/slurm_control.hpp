@@ -27,10 +27,10 @@ enum class JobOrigin : std::uint8_t { submitted, scrontab, unknown_to_controller
 // Asks scontrol, since accounting does not mark the jobs of scrontab. An Error if it gives no answer.
 JobOrigin origin_of(const KeptJob& job);
 
-// Empty if accounting no longer has this run.
-std::string state_in_accounting(const std::string& cluster, const std::string& user, const JobRun& run);
+// Empty if accounting no longer has this attempt.
+std::string state_in_accounting(const std::string& cluster, const std::string& user, const JobAttempt& run);
 
-// Asks sacct whether this very run of each part is still going.
+// Asks sacct whether this very attempt of each part is still going.
 bool is_still_running(const CancelTarget& target);
 
 // Runs scancel once, which exits with 0 even if it did nothing.

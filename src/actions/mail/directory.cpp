@@ -25,6 +25,11 @@ std::string first_name_in(std::string_view display_name) {
 
 }  // namespace
 
+std::string address_in_domain(const Section& site, const std::string& user) {
+    const std::string domain = site.text("email-domain-name");
+    return user + (domain.empty() || contains(domain, "@") ? "" : "@") + domain;
+}
+
 Directory::Directory(const Section& site, bool is_dry_run) : site_{site} {
     if (site.text("greeting-method") == "custom") {
         fail_usage("{} is custom, which was code in JDS; use basic, getent or ldap", site.place("greeting-method"));
@@ -44,8 +49,7 @@ Directory::Directory(const Section& site, bool is_dry_run) : site_{site} {
 
 std::string Directory::address_of(const std::string& user) {
     const auto external = site_.map("external-emails");
-    const std::string domain = site_.text("email-domain-name");
-    std::string address = user + (domain.empty() || contains(domain, "@") ? "" : "@") + domain;
+    std::string address = address_in_domain(site_, user);
     if (external.contains(user)) {
         address = external.at(user);
     } else if (site_.text("email-method") == "ldap") {

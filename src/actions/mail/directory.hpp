@@ -9,6 +9,9 @@
 
 namespace sluice {
 
+// The name with the site's `email-domain-name` after it.
+std::string address_in_domain(const Section& site, const std::string& user);
+
 class Directory {
 public:
     // Checks the keys that the site's `email-method` and `greeting-method` need.

@@ -17,14 +17,6 @@ constexpr std::string_view jds_order =
     "multiple,"
     "too_many_cores_per_gpu,too_much_cpu_mem_per_gpu,excessive_time_limits_cpu,excessive_time_limits_gpu";
 
-std::vector<std::string> users_in(const fs::path& folder) {
-    std::vector<std::string> users;
-    for (const std::string& path : fs::exists(folder) ? list_files({folder}) : std::vector<std::string>{}) {
-        if (path.ends_with(".csv") && fs::path{path}.parent_path() == folder) users.push_back(fs::path{path}.stem());
-    }
-    return users;
-}
-
 // A character for each day, ending with today.
 std::string strip_of(const std::set<std::int64_t>& times, const Zone& zone, std::int64_t now, std::int64_t days) {
     const std::int64_t first_day = zone.to_wall(now) / day_s - days + 1;
@@ -41,7 +33,7 @@ std::string strip_of(const std::set<std::int64_t>& times, const Zone& zone, std:
 std::string chart_of(const AlertKind& kind, const std::string& root, const Zone& zone, std::int64_t now,
                      std::int64_t days) {
     const fs::path folder = fs::path{root} / kind.log_folder;
-    const std::vector<std::string> users = users_in(folder);
+    const std::vector<std::string> users = users_with_history(folder);
     if (users.empty()) return fmt::format("No violation files in {}/\n", folder.string());
     std::size_t name_width = 0;
     for (const std::string& user : users) name_width = std::max(name_width, width_of(printable(user)));
@@ -81,7 +73,7 @@ std::string email_charts(std::vector<const AlertKind*> kinds, const std::string&
     });
     std::string text;
     for (const AlertKind* kind : kinds) {
-        text += kind->is_overview() ? fmt::format("--{} sends no email, so it has no chart\n", kind->flag)
+        text += kind->is_overview() ? fmt::format("--{} mails nobody, so it has no chart\n", kind->flag)
                                     : chart_of(*kind, root, zone, now, days);
     }
     return text;

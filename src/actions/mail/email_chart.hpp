@@ -1,4 +1,4 @@
-// --check: who was mailed on which day, drawn from one alert's violation logs.
+// --check: who was mailed on which day, drawn from one alert's mail history.
 #pragma once
 
 #include <cstdint>

@@ -32,7 +32,7 @@ std::vector<std::string> JointLetters::users() const {
 }
 
 // An older letter about the same sections gives way, unless it also has one that this run did not judge.
-std::vector<QueuedMail*> JointLetters::settle_with_older(const std::string& user, Parts& parts) {
+std::vector<QueuedMail*> JointLetters::take_over_from_older(const std::string& user, Parts& parts) {
     const QueuedMail::State state = parts.front()->due.heading.state;
     std::vector<QueuedMail*> replaced;
     for (QueuedMail& older : delivery_.outbox().messages()) {
@@ -140,7 +140,7 @@ std::set<std::string> JointLetters::add_contacts(QueuedMail& mail, const Parts& 
 void JointLetters::queue_letter(const std::string& user, const std::string& greeting) {
     Parts parts;
     for (const Part& part : due_.at(user)) parts.push_back(&part);
-    const std::vector<QueuedMail*> older = settle_with_older(user, parts);
+    const std::vector<QueuedMail*> older = take_over_from_older(user, parts);
     if (parts.empty()) return;
     QueuedMail mail;
     mail.state = parts.front()->due.heading.state;

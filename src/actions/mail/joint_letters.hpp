@@ -42,7 +42,7 @@ private:
     };
     using Parts = std::vector<const Part*>;
 
-    std::vector<QueuedMail*> settle_with_older(const std::string& user, Parts& parts);
+    std::vector<QueuedMail*> take_over_from_older(const std::string& user, Parts& parts);
     static LetterContent content_of(const Parts& parts);
     Body body_of(const Parts& parts, const LetterContent& content, const std::string& greeting,
                  const std::string& closing) const;

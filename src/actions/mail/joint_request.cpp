@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "alerts/per_gpu_limit.hpp"
 #include "model/quantities.hpp"
 #include "model/rounding.hpp"
 
@@ -40,6 +41,30 @@ Maybe packed_nodes(const LikeJobs& group) {
     return std::nullopt;
 }
 
+PerGpuLimit limits_of(const LikeJobs& group) {
+    PerGpuLimit limit;
+    for (const LikeJobs::Fault& fault : group.faults) {
+        const std::optional<double>& own = fault.remark->most_per_gpu;
+        std::optional<double>& lowest = fault.remark->topic == Remark::Topic::cores ? limit.cores : limit.memory_gib;
+        if (own && (!lowest || *own < *lowest)) lowest = own;
+    }
+    return limit;
+}
+
+// The most that any of the jobs needed of nodes, cores, GPUs and memory.
+SuggestedRequest largest_need(const LikeJobs& group) {
+    const JobRefs& jobs = group.jobs;
+    const Maybe node_cores =
+        most_needed(jobs, [](const KeptJob& job) { return divided_up(own_fit(job).cores, own_fit(job).nodes); });
+    SuggestedRequest need;
+    need.nodes = most_needed(jobs, &SuggestedRequest::nodes);
+    if (need.nodes && node_cores) need.cores = *need.nodes * *node_cores;
+    if (jobs.front()->gpus > 0) need.gpus = most_needed(jobs, &SuggestedRequest::gpus);
+    need.node_memory_gib = most_needed(jobs, &SuggestedRequest::node_memory_gib);
+    keep_within(limits_of(group), *jobs.front(), need);
+    return need;
+}
+
 // Slurm may derive memory from cores, and both from GPUs, so a request that cuts one of them names them all.
 SuggestedRequest smaller_request(const LikeJobs& group) {
     const JobRefs& jobs = group.jobs;
@@ -47,11 +72,11 @@ SuggestedRequest smaller_request(const LikeJobs& group) {
     const Maybe had_cores = divided_up(Maybe{had.cores}, Maybe{had.nodes});
     const Maybe had_gib =
         most_needed(jobs, [](const KeptJob& job) { return divided_up(job.memory_bytes, Maybe{gibibyte * job.nodes}); });
-    const Maybe nodes = most_needed(jobs, &SuggestedRequest::nodes);
-    const Maybe cores =
-        most_needed(jobs, [](const KeptJob& job) { return divided_up(own_fit(job).cores, own_fit(job).nodes); });
-    const Maybe gpus = had.gpus > 0 ? most_needed(jobs, &SuggestedRequest::gpus) : Maybe{};
-    const Maybe gib = most_needed(jobs, &SuggestedRequest::node_memory_gib);
+    const SuggestedRequest largest = largest_need(group);
+    const Maybe nodes = largest.nodes;
+    const Maybe cores = divided_up(largest.cores, nodes);
+    const Maybe gpus = largest.gpus;
+    const Maybe gib = largest.node_memory_gib;
     // A smaller cut than a tenth is not worth a change to the script.
     const auto is_less = [](Maybe need, Maybe before) { return need && before && 10 * *need <= 9 * *before; };
     const bool cuts_gpus = has_topic(group, Remark::Topic::gpus) && is_less(gpus, had.gpus);

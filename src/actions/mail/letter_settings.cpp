@@ -23,12 +23,27 @@ std::int64_t longest_repeat_wait(const Section& site) {
     return round_even(std::clamp(site.number("longest-repeat-wait").value_or(1), 1.0, 1000.0));
 }
 
+Snoozes::Snoozes(const Section& site, const Zone& zone) {
+    TimeReader times{zone};
+    for (const auto& [user, date] : site.map("snoozed-users")) {
+        const Maybe until = contains(date, "-") ? times.seconds(date) : Maybe{};
+        if (!until) fail_usage("{}: {} is not a date such as 2026-12-25", site.place("snoozed-users"), excerpt(date));
+        until_[user] = *until;
+    }
+}
+
+bool Snoozes::covers(std::string_view user, std::int64_t now) const {
+    const auto found = until_.find(user);
+    return found != until_.end() && now < found->second;
+}
+
 LetterSettings::LetterSettings(const Section& site, const Zone& zone)
     : opening{without_last_line_ends(site.text("letter-opening"))},
       signature{without_last_line_ends(site.text("letter-signature"))},
       longest_wait{longest_repeat_wait(site)},
       sends_digests{site.flag("account-digests")},
-      contacts{site.map("account-contacts")} {
+      contacts{site.map("account-contacts")},
+      snoozes{site, zone} {
     if (const auto after = site.number("copy-contact-after")) copy_contact_after = round_even(std::min(*after, 1e6));
     if (copy_contact_after || sends_digests) {
         const std::string place = site.place(sends_digests ? "account-digests" : "copy-contact-after");
@@ -39,17 +54,6 @@ LetterSettings::LetterSettings(const Section& site, const Zone& zone)
         if (bare_address(address).empty())
             fail_usage("{}: {} is not an address", site.place("account-contacts"), excerpt(address));
     }
-    TimeReader times{zone};
-    for (const auto& [user, date] : site.map("snoozed-users")) {
-        const Maybe until = contains(date, "-") ? times.seconds(date) : Maybe{};
-        if (!until) fail_usage("{}: {} is not a date such as 2026-12-25", site.place("snoozed-users"), excerpt(date));
-        snoozed_until[user] = *until;
-    }
-}
-
-bool LetterSettings::is_snoozed(std::string_view user, std::int64_t now) const {
-    const auto found = snoozed_until.find(user);
-    return found != snoozed_until.end() && now < found->second;
 }
 
 std::string LetterSettings::contact_of(std::string_view account) const {

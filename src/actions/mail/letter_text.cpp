@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "alerts/wording.hpp"
 #include "base/text.hpp"
 #include "model/diagnosis.hpp"
 #include "model/rounding.hpp"
@@ -21,13 +22,6 @@ constexpr std::size_t most_digest_users = 10;
 
 std::int64_t lines_in(std::string_view text) {
     return std::ranges::count(text, '\n');
-}
-
-std::string listing(std::vector<std::string> items) {
-    if (items.size() < 2) return join(items, "");
-    const std::string last = std::move(items.back());
-    items.pop_back();
-    return join(items, ", ") + " and " + last;
 }
 
 // Empty if there are next to none.
@@ -103,7 +97,7 @@ std::string group_heading(const LikeJobs& group, const Zone& zone) {
     return text + (hours.empty() ? "." : fmt::format(". {} left {} unused.", is_one ? "It" : "They", hours));
 }
 
-// A diagnosis knows better than a general remark, if it is the same for all the jobs.
+// If all the jobs have the same diagnosis, its remedy is more exact than the general advice.
 const std::string& advice_for(const LikeJobs::Fault& fault) {
     const std::string& remedy = fault.jobs.front()->remedy;
     const bool is_shared = fault.remark->topic == Remark::Topic::gpus && fault.remark->vagueness > 2 &&
@@ -130,7 +124,7 @@ std::string group_text(const LikeJobs& group, const Zone& zone, std::set<std::st
     if (group.sbatch.empty()) return text;
     const bool ran_out = killed + group.count_in_state("TIMEOUT") > 0;
     // Not indented, since sbatch ignores an indented #SBATCH.
-    return fmt::format("{}This would have {} for {}; a larger run needs more:\n{}\n", text,
+    return fmt::format("{}This would have {} for {}; a larger job needs more:\n{}\n", text,
                        ran_out ? "done as well" : "been enough", group.jobs.size() == 1 ? "it" : "each of them",
                        join(group.sbatch, "\n"));
 }

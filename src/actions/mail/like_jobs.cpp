@@ -22,13 +22,13 @@ JobSize size_of(const KeptJob& job) {
     return {job.nodes, job.cores, job.gpus};
 }
 
-// A job that was requeued has several runs.
-auto run_of(const KeptJob& job) {
+// A job that was requeued has several attempts.
+auto attempt_of(const KeptJob& job) {
     return std::tie(job.order, job.id, job.start);
 }
 
-struct ByRun {
-    bool operator()(const KeptJob* a, const KeptJob* b) const { return run_of(*a) < run_of(*b); }
+struct ByAttempt {
+    bool operator()(const KeptJob* a, const KeptJob* b) const { return attempt_of(*a) < attempt_of(*b); }
 };
 
 std::array<std::string, 4> likeness_of(const KeptJob& job) {
@@ -58,14 +58,14 @@ bool is_at_fault(const LikeJobs::Fault& fault, const std::set<const Remark*>& al
     return always.contains(fault.remark) || fault.remark->applies(fault.jobs);
 }
 
-// Of two alerts' figures for the same run and topic, the larger includes the smaller.
+// Of two alerts' figures for the same attempt and topic, the larger includes the smaller.
 LikeJobs joined(const FaultList& faults, const std::set<const Remark*>& always) {
     LikeJobs group;
-    std::set<const KeptJob*, ByRun> runs;
-    std::map<Remark::Topic, std::map<const KeptJob*, double, ByRun>> counted;
+    std::set<const KeptJob*, ByAttempt> attempts;
+    std::map<Remark::Topic, std::map<const KeptJob*, double, ByAttempt>> counted;
     for (LikeJobs::Fault fault : faults) {
         const Remark& remark = *fault.remark;
-        runs.insert(fault.jobs.begin(), fault.jobs.end());
+        attempts.insert(fault.jobs.begin(), fault.jobs.end());
         if (!is_at_fault(fault, always)) continue;
         double more_hours = 0;
         bool has_more_jobs = false;
@@ -81,11 +81,11 @@ LikeJobs joined(const FaultList& faults, const std::set<const Remark*>& always) 
         const double cpu_hours = is_resource ? cpu_hours_for_one.at(topic) : 1;
         const double hours = sum_over(fault.jobs, remark.hours);
         if (is_resource) group.unused.at(topic) += more_hours;
-        // It has only what the sharper remarks left to gain.
+        // Hours that a more exact remark has claimed do not count again.
         fault.weight = cpu_hours * more_hours;
         if (has_more_jobs || more_hours > hours / 4) group.faults.push_back(std::move(fault));
     }
-    group.jobs.assign(runs.begin(), runs.end());
+    group.jobs.assign(attempts.begin(), attempts.end());
     const bool ran_out = group.count_in_state("OUT_OF_MEMORY") > 0;
     for (LikeJobs::Fault& fault : group.faults) {
         // Less memory is not the change to lead with for jobs of which one had too little.
@@ -142,7 +142,7 @@ std::vector<LikeJobs> group_like_jobs(std::vector<const Remark*> remarks) {
         for (const KeptJob& job : remark->jobs) all.back().jobs.push_back(&job);
     }
     const std::vector<FaultList> by_likeness = split_by(all, likeness_of);
-    // An alert must be heard even if no group is at fault by itself.
+    // An alert that flags the user's jobs as a whole appears in the letter even if no single group meets its test.
     std::set<const Remark*> always{remarks.begin(), remarks.end()};
     for (const FaultList& alike : by_likeness) {
         for (const FaultList& part : split_by(alike, size_of)) {

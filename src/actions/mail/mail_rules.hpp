@@ -11,7 +11,7 @@ namespace sluice {
 
 struct MailRules {
     std::int64_t now = 0;
-    std::int64_t days = 7;  // the least time between two emails
+    std::int64_t days = 7;  // the least time between two letters
     bool to_users = true;
     bool to_admins = true;
     bool allows_mass_mail = false;
@@ -26,19 +26,19 @@ struct MailRules {
 // A weekly cron job starts a little early or late, and clocks change. Without this it would skip every other week.
 constexpr std::int64_t cron_slack_s = 2 * hour_s;
 
-// For another email to a user whose last one is this old.
+// For another letter to a user whose last one is this old.
 constexpr bool is_too_soon(std::int64_t age_s, std::int64_t days) {
     return age_s < days * day_s - cron_slack_s;
 }
 
 // Where a user stands with one alert, by the times at which it mailed them.
 struct Repeats {
-    std::int64_t in_a_row = 0;  // letters since the last clean spell
+    std::int64_t in_a_row = 0;  // letters since the user last improved
     bool backs_off = false;
 };
 
 // After each letter in a row the wait doubles, from `days` up to `longest_wait` times that. The history has only the
-// letters, but one that was still not sent two periods after it was due shows a clean spell.
+// letters, so a user counts as having improved if no letter went for two periods after one was due.
 inline Repeats repeats_of(const std::set<std::int64_t>& times_sent, std::int64_t now, std::int64_t days,
                           std::int64_t longest_wait) {
     std::int64_t in_a_row = 0;

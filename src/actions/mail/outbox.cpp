@@ -44,7 +44,7 @@ std::string lines_of(const QueuedMail& mail) {
     for (const auto& [key, field] : text_fields) add(key, mail.*field);
     for (const std::string& partition : mail.partitions) add("partition", partition);
     for (const std::string& admin : mail.admins) add("admin", admin);
-    for (const JobRun& job : mail.jobs) add("job", fmt::format("{} {} {}", job.number, job.start, job.id));
+    for (const JobAttempt& job : mail.jobs) add("job", fmt::format("{} {} {}", job.number, job.start, job.id));
     for (const LogRow& row : mail.log_rows) {
         text += "row\n";
         for (const auto& [name, value] : row) add("cell", fmt::format("{}\t{}", name, value));

@@ -1,5 +1,5 @@
 // The messages that wait to be sent: one file each in <violation-logs-path>/outbox, replaced whole at every change.
-// Whoever changes it holds the lock of the violation logs.
+// Whoever changes it holds the lock of the mail history.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +14,13 @@
 
 namespace sluice {
 
-// One run of a job, or of a component of one.
-struct JobRun {
+// One attempt of a job, or of a component of one.
+struct JobAttempt {
     std::string id;
     std::int64_t number = 0;
     std::int64_t start = 0;
 
-    bool operator==(const JobRun&) const = default;
+    bool operator==(const JobAttempt&) const = default;
 };
 
 struct QueuedMail {
@@ -47,7 +47,7 @@ struct QueuedMail {
     std::string subject;
     Body body;
     std::vector<LogRow> log_rows;
-    std::vector<JobRun> jobs;         // that a notice is about
+    std::vector<JobAttempt> jobs;     // that a notice is about
     std::vector<std::string> admins;  // who have yet to get it
     std::string admin_in_doubt;       // whose message was on its way
     // Of a letter that joins several sections: for each its alert, section, cluster, partitions and log rows.
@@ -68,6 +68,9 @@ struct QueuedMail {
 
 class Outbox {
 public:
+    // What could not be sent for this long is dropped.
+    static constexpr std::int64_t days_kept = 14;
+
     // Reads every message. A file that cannot be read stays, and is named in `problems`. A dry run writes nothing.
     Outbox(const std::string& root, bool is_dry_run, std::vector<std::string>& problems);
 

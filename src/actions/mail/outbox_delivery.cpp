@@ -13,8 +13,6 @@ namespace {
 using MailKind = QueuedMail::Kind;
 using MailState = QueuedMail::State;
 
-constexpr std::int64_t days_kept = 14;
-
 bool has_reached_user(const QueuedMail& mail) {
     return mail.state == MailState::none || mail.state == MailState::sent;
 }
@@ -59,9 +57,9 @@ void OutboxDelivery::update(const QueuedMail& mail) {
 }
 
 void OutboxDelivery::recover(QueuedMail& mail) {
-    if (rules_.now - mail.written > days_kept * day_s + cron_slack_s) {
+    if (rules_.now - mail.written > Outbox::days_kept * day_s + cron_slack_s) {
         sender_.note_warning(fmt::format("{}, written {}, is dropped: it could not be sent for {} days",
-                                         mail.description(), zone_.iso(mail.written), days_kept));
+                                         mail.description(), zone_.iso(mail.written), Outbox::days_kept));
         return outbox_.remove(mail);
     }
     if (mail.state != MailState::sending && mail.admin_in_doubt.empty()) return;
@@ -85,7 +83,7 @@ void OutboxDelivery::confirm(QueuedMail& notice) {
         if (covers_it) return outbox_.remove(notice);
     }
     if (!notice.is_from_earlier_run) return;
-    for (const JobRun& job : notice.jobs) {
+    for (const JobAttempt& job : notice.jobs) {
         const std::string state = state_in_accounting(notice.cluster, notice.user, job);
         if (state.empty() || state == "RUNNING") return;
         if (state != "CANCELLED") return outbox_.remove(notice);
@@ -123,7 +121,7 @@ bool OutboxDelivery::is_still_wanted(QueuedMail& mail, const Settings& settings)
 }
 
 bool OutboxDelivery::snoozes(const QueuedMail& mail) {
-    if (mail.kind != MailKind::letter || warns_once(mail) || !letter_settings_.is_snoozed(mail.user, rules_.now))
+    if (mail.kind != MailKind::letter || warns_once(mail) || !letter_settings_.snoozes.covers(mail.user, rules_.now))
         return false;
     snoozed_users_.insert(mail.user);
     return true;
@@ -173,16 +171,18 @@ void OutboxDelivery::send_and_log(QueuedMail& mail, const std::string& address, 
         for (LogEntry& each : entries) each.log.commit();
         update(mail);
     } catch (const Error& error) {
-        sender_.note_failure(
-            fmt::format("{} was mailed, but the next run will have to log it: {}", user, error.what()));
+        sender_.note_failure(fmt::format("{} was mailed, but the next run will have to add it to the mail history: {}",
+                                         user, error.what()));
     }
 }
 
 void OutboxDelivery::send_to_user(QueuedMail& mail, Directory& directory) {
-    if (!is_safe_user_name(mail.user)) {
+    try {
+        require_safe_user_name(mail.user);
+    } catch (const Error&) {
         mail.state = MailState::none;
         update(mail);
-        fail("the name is not safe in an address or as a file's name");
+        throw;
     }
     // Two sections can share a history.
     if (mail.kind == MailKind::letter && !is_due(mail)) {

@@ -1,4 +1,4 @@
-// Sends what waits in the outbox, and keeps the violation logs in step.
+// Sends what waits in the outbox, and keeps the mail history in step.
 //
 // When the server is ready for a message's text, the outbox records that it is on its way. Only a clear refusal takes
 // that back, so a message is never sent twice, whenever the run is killed.
@@ -35,8 +35,8 @@ public:
     Outbox& outbox() { return outbox_; }
     // Whether the user's history leaves room for this letter. An Error if it cannot be read.
     bool is_due(const QueuedMail& letter);
-    // The places of its log rows whose job run the user has not been told of.
-    std::vector<std::size_t> new_runs(const QueuedMail& letter);
+    // The places of its log rows whose attempt the user has not been told of.
+    std::vector<std::size_t> new_attempts(const QueuedMail& letter);
     // Of a letter about one section. An Error if its history cannot be read.
     Repeats repeats(const QueuedMail& letter);
     // Counts the user if so. Only a letter can be, and not the warning of a stall.

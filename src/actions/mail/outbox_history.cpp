@@ -1,4 +1,4 @@
-// The part of OutboxDelivery that reads the violation logs.
+// The part of OutboxDelivery that reads the mail history.
 #include <algorithm>
 
 #include "actions/mail/outbox_delivery.hpp"
@@ -13,7 +13,7 @@ bool OutboxDelivery::warns_once(const QueuedMail& mail) {
                                [&](const AlertKind& kind) { return kind.flag == mail.alert && kind.warns_once; });
 }
 
-// A letter's text goes only after each of its histories has it, so they tell.
+// A letter is sent only after each of its histories has recorded it, so one that a history lacks was not sent.
 bool OutboxDelivery::was_unsent(const QueuedMail& letter) {
     if (letter.parts.empty()) return is_due(letter);
     const bool is_unsent =
@@ -26,7 +26,7 @@ bool OutboxDelivery::was_unsent(const QueuedMail& letter) {
 }
 
 ViolationLog OutboxDelivery::read_log(const QueuedMail& mail) const {
-    if (!is_safe_user_name(mail.user)) fail("the name is not safe in an address or as a file's name");
+    require_safe_user_name(mail.user);
     Finding finding;
     if (mail.is_digest()) finding.log_folder = "account_digests";
     for (const AlertKind& kind : alert_kinds()) {
@@ -48,11 +48,11 @@ ViolationLog OutboxDelivery::open_log(const QueuedMail& mail) {
     return log;
 }
 
-std::vector<std::size_t> OutboxDelivery::new_runs(const QueuedMail& letter) {
+std::vector<std::size_t> OutboxDelivery::new_attempts(const QueuedMail& letter) {
     const ViolationLog log = open_log(letter);
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < letter.log_rows.size(); ++i) {
-        if (!log.has_run(letter.log_rows[i])) places.push_back(i);
+        if (!log.has_attempt(letter.log_rows[i])) places.push_back(i);
     }
     return places;
 }
@@ -69,7 +69,7 @@ Repeats OutboxDelivery::repeats(const QueuedMail& letter) {
 
 bool OutboxDelivery::has_room(const ViolationLog& log, const QueuedMail& letter) {
     if (logged_in_dry_run_.contains(log.key())) return false;
-    if (warns_once(letter)) return !new_runs(letter).empty();
+    if (warns_once(letter)) return !new_attempts(letter).empty();
     if (log.times_sent().empty()) return true;
     const std::int64_t last_sent = *log.times_sent().rbegin();
     if (last_sent > rules_.now + day_s) {

@@ -109,7 +109,7 @@ std::optional<std::vector<DueLetter>> UserMailer::due_letters(const Finding& fin
     std::set<std::string_view> users;
     for (const Letter& letter : finding.letters) {
         attempt(letter.user, [&] {
-            if (!is_safe_user_name(letter.user)) fail("the name is not safe in an address or as a file's name");
+            require_safe_user_name(letter.user);
             DueLetter due{&letter, blank_mail(QueuedMail::Kind::letter, finding, rules_)};
             due.heading.user = letter.user;
             due.heading.log_rows = letter.log_rows;
@@ -119,7 +119,7 @@ std::optional<std::vector<DueLetter>> UserMailer::due_letters(const Finding& fin
             users.insert(letter.user);
         });
     }
-    if (brakes(finding, section, std::ssize(users))) return std::nullopt;
+    if (refuses_mass_mail(finding, section, std::ssize(users))) return std::nullopt;
     return all;
 }
 
@@ -128,7 +128,7 @@ void UserMailer::queue_letters(const Finding& finding, const Template& text, con
     for (const DueLetter& due : due_letters(finding, section).value_or(std::vector<DueLetter>{})) {
         const Letter& whole = *due.letter;
         attempt(whole.user, [&] {
-            Letter letter = whole.about_only ? whole.about_only(delivery_->new_runs(due.heading)) : whole;
+            Letter letter = whole.about_only ? whole.about_only(delivery_->new_attempts(due.heading)) : whole;
             queue_in_place_of_older(compose(QueuedMail::Kind::letter, finding, std::move(letter), text, admins));
         });
     }
@@ -145,7 +145,7 @@ void UserMailer::queue_gathered() {
     joint_->queue_digests(std::bind_front(&UserMailer::attempt, this));
 }
 
-bool UserMailer::brakes(const Finding& finding, const Section& section, std::int64_t mailed_users) {
+bool UserMailer::refuses_mass_mail(const Finding& finding, const Section& section, std::int64_t mailed_users) {
     if (!rules_.is_mass_mail(mailed_users, finding.users)) return false;
     const std::string problem = fmt::format("{} would mail {} of its {} users, so it mails none", finding.name(),
                                             mailed_users, std::max(finding.users, mailed_users));
@@ -166,7 +166,8 @@ bool UserMailer::brakes(const Finding& finding, const Section& section, std::int
     return true;
 }
 
-std::vector<QueuedMail*> UserMailer::unconfirmed_about(const std::string& cluster, const std::vector<JobRun>& jobs) {
+std::vector<QueuedMail*> UserMailer::unconfirmed_about(const std::string& cluster,
+                                                       const std::vector<JobAttempt>& jobs) {
     std::vector<QueuedMail*> found;
     for (QueuedMail& each : delivery_->outbox().messages()) {
         if (each.state == QueuedMail::State::unconfirmed && each.cluster == cluster &&
@@ -182,7 +183,7 @@ void UserMailer::queue_notice(QueuedMail notice) {
     for (std::size_t i = 1; i < older.size(); ++i) delivery_->outbox().remove(*older[i]);
 }
 
-void UserMailer::withdraw_notices(const std::string& cluster, const std::vector<JobRun>& jobs) {
+void UserMailer::withdraw_notices(const std::string& cluster, const std::vector<JobAttempt>& jobs) {
     for (const QueuedMail* notice : unconfirmed_about(cluster, jobs)) delivery_->outbox().remove(*notice);
 }
 
@@ -200,7 +201,7 @@ void UserMailer::queue_copy(QueuedMail mail) {
 MailSender::Result UserMailer::send_warning(QueuedMail warning, const BeforeSend& before_send) {
     auto result = MailSender::Result::not_sent;
     try {
-        if (!is_safe_user_name(warning.user)) fail("the name is not safe in an address or as a file's name");
+        require_safe_user_name(warning.user);
         const std::string address = rules_.to_users ? directory_.address_of(warning.user) : "";
         if (!address.empty()) {
             result = sender_.send({address, warning.subject, warning.body}, before_send);

@@ -37,13 +37,13 @@ public:
     void queue_gathered();
     // In place of the unconfirmed notices about its jobs.
     void queue_notice(QueuedMail notice);
-    void withdraw_notices(const std::string& cluster, const std::vector<JobRun>& jobs);
+    void withdraw_notices(const std::string& cluster, const std::vector<JobAttempt>& jobs);
     // For its administrators alone.
     void queue_copy(QueuedMail mail);
     MailSender::Result send_warning(QueuedMail warning, const BeforeSend& before_send);
 
     // True if mailing this many users must not go ahead. The administrators are then told, and the run fails.
-    bool brakes(const Finding& finding, const Section& section, std::int64_t mailed_users);
+    bool refuses_mass_mail(const Finding& finding, const Section& section, std::int64_t mailed_users);
 
     std::int64_t held_back() const { return held_back_; }
     std::int64_t backed_off() const { return backed_off_; }
@@ -51,10 +51,10 @@ public:
     std::int64_t waiting() const { return waiting_; }
 
 private:
-    std::vector<QueuedMail*> unconfirmed_about(const std::string& cluster, const std::vector<JobRun>& jobs);
+    std::vector<QueuedMail*> unconfirmed_about(const std::string& cluster, const std::vector<JobAttempt>& jobs);
     void queue_in_place_of_older(QueuedMail mail);
     bool is_held_back(DueLetter& due);
-    // None if the brake holds.
+    // None if the section would mail too many users.
     std::optional<std::vector<DueLetter>> due_letters(const Finding& finding, const Section& section);
     std::string greeting_for(const std::string& user);
     void attempt(const std::string& user, const std::function<void()>& step);

@@ -11,6 +11,7 @@
 #include "base/byte_stream.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/output.hpp"
 #include "base/precautions.hpp"
 #include "base/text.hpp"
@@ -65,6 +66,18 @@ bool is_safe_user_name(std::string_view user) {
            std::all_of(user.begin(), user.end(), is_safe);
 }
 
+void require_safe_user_name(std::string_view user) {
+    if (!is_safe_user_name(user)) fail("the name is not safe in an address or as a file's name");
+}
+
+std::vector<std::string> users_with_history(const std::string& folder) {
+    std::vector<std::string> users;
+    for (const std::string& path : fs::exists(folder) ? list_files({folder}) : std::vector<std::string>{}) {
+        if (path.ends_with(".csv") && fs::path{path}.parent_path() == folder) users.push_back(fs::path{path}.stem());
+    }
+    return users;
+}
+
 ViolationLog::ViolationLog(const std::string& root, const Finding& finding, const std::string& user, const Zone& zone)
     : path_{folder_of(root, finding) / (user + ".csv")},
       intent_path_{fs::path{path_}.replace_filename("." + user + ".intent")},
@@ -103,7 +116,7 @@ void ViolationLog::parse(std::string_view text) {
             }
             return cells[place_of(header_, name)];
         };
-        if (place_of(header_, "Start") < header_.size()) runs_.emplace(cell("JobID"), cell("Start"));
+        if (place_of(header_, "Start") < header_.size()) attempts_.emplace(cell("JobID"), cell("Start"));
         if (!cluster_.empty() && (cell("Cluster") != cluster_ || cell("Alert-Partitions") != partitions_)) continue;
         const Maybe sent = parse_sent(cell("Email-Sent"), times);
         if (!sent) {
@@ -151,10 +164,10 @@ void ViolationLog::require_columns(std::initializer_list<std::string_view> names
     }
 }
 
-bool ViolationLog::has_run(const LogRow& row) const {
+bool ViolationLog::has_attempt(const LogRow& row) const {
     require_columns({"JobID", "Start"});
     std::map<std::string, std::string> cells{row.begin(), row.end()};
-    return runs_.contains({cells["JobID"], cells["Start"]});
+    return attempts_.contains({cells["JobID"], cells["Start"]});
 }
 
 std::vector<LogRow> ViolationLog::labelled(std::vector<LogRow> rows) const {

@@ -1,4 +1,5 @@
-// The history of emails: one CSV file for each alert and user, in Job Defense Shield's format.
+// The mail history, which JDS calls the violation logs: one CSV file for each alert and user, in Job Defense Shield's
+// format.
 //
 // Old rows are never rewritten. New ones are first kept in an intent file beside the log, and moved into it once the
 // mail server has the message. An intent that a killed run left counts as sent, so nobody is mailed twice.
@@ -18,6 +19,10 @@ namespace sluice {
 
 // False for a name that could leave its folder or break a mail header.
 bool is_safe_user_name(std::string_view user);
+void require_safe_user_name(std::string_view user);
+
+// Those who have a file in this folder of the mail history, which need not exist.
+std::vector<std::string> users_with_history(const std::string& folder);
 
 class ViolationLog {
 public:
@@ -27,7 +32,7 @@ public:
     // When the user was mailed about this cluster and these partitions, or about any if there is no cluster.
     const std::set<std::int64_t>& times_sent() const { return times_sent_; }
     // Whether any section has logged the JobID and Start of `row`.
-    bool has_run(const LogRow& row) const;
+    bool has_attempt(const LogRow& row) const;
     const std::string& path() const { return path_; }
     // Identifies the history that this log and section share.
     std::string key() const { return path_ + "\n" + cluster_ + "\n" + partitions_; }
@@ -57,7 +62,7 @@ private:
     std::vector<std::string> header_;
     char delimiter_ = ',';
     std::set<std::int64_t> times_sent_;
-    std::set<std::pair<std::string, std::string>> runs_;
+    std::set<std::pair<std::string, std::string>> attempts_;
 };
 
 std::string lock_path(const std::string& root);

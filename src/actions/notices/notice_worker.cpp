@@ -39,7 +39,7 @@ bool accounting_has_end(const SlurmNotice& notice, std::int64_t age_s) {
         if (!notice.user.empty() && job.user != notice.user) return;
         is_open |= job.state.phase != Phase::ended || (job.accounted.has_open_step && age_s < wait_for_steps_s);
         is_open |= awaits_start_record(job, notice, age_s);
-        // An earlier run of the job, or an older job with its number, is not what the notice is about.
+        // An earlier attempt of the job, or an older job with its number, is not what the notice is about.
         has_end |= job.state.name != "REQUEUED" && job.end >= notice.written - most_notice_age_s;
     });
     return has_end && !is_open;

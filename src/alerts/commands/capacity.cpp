@@ -45,7 +45,7 @@ public:
     GroupList finalists(const GroupList& groups) const override { return groups; }
 
     void judge(const GroupList& groups, Finding& finding) const override {
-        finding.filters = describe_question();
+        finding.filters = input_.asked.describe_filters();
         const Finding blank = finding;
         const auto clusters = clusters_that_count(groups);
         std::vector<Finding> tables;
@@ -85,8 +85,8 @@ private:
         const Expr is_own = passes_job_filters(input_.asked.filter);
         const bool is_gpu = tally.pools.resource() == Resource::gpu;
         const ResourceUse use = Terms{std::nullopt}.final_use_of(tally.pools.resource());
-        const Expr is_trusted = context().trust_multi_gpu_peaks ? is_own : is_own && !use.is_multi_gpu_peak;
-        const Expr has_memory = is_gpu ? is_trusted && !use.reason && is_known(col::gpu_memory_used_bytes)
+        const Expr has_use = is_own && is_trusted(use);
+        const Expr has_memory = is_gpu ? has_use && !use.reason && is_known(col::gpu_memory_used_bytes)
                                        : is_own && when(ran_out_of_memory(), is_known(col::memory_bytes),
                                                         !col::memory_reason && !col::is_still_open);
         branch([&] {
@@ -99,9 +99,9 @@ private:
             };
             tally.all_s = sum(held_s);
             tally.own_s = sum(is_own * held_s);
-            tally.measured_s = sum(is_trusted * part_of(lesser(use.measured_units, units) * col::elapsed_s));
-            tally.used_ms = sum(is_trusted * part_of(use.whole_used_ms * lesser(1, units / use.measured_units)));
-            tally.bounded_s = sum((is_trusted && use.is_bound) * held_s);
+            tally.measured_s = sum(has_use * part_of(lesser(use.measured_units, units) * col::elapsed_s));
+            tally.used_ms = sum(has_use * part_of(use.whole_used_ms * lesser(1, units / use.measured_units)));
+            tally.bounded_s = sum((has_use && use.is_bound) * held_s);
             tally.memory_measured_s = sum(has_memory * held_s);
             for (const std::int64_t size : memory_sizes_gib(tally.pools.resource())) {
                 const double bytes = to_real(size * gibibyte);
@@ -171,13 +171,6 @@ private:
         return zone.format(time, zone.to_wall(time) % day_s == 0 ? "%Y-%m-%d" : "%Y-%m-%d %H:%M");
     }
 
-    std::string describe_question() const {
-        std::vector<std::string> parts;
-        if (!input_.asked.partitions.empty()) parts.push_back("partition " + join(input_.asked.partitions, " or "));
-        if (!input_.asked.filter.is_empty()) parts.push_back(input_.asked.filter.describe());
-        return join(parts, ", ");
-    }
-
     std::string why_empty(const GroupList& groups) const {
         std::set<std::string> models;
         std::set<std::string> partitions;
@@ -196,8 +189,8 @@ private:
         if (!partitions.empty() && std::all_of(input_.inventory.begin(), input_.inventory.end(), begins_later))
             return "the window ends before Slurm's first record of any node";
         if (groups.empty() && !input_.has_all_jobs) return "no job of the input ran in the window";
-        const std::string text =
-            "no node or job matches " + (describe_question().empty() ? "the window" : describe_question());
+        const std::string filters = input_.asked.describe_filters();
+        const std::string text = "no node or job matches " + (filters.empty() ? "the window" : filters);
         if (partitions.empty()) return text + ", and there is no inventory";
         return fmt::format("{}; the partitions are {}, and the GPU models {}", text, join(partitions, ", "),
                            models.empty() ? "none" : join(models, ", "));
@@ -269,6 +262,7 @@ AlertKind capacity_command() {
             .title = "Capacity",
             .columns = {{Field::start, Field::end}},
             .options = {{"by", Option::Type::list, "cluster"}},
+            .needs_inventory = true,
             .make = make_alert<Capacity>};
 }
 

@@ -24,12 +24,6 @@ Cell capacity_pct(Wide part, Wide whole) {
     return whole > 0 ? Cell{pct, fmt::format("{:.0f}%", pct)} : Cell{};
 }
 
-Cell capacity_wait(const std::vector<double>& waits_s, int percent) {
-    if (waits_s.empty()) return {};
-    const double seconds = percentile_of(waits_s, percent);
-    return {seconds, duration_text(round_even(seconds))};
-}
-
 std::vector<Column> grouping_columns(const CapacityGrouping& grouping) {
     std::vector<Column> columns;
     if (grouping.by_cluster) columns.push_back({"cluster", "Cluster"});
@@ -81,8 +75,8 @@ void append_capacity(const CapacityReport& report, const CapacityHours& hours, W
                            capacity_hours(down_s, has_down),
                            capacity_hours(free_s, has_free),
                            capacity_hours(hours.unlisted_s, has_total),
-                           capacity_wait(held.waits_s, 50),
-                           capacity_wait(held.waits_s, 90),
+                           wait_cell(held.waits_s, 50),
+                           wait_cell(held.waits_s, 90),
                            {is_bound},
                            {span.start},
                            {span.end}});

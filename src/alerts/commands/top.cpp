@@ -1,6 +1,7 @@
 // `sluice top`: sums by any keys, clipped to the window. Its section has `by`, `columns`, `sort`, `reverse`, `rows`
 // and `is_for_people`.
 #include "alerts/commands/top_question.hpp"
+#include "alerts/commands/top_table.hpp"
 #include "alerts/kind.hpp"
 
 namespace sluice {
@@ -20,7 +21,7 @@ public:
                 count_unmeasured(col::cpu_reason);
             });
         all_ = declare_time();
-        add_up(!is_known(col::gpus) || !is_known(col::cores), [&](const ClippedRun& run) {
+        add_up(!is_known(col::gpus) || !is_known(col::cores), [&](const ClippedTime& run) {
             uncounted_ = {sum(!is_known(col::cores) && run.seconds() > 0),
                           sum(!is_known(col::gpus) && run.seconds() > 0)};
         });
@@ -65,12 +66,12 @@ public:
         }
         // A job counts in each period in which it ran, but only once in all.
         if (first_parts_) total.jobs = saturated(total_of(groups, *first_parts_));
-        table.columns = columns();
+        table.columns = top_columns(question_, context().rates.currency);
         table.total.resize(question_.by.size(), {{}, " "});
         table.total.front().shown = "Total";
         append_cells(total, table.total);
-        table.bar_key = bar_key(table);
-        sort(table.rows);
+        table.bar_key = top_bar_key(question_, table);
+        sort_top_rows(question_, section().flag("reverse"), table.rows);
         const std::size_t usual_rows = section().flag("is_for_people") && !question_.period ? 20 : 0;
         if (const auto most = section().has("rows") ? count_of_key("rows") : usual_rows;
             most > 0 && most < table.rows.size()) {
@@ -78,7 +79,7 @@ public:
                                                 most, table.rows.size()));
             table.rows.resize(most);
         }
-        add_notes(total, finding.notes);
+        add_top_notes(question_, total, context().rates, !price_classes_.empty(), finding.notes);
         finding.why_empty = "no job ran in the window";
     }
 
@@ -86,8 +87,8 @@ private:
     struct TimeSums {
         Sum jobs;
         std::optional<Sum> bounded_jobs;
-        std::array<std::optional<Sum>, 3> held_s, measured_s,
-            used;  // the last in milliseconds, but KiB-seconds of memory
+        // Of cores, GPUs and KiB of memory. `used` is in milliseconds for the first two, and in seconds for memory.
+        std::array<std::optional<Sum>, 3> held_s, measured_s, used;
     };
     // The jobs that one section prices alike.
     struct PriceClass {
@@ -97,8 +98,8 @@ private:
         TimeSums sums = {};
     };
 
-    // `declare` gets the part of each run that counts under its key.
-    void add_up(const Expr& condition, const std::function<void(const ClippedRun&)>& declare) {
+    // `declare` gets the part of each job that counts under its key.
+    void add_up(const Expr& condition, const std::function<void(const ClippedTime&)>& declare) {
         if (condition.constant() == 1 && !question_.period) return declare(run_);
         branch([&] {
             if (condition.constant() != 1) where(that("it counts in these sums", condition));
@@ -110,7 +111,7 @@ private:
     TimeSums declare_time() {
         TimeSums sums;
         const Expr kib = rounded_down(col::memory_bytes / 1024);
-        add_up(1, [&](const ClippedRun& run) {
+        add_up(1, [&](const ClippedTime& run) {
             sums.jobs = sum(question_.period ? run.seconds() > 0 : 1);
             if (question_.period && !first_parts_)
                 first_parts_ = sum(run.seconds() > 0 && run.from_s() == run_.from_s());
@@ -118,20 +119,19 @@ private:
             if (needs_ & Needs::memory) sums.held_s[2] = sum(kib * run.seconds());
         });
         const Expr has_ended = !col::is_still_open;
-        const auto declare_use = [&](std::size_t i, const ResourceUse& use, const ClippedRun& run) {
+        const auto declare_use = [&](std::size_t i, const ResourceUse& use, const ClippedTime& run) {
             sums.measured_s[i] = sum(use.measured_units * run.seconds());
             sums.used[i] = sum(run.share(use.whole_used_ms));
         };
-        if (needs_ & Needs::cpu_use) add_up(has_ended, [&](const ClippedRun& run) { declare_use(0, cpu(), run); });
+        if (needs_ & Needs::cpu_use) add_up(has_ended, [&](const ClippedTime& run) { declare_use(0, cpu(), run); });
         if (needs_ & Needs::gpu_use) {
-            const Expr is_believed = context().trust_multi_gpu_peaks ? Expr{1} : !gpu().is_multi_gpu_peak;
-            add_up(col::gpus > 0 && has_ended && is_believed, [&](const ClippedRun& run) {
+            add_up(col::gpus > 0 && has_ended && is_trusted(gpu()), [&](const ClippedTime& run) {
                 declare_use(1, gpu(), run);
                 sums.bounded_jobs = sum(gpu().is_bound && run.seconds() > 0);
             });
         }
         if (needs_ & Needs::memory) {
-            add_up(has_ended && !ran_out_of_memory() && !col::memory_reason, [&](const ClippedRun& run) {
+            add_up(has_ended && !ran_out_of_memory() && !col::memory_reason, [&](const ClippedTime& run) {
                 sums.measured_s[2] = sum(kib * run.seconds());
                 sums.used[2] = sum(lesser(rounded_down(col::memory_used_bytes / 1024), kib) * run.seconds());
             });
@@ -167,10 +167,10 @@ private:
         });
     }
 
-    // Slurm's figure may or may not take in the GPUs, so of the two the greater is the least that is sure.
+    // Slurm's figure may or may not take in the GPUs, so the two are not added. The greater is a safe lower bound.
     void declare_energy() {
         for (const bool has_nodes : {false, true}) {
-            add_up(has_nodes ? is_known(col::node_joules) : !is_known(col::node_joules), [&](const ClippedRun& run) {
+            add_up(has_nodes ? is_known(col::node_joules) : !is_known(col::node_joules), [&](const ClippedTime& run) {
                 const auto own = [](const MeasuredJob& job, double from_s, double to_s) {
                     return job.share_of_nodes(from_s, to_s);
                 };
@@ -219,8 +219,7 @@ private:
         std::size_t part = 0;
         for (const TopKey* key : question_.by) {
             if (key->column) {
-                const std::string_view name = group.key(part++);
-                cells.push_back(name.empty() ? Cell{} : Cell{std::string{name}});
+                cells.push_back(name_cell(group.key(part++)));
             } else {
                 const auto period = calendar_.named(group.key(question_.key.size()));
                 cells.push_back(period ? Cell{calendar_.label(*period)} : Cell{});
@@ -233,80 +232,9 @@ private:
         for (const UsageColumn* column : question_.columns) row.push_back(column->cell_of(usage, context().rates));
     }
 
-    std::vector<Column> columns() const {
-        std::vector<Column> list;
-        list.reserve(question_.by.size() + question_.columns.size());
-        for (const TopKey* key : question_.by)
-            list.push_back({std::string{key->name}, "", Column::Kind::text, std::string{key->header}});
-        const std::string& currency = context().rates.currency;
-        for (const UsageColumn* each : question_.columns) {
-            const bool has_currency = (each->needs & Needs::prices) && !currency.empty();
-            list.push_back(
-                {std::string{each->key}, std::string{each->header}, Column::Kind::real,
-                 fmt::format("{}{}{}", each->subheader, has_currency ? " " : "", has_currency ? currency : "")});
-        }
-        return list;
-    }
-
-    // The first figure that it is sorted by and that has something to show.
-    std::string bar_key(const Table& table) const {
-        for (const std::size_t place : question_.sort) {
-            const Value& total = table.total[place].value;
-            if (place >= question_.by.size() && total != Value{} && total != Value{0.0})
-                return table.columns[place].key;
-        }
-        return "";
-    }
-
-    // Of equal rows, that with the earlier key comes first, as the groups were.
-    void sort(std::vector<std::vector<Cell>>& rows) const {
-        const bool is_reversed = section().flag("reverse");
-        std::stable_sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
-            for (const std::size_t place : question_.sort) {
-                const Value& x = a[place].value;
-                const Value& y = b[place].value;
-                if (x == y) continue;
-                if (x.index() == 0 || y.index() == 0) return y.index() == 0;
-                return (place < question_.by.size()) == is_reversed ? x > y : x < y;
-            }
-            return false;
-        });
-    }
-
-    void add_notes(const JobUsage& total, std::vector<std::string>& notes) const {
-        const Rates& rates = context().rates;
-        if (total.jobs == 0) notes.emplace_back("No job ran in the window. A job that has not started holds no hours.");
-        for (const auto& [time, unit] : {std::pair{total.time[0], "CPUs"}, {total.time[1], "GPUs"}}) {
-            if (time.uncounted_jobs > 0)
-                notes.push_back(fmt::format("The number of {} is unknown for {}; save the jobs with AllocTRES.", unit,
-                                            count_of(time.uncounted_jobs, "job")));
-        }
-        if (!total.waits_s.empty())
-            notes.emplace_back("Waits are of the jobs that started; --longest-queued lists those that still wait.");
-        if (total.bounded_jobs > 0)
-            notes.emplace_back(
-                "For some jobs only the GPU's peak is known, so GPU efficiency is at most (<=) and unused GPU-hours "
-                "are at least (>=) these.");
-        if ((needs_ & Needs::waits) && total.jobs > 0 && total.waits_s.empty())
-            notes.emplace_back("Waits need the columns Eligible and Start, and a job that started in the window.");
-        if ((needs_ & Needs::energy) && total.metered_s < total.time[0].held_s) {
-            notes.push_back(
-                fmt::format("Energy is known for {:.0f}% of the CPU-hours. It needs GPU power from --telemetry, or "
-                            "ConsumedEnergy and NodeList.",
-                            std::min(99.0, ratio(100 * total.metered_s, total.time[0].held_s))));
-        }
-        if ((needs_ & Needs::energy) && rates.pue)
-            notes.push_back(fmt::format("Energy includes a PUE of {}.", *rates.pue));
-        const auto is_co2 = [](const UsageColumn* column) { return column->key == "co2_kg"; };
-        if (std::ranges::any_of(question_.columns, is_co2) && !rates.co2_grams_per_kwh)
-            notes.emplace_back("CO2 needs the key co2-grams-per-kwh in the configuration.");
-        if ((needs_ & Needs::prices) && price_classes_.empty())
-            notes.emplace_back("Costs need prices in a waste-summary section of the configuration.");
-    }
-
     TopQuestion question_{section()};
     int needs_ = question_.needs();
-    ClippedRun run_{context().window};
+    ClippedTime run_{context().window};
     Calendar calendar_{context().zone, question_.period ? question_.period->unit : Calendar::Unit::day};
     TimeSums all_;
     std::array<Sum, 2> uncounted_;

@@ -43,10 +43,8 @@ Cell coverage_cell(const JobUsage& usage, const Rates& /*rates*/) {
 }
 
 template <int percent>
-Cell wait_cell(const JobUsage& usage, const Rates& /*rates*/) {
-    if (usage.waits_s.empty()) return {};
-    const double seconds = percentile_of(usage.waits_s, percent);
-    return {seconds, duration_text(round_even(seconds))};
+Cell usage_wait_cell(const JobUsage& usage, const Rates& /*rates*/) {
+    return wait_cell(usage.waits_s, percent);
 }
 
 std::optional<double> kwh_of(const JobUsage& usage, const Rates& rates) {
@@ -107,8 +105,8 @@ std::span<const UsageColumn> usage_columns() {
         {"gpu_coverage_pct", "GPU", "cov%", gpu_use, coverage_cell<of_gpus>},
         {"gpu_efficiency_is_upper_bound", "GPU", "bound", gpu_use,
          [](const JobUsage& usage, const Rates&) { return Cell{usage.bounded_jobs > 0}; }},
-        {"wait_median_seconds", "Wait", "median", waits, wait_cell<50>},
-        {"wait_p90_seconds", "Wait", "p90", waits, wait_cell<90>},
+        {"wait_median_seconds", "Wait", "median", waits, usage_wait_cell<50>},
+        {"wait_p90_seconds", "Wait", "p90", waits, usage_wait_cell<90>},
         {"unused_gb_hours", "Unused", "GB-h", memory, unused_cell<of_memory>},
         {"energy_kwh", "Energy", "kWh", energy,
          [](const JobUsage& usage, const Rates& rates) { return amount_cell(kwh_of(usage, rates)); }},
@@ -128,6 +126,12 @@ std::vector<std::string> usage_column_keys() {
     std::vector<std::string> keys;
     for (const UsageColumn& column : usage_columns()) keys.emplace_back(column.key);
     return keys;
+}
+
+Cell wait_cell(const std::vector<double>& waits_s, int percent) {
+    if (waits_s.empty()) return {};
+    const double seconds = percentile_of(waits_s, percent);
+    return {seconds, duration_text(round_even(seconds))};
 }
 
 std::string amount_text(double amount) {

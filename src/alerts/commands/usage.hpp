@@ -51,6 +51,9 @@ constexpr std::size_t default_usage_columns = 9;
 
 std::vector<std::string> usage_column_keys();
 
+// A percentile of the waits. Unknown if there are none.
+Cell wait_cell(const std::vector<double>& waits_s, int percent);
+
 // Such as "12,345", "3.5" or "0.02".
 std::string amount_text(double amount);
 

@@ -9,29 +9,28 @@ namespace {
 class WeeklyUse final : public Alert {
 public:
     explicit WeeklyUse(const AlertSetup& setup) : Alert{setup} {
-        using Kind = AlertResource::Kind;
-        const std::string alert = section().text("for_alert");
-        const Kind kind = resource_of(kind_of(alert)).kind;
+        const AlertKind& alert = kind_of(section().text("for_alert"));
+        const Wasted wasted = alert.wasted;
         admit();
         where(that("it started in the week, and has ended",
                    col::start >= to_real(context().zone.add_days(context().now, -7)) &&
                        col::start < to_real(context().now) && !col::is_still_open));
-        if (contains(alert, "gpu")) where(has_gpus());
-        if (kind == Kind::memory) {
+        if (alert.is_about_gpu_jobs) where(has_gpus());
+        if (wasted == Wasted::memory) {
             const Expr kib = rounded_down(col::memory_bytes / 1024);
             where(that("its memory is measured", !ran_out_of_memory() && !col::memory_reason));
             measured_ = sum(kib * col::elapsed_s);
             used_ = sum(lesser(rounded_down(col::memory_used_bytes / 1024), kib) * col::elapsed_s);
             per_hour_ = hour_s * (gibibyte / 1024);
-        } else if (kind == Kind::cpu_time || kind == Kind::gpu_time) {
-            const Col units = kind == Kind::gpu_time ? col::gpus : col::cores;
+        } else if (wasted == Wasted::cpu_time_limit || wasted == Wasted::gpu_time_limit) {
+            const Col units = wasted == Wasted::gpu_time_limit ? col::gpus : col::cores;
             where(
                 that("it completed, and had a time limit", is_named(col::state, "COMPLETED") && col::time_limit_s > 0));
             measured_ = sum(units * col::time_limit_s);
             used_ = sum(units * lesser(col::elapsed_s, col::time_limit_s));
         } else {
-            const ResourceUse use = kind == Kind::gpu ? gpu() : cpu();
-            where(that("its peak can be believed", context().trust_multi_gpu_peaks ? Expr{1} : !use.is_multi_gpu_peak));
+            const ResourceUse use = wasted == Wasted::gpu ? gpu() : cpu();
+            where(that("its peak can be believed", is_trusted(use)));
             measured_ = sum(use.measured_units * col::elapsed_s * 1000);
             used_ = sum(use.whole_used_ms);
             per_hour_ = hour_s * 1000;
@@ -61,16 +60,14 @@ AlertKind weekly_use_command() {
     return {.flag = "weekly-use", .help = "Each user's use in a week", .title = "Use", .make = make_alert<WeeklyUse>};
 }
 
-AlertResource resource_of(const AlertKind& alert) {
-    using Kind = AlertResource::Kind;
-    const std::string& name = alert.stems.front();
-    if (name == "excessive-time-gpu") return {Kind::gpu_time, "Time limit used", "Unused GPU-hours of limits"};
-    if (name == "excessive-time-cpu") return {Kind::cpu_time, "Time limit used", "Unused CPU-hours of limits"};
-    if (name == "excess-cpu-memory" || name == "too-much-cpu-mem-per-gpu")
-        return {Kind::memory, "Memory efficiency", "Unused GB-hours"};
-    if (contains(name, "gpu") && name != "too-many-cores-per-gpu")
-        return {Kind::gpu, "GPU efficiency", "Unused GPU-hours"};
-    return {Kind::cpu, "CPU efficiency", "Unused CPU-hours"};
+MeasureNames names_of(Wasted wasted) {
+    switch (wasted) {
+        case Wasted::gpu: return {"GPU efficiency", "Unused GPU-hours"};
+        case Wasted::memory: return {"Memory efficiency", "Unused GB-hours"};
+        case Wasted::cpu_time_limit: return {"Time limit used", "Unused CPU-hours of limits"};
+        case Wasted::gpu_time_limit: return {"Time limit used", "Unused GPU-hours of limits"};
+        default: return {"CPU efficiency", "Unused CPU-hours"};
+    }
 }
 
 AlertSection weekly_use_of(const AlertSection& alert) {

@@ -7,15 +7,13 @@
 
 namespace sluice {
 
-struct AlertResource {
-    enum class Kind : std::uint8_t { cpu, gpu, memory, cpu_time, gpu_time };
-
-    Kind kind;
-    std::string_view efficiency;  // as a report names it
+// As the report of `sluice impact` has them.
+struct MeasureNames {
+    std::string_view efficiency;
     std::string_view unused;
 };
 
-AlertResource resource_of(const AlertKind& alert);
+MeasureNames names_of(Wasted wasted);
 
 // Over the jobs of the section's scope that started in the seven days before now. Its finding has the columns `user`,
 // `measured_hours` and `used_hours`.

@@ -60,7 +60,7 @@ class WorstJobs final : public Alert {
 public:
     explicit WorstJobs(const AlertSetup& setup) : Alert{setup, {col::cluster, col::account, col::user}} {
         where(that("it ran in the window, and has ended", run_.seconds() > 0 && !col::is_still_open));
-        declare(col::gpus > 0 && (context().trust_multi_gpu_peaks ? Expr{1} : !gpu().is_multi_gpu_peak), gpu());
+        declare(col::gpus > 0 && is_trusted(gpu()), gpu());
         declare(col::gpus == 0, cpu());
     }
 
@@ -114,7 +114,7 @@ private:
         return row;
     }
 
-    ClippedRun run_{context().window};
+    ClippedTime run_{context().window};
     std::vector<Top> tops_;  // of GPU jobs, and of the others
 };
 

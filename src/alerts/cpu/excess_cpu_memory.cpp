@@ -214,6 +214,7 @@ AlertKind excess_cpu_memory() {
                         {"cores_per_node", Type::number},
                         {"cores_fraction", Type::number},
                         {"mem_per_node", Type::number}},
+            .wasted = Wasted::memory,
             .waste_unit = "TB-hours",
             .tags = {job_tags, {"CASE,UNUSED,PERCENT"}, {"NUM-WASTED-NODES", "mem_per_node"}},
             .make = make_alert<ExcessCpuMemory>};

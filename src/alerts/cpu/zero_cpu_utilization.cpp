@@ -22,7 +22,7 @@ public:
             const std::vector<KeptJob>& jobs = jobs_of(user);
             for (KeptJob& job : by_job_id(jobs)) listed.push_back(std::move(job));
             if (!needs_letters()) continue;
-            // One small job is not worth an email.
+            // One small job is not worth a letter.
             if (jobs.size() == 1 && jobs[0].nodes == 1 && jobs[0].cores < 4) continue;
             const Table own = table(jobs);
             finding.letters.push_back(letter_about(jobs, own.without({"user", "partition", "emails"})));

@@ -1,4 +1,4 @@
-// The timing keys of a section of --cancel-zero-gpu-jobs, checked, and what its suspects carry.
+// The timing keys of a section of --cancel-zero-gpu-jobs, checked, and the figures of the jobs that it keeps.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-// In seconds of a job's run.
+// In seconds of a job's elapsed time.
 struct CancelRules {
     explicit CancelRules(const Section& section);
 

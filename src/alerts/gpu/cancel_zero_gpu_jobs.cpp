@@ -119,6 +119,8 @@ AlertKind cancel_zero_gpu_jobs() {
                         {"cancel_scrontab_jobs", Type::flag, "false"},
                         {"do_not_cancel", Type::flag, "false"},
                         {"warnings_to_admin", Type::flag, "false"}},
+            .is_about_gpu_jobs = true,
+            .wasted = Wasted::gpu,
             .cancels = true,
             .make = make_alert<CancelZeroGpuJobs>};
 }

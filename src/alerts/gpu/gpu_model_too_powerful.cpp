@@ -112,6 +112,8 @@ AlertKind gpu_model_too_powerful() {
                     {"num_cores_per_gpu", Type::number, "", "num_cores_threshold"},
                     {"gpu_mem_usage_max", Type::number, "", "gpu_mem_threshold"},
                     {"cpu_mem_usage_per_gpu", Type::number, "", "cpu_mem_threshold"}},
+        .is_about_gpu_jobs = true,
+        .wasted = Wasted::gpu,
         .waste_unit = "GPU-hours",
         .tags = {job_tags,
                  {"TARGET,GPU-UTIL"},

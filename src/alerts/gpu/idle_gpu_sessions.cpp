@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "alerts/gpu/gpu_scene.hpp"
 #include "alerts/gpu/pod_owners.hpp"
+#include "alerts/gpu/watched_gpus.hpp"
 #include "alerts/job_list_alert.hpp"
 
 namespace sluice {
@@ -61,12 +61,12 @@ public:
     }
 
     void judge(const GroupList& groups, Finding& finding) const override {
-        const GpuScene scene{context(), scope(), filter()};
-        std::vector<Session> sessions = idle_pods(scene);
+        const WatchedGpus watched{context(), scope(), filter()};
+        std::vector<Session> sessions = idle_pods(watched);
         for (const KeptJob& job : jobs_in_order(groups)) {
             const auto until = static_cast<std::int64_t>(job.figures[1]);
             if (!checks_of(job.user).that("the telemetry is fresh", "the telemetry is stale",
-                                          GpuScene::is_fresh(until, context())))
+                                          WatchedGpus::is_fresh(until, context())))
                 continue;
             sessions.push_back({job.user, "job", job.id, job.partition, job.gpus,
                                 until - static_cast<std::int64_t>(job.figures[0]), scancel_command(job),
@@ -75,12 +75,12 @@ public:
         std::stable_sort(sessions.begin(), sessions.end(),
                          [](const Session& a, const Session& b) { return a.gpus * a.idle_s > b.gpus * b.idle_s; });
         finding.table = table(sessions);
-        finding.why_empty = scene.why_empty("no session or pod has left all its GPUs idle for that long");
+        finding.why_empty = watched.why_empty("no session or pod has left all its GPUs idle for that long");
         if (std::any_of(sessions.begin(), sessions.end(), [](const Session& each) { return each.user.empty(); }))
             finding.notes.emplace_back(
                 "A pod without a user is mailed to nobody; see pod_users and pod_user_patterns.");
         const auto is_stale = [&](const Group& user) {
-            return !user[oldest_].empty() && !GpuScene::is_fresh(-user[oldest_].front().score, context());
+            return !user[oldest_].empty() && !WatchedGpus::is_fresh(-user[oldest_].front().score, context());
         };
         if (const std::size_t users = passing(groups, is_stale).size(); users > 0) {
             const std::string note =
@@ -100,9 +100,9 @@ private:
         });
     }
 
-    std::vector<Session> idle_pods(const GpuScene& scene) const {
+    std::vector<Session> idle_pods(const WatchedGpus& watched) const {
         std::map<std::string, Session> pods;
-        for (const GpuState* gpu : scene.gpus()) {
+        for (const GpuState* gpu : watched.gpus()) {
             if (!gpu->pod_since || owners_.is_excluded(gpu->pod)) continue;
             const std::int64_t idle_s =
                 gpu->idle_since ? gpu->last_seen - *std::max(gpu->idle_since, gpu->pod_since) : 0;
@@ -113,7 +113,7 @@ private:
         for (const auto& [name, pod] : pods) {
             const std::string user = owners_.user_of(name);
             if (pod.idle_s > 0 && ratio(pod.idle_s, hour_s) >= number("idle_hours") && !scope().excludes(user) &&
-                scene.admits_without_job(user))
+                watched.admits_without_job(user))
                 sessions.push_back({user, "pod", name, "", pod.gpus, pod.idle_s, delete_command(name)});
         }
         return sessions;
@@ -201,6 +201,8 @@ AlertKind idle_gpu_sessions() {
                         {"pod_user_patterns", Type::list}},
             .is_from_jds = false,
             .watches_gpus = true,
+            .is_about_gpu_jobs = true,
+            .wasted = Wasted::gpu,
             .waste_unit = "GPU-hours",
             .tags = {{"COMMANDS"}},
             .make = make_alert<IdleGpuSessions>};

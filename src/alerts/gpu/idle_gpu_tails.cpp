@@ -10,14 +10,12 @@ using enum Column::Kind;
 class IdleGpuTails final : public JobListAlert {
 public:
     explicit IdleGpuTails(const AlertSetup& setup) : JobListAlert{setup} {
-        const Expr was_interrupted =
-            matches(col::state, [](std::string_view state) { return State{state}.allows_rerun(); });
         const Expr tail_s = lesser(col::gpu_idle_tail_s, counted_s());
         admit();
         where(has_gpus());
         where(
             bounding(Reach::kind, that("it has ended, and was not interrupted", "it has not ended, or was interrupted",
-                                       is(col::phase, Phase::ended) && !was_interrupted)));
+                                       is(col::phase, Phase::ended) && !was_interrupted())));
         needs(unless(is_known(col::gpu_idle_tail_s), col::gpu_reason));
         where(that("its GPUs did some work", "its GPUs never worked", col::gpu_idle_tail_s < col::elapsed_s));
         where(at_least("minutes idle at the end", tail_s / 60, limit("tail_minutes")));
@@ -88,6 +86,8 @@ AlertKind idle_gpu_tails() {
         .options = {{"tail_minutes", Option::Type::number, "60"}, {"gpu_hours_threshold", Option::Type::number, "0"}},
         .is_from_jds = false,
         .needs_profiles = true,
+        .is_about_gpu_jobs = true,
+        .wasted = Wasted::gpu,
         .waste_unit = "GPU-hours",
         .tags = {job_tags, {"GPU-HOURS"}},
         .is_site_wide = true,

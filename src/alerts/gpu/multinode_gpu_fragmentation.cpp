@@ -79,6 +79,8 @@ AlertKind multinode_gpu_fragmentation() {
             .needs = needs_gpu_use,
             .columns = {{Field::nnodes, Field::alloc_tres}},
             .options = {required_number("gpus_per_node", "4")},
+            .is_about_gpu_jobs = true,
+            .wasted = Wasted::gpu,
             .tags = {job_tags, {"GPUS-PER-NODE,SBATCH-NODES"}},
             .make = make_alert<MultinodeGpuFragmentation>};
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "alerts/gpu/gpu_scene.hpp"
+#include "alerts/gpu/watched_gpus.hpp"
 #include "alerts/kind.hpp"
 #include "model/quantities.hpp"
 
@@ -34,21 +34,22 @@ public:
     GroupList finalists(const GroupList& groups) const override { return jobs_ ? groups : GroupList{}; }
 
     void judge(const GroupList& groups, Finding& finding) const override {
-        const GpuScene scene{context(), scope(), filter()};
+        const WatchedGpus watched{context(), scope(), filter()};
         std::set<std::string_view> filtered_jobs;
         for (const Group& user : finalists(groups)) {
             for (const KeptJob& job : user[*jobs_]) filtered_jobs.insert(job.id);
         }
         std::vector<Orphan> orphans;
         std::int64_t unproven = 0;
-        for (const GpuState* gpu : scene.gpus()) {
+        for (const GpuState* gpu : watched.gpus()) {
             if (!holds_memory(*gpu) || gpu->job_is_running || scope().excludes(gpu->user)) continue;
-            if (!filtered_jobs.contains(gpu->job) && !scene.admits_without_job(gpu->user)) continue;
+            if (!filtered_jobs.contains(gpu->job) && !watched.admits_without_job(gpu->user)) continue;
             const Maybe since =
-                std::max({gpu->held_since, gpu->labelled_until, gpu->process_until, gpu->jobs_until, scene.start()});
+                std::max({gpu->held_since, gpu->labelled_until, gpu->process_until, gpu->jobs_until, watched.start()});
             if (real_of(gpu->last_seen - *since) < 60 * number("min_minutes") || gpu->last_seen == since) continue;
-            // No owner is proof only where an owner would have shown.
-            if (gpu->labelled_until || (gpu->jobs_until && scene.jobs_reach(gpu->last_seen))) {
+            // A GPU counts as ownerless only if its owner would be visible: its samples have carried labels before, or
+            // accounting has its node's jobs up to now.
+            if (gpu->labelled_until || (gpu->jobs_until && watched.jobs_reach(gpu->last_seen))) {
                 orphans.push_back({gpu, *since});
             } else {
                 ++unproven;
@@ -61,7 +62,7 @@ public:
                                 std::any_of(orphans.begin(), orphans.end(), is_its));
         }
         finding.table = table(orphans);
-        finding.why_empty = scene.why_empty("no GPU holds memory without an owner");
+        finding.why_empty = watched.why_empty("no GPU holds memory without an owner");
         if (unproven > 0) {
             finding.notes.push_back(fmt::format(
                 "Idle with memory held, but neither labels nor accounting tell whose: {}.", count_of(unproven, "GPU")));
@@ -80,7 +81,8 @@ private:
         return ratio(*gpu.used_bytes - overhead_bytes, mebibyte) >= number("min_memory_mib");
     }
 
-    // The job certainly had the GPU, and the memory came while it ran. One that found it there is its victim.
+    // The job certainly had the GPU, and the memory came while it ran. A job that found the memory already held is not
+    // to blame.
     bool is_left_over(const GpuState& gpu) const {
         return gpu.job_had_it && gpu.filled_since > gpu.first_seen && gpu.filled_since >= gpu.job_start &&
                gpu.filled_since <= gpu.jobs_until;
@@ -90,7 +92,7 @@ private:
         std::map<std::string, std::vector<Orphan>> by_user;
         for (const Orphan& orphan : orphans) {
             const GpuState& gpu = *orphan.gpu;
-            if (is_left_over(gpu) && !gpu.user.empty() && GpuScene::is_fresh(gpu.last_seen, context()))
+            if (is_left_over(gpu) && !gpu.user.empty() && WatchedGpus::is_fresh(gpu.last_seen, context()))
                 by_user[gpu.user].push_back(orphan);
         }
         for (const auto& [user, own] : by_user) {
@@ -155,6 +157,8 @@ AlertKind orphaned_gpu_memory() {
             .options = {{"min_memory_mib", Option::Type::number, "1024"}, {"min_minutes", Option::Type::number, "15"}},
             .is_from_jds = false,
             .watches_gpus = true,
+            .is_about_gpu_jobs = true,
+            .wasted = Wasted::gpu,
             .tags = {{"JOBID"}},
             .make = make_alert<OrphanedGpuMemory>};
 }

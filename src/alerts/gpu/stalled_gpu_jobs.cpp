@@ -1,4 +1,4 @@
-// Running jobs whose GPUs read busy but have stopped working. It warns the owner once for each run, and cancels
+// Running jobs whose GPUs read busy but have stopped working. It warns the owner once for each attempt, and cancels
 // nothing.
 #include "alerts/job_list_alert.hpp"
 #include "model/stall.hpp"
@@ -111,6 +111,8 @@ AlertKind stalled_gpu_jobs() {
         .options = {{"stall_minutes", Option::Type::number, "30"}, {"max_age_minutes", Option::Type::number, "15"}},
         .is_from_jds = false,
         .needs_profiles = true,
+        .is_about_gpu_jobs = true,
+        .wasted = Wasted::gpu,
         .waste_unit = "GPU-hours",
         .tags = {{"NUM-JOBS,JOBID,COMMANDS"}},
         .warns_once = true,

@@ -1,5 +1,6 @@
 // GPU jobs that take so many of a node's cores that its other GPUs cannot be used.
 #include "alerts/job_list_alert.hpp"
+#include "alerts/per_gpu_limit.hpp"
 #include "model/diagnosis.hpp"
 
 namespace sluice {
@@ -32,6 +33,7 @@ public:
             const KeptJob& first = jobs_of(user)[worst_places(jobs_of(user)).front()];
             SuggestedRequest fit = fit_of(first);
             if (fit.cores) keep_min(fit.cores, round_even(number("cores_per_gpu_target") * real_of(first.gpus)));
+            keep_within({.cores = number("cores_per_gpu_limit")}, first, fit);
             letter.tags["SBATCH-FIT"] = fit_tag(first, fit);
             letter.tags["NAME"] = section().text("cluster_name");
             copy_keys(letter,
@@ -59,7 +61,8 @@ private:
             .hours =
                 [](const KeptJob& job) {
                     return real_of(job.cores) * job.hours() * std::max(0.0, 1 - job.figures[0] / 100);
-                }};
+                },
+            .most_per_gpu = number("cores_per_gpu_limit")};
     }
 
     bool is_enough(double hours, Checks checks) const override {
@@ -106,6 +109,7 @@ AlertKind too_many_cores_per_gpu() {
                         {"gpus_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node"},
             .needs_profiles = true,
+            .is_about_gpu_jobs = true,
             .waste_unit = "GPU-hours",
             .tags = {job_tags, {"NAME,TARGET,CORES,GPUS"}},
             .make = make_alert<TooManyCoresPerGpu>};

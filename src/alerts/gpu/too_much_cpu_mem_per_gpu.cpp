@@ -1,5 +1,6 @@
 // GPU jobs that take so much of a node's memory that its other GPUs cannot be used.
 #include "alerts/job_list_alert.hpp"
+#include "alerts/per_gpu_limit.hpp"
 #include "model/quantities.hpp"
 
 namespace sluice {
@@ -41,7 +42,8 @@ private:
                                 most_over(jobs, [](const KeptJob& job) { return job.figures[1] / real_of(job.gpus); })),
                             mean_pct_text(jobs, 0, figure(1)));
                     },
-                .hours = [](const KeptJob& job) { return job.figures[1] * job.hours() * (1 - job.figures[0] / 100); }};
+                .hours = [](const KeptJob& job) { return job.figures[1] * job.hours() * (1 - job.figures[0] / 100); },
+                .most_per_gpu = number("cpu_mem_per_gpu_limit")};
     }
 
     bool is_enough(double hours, Checks checks) const override {
@@ -76,10 +78,8 @@ private:
         const bool fits = used_gb < target_gb && fit.memory_used_bytes;
         const std::int64_t advised_gb = std::max<std::int64_t>(8, round_even(1.2 * used_gb));
         letter.tags["MEM-PER-GPU"] = fmt::to_string(advised_gb);
-        const std::string subject =
-            job.is_task() ? fmt::format("every task of job {}", job.order.number) : "job " + job.id;
         letter.tags["SBATCH-MEM"] =
-            fits ? indented({"# Enough for " + subject,
+            fits ? indented({"# Enough for " + job_or_array(job),
                              fmt::format("#SBATCH --mem-per-gpu={}G", std::min(advised_gb, round_even(target_gb)))},
                             4)
                  : indented({fmt::format("Job {} may need more than that. Please reply, and we will find it a place.",
@@ -87,6 +87,7 @@ private:
                             4);
         const double most_node_gb = target_gb * real_of(job.gpus) / real_of(fit.nodes.value_or(1));
         if (real_of(fit.node_memory_gib) > most_node_gb) fit.node_memory_gib.reset();
+        keep_within({.memory_gib = number("cpu_mem_per_gpu_limit")}, job, fit);
         letter.tags["SBATCH-FIT"] = fit_tag(job, fit);
     }
 
@@ -124,6 +125,8 @@ AlertKind too_much_cpu_mem_per_gpu() {
                         {"gpus_per_node", Type::number},
                         {"cpu_mem_per_node", Type::number}},
             .keys_to_mail = {"cores_per_node", "gpus_per_node", "cpu_mem_per_node"},
+            .is_about_gpu_jobs = true,
+            .wasted = Wasted::memory,
             .waste_unit = "GPU-hours",
             .tags = {job_tags, {"NAME,TARGET,CORES,GPUS,MEMORY,MEM-PER-GPU,SBATCH-MEM"}},
             .make = make_alert<TooMuchCpuMemPerGpu>};

@@ -10,10 +10,9 @@ using enum Column::Kind;
 class ZeroUtilGpuHours final : public JobListAlert {
 public:
     explicit ZeroUtilGpuHours(const AlertSetup& setup) : JobListAlert{setup} {
-        const Expr is_doubtful = context().trust_multi_gpu_peaks ? 0 : gpu().is_multi_gpu_peak;
         admit();
         where(has_gpus());
-        needs(unless(is_known(col::idle_gpus) && !is_doubtful, gpu().reason));
+        needs(unless(is_known(col::idle_gpus) && is_trusted(gpu()), gpu().reason));
         where(above("idle GPUs", col::idle_gpus, 0));
         flag(col::idle_gpus * counted_s(), {col::idle_gpus}, count_of_key("max_num_jobid_admin"));
     }
@@ -93,6 +92,8 @@ AlertKind zero_util_gpu_hours() {
             .options = {required_number("gpu_hours_threshold_user", "100"),
                         required_number("gpu_hours_threshold_admin", "0"),
                         {"max_num_jobid_admin", Option::Type::count, "4", "max_num_jobid"}},
+            .is_about_gpu_jobs = true,
+            .wasted = Wasted::gpu,
             .waste_unit = "GPU-hours",
             .tags = {job_tags, {"GPU-HOURS"}},
             .make = make_alert<ZeroUtilGpuHours>};

@@ -1,14 +1,14 @@
 // The jobs with the most cores or GPUs.
-#include "alerts/overviews/record_jobs.hpp"
+#include "alerts/overviews/top_jobs_overview.hpp"
 
 namespace sluice {
 namespace {
 
 namespace of = job_column;
 
-class LargestJobs final : public RecordJobs {
+class LargestJobs final : public TopJobsOverview {
 public:
-    LargestJobs(const AlertSetup& setup, bool is_gpu) : RecordJobs{setup}, is_gpu_{is_gpu} {
+    LargestJobs(const AlertSetup& setup, bool is_gpu) : TopJobsOverview{setup}, is_gpu_{is_gpu} {
         const ResourceUse use = is_gpu ? gpu() : cpu();
         where(bounding(Reach::kind, that("it had some", "it had none", use.units > 0)));
         best_ = top(1, {use.units, gpu_figures(use)});

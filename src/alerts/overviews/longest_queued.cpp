@@ -1,5 +1,5 @@
 // The pending jobs that have waited longest.
-#include "alerts/overviews/record_jobs.hpp"
+#include "alerts/overviews/top_jobs_overview.hpp"
 
 namespace sluice {
 namespace {
@@ -7,9 +7,9 @@ namespace {
 namespace of = job_column;
 using enum Column::Kind;
 
-class LongestQueued final : public RecordJobs {
+class LongestQueued final : public TopJobsOverview {
 public:
-    explicit LongestQueued(const AlertSetup& setup) : RecordJobs{setup, {col::user}, Jobs::pending} {
+    explicit LongestQueued(const AlertSetup& setup) : TopJobsOverview{setup, {col::user}, Jobs::pending} {
         // A job is known to have waited only for as long as its dump saw it.
         const double now = real_of(context().now);
         const Expr is_stale = is_known(col::seen_until) && greater(col::submit, col::seen_until) < now - fresh_dump_s;
@@ -46,7 +46,7 @@ AlertKind longest_queued() {
             .help = "The jobs that have waited longest",
             .title = "Longest Queue Times (1 job per user, ignoring job arrays, 3+ days)",
             .columns = {{Field::submit}},
-            .minds_waits = true,
+            .reports_waits = true,
             .make = make_alert<LongestQueued>};
 }
 

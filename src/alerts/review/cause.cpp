@@ -77,7 +77,7 @@ Cause cpu_waste_of(const ReviewedJob& job) {
 }
 
 // Only a job that completed shows what it needed.
-Cause request_fault_of(const ReviewedJob& job, const EarlierRuns& earlier) {
+Cause request_fault_of(const ReviewedJob& job, const EarlierAttempts& earlier) {
     const Row& row = job.row;
     if (job.fullest_memory_ppm() >= tight_memory_ppm) return Cause::tight_memory;
     if (const Maybe need_gib = job.details.fit.node_memory_gib; need_gib && row[col::memory_bytes]) {
@@ -157,7 +157,7 @@ std::string ending_clause(const ReviewedJob& job, Cause cause) {
     }
 }
 
-std::string completed_clause(const ReviewedJob& job, const EarlierRuns& earlier, Cause cause) {
+std::string completed_clause(const ReviewedJob& job, const EarlierAttempts& earlier, Cause cause) {
     const Row& row = job.row;
     switch (cause) {
         case Cause::tight_memory:
@@ -171,7 +171,7 @@ std::string completed_clause(const ReviewedJob& job, const EarlierRuns& earlier,
             return fmt::format("it asked for {} and took only {}{}; a shorter limit often starts sooner",
                                duration_text(*row[col::time_limit_s]),
                                duration_text(*row[col::elapsed_s] + earlier.elapsed_s),
-                               earlier.elapsed_s > 0 ? " in all its runs" : "");
+                               earlier.elapsed_s > 0 ? " in all its attempts" : "");
         case Cause::too_short: return "it completed, and was too short for its use to be judged";
         case Cause::unmeasured:
             return fmt::format("it completed, but its {} use is unknown, because {}",
@@ -186,7 +186,7 @@ std::string completed_clause(const ReviewedJob& job, const EarlierRuns& earlier,
 
 }  // namespace
 
-Cause cause_of(const ReviewedJob& job, const EarlierRuns& earlier) {
+Cause cause_of(const ReviewedJob& job, const EarlierAttempts& earlier) {
     if (const Cause ending = ending_of(job); ending != Cause::none) return ending;
     if (!job.row[col::elapsed_s] || job.row[col::doubt] > 0) return Cause::unmeasured;
     if (job.row[col::elapsed_s] < least_judged_s) return Cause::too_short;
@@ -195,7 +195,7 @@ Cause cause_of(const ReviewedJob& job, const EarlierRuns& earlier) {
     return job.row.reason(col::unmeasured_reason) != Unmeasured::none ? Cause::unmeasured : Cause::none;
 }
 
-std::string sentence_on(const ReviewedJob& job, const EarlierRuns& earlier) {
+std::string sentence_on(const ReviewedJob& job, const EarlierAttempts& earlier) {
     const Cause cause = cause_of(job, earlier);
     const bool has_completed = cause > Cause::other_ending;
     std::string text = has_completed ? completed_clause(job, earlier, cause) : ending_clause(job, cause);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "alerts/review/cause.hpp"
+#include "alerts/wording.hpp"
 #include "base/text.hpp"
 #include "model/quantities.hpp"
 #include "model/rounding.hpp"
@@ -48,10 +49,7 @@ std::string problem_sentence(const GroupReview& group, const std::vector<Cause>&
         }
     }
     if (others > 0) parts.push_back(fmt::format("{} had some other problem", others));
-    const std::string last = std::move(parts.back());
-    parts.pop_back();
-    return fmt::format("Of {}, {}{}{}.", count_of(group.jobs, noun), join(parts, ", "), parts.empty() ? "" : " and ",
-                       last);
+    return fmt::format("Of {}, {}.", count_of(group.jobs, noun), listing(parts));
 }
 
 void judge_group(GroupReview& group, const UnmeasuredCounts& unmeasured) {
@@ -79,7 +77,7 @@ void judge_group(GroupReview& group, const UnmeasuredCounts& unmeasured) {
 
 }  // namespace
 
-void GroupTally::add(const ReviewedJob& job, const EarlierRuns& earlier) {
+void GroupTally::add(const ReviewedJob& job, const EarlierAttempts& earlier) {
     const Row& row = job.row;
     const std::string_view id = row.text(col::job_id);
     if (review_.jobs == 0) {

@@ -15,7 +15,7 @@ public:
     // `array` is its number, if the group is one.
     explicit GroupTally(Maybe array) { review_.array = array; }
 
-    void add(const ReviewedJob& job, const EarlierRuns& earlier);
+    void add(const ReviewedJob& job, const EarlierAttempts& earlier);
     GroupReview finish() &&;
 
     // GPU time, and then CPU time, that its jobs held.

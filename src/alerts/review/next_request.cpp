@@ -17,7 +17,7 @@ void NextRequest::Part::add(Maybe need, Maybe had, bool is_shown) {
     is_unknown_ |= !need && !had;
 }
 
-void NextRequest::add(const ReviewedJob& job, const EarlierRuns& earlier) {
+void NextRequest::add(const ReviewedJob& job, const EarlierAttempts& earlier) {
     if (!job.has_started() || job.row[col::doubt] > 0) return;
     const bool has_completed = job.state() == "COMPLETED";
     add_time(job, earlier.elapsed_s, has_completed);
@@ -59,7 +59,7 @@ void NextRequest::add_time(const ReviewedJob& job, std::int64_t earlier_s, bool 
     // One that is still running may need all of its limit.
     if (job.phase() == Phase::ended && elapsed_s)
         fit.minutes = minutes_with_margin(fit.elapsed_s.value_or(*elapsed_s), job.row[col::time_limit_s]);
-    fit.add_earlier_runs(earlier_s);
+    fit.add_earlier_attempts(earlier_s);
     minutes_.add(fit.minutes, had, has_completed || job.state() == "TIMEOUT");
     cuts_idle_end_ |= fit.cuts_idle_end;
 }

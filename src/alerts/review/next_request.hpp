@@ -12,7 +12,7 @@ namespace sluice {
 
 class NextRequest {
 public:
-    void add(const ReviewedJob& job, const EarlierRuns& earlier);
+    void add(const ReviewedJob& job, const EarlierAttempts& earlier);
     std::vector<std::string> sbatch_lines() const;
     bool doubles() const { return node_memory_gib_.is_doubled() || minutes_.is_doubled(); }
 

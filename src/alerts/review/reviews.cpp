@@ -18,54 +18,54 @@ bool is_of_array(const ReviewedJob& job) {
     return job.kind() == JobId::Kind::array_task || job.kind() == JobId::Kind::array_range;
 }
 
-// Finds the last run of each id. Slurm's numbers start again, so a number may also pass to another job.
-class LatestRuns {
+// Finds the last attempt of each id. Slurm's numbers start again, so a number may also pass to another job.
+class LatestAttempts {
 public:
-    using Visit = std::function<void(const ReviewedJob&, const EarlierRuns&)>;
+    using Visit = std::function<void(const ReviewedJob&, const EarlierAttempts&)>;
 
-    explicit LatestRuns(const ReviewedJobs& jobs) : jobs_{jobs} {
-        jobs([&](const ReviewedJob& job) { ++runs_[follow(job, last_holders_)].left; });
+    explicit LatestAttempts(const ReviewedJobs& jobs) : jobs_{jobs} {
+        jobs([&](const ReviewedJob& job) { ++attempts_[follow(job, last_holders_)].left; });
     }
 
-    // Without `keeps_former`, the former holders of a number only count as earlier runs.
+    // Without `keeps_former`, the former holders of a number only count as earlier attempts.
     void for_each(bool keeps_former, const Visit& visit) {
         Holders holders;
         jobs_([&](const ReviewedJob& job) {
-            const RunKey key = follow(job, holders);
-            Runs& runs = runs_.at(key);
+            const AttemptKey key = follow(job, holders);
+            Attempts& attempts = attempts_.at(key);
             Holder& last = last_holders_.at(std::get<NumberKey>(key));
-            if (--runs.left > 0) {
-                ++runs.earlier.count;
-                keep_max(runs.earlier.node_memory_gib, job.details.fit.node_memory_gib);
-                runs.earlier.elapsed_s += job.row[col::elapsed_s].value_or(0);
+            if (--attempts.left > 0) {
+                ++attempts.earlier.count;
+                keep_max(attempts.earlier.node_memory_gib, job.details.fit.node_memory_gib);
+                attempts.earlier.elapsed_s += job.row[col::elapsed_s].value_or(0);
             } else if (keeps_former) {
-                visit(job, runs.earlier);
+                visit(job, attempts.earlier);
             } else if (holders.at(std::get<NumberKey>(key)).turn == last.turn) {
-                runs.earlier.count += std::exchange(last.former_runs, 0);
-                visit(job, runs.earlier);
+                attempts.earlier.count += std::exchange(last.former_attempts, 0);
+                visit(job, attempts.earlier);
             }
         });
     }
 
 private:
-    using NumberKey = std::pair<std::size_t, std::int64_t>;                         // with the cluster's place
-    using RunKey = std::tuple<NumberKey, std::int64_t, std::int64_t, JobId::Kind>;  // with the turn and the index
+    using NumberKey = std::pair<std::size_t, std::int64_t>;                             // with the cluster's place
+    using AttemptKey = std::tuple<NumberKey, std::int64_t, std::int64_t, JobId::Kind>;  // with the turn and the index
 
     struct Holder {
         std::string user;
         JobId::Kind kind = JobId::Kind::plain;
         std::int64_t turn = 0;
-        std::int64_t runs = 0;  // of all turns
-        std::int64_t former_runs = 0;
+        std::int64_t attempts = 0;  // of all turns
+        std::int64_t former_attempts = 0;
     };
     using Holders = absl::flat_hash_map<NumberKey, Holder>;
 
-    struct Runs {
+    struct Attempts {
         std::int64_t left = 0;
-        EarlierRuns earlier;
+        EarlierAttempts earlier;
     };
 
-    RunKey follow(const ReviewedJob& job, Holders& holders) {
+    AttemptKey follow(const ReviewedJob& job, Holders& holders) {
         const Row& row = job.row;
         auto cluster = clusters_.find(row.text(col::cluster));
         if (cluster == clusters_.end()) cluster = clusters_.emplace(row.text(col::cluster), clusters_.size()).first;
@@ -73,18 +73,18 @@ private:
         Holder& holder = holders[number];
         const JobId::Kind kind = is_of_array(job) ? JobId::Kind::array_task : job.kind();
         if (holder.turn == 0 || holder.user != row.text(col::user) || holder.kind != kind)
-            holder = {std::string{row.text(col::user)}, kind, holder.turn + 1, holder.runs, holder.runs};
-        ++holder.runs;
+            holder = {std::string{row.text(col::user)}, kind, holder.turn + 1, holder.attempts, holder.attempts};
+        ++holder.attempts;
         return {number, holder.turn, row[col::job_index].value_or(0), job.kind()};
     }
 
     const ReviewedJobs& jobs_;
     std::map<std::string, std::size_t, std::less<>> clusters_;
     Holders last_holders_;
-    absl::flat_hash_map<RunKey, Runs> runs_;
+    absl::flat_hash_map<AttemptKey, Attempts> attempts_;
 };
 
-JobReview review_of(const ReviewedJob& job, const EarlierRuns& earlier) {
+JobReview review_of(const ReviewedJob& job, const EarlierAttempts& earlier) {
     NextRequest request;
     request.add(job, earlier);
     return {job,
@@ -108,7 +108,7 @@ ReviewsById review_by_id(const ReviewedJobs& jobs, const std::vector<std::string
     using Place = std::tuple<std::string, std::int64_t, Maybe>;
     std::map<Place, Review> reviews;
     std::map<Place, GroupTally> arrays;
-    LatestRuns{jobs}.for_each(false, [&](const ReviewedJob& job, const EarlierRuns& earlier) {
+    LatestAttempts{jobs}.for_each(false, [&](const ReviewedJob& job, const EarlierAttempts& earlier) {
         const Row& row = job.row;
         const std::int64_t number = row[col::job_number].value_or(0);
         const Maybe raw_id = row[col::raw_id];
@@ -139,7 +139,7 @@ ReviewsById review_by_id(const ReviewedJobs& jobs, const std::vector<std::string
 
 std::vector<GroupReview> review_by_name(const ReviewedJobs& jobs) {
     std::map<std::pair<std::string, std::string>, GroupTally> tallies;
-    LatestRuns{jobs}.for_each(true, [&](const ReviewedJob& job, const EarlierRuns& earlier) {
+    LatestAttempts{jobs}.for_each(true, [&](const ReviewedJob& job, const EarlierAttempts& earlier) {
         std::pair key{std::string{job.row.text(col::job_name)}, std::string{job.row.text(col::cluster)}};
         tallies.try_emplace(std::move(key), Maybe{}).first->second.add(job, earlier);
     });

@@ -1,4 +1,4 @@
-// From the rows of the selected jobs to their reviews. Of several runs with one id, only the latest is reviewed.
+// From the rows of the selected jobs to their reviews. Of several attempts with one id, only the latest is reviewed.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-// Visits all runs by their times of submission, each time it is called.
+// Visits all attempts by their times of submission, each time it is called.
 using ReviewedJobs = std::function<void(const std::function<void(const ReviewedJob&)>&)>;
 
 struct ReviewsById {

@@ -20,7 +20,7 @@ CheckedSetup check_config(const CommandLine& line, Log& log, std::vector<Check>&
 // Templates, addresses, LDAP and the mail server.
 void check_mail(const Setup& setup, std::vector<Check>& checks);
 
-// The violation logs and the state of cancelling.
+// The mail history and the state of cancelling.
 void check_storage(const Setup& setup, std::vector<Check>& checks);
 
 // False if sacct is needed and cannot be used.

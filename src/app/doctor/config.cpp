@@ -20,13 +20,13 @@ const std::string mend = "correct the configuration there; docs/configuration.md
 void check_sections(ConfigFile& config, const AlertKind& kind, Setup& setup, const Checker& checker) {
     for (const std::string& name : config.section_names(kind.stems)) {
         checker.attempt(mend, [&] {
-            const AlertSection order{kind.flag, config.section(name, kind.all_options())};
-            if (!order.section.flag("enabled")) return;
-            require_keys(order);
-            order.make(setup.request.spec.context);
-            std::ranges::move(split_by_named_clusters(order), std::back_inserter(setup.request.spec.alerts));
+            const AlertSection alert{kind.flag, config.section(name, kind.all_options())};
+            if (!alert.section.flag("enabled")) return;
+            require_keys(alert);
+            alert.make(setup.request.spec.context);
+            std::ranges::move(split_by_named_clusters(alert), std::back_inserter(setup.request.spec.alerts));
             if (!kind.cancels) return;
-            for (const std::string& warning : CancelRules{order.section}.warnings)
+            for (const std::string& warning : CancelRules{alert.section}.warnings)
                 checker.warn(warning, "add the keys that are named, or remove the others");
         });
     }
@@ -40,7 +40,7 @@ CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>&
     const Checker checker{checks, "config"};
     const Zone zone = Zone::local();
     const std::int64_t clock = std::time(nullptr);
-    CheckedSetup checked{setup_with({"", 0, "", site_options}, line, zone, clock, log)};
+    CheckedSetup checked{setup_with(default_site(), line, zone, clock, log)};
     Setup& setup = checked.setup;
     const std::string path = find_config(line, log);
     if (path.empty()) {

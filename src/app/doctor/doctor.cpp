@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "app/argument_parser.hpp"
+#include "app/console.hpp"
 #include "app/doctor/checks.hpp"
 #include "app/hosts.hpp"
-#include "app/progress_line.hpp"
 #include "engine/checkup_verdicts.hpp"
 #include "engine/telemetry/host_reader.hpp"
 #include "ranks/rank.hpp"
@@ -85,24 +85,22 @@ private:
         try {
             link_.tick(0);
         } catch (const Error& error) {
-            if (is_team_fit()) Checker{checks_, "ranks"}.fail(error.what(), "check that rank's node");
+            if (are_ranks_usable()) Checker{checks_, "ranks"}.fail(error.what(), "check that rank's node");
             has_lost_a_rank_ = true;
         }
     }
 
-    bool is_team_fit() const { return !ranks_.empty() && !has_lost_a_rank_; }
+    bool are_ranks_usable() const { return !ranks_.empty() && !has_lost_a_rank_; }
 
     // On all ranks if their telemetry allows it, and else here and without any, so that it cannot hide the jobs.
     Outcome try_a_run() {
         Request request = setup_.request;
-        ProgressLine progress{line_.progress};
-        const Progress show = [&](std::uint64_t done, std::uint64_t total) {
-            if (!line_.quiet) progress.show(done, total);
-        };
+        ProgressLine progress{line_};
+        const Progress show = progress.callback();
         const auto can_read_again = [](const RankFacts& rank) {
             return rank.telemetry.problems.empty() && !rank.telemetry.used_up_a_pipe;
         };
-        if (is_team_fit() && std::all_of(ranks_.begin(), ranks_.end(), can_read_again)) {
+        if (are_ranks_usable() && std::all_of(ranks_.begin(), ranks_.end(), can_read_again)) {
             const std::unique_ptr<Link, void (*)(Link*)> listening{&link_, [](Link* link) { link->on_progress({}); }};
             Outcome outcome;
             lead_hosts(link_, line_, request, log_, [&](Link& hosts) { outcome = lead_run(hosts, request, show); });

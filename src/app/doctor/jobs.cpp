@@ -47,7 +47,8 @@ void check_warnings(const Outcome& outcome, const Setup& setup, const Checker& c
             return warning.starts_with(finding.name()) && warning.ends_with(finding.why_empty);
         };
         if (std::any_of(outcome.findings.begin(), outcome.findings.end(), is_explained)) {
-            checker.object(is_configured, warning, "add that column to sacct -o; docs/accounting.md has the full list");
+            checker.warn_or_fail(is_configured, warning,
+                                 "add that column to sacct -o; docs/accounting.md has the full list");
         } else {
             checker.warn(warning, "check the options and keys of that source; see docs/sources.md");
         }
@@ -59,8 +60,8 @@ void check_warnings(const Outcome& outcome, const Setup& setup, const Checker& c
 void check_places(const JobTally& tally, const Setup& setup, const Checker& checker) {
     const Selection& selection = setup.request.spec.selection;
     const std::string remedy = "check the name against sacct's, after partition-renamings; or raise --days";
-    for (const AlertSection& order : setup.request.spec.alerts) {
-        const std::string cluster = order.section.text("cluster");
+    for (const AlertSection& alert : setup.request.spec.alerts) {
+        const std::string cluster = alert.section.text("cluster");
         if (cluster.empty() || !selection.partitions.empty() || tally.partitions_by_cluster.contains("")) continue;
         if (!selection.clusters.empty() && !is_listed(selection.clusters, cluster)) continue;
         const auto seen = tally.partitions_by_cluster.find(cluster);
@@ -68,7 +69,7 @@ void check_places(const JobTally& tally, const Setup& setup, const Checker& chec
             checker.warn(fmt::format("a section is for cluster {}, which has no job", cluster), remedy);
             continue;
         }
-        for (const std::string& partition : order.section.list("partitions")) {
+        for (const std::string& partition : alert.section.list("partitions")) {
             if (partition != "*" && !seen->second.contains(partition) && !seen->second.contains(""))
                 checker.warn(fmt::format("a section is for {}/{}, which has no job", cluster, partition), remedy);
         }
@@ -80,12 +81,12 @@ void check_usage(const JobTally& tally, const Setup& setup, const Checker& check
                            const std::string& remedy) {
         const std::string message = fmt::format("{} is known for {} of {}", measure, have, count_of(of, "ended job"));
         if (2 * have >= of) return checker.ok(message);
-        checker.object(have == 0 && is_needed, message, remedy);
+        checker.warn_or_fail(have == 0 && is_needed, message, remedy);
     };
     const auto is_needed = [&](std::string_view needs) {
-        const auto& orders = setup.request.spec.alerts;
-        return std::any_of(orders.begin(), orders.end(), [&](const AlertSection& order) {
-            return !order.section.name().empty() && order.kind().needs == needs;
+        const auto& alerts = setup.request.spec.alerts;
+        return std::any_of(alerts.begin(), alerts.end(), [&](const AlertSection& alert) {
+            return !alert.section.name().empty() && alert.kind().needs == needs;
         });
     };
     std::string gather = "set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf";
@@ -107,10 +108,10 @@ void check_evidence(const JobTally& tally, const Checker& checker) {
         // A failed node or a brief job makes a few of these on any site.
         if (!text.is_site_fault && 10 * tally.unmeasured[reason] < tally.ended) continue;
         is_sound = false;
-        checker.object(text.is_site_fault,
-                       fmt::format("{} of {} unmeasured ({}): {}", tally.unmeasured[reason],
-                                   count_of(tally.ended, "ended job"), text.word, text.cause),
-                       std::string{text.remedy});
+        checker.warn_or_fail(text.is_site_fault,
+                             fmt::format("{} of {} unmeasured ({}): {}", tally.unmeasured[reason],
+                                         count_of(tally.ended, "ended job"), text.word, text.cause),
+                             std::string{text.remedy});
     }
     if (is_sound) checker.ok("no fault of the site leaves jobs unmeasured");
 }
@@ -120,9 +121,10 @@ void check_summaries(Outcome& outcome, const JobTally& tally, const Setup& setup
     const std::string remedy = "check Jobstats' slurmctld epilog and its log, and that sacct shows AdminComment";
     const Faults& damaged = outcome.jobs.damaged_summaries;
     if (damaged.count() > 0) {
-        checker.object(tally.with_summary == 0,
-                       fmt::format("{} damaged, the first at {}", damaged.count(), located(damaged.first().front())),
-                       "save AdminComment whole, with sacct -P and no width; else " + remedy);
+        checker.warn_or_fail(
+            tally.with_summary == 0,
+            fmt::format("{} damaged, the first at {}", damaged.count(), located(damaged.first().front())),
+            "save AdminComment whole, with sacct -P and no width; else " + remedy);
     }
     if (tally.with_summary == 0) {
         if (setup.request.database) return checker.fail("no ended job has a summary in Jobstats' database", remedy);
@@ -144,7 +146,7 @@ void check_summaries(Outcome& outcome, const JobTally& tally, const Setup& setup
 
 void check_rejected(const Faults& rejected, const CommandLine& line, const Checker& checker) {
     if (rejected.count() == 0) return;
-    checker.object(
+    checker.warn_or_fail(
         line.fail_on_bad_records,
         fmt::format("{}, the first at {}", count_of(rejected.count(), "bad record"), located(rejected.first().front())),
         "mend what writes that file; a run skips such records, and lists more with --verbose");

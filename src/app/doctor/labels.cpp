@@ -74,20 +74,23 @@ void check_labels(Outcome& outcome, const CommandLine& line, const Setup& setup,
     if (matches.gpu_jobs == 0) return checker.skip("no GPU job has run for a minute or more");
 
     if (!matches.dark_nodes.empty()) {
-        checker.object(matches.seen_nodes.empty() && !outcome.gpu_rows.empty(),
-                       "GPU jobs ran without telemetry on " + some_of(matches.dark_nodes),
-                       "log those nodes too, or give their logs Slurm's node names with --node or telemetry-nodes; "
-                       "sluice telemetry shows the names in use");
+        checker.warn_or_fail(
+            matches.seen_nodes.empty() && !outcome.gpu_rows.empty(),
+            "GPU jobs ran without telemetry on " + some_of(matches.dark_nodes),
+            "log those nodes too, or give their logs Slurm's node names with --node or telemetry-nodes; "
+            "sluice telemetry shows the names in use");
     }
     if (!matches.unattributed.empty()) {
-        checker.object(matches.measured == 0,
-                       "their nodes were logged, but no sample belongs to these jobs: " + some_of(matches.unattributed),
-                       "on shared nodes, give samples their job's id, by the label hpc_job or jobid or by a prolog; "
-                       "else check for a gap in the logs");
+        checker.warn_or_fail(
+            matches.measured == 0,
+            "their nodes were logged, but no sample belongs to these jobs: " + some_of(matches.unattributed),
+            "on shared nodes, give samples their job's id, by the label hpc_job or jobid or by a prolog; "
+            "else check for a gap in the logs");
     }
     if (!matches.patchy.empty()) {
-        checker.object(matches.measured == 0, "samples cover too little of these jobs: " + some_of(matches.patchy),
-                       fmt::format("log every GPU at least every {} s, or raise telemetry-max-gap-seconds", max_gap_s));
+        checker.warn_or_fail(
+            matches.measured == 0, "samples cover too little of these jobs: " + some_of(matches.patchy),
+            fmt::format("log every GPU at least every {} s, or raise telemetry-max-gap-seconds", max_gap_s));
     }
     if (matches.measured > 0) {
         checker.ok(fmt::format("telemetry measures {} of {}", matches.measured, count_of(matches.gpu_jobs, "GPU job")));

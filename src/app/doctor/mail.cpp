@@ -16,15 +16,15 @@ struct TemplateTags {
     std::map<std::string, std::string> tags;
 };
 
-std::vector<TemplateTags> templates_of(const AlertSection& order) {
-    if (!order.kind().cancels) {
+std::vector<TemplateTags> templates_of(const AlertSection& alert) {
+    if (!alert.kind().cancels) {
         TemplateTags only{"email_file", {}};
-        for (const std::string& tag : order.tags()) only.tags[tag] = tag;
+        for (const std::string& tag : alert.tags()) only.tags[tag] = tag;
         return {only};
     }
     std::vector<TemplateTags> all;
-    for (const Stage stage : stages_in(CancelRules{order.section}))
-        all.push_back({template_key(order.section, stage), cancel_letter(stage, {KeptJob{}}, order.section).tags});
+    for (const Stage stage : stages_in(CancelRules{alert.section}))
+        all.push_back({template_key(alert.section, stage), cancel_letter(stage, {KeptJob{}}, alert.section).tags});
     return all;
 }
 
@@ -33,7 +33,7 @@ void check_template(const Section& site, const Section& section, TemplateTags na
     named.tags["GREETING"] = "Hello";
     std::set<std::string> unfilled;
     if (text.fill(named.tags, unfilled).text.find_first_not_of(" \t\n") == std::string::npos)
-        return checker.fail(text.path() + " is empty", "write the email's text into it");
+        return checker.fail(text.path() + " is empty", "write the letter's text into it");
     if (unfilled.empty()) return checker.ok(fmt::format("{}: {}", section.name(), text.path()));
     std::vector<std::string> known;
     known.reserve(named.tags.size());
@@ -46,25 +46,25 @@ void check_template(const Section& site, const Section& section, TemplateTags na
 }
 
 // False for a section that names no template, and so is meant for reports alone.
-bool check_templates(const Section& site, const AlertSection& order, const Checker& checker) {
-    std::vector<TemplateTags> named = templates_of(order);
-    std::erase_if(named, [&](const TemplateTags& each) { return !order.section.has(each.key); });
-    const bool has_wording = site.flag("one-letter-per-user") && !order.kind().cancels && !order.kind().is_overview() &&
-                             !order.section.name().empty();
-    if (has_wording && !order.kind().warns_once) named.clear();
+bool check_templates(const Section& site, const AlertSection& alert, const Checker& checker) {
+    std::vector<TemplateTags> named = templates_of(alert);
+    std::erase_if(named, [&](const TemplateTags& each) { return !alert.section.has(each.key); });
+    const bool has_wording = site.flag("one-letter-per-user") && !alert.kind().cancels && !alert.kind().is_overview() &&
+                             !alert.section.name().empty();
+    if (has_wording && !alert.kind().warns_once) named.clear();
     if (named.empty() && has_wording) {
-        checker.ok(order.section.name() + ": the built-in wording");
+        checker.ok(alert.section.name() + ": the built-in wording");
     } else if (named.empty()) {
-        checker.skip(order.section.name() + " names no template, so it only reports");
+        checker.skip(alert.section.name() + " names no template, so it only reports");
         return false;
     }
-    if (const auto lacking = keys_lacking_to_mail(site, order); !lacking.empty()) {
-        checker.fail(order.section.place() + ": --email would be refused for this section",
+    if (const auto lacking = keys_lacking_to_mail(site, alert); !lacking.empty()) {
+        checker.fail(alert.section.place() + ": --email would be refused for this section",
                      "add " + join(lacking, ", "));
     }
     for (const TemplateTags& each : named) {
         checker.attempt("create that file, or correct the key or email-files-path",
-                        [&] { check_template(site, order.section, each, checker); });
+                        [&] { check_template(site, alert.section, each, checker); });
     }
     return true;
 }
@@ -121,13 +121,13 @@ void check_mail(const Setup& setup, std::vector<Check>& checks) {
     }
     bool mails_users = false;
     bool mails_reports = site.has("report-emails");
-    for (const AlertSection& order : setup.request.spec.alerts) {
-        mails_users = check_templates(site, order, {checks, "templates"}) || mails_users;
-        mails_reports = mails_reports || order.section.has("report_emails");
+    for (const AlertSection& alert : setup.request.spec.alerts) {
+        mails_users = check_templates(site, alert, {checks, "templates"}) || mails_users;
+        mails_reports = mails_reports || alert.section.has("report_emails");
     }
-    for (const AlertSection& order : setup.request.spec.alerts) {
+    for (const AlertSection& alert : setup.request.spec.alerts) {
         for (const char* key : {"admin_emails", "report_emails"})
-            checker.attempt(mend_mail_keys, [&] { addresses_in(order.section, key); });
+            checker.attempt(mend_mail_keys, [&] { addresses_in(alert.section, key); });
     }
     checker.attempt(mend_mail_keys, [&] { addresses_in(site, "report-emails"); });
     if (mails_users) {

@@ -78,10 +78,10 @@ void check_privacy(const Setup& setup, std::vector<Check>& checks) {
     const Checker checker{checks, "privacy"};
     const std::string root = setup.site.text("violation-logs-path");
     if (!root.empty()) check_folder(root, "the mail history", checker);
-    for (const AlertSection& order : setup.request.spec.alerts) {
-        if (!order.kind().cancels) continue;
+    for (const AlertSection& alert : setup.request.spec.alerts) {
+        if (!alert.kind().cancels) continue;
         // This folder may be one that other programs use too.
-        for (const fs::path& file : entries_of(order.section.text("jobid_cache_path"))) {
+        for (const fs::path& file : entries_of(alert.section.text("jobid_cache_path"))) {
             const std::string name = file.filename();
             if (name.starts_with(".sluice_steps_") || name.starts_with(".sliding_cache_"))
                 check_file(file, "the state of cancelling", checker);

@@ -91,9 +91,9 @@ void check_prometheus(const Setup& setup, const Tick& tick, std::vector<Check>& 
     if (!setup.request.prometheus) return;
     const Checker checker{checks, "prometheus"};
     std::set<std::string> clusters;
-    for (const AlertSection& order : setup.request.spec.alerts) {
-        if (!is_for_each_cluster(order) && (order.kind().cancels || order.section.flag("include_running_jobs")))
-            clusters.insert(order.section.text("cluster"));
+    for (const AlertSection& alert : setup.request.spec.alerts) {
+        if (!is_for_each_cluster(alert) && (alert.kind().cancels || alert.section.flag("include_running_jobs")))
+            clusters.insert(alert.section.text("cluster"));
     }
     std::vector<std::vector<Term>> questions;
     questions.reserve(clusters.size());

@@ -1,4 +1,4 @@
-// Whether this user could keep the history of emails and the state of cancelling. Nothing is written to find out.
+// Whether this user could keep the mail history and the state of cancelling. Nothing is written to find out.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -43,9 +43,9 @@ void require_writable_file(const fs::path& file) {
     require_access(file, W_OK);
 }
 
-void check_history(const Setup& setup, const AlertSection& order, const Checker& checker) {
+void check_history(const Setup& setup, const AlertSection& alert, const Checker& checker) {
     const std::string root = setup.site.text("violation-logs-path");
-    const Finding finding = order.blank_finding();
+    const Finding finding = alert.blank_finding();
     const fs::path folder = fs::path{root} / finding.log_folder;
     if (!checker.attempt(give_access, [&] { require_writable_folder(folder); })) return;
     std::error_code ignored;
@@ -55,16 +55,16 @@ void check_history(const Setup& setup, const AlertSection& order, const Checker&
     }
 }
 
-void check_cancel_state(const Setup& setup, const AlertSection& order, std::set<std::string>& claimed_caches,
+void check_cancel_state(const Setup& setup, const AlertSection& alert, std::set<std::string>& claimed_caches,
                         const Checker& checker) {
     std::optional<Canceller> canceller;
-    if (!checker.attempt("make that folder", [&] { canceller.emplace(setup.site, order.section, nullptr); })) return;
+    if (!checker.attempt("make that folder", [&] { canceller.emplace(setup.site, alert.section, nullptr); })) return;
     const std::string& folder = canceller->folder();
     if (folder.empty()) return;
     const bool is_readable =
-        checker.attempt(mend_file, [&] { canceller->read_state(order.blank_finding(), claimed_caches); });
+        checker.attempt(mend_file, [&] { canceller->read_state(alert.blank_finding(), claimed_caches); });
     if (checker.attempt(give_access, [&] { require_writable_folder(folder); }) && is_readable)
-        checker.ok(fmt::format("{} can keep its state in {}", order.section.name(), folder));
+        checker.ok(fmt::format("{} can keep its state in {}", alert.section.name(), folder));
 }
 
 }  // namespace
@@ -81,9 +81,9 @@ void check_storage(const Setup& setup, std::vector<Check>& checks) {
         if (setup.request.cancels()) checker.attempt(give_access, [&] { require_writable_file(audit_path(root)); });
     }
     std::set<std::string> claimed_caches;
-    for (const AlertSection& order : setup.request.spec.alerts) {
-        if (is_writable) check_history(setup, order, checker);
-        if (order.kind().cancels) check_cancel_state(setup, order, claimed_caches, checker);
+    for (const AlertSection& alert : setup.request.spec.alerts) {
+        if (is_writable) check_history(setup, alert, checker);
+        if (alert.kind().cancels) check_cancel_state(setup, alert, claimed_caches, checker);
     }
 }
 

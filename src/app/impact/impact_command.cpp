@@ -4,10 +4,10 @@
 #include <filesystem>
 
 #include "app/argument_parser.hpp"
+#include "app/console.hpp"
 #include "app/hosts.hpp"
 #include "app/impact/impact_findings.hpp"
 #include "app/impact/weekly_history.hpp"
-#include "app/progress_line.hpp"
 #include "app/run_summary.hpp"
 #include "ranks/rank.hpp"
 #include "report/plain_table.hpp"
@@ -53,8 +53,7 @@ void write_impact(const ImpactLine& line, const RunSpec& spec, const WeeklyHisto
     for (Finding& finding : findings) {
         if (finding.table.rows.front()[finding.table.place_of("mailed_before")].value == Value{}) finding.table = {};
     }
-    const bool is_for_terminal = line.common.output.empty() && !is_launched();
-    const Terminal terminal = is_for_terminal ? Terminal::of_standard_output() : Terminal{};
+    const Terminal terminal = terminal_for(line.common);
     output.write(
         terminal.paragraph(printable("What changed after mail, " + period_text(context) +
                                      (findings.front().filters.empty() ? "" : ", with " + findings.front().filters))));
@@ -81,10 +80,9 @@ ExitStatus run_impact(const std::vector<std::string>& arguments, Log& log) {
         setup = make_setup(line.common, Zone::local(), std::time(nullptr), log);
         const std::string root = mail_history_root(setup);
         Output::check_writable(line.common.output);
-        ProgressLine progress{line.common.progress};
-        const Progress show = [&](std::uint64_t done, std::uint64_t total) { progress.show(done, total); };
+        ProgressLine progress{line.common};
         lead_hosts(link, line.common, setup.request, log, [&](Link& hosts) {
-            history = lead_weekly_history(hosts, setup.request, root, line.common.quiet ? Progress{} : show);
+            history = lead_weekly_history(hosts, setup.request, root, progress.callback());
         });
     });
     if (status != ExitStatus::done) return status;

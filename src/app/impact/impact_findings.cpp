@@ -37,10 +37,10 @@ std::vector<Column> impact_columns() {
 // One row of a section's table. Figures are rounded, so that no library's last digit shows.
 class EffectRow {
 public:
-    EffectRow(const MailEffect& effect, ImpactMeasure measure, const AlertResource& resource, std::size_t comparisons)
+    EffectRow(const MailEffect& effect, ImpactMeasure measure, const MeasureNames& names, std::size_t comparisons)
         : effect_{effect},
           is_hours_{measure == ImpactMeasure::unused_hours},
-          name_{is_hours_ ? resource.unused : resource.efficiency},
+          name_{is_hours_ ? names.unused : names.efficiency},
           comparisons_{comparisons} {}
 
     std::vector<Cell> cells(const std::string& section, const std::string& cluster, const Cohorts& cohorts) const {
@@ -124,18 +124,18 @@ std::string who_is_compared(const Cohorts& cohorts) {
     return text;
 }
 
-Finding finding_of_impact(const AlertSection& order, const SectionImpact& impact, std::size_t comparisons) {
-    Finding finding = order.blank_finding();
+Finding finding_of_impact(const AlertSection& alert, const SectionImpact& impact, std::size_t comparisons) {
+    Finding finding = alert.blank_finding();
     const std::string name = finding.name();
     finding.alert = "impact";
     finding.title = "Mail of " + name + (finding.cluster.empty() ? "" : " on " + finding.cluster);
     finding.table.columns = impact_columns();
-    const AlertResource resource = resource_of(order.kind());
+    const MeasureNames names = names_of(alert.kind().wasted);
     const std::string& why_unknown = impact.effects.front().why_unknown;
     const bool has_one_reason = !why_unknown.empty() && why_unknown == impact.effects.back().why_unknown;
     if (has_one_reason) finding.notes.push_back(fmt::format("The data cannot tell, since {}.", why_unknown));
     for (std::size_t i = 0; i < impact_measures.size(); ++i) {
-        const EffectRow row{impact.effects[i], impact_measures[i], resource, comparisons};
+        const EffectRow row{impact.effects[i], impact_measures[i], names, comparisons};
         finding.table.rows.push_back(row.cells(name, finding.cluster, impact.cohorts));
         if (!has_one_reason) finding.notes.push_back(row.sentence());
     }

@@ -21,15 +21,11 @@ constexpr std::int64_t whole_week_s = 7 * day_s;
 // One section's mail, and then its weeks.
 class SectionRecord {
 public:
-    SectionRecord(const AlertSection& order, const std::string& root, const Zone& zone) : order_{order}, zone_{zone} {
-        namespace fs = std::filesystem;
-        const Finding ours = order.blank_finding();
+    SectionRecord(const AlertSection& alert, const std::string& root, const Zone& zone) : alert_{alert}, zone_{zone} {
+        const Finding ours = alert.blank_finding();
         Finding any_section;
         any_section.log_folder = ours.log_folder;
-        const fs::path folder = fs::path{root} / ours.log_folder;
-        for (const fs::path path : fs::exists(folder) ? list_files({folder}) : std::vector<std::string>{}) {
-            if (path.extension() != ".csv" || path.parent_path() != folder) continue;
-            const std::string user = path.stem();
+        for (const std::string& user : users_with_history(std::filesystem::path{root} / ours.log_folder)) {
             const std::set<std::int64_t> all = ViolationLog{root, any_section, user, zone}.times_sent();
             if (all.empty()) continue;
             const std::set<std::int64_t> own = ViolationLog{root, ours, user, zone}.times_sent();
@@ -54,14 +50,14 @@ public:
 
     // A replay knows how a running job will end, which the run that mailed did not.
     AlertSection as_run_at(std::int64_t now) const {
-        AlertSection order = order_;
-        if (order.kind().watches_gpus || order.section.flag("include_running_jobs")) return order;
-        std::vector<std::string> tests = order.section.list("where");
+        AlertSection alert = alert_;
+        if (alert.kind().watches_gpus || alert.section.flag("include_running_jobs")) return alert;
+        std::vector<std::string> tests = alert.section.list("where");
         tests.push_back(fmt::format("end_epoch<={}", now));
-        order.section.set("where", {tests});
-        return order;
+        alert.section.set("where", {tests});
+        return alert;
     }
-    AlertSection use() const { return weekly_use_of(order_); }
+    AlertSection use() const { return weekly_use_of(alert_); }
 
     void add_week(std::size_t week, std::size_t weeks, const std::vector<Finding>& findings, const Finding& use) {
         const auto of_user = [&](const std::string& name) -> UserWeek& {
@@ -69,7 +65,7 @@ public:
             user.weeks.resize(weeks);
             return user.weeks[week];
         };
-        const Finding ours = order_.blank_finding();
+        const Finding ours = alert_.blank_finding();
         for (const Finding& finding : findings) {
             if (finding.alert != ours.alert || finding.section != ours.section || finding.cluster != ours.cluster)
                 continue;
@@ -106,7 +102,7 @@ private:
         bool is_ours = false;
     };
 
-    AlertSection order_;
+    AlertSection alert_;
     const Zone& zone_;
     std::map<std::string, FirstMail> first_mails_;
     std::vector<std::int64_t> times_;
@@ -134,7 +130,7 @@ void run_mail_weeks(Link& link, Request request, const std::vector<SectionRecord
         Outcome outcome = run_week(link, request, ends[week], progress, false);
         auto use = outcome.findings.end() - std::ssize(records);
         for (SectionRecord* record : records) record->add_week(week, ends.size(), outcome.findings, *use++);
-        outcome.jobs.related_runs = {};
+        outcome.jobs.related_attempts = {};
         total.jobs.merge(std::move(outcome.jobs));
         total.failures.insert(total.failures.end(), outcome.failures.begin(), outcome.failures.end());
     }
@@ -170,27 +166,23 @@ WeeklyHistory lead_weekly_history(Link& link, Request& request, const std::strin
     std::vector<SectionRecord> records;
     records.reserve(request.spec.alerts.size());
     std::map<std::int64_t, std::vector<SectionRecord*>> by_day;
-    for (const AlertSection& order : request.spec.alerts) {
-        SectionRecord& record = records.emplace_back(order, logs_root, zone);
+    for (const AlertSection& alert : request.spec.alerts) {
+        SectionRecord& record = records.emplace_back(alert, logs_root, zone);
         if (record.has_mail()) by_day[record.usual_mail_time() / day_s].push_back(&record);
     }
-    const Progress heed_signals = [progress](std::uint64_t done, std::uint64_t all) {
-        TemporaryFolder::throw_if_signalled();
-        if (progress) progress(done, all);
-    };
-
+    const Progress interruptible = stopping_on_signal(progress);
     WeeklyHistory history{std::vector<SectionWeeks>(records.size()), {}};
     Outcome weeks;
     ReplayInput input{request};
     if (!by_day.empty() && !request.spec.telemetry_settings.states_until_s)
-        input.copy_dumps_to_store(link, heed_signals);
+        input.copy_dumps_to_store(link, interruptible);
     for (const auto& [day, same_day] : by_day) {
         const std::vector<std::int64_t> ends = ends_of_mail_weeks(span, same_day.front()->usual_mail_time(), zone);
-        run_mail_weeks(link, input.request(), same_day, ends, heed_signals, weeks);
+        run_mail_weeks(link, input.request(), same_day, ends, interruptible, weeks);
         for (SectionRecord* record : same_day)
             history.sections[static_cast<std::size_t>(record - records.data())] = record->finish(ends);
     }
-    Outcome& outcome = history.outcome = survey_span(link, request, span, heed_signals);
+    Outcome& outcome = history.outcome = survey_span(link, request, span, interruptible);
     if (request.is_live() && !by_day.empty()) outcome.jobs = std::move(weeks.jobs);
     outcome.failures.insert(outcome.failures.end(), weeks.failures.begin(), weeks.failures.end());
     if (!input.warning().empty()) outcome.warnings.push_back(input.warning());

@@ -14,9 +14,10 @@ using DraftKeys = std::vector<DraftKey>;
 
 struct Recipe {
     std::string_view flag;
-    bool is_for_gpus;
     std::int64_t least_nodes;  // above 0, it needs their shape
     DraftKeys (*keys)(const CommonShape&);
+
+    bool is_for_gpus() const { return kind_of(flag).is_about_gpu_jobs; }
 };
 
 DraftKey tuned(std::string key, double lowest, std::string comment) {
@@ -91,24 +92,24 @@ DraftKeys cpu_spread_keys(const CommonShape& node) {
 }
 
 constexpr std::array recipes{
-    Recipe{"zero-util-gpu-hours", true, 0, idle_gpu_keys},
-    Recipe{"low-gpu-efficiency", true, 0, low_gpu_keys},
-    Recipe{"too-much-cpu-mem-per-gpu", true, 1, gpu_memory_keys},
-    Recipe{"too-many-cores-per-gpu", true, 1, gpu_core_keys},
-    Recipe{"multinode-gpu-fragmentation", true, 2, gpu_spread_keys},
-    Recipe{"zero-cpu-utilization", false, 0, idle_node_keys},
-    Recipe{"excess-cpu-memory", false, 0, memory_keys},
-    Recipe{"low-cpu-efficiency", false, 0, low_cpu_keys},
-    Recipe{"serial-allocating-multiple", false, 0, serial_keys},
-    Recipe{"multinode-cpu-fragmentation", false, 2, cpu_spread_keys},
+    Recipe{"zero-util-gpu-hours", 0, idle_gpu_keys},
+    Recipe{"low-gpu-efficiency", 0, low_gpu_keys},
+    Recipe{"too-much-cpu-mem-per-gpu", 1, gpu_memory_keys},
+    Recipe{"too-many-cores-per-gpu", 1, gpu_core_keys},
+    Recipe{"multinode-gpu-fragmentation", 2, gpu_spread_keys},
+    Recipe{"zero-cpu-utilization", 0, idle_node_keys},
+    Recipe{"excess-cpu-memory", 0, memory_keys},
+    Recipe{"low-cpu-efficiency", 0, low_cpu_keys},
+    Recipe{"serial-allocating-multiple", 0, serial_keys},
+    Recipe{"multinode-cpu-fragmentation", 2, cpu_spread_keys},
 };
 
 bool suits(const Recipe& recipe, const SitePartition& partition) {
-    if (recipe.is_for_gpus ? !partition.has_gpus() : !partition.has_cpu_jobs()) return false;
+    if (recipe.is_for_gpus() ? !partition.has_gpus() : !partition.has_cpu_jobs()) return false;
     if (recipe.least_nodes == 0) return true;
     // With one GPU to a node, no job can crowd out another.
     return partition.shape && partition.nodes >= recipe.least_nodes &&
-           (!recipe.is_for_gpus || partition.shape->gpus > 1);
+           (!recipe.is_for_gpus() || partition.shape->gpus > 1);
 }
 
 // The measure that the alert needs, if there were jobs and none had it.
@@ -120,7 +121,7 @@ std::string lacking_measure(const Recipe& recipe, const std::vector<const SitePa
     std::int64_t jobs = 0;
     for (const SitePartition* partition : partitions) {
         if (partition->ran.*measured > 0) return "";
-        jobs += recipe.is_for_gpus ? partition->ran.gpu_jobs : partition->ran.jobs;
+        jobs += recipe.is_for_gpus() ? partition->ran.gpu_jobs : partition->ran.jobs;
     }
     if (jobs == 0) return "";
     return needs == needs_gpu_use ? "GPU use" : needs == needs_cpu_use ? "CPU use" : "memory use";
@@ -146,7 +147,7 @@ void add_drafts(const Recipe& recipe, const std::vector<SitePartition>& partitio
         for (const SitePartition* member : members) draft.partitions.push_back(member->ran.partition);
         draft.trusts_shape = recipe.least_nodes > 0;
         if (likeness.second) draft.keys.push_back(stated("threads_per_core", *likeness.second));
-        const bool is_mixed = !recipe.is_for_gpus && std::ranges::any_of(members, &SitePartition::has_gpus);
+        const bool is_mixed = !recipe.is_for_gpus() && std::ranges::any_of(members, &SitePartition::has_gpus);
         if (is_mixed) draft.keys.push_back({"where", "gpus<1", "a GPU job is judged by its GPUs"});
         const auto [place, is_new] =
             places.try_emplace({likeness, draft.partitions, draft.lack, is_mixed}, sections.size());

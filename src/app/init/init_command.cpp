@@ -15,6 +15,7 @@
 #include "app/replay.hpp"
 #include "app/run_summary.hpp"
 #include "app/setup.hpp"
+#include "app/site_config.hpp"
 #include "config/site_options.hpp"
 #include "engine/input/inventory_sources.hpp"
 #include "engine/input/sources.hpp"
@@ -109,10 +110,10 @@ public:
     }
 
 private:
-    Request request_for(std::vector<AlertSection> orders, std::optional<Window> window) const {
-        Section site{"", 0, "", site_options};
+    Request request_for(std::vector<AlertSection> alerts, std::optional<Window> window) const {
+        Section site = default_site();
         if (line_.site.threads) site.set("threads-per-core", {{fmt::to_string(*line_.site.threads)}});
-        Request request = setup_with(std::move(site), line_.common, zone_, clock_, log_, std::move(orders)).request;
+        Request request = setup_with(std::move(site), line_.common, zone_, clock_, log_, std::move(alerts)).request;
         request.spec.context.window = request.spec.selection.window = window;
         return request;
     }
@@ -182,7 +183,7 @@ private:
         if (jobs_ >= least_jobs_to_tune) {
             Request request = request_for(tuning.trials(), span_);
             const auto add = [&](const auto& findings, std::int64_t jobs) { tuning.add_week(findings, jobs); };
-            lead(request, [&](Link& link) { return lead_replay(link, request, {}, add); });
+            lead(request, [&](Link& link) { return lead_replay(link, request, Snoozes{}, {}, add); });
         }
         const std::string history =
             fmt::format("{} from {} to {}", count_of(jobs_, "job"), zone_.format(span_.start, "%Y-%m-%d"),
@@ -232,7 +233,7 @@ private:
         Setup setup = make_setup(line, zone_, clock_, log_);
         Request& request = setup.request;
         request.spec.selection.window = span_;
-        const Outcome outcome = lead(request, [&](Link& link) { return lead_replay(link, request, {}); });
+        const Outcome outcome = lead(request, [&](Link& link) { return lead_replay(link, request, Snoozes{}, {}); });
         log_summary(outcome, line, setup, log_);
         if (outcome.findings.front().table.rows.empty()) print("Nobody would have been mailed in those weeks.\n");
         write_results("", [&](Output& output) {

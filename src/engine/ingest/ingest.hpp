@@ -1,9 +1,9 @@
 // Adds accounting and telemetry to a store. Each of its steps leaves a store that gives right answers:
 //
-//   load         The hosts append the input's records, repeats and all. Rank 0 commits after every segment.
-//   deduplicate  The records that lose to another of the same run are taken out, so that readers need not look for
-//   them. attach       Telemetry is joined to the stored jobs. compact      Old jobs are removed if asked, and small
-//   segments merged.
+// 1. Load: the hosts append the input's records, repeats and all. Rank 0 commits after every segment.
+// 2. Deduplicate: the losing records of a repeated attempt are taken out, so that readers need not look for them.
+// 3. Attach telemetry: its sums are added to the stored jobs.
+// 4. Compact: old jobs are removed if asked, and small segments are merged.
 #pragma once
 
 #include <cstdint>

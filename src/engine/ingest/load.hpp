@@ -76,8 +76,8 @@ struct LoadTotals {
     }
 };
 
-// Cuts the input into units that are the same for any number of hosts, and gives each host a run of neighbouring ones
-// that the store lacks, so that the segments can stand in the input's order.
+// Cuts the input into units that are the same for any number of hosts, and gives each host a series of neighbouring
+// ones that the store lacks, so that the segments can stand in the input's order.
 void plan_load(IngestOrder& order, const Manifest& known, std::size_t hosts);
 
 // `hand_over` gets a batch at least every few seconds, and soon after `should_stop`. It may throw.

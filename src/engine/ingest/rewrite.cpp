@@ -104,7 +104,7 @@ std::vector<Segment> segments_to_deduplicate(const Manifest& manifest) {
     for (const Segment& segment : manifest.segments) (segment.is_settled ? settled : fresh).push_back(segment);
     if (fresh.empty()) return {};
     const IdentityRule rule = identity_among(manifest.segments);
-    // Records with fewer columns have changed what makes two the same run.
+    // Records with fewer columns have changed what makes two the same attempt.
     if (rule != identity_among(settled)) return manifest.segments;
 
     const TimeSpan Segment::*const key_times = rule.by_submit ? &Segment::submits : &Segment::starts;

@@ -24,7 +24,7 @@ struct Rewrites {
     }
 };
 
-// The unsettled segments, and those that may hold one of their runs.
+// The unsettled segments, and those that may hold one of their attempts.
 std::vector<Segment> segments_to_deduplicate(const Manifest& manifest);
 
 // Each gives all hosts' rewrites on rank 0, which alone gives `logs` and gets `traffic`.

@@ -24,18 +24,18 @@ TelemetryOfDuplicates::TelemetryOfDuplicates(Team& team, const IngestOrder& orde
         reader.read_unit(index, [&](const Job& job, RecordId record_id) {
             const TelemetryReadings* readings = losers.contains(record_id) ? job.stored->telemetry() : nullptr;
             if (readings)
-                by_run_[RunKey::of(job, identity_)].insert(
+                by_attempt_[AttemptKey::of(job, identity_)].insert(
                     {job.start, end_of_run(job), job.elapsed_s, to_bytes(*readings)});
         });
     }
-    team.reduce_to_all(by_run_, Topic::details, [](Losers& into, Losers&& other) {
+    team.reduce_to_all(by_attempt_, Topic::details, [](Losers& into, Losers&& other) {
         for (auto& [run, some] : other) into[run].merge(some);
     });
 }
 
 const TelemetryReadings* TelemetryOfDuplicates::added_to(const Job& job) {
-    const auto found = by_run_.find(RunKey::of(job, identity_));
-    if (found == by_run_.end()) return nullptr;
+    const auto found = by_attempt_.find(AttemptKey::of(job, identity_));
+    if (found == by_attempt_.end()) return nullptr;
     // Sums hold for any record that runs on from the same start. Bare figures hold only for one as long.
     const TelemetryReadings* stored = job.stored->telemetry();
     TelemetryReadings own = stored ? *stored : TelemetryReadings{};

@@ -1,4 +1,4 @@
-// The telemetry of records that lose to another of the same run, as a running job's does to its final one. The logs
+// The telemetry of records that lose to another of the same attempt, as a running job's does to its final one. The logs
 // that it came from may be gone by now.
 #pragma once
 
@@ -19,7 +19,7 @@ public:
     // All hosts make it together.
     TelemetryOfDuplicates(Team& team, const IngestOrder& order, JobReader& reader, const RecordSet& losers);
 
-    bool is_empty() const { return by_run_.empty(); }
+    bool is_empty() const { return by_attempt_.empty(); }
     // The stored readings of a winner with those of its losers, or null if there are none. They last until the next
     // call.
     const TelemetryReadings* added_to(const Job& job);
@@ -27,7 +27,7 @@ public:
 private:
     struct Loser {
         Maybe start;
-        Maybe end_s;  // of its run so far
+        Maybe end_s;  // so far
         Maybe elapsed_s;
         std::string readings;  // as bytes
 
@@ -40,10 +40,10 @@ private:
         }
     };
 
-    using Losers = std::map<RunKey, std::set<Loser>>;
+    using Losers = std::map<AttemptKey, std::set<Loser>>;
 
     const IdentityRule& identity_;
-    Losers by_run_;
+    Losers by_attempt_;
     JobReadings judge_;
     TelemetryReadings readings_;
 };

@@ -7,15 +7,13 @@
 #include "engine/ingest/rewrite.hpp"
 #include "engine/input/census.hpp"
 #include "model/quantities.hpp"
+#include "telemetry/reduce/clock_fit.hpp"
 
 namespace sluice {
 namespace {
 
-// All zones differ by multiples of this.
-constexpr std::int64_t quarter_hour_s = hour_s / 4;
-
 struct Reading {
-    RunKey id;
+    AttemptKey id;
     std::size_t content = 0;  // a hash of what no zone changes
     bool is_fresh = false;
     std::int64_t dump = 0;
@@ -32,7 +30,7 @@ struct Reading {
 using Readings = std::span<const Reading>;
 
 std::size_t content_of(const Job& job) {
-    const auto rest = [](Maybe time) { return time ? *time % quarter_hour_s : -1; };
+    const auto rest = [](Maybe time) { return time ? *time % zone_step_s : -1; };
     return std::hash<std::string>{}(fmt::format("{} {} {} {} {} {} {} {} {}", job.state.name, job.node_list,
                                                 rest(job.submit), rest(job.start), rest(job.end), rest(job.elapsed_s),
                                                 job.accounted.cpu_ms.value_or(-1), job.accounted.steps,
@@ -51,7 +49,7 @@ std::vector<Readings> split_by(Readings sorted, Key key) {
     return groups;
 }
 
-// How far apart two readings of one dump's runs are, or unknown if these cannot be that.
+// How far apart two readings of one dump's attempts are, or unknown if these cannot be that.
 Maybe distance_s(Readings fresh, Readings old) {
     if (old.front().is_fresh || fresh.size() != old.size()) return std::nullopt;
     std::int64_t most_s = 0;
@@ -64,8 +62,8 @@ Maybe distance_s(Readings fresh, Readings old) {
     return most_s <= most_zone_shift_s ? Maybe{most_s} : std::nullopt;
 }
 
-// Runs of one job can be alike but for whole hours, as those of scrontab are. So a dump's runs are matched together,
-// and only with the nearest stored ones.
+// Attempts of one job can be alike but for whole hours, as those of scrontab are. So a dump's attempts are matched
+// together, and only with the nearest stored ones.
 Readings earlier_reading_of(Readings fresh, const std::vector<Readings>& sources) {
     Readings nearest;
     Maybe nearest_s;
@@ -84,7 +82,7 @@ std::vector<Reading> read_sorted(StoreWriter& store, const std::vector<Segment>&
     for (std::size_t index = 0; index < segments.size(); ++index) {
         std::size_t row = 0;
         read_segment(store.folder(), segments[index], tick, [&](const Job& job) {
-            all.push_back({RunKey::of_id(job, rule), content_of(job), !segments[index].is_settled,
+            all.push_back({AttemptKey::of_id(job, rule), content_of(job), !segments[index].is_settled,
                            job.dump_id.value_or(0), rule.time_of(job), job.last_seen().value_or(0),
                            job.elapsed_s.value_or(0), index, row++});
         });

@@ -1,7 +1,8 @@
 // Puts right a dump that was ingested in the wrong zone and has now been read again in the one that the user names.
 //
-// Settling would keep whichever record says more, and that is the wrong one if it has telemetry or seems to have been
-// seen later. It also cannot match a run across a change of the clocks. So the earlier readings are taken out first.
+// Deduplication would keep whichever record says more, and that is the wrong one if it has telemetry or seems to have
+// been seen later. It also cannot match an attempt across a change of the clocks. So the earlier readings are taken out
+// first.
 #pragma once
 
 #include <cstdint>

@@ -45,7 +45,7 @@ bool has_second_spot(const Job& job, const IdentityRule& rule) {
     return time >> period_bits != (time + most_zone_shift_s) >> period_bits;
 }
 
-RunKey key_of(const Identity& identity) {
+AttemptKey key_of(const Identity& identity) {
     const std::array<std::int64_t, 4> words{identity.id.number, identity.id.index,
                                             static_cast<std::int64_t>(identity.id.kind), identity.time};
     const XXH128_hash_t hash = XXH3_128bits_withSeed(words.data(), sizeof words, identity.cluster_hash);
@@ -66,11 +66,11 @@ CensusSpot CensusSpot::of(const Job& job, const IdentityRule& rule, std::int64_t
             std::uint64_t{1} << (counter & 63)};
 }
 
-RunKey RunKey::of(const Job& job, const IdentityRule& rule) {
+AttemptKey AttemptKey::of(const Job& job, const IdentityRule& rule) {
     return key_of(identity_of(job, rule));
 }
 
-RunKey RunKey::of_id(const Job& job, const IdentityRule& rule) {
+AttemptKey AttemptKey::of_id(const Job& job, const IdentityRule& rule) {
     Identity identity = identity_of(job, rule);
     identity.time = 0;
     return key_of(identity);

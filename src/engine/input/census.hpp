@@ -1,5 +1,6 @@
 // Finds the jobs that may stand in the input twice, without keeping a key for each: for every 64 neighbouring job ids,
-// one word says which were seen and one which were seen again. It can err only towards "again".
+// one word says which were seen and one which were seen again. It may take a job for repeated that is not, but never
+// misses one.
 #pragma once
 
 #include <array>
@@ -23,17 +24,17 @@ struct CensusSpot {
     static CensusSpot of(const Job& job, const IdentityRule& rule, std::int64_t ahead_s = 0);
 };
 
-// The whole of what tells one run from another, hashed.
-struct RunKey {
+// A hash of all that tells one attempt from another.
+struct AttemptKey {
     std::uint64_t high = 0;
     std::uint64_t low = 0;
 
-    static RunKey of(const Job& job, const IdentityRule& rule);
-    // Without the time, and so the same for all runs under one id.
-    static RunKey of_id(const Job& job, const IdentityRule& rule);
+    static AttemptKey of(const Job& job, const IdentityRule& rule);
+    // Without the time, and so the same for all attempts under one id.
+    static AttemptKey of_id(const Job& job, const IdentityRule& rule);
 
-    bool operator==(const RunKey&) const = default;
-    std::strong_ordering operator<=>(const RunKey&) const = default;
+    bool operator==(const AttemptKey&) const = default;
+    std::strong_ordering operator<=>(const AttemptKey&) const = default;
 
     template <class Archive>
     void serialize(Archive& archive) {

@@ -1,8 +1,8 @@
 #include "engine/input/components.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
+#include "base/file.hpp"
 #include "engine/input/job_reader.hpp"
 #include "engine/input/work_plan.hpp"
 
@@ -15,10 +15,6 @@ void scan_for_components(const Request& request, const JobNumbers& leaders,
     if (request.is_live())
         return for_each_job(Sacct{request.sacct_timeout_s, tick}.jobs_numbered(leaders, false), tick, visit);
 
-    const auto is_stream = [](const std::string& path) {
-        std::error_code ignored;
-        return path == "-" || std::filesystem::is_other(path, ignored);
-    };
     if (std::any_of(request.inputs.begin(), request.inputs.end(), is_stream)) return;
     InputResolver resolver;
     const AccountingInputs inputs = open_inputs(request.inputs, resolver, tick);

@@ -8,7 +8,7 @@
 #include <queue>
 #include <tuple>
 
-#include "engine/input/same_run.hpp"
+#include "engine/input/same_attempt.hpp"
 #include "model/rounding.hpp"
 
 namespace sluice {
@@ -31,8 +31,8 @@ struct Copies {
 
 // The most final of a host's records of one id and time.
 struct Candidate {
-    RunKey key;  // of its id
-    RunTimes times;
+    AttemptKey key;  // of its id
+    AttemptTimes times;
     Finality finality;
     RecordId record_id = 0;
     Copies copies;
@@ -80,8 +80,8 @@ std::int64_t progress_of(const Job& job) {
     return 2 * span_s + (elapsed_s < span_s ? 1 : 0);
 }
 
-// A record that may be forged loses. Ended beats running beats pending. Then the longer run, then the record that says
-// more of the job's use: a summary is written after the end, and a dump leaves out the steps that lie outside its
+// A record that may be forged loses. Ended beats running beats pending. Then the longer attempt, then the record that
+// says more of the job's use: a summary is written after the end, and a dump leaves out the steps that lie outside its
 // window. Then the one with more columns, and the one that a store has telemetry for.
 Finality finality_of(const Job& job) {
     const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
@@ -177,10 +177,10 @@ void decide_among(std::span<const Entry> entries, std::vector<std::vector<Loser>
         if (is_new_time(i)) best_by_time.push_back(nullptr);
         if (is_better(entries[i].candidate, best_by_time.back())) best_by_time.back() = entries[i].candidate;
     }
-    std::vector<RunTimes> times(best_by_time.size());
+    std::vector<AttemptTimes> times(best_by_time.size());
     std::transform(best_by_time.begin(), best_by_time.end(), times.begin(),
                    [](const auto* best) { return best->times; });
-    const std::vector<std::size_t> runs = match_runs(times);
+    const std::vector<std::size_t> runs = match_attempts(times);
     for (std::size_t i = 0; i < runs.size(); ++i) {
         if (is_better(best_by_time[i], best_by_time[runs[i]])) best_by_time[runs[i]] = best_by_time[i];
     }
@@ -232,7 +232,7 @@ std::deque<Candidate> read_candidates(JobReader& reader, const std::vector<Censu
         if (!is_contested(contested, job, rule)) return;
         const auto unit = static_cast<std::uint32_t>(record_id >> 32);
         candidates.push_back(
-            {RunKey::of_id(job, rule), RunTimes::of(job, rule), finality_of(job), record_id, {1, unit}});
+            {AttemptKey::of_id(job, rule), AttemptTimes::of(job, rule), finality_of(job), record_id, {1, unit}});
         Candidate& fresh = candidates.back();
         const auto [entry, is_new] = index.insert(&fresh);
         if (is_new) return;

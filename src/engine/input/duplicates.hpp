@@ -1,4 +1,5 @@
-// Makes each job run count once, however many dumps repeat it. The most final record wins, and of equals the last.
+// Makes each attempt of a job count once, however many dumps repeat it. The most final record wins, and of equals the
+// last.
 //
 // The census of the first read is merged in shards. Only a host with contested jobs reads its share again, and only
 // their keys cross ranks. Rank 0 holds no shard unless it is alone, so what it receives does not grow with the input.

@@ -14,11 +14,12 @@ struct ExternalSummaries {
     std::map<JobKey, StoredSummary> stored;
     std::map<JobKey, OwnedSummary> running;
 
-    // Null if there is none that is this run's.
+    // Null if there is none that is this attempt's.
     const StoredSummary* stored_for(const Job& job) const {
         const StoredSummary* summary = job.state.phase == Phase::ended ? find(stored, job) : nullptr;
         if (!summary || !is_summary_text(summary->text)) return nullptr;
-        // The table has one row for each id. A run that may have been followed by another must show that it is the one.
+        // The table has one row for each id. An attempt that may have been followed by another must show that it is the
+        // one.
         const bool fits = summary->elapsed_s && std::abs(*summary->elapsed_s - job.elapsed_s.value_or(0)) <= 60;
         return !job.may_have_rerun() || fits ? summary : nullptr;
     }

@@ -13,10 +13,10 @@ namespace sluice {
 class Interest {
 public:
     Interest(const RunSpec& spec, bool in_running_jobs) : spec_{spec} {
-        for (const AlertSection& order : spec.alerts) {
-            if (!order.needs_measures(spec.context) || (in_running_jobs && !order.section.flag("include_running_jobs")))
+        for (const AlertSection& alert : spec.alerts) {
+            if (!alert.needs_measures(spec.context) || (in_running_jobs && !alert.section.flag("include_running_jobs")))
                 continue;
-            scopes_.emplace_back(order.section);
+            scopes_.emplace_back(alert.section);
         }
     }
 

@@ -7,7 +7,8 @@
 
 namespace sluice {
 
-// `zone` is that of the dump. Without `tells_runs_by_submit`, a resized job's records are one run and stay as they are.
+// `zone` is that of the dump. Without `tells_runs_by_submit`, a resized job's records are one attempt and stay as they
+// are.
 void drop_shared_time(Job& job, const Zone& zone, bool tells_runs_by_submit);
 
 }  // namespace sluice

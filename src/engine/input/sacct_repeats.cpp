@@ -6,7 +6,7 @@
 namespace sluice {
 
 void SacctRepeats::mark_in(AccountingInputs& inputs) {
-    // By run, with the latest answer first.
+    // By attempt, with the latest answer first.
     std::sort(records_.begin(), records_.end(),
               [](const Record& a, const Record& b) { return std::tie(a.run, b.answer) < std::tie(b.run, a.answer); });
     inputs.may_repeat_runs = false;

@@ -15,14 +15,16 @@ public:
     explicit SacctRepeats(IdentityRule rule) : rule_{rule} {}
 
     // `answer` counts up with the calls. All answers but the last must be in the first input file.
-    void add(const Job& job, std::size_t answer) { records_.push_back({RunKey::of(job, rule_), answer, job.offset}); }
+    void add(const Job& job, std::size_t answer) {
+        records_.push_back({AttemptKey::of(job, rule_), answer, job.offset});
+    }
 
-    // Marks each record whose run a later answer has, and says whether any repeat is left.
+    // Marks each record whose attempt a later answer has, and says whether any repeat is left.
     void mark_in(AccountingInputs& inputs);
 
 private:
     struct Record {
-        RunKey run;
+        AttemptKey run;
         std::size_t answer;
         std::uint64_t offset;
     };

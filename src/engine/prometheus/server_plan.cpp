@@ -108,15 +108,14 @@ public:
 
     void add(const Job& job) {
         if (!job.ran() || !job.start || job.doubt() != Unmeasured::none || !is_wanted(job)) return;
-        const bool is_on_gpus = job.gpus > 0 || job.has_gpu_share;
         const bool has_summary = is_summary_text(job.admin_comment) || (job.stored && job.stored->summary());
-        if ((!is_on_gpus && has_summary) || (!rereads_ && is_stored_whole(job))) return;
+        if ((!job.is_on_gpus() && has_summary) || (!rereads_ && is_stored_whole(job))) return;
         const Window time{*job.start - margin_s, job.run_end() + margin_s};
         widen(time);
         for_each_host(job.node_list, [&](std::string_view host) {
             NodeNeeds& node = nodes[node_key(host)];
             node.of_all_jobs.add(time);
-            if (is_on_gpus) node.of_gpu_jobs.add(time);
+            if (job.is_on_gpus()) node.of_gpu_jobs.add(time);
         });
     }
 

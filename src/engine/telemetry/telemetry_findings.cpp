@@ -1,4 +1,4 @@
-// What a LogPlan makes of the files' reports.
+// What a TelemetryPlan makes of the files' reports.
 #include <algorithm>
 
 #include "base/text.hpp"

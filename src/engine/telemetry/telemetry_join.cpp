@@ -11,13 +11,6 @@
 #include "telemetry/reduce/packed_sums.hpp"
 
 namespace sluice {
-namespace {
-
-bool is_on_gpus(const Job& job) {
-    return job.gpus > 0 || job.has_gpu_share;
-}
-
-}  // namespace
 
 std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, RecordId record_id) const {
     const Selection& selection = spec_.selection;
@@ -38,7 +31,7 @@ std::optional<JobInterval> TelemetryJoin::interval_of(const Job& job, RecordId r
     interval.cluster_hash = XXH32(job.cluster.data(), job.cluster.size(), 0);
     interval.is_running = job.state.phase == Phase::running;
     if (spec_.telemetry_settings.states_until_s) interval.id_and_user = fmt::format("{} {}", job.id_text, job.user);
-    interval.on_gpus = is_on_gpus(job);
+    interval.on_gpus = job.is_on_gpus();
     interval.on_one_node = count_hosts(job.node_list) == 1;
     interval.is_wanted = selection.in_partitions(job);
     return interval;
@@ -51,7 +44,7 @@ JobInterval TelemetryJoin::with_counted(JobInterval interval, const Job& job) co
 }
 
 void TelemetryJoin::add(const Job& job, RecordId record_id) {
-    if (!is_on_gpus(job)) return;
+    if (!job.is_on_gpus()) return;
     if (const auto interval = interval_of(job, record_id))
         jobs_.push_back({with_counted(*interval, job), std::string{job.node_list}});
 }
@@ -65,7 +58,7 @@ void TelemetryJoin::send_intervals(const Round& round) {
     const std::optional<Window>& span = round.span;
     if (span ? span->start < span->end : round.needs_all_jobs) {
         reader_.read([&](const Job& job, RecordId record_id) {
-            if (is_on_gpus(job) ? !span : !round.needs_all_jobs) return;
+            if (job.is_on_gpus() ? !span : !round.needs_all_jobs) return;
             const auto interval = interval_of(job, record_id);
             if (interval && (!span || (interval->start_s < span->end && interval->end_s >= span->start)))
                 offer_job(with_counted(*interval, job), job.node_list, logged, needed);

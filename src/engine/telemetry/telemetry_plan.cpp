@@ -23,16 +23,16 @@ struct FileSpan {
 };
 
 // A last sample that stands apart may have a wrong time, so it hides only its own copy.
-void add_floors(std::vector<FileSpan>& spans, std::size_t channel, std::vector<CoveredUntil>& covered_until) {
+void add_covered_until(std::vector<FileSpan>& spans, std::size_t channel, std::vector<CoveredUntil>& covered_until) {
     std::sort(spans.begin(), spans.end());
     std::int64_t reached_ms = no_time;
     std::set<std::int64_t> ends_ms;
     for (const FileSpan& span : spans) {
-        const std::int64_t floor_ms = ends_ms.insert(span.last_ms).second || span.first_ms > reached_ms
-                                          ? reached_ms
-                                          : std::max(reached_ms, span.last_ms);
-        if (span.first_ms <= floor_ms)
-            covered_until[span.file].try_emplace(*span.key, no_times).first->second[channel] = floor_ms;
+        const std::int64_t covered_ms = ends_ms.insert(span.last_ms).second || span.first_ms > reached_ms
+                                            ? reached_ms
+                                            : std::max(reached_ms, span.last_ms);
+        if (span.first_ms <= covered_ms)
+            covered_until[span.file].try_emplace(*span.key, no_times).first->second[channel] = covered_ms;
         reached_ms = std::max(reached_ms, span.sure_last_ms);
     }
 }
@@ -109,7 +109,7 @@ std::vector<CoveredUntil> TelemetryPlan::find_covered_until() const {
                 }
             }
         }
-        for (auto& [key, files] : spans) add_floors(files, channel, covered_until);
+        for (auto& [key, files] : spans) add_covered_until(files, channel, covered_until);
     }
     return covered_until;
 }

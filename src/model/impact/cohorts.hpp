@@ -1,5 +1,5 @@
 // Who is compared with whom to tell what one section's mail changed. The mailed users and the controls are chosen by
-// one rule, the first week over the thresholds, so that chance flatters the weeks after it alike in both.
+// one rule, the first week over the thresholds, so that regression to the mean affects both groups alike.
 #pragma once
 
 #include <cstddef>

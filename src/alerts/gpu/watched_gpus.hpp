@@ -10,9 +10,9 @@
 
 namespace sluice {
 
-class GpuScene {
+class WatchedGpus {
 public:
-    GpuScene(const AlertContext& context, const Scope& scope, const Filter& of_section)
+    WatchedGpus(const AlertContext& context, const Scope& scope, const Filter& of_section)
         : context_{context}, filters_{&context.filter, &of_section} {
         for (const GpuState& gpu : context.gpus) {
             const std::vector<std::string>& nodes = context.filter.nodes;

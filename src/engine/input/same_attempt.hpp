@@ -1,5 +1,5 @@
-// Tells which records under one job id are of the same run. As a rule those have the same time. But a spreadsheet
-// drops the seconds and a dump may be read in the wrong zone, while a requeued job really has several runs.
+// Tells which records under one job id are of the same attempt. As a rule those have the same time. But a spreadsheet
+// drops the seconds and a dump may be read in the wrong zone, while a requeued job really has several attempts.
 #pragma once
 
 #include <span>
@@ -10,10 +10,10 @@
 namespace sluice {
 
 // What is compared of a record.
-struct RunTimes {
+struct AttemptTimes {
     static constexpr std::int32_t none = std::numeric_limits<std::int32_t>::min();
 
-    std::int64_t time = 0;  // by which runs are told apart
+    std::int64_t time = 0;  // by which attempts are told apart
     // From `time`.
     std::int32_t start_s = none;
     std::int32_t end_s = none;
@@ -21,7 +21,7 @@ struct RunTimes {
     bool may_rerun = false;
     std::uint32_t dump = 0;
 
-    static RunTimes of(const Job& job, const IdentityRule& rule);
+    static AttemptTimes of(const Job& job, const IdentityRule& rule);
 
     bool lacks_seconds() const;
 
@@ -31,7 +31,7 @@ struct RunTimes {
     }
 };
 
-// `records` are in ascending order, with one for each time. Gives for each the place of the first of its run.
-std::vector<std::size_t> match_runs(std::span<const RunTimes> records);
+// `records` are in ascending order, with one for each time. Gives for each the place of the first of its attempt.
+std::vector<std::size_t> match_attempts(std::span<const AttemptTimes> records);
 
 }  // namespace sluice

@@ -1,46 +1,45 @@
-#include "engine/input/same_run.hpp"
+#include "engine/input/same_attempt.hpp"
 
 #include <numeric>
 
 #include "engine/input/census.hpp"
+#include "telemetry/reduce/clock_fit.hpp"
 
 namespace sluice {
 namespace {
 
-// All zones differ by multiples of this.
-constexpr std::int64_t zone_step_s = hour_s / 4;
-// A job with more runs is started again and again by scrontab, and its runs are alike but for whole hours.
-constexpr std::size_t most_runs_matched = 64;
+// A job with more attempts is started again and again by scrontab, and its attempts are alike but for whole hours.
+constexpr std::size_t most_attempts_matched = 64;
 
-// A requeued or resized job is submitted anew at the moment when its last run ends.
-bool follows(const RunTimes& later, const RunTimes& earlier) {
-    return earlier.end_s != RunTimes::none && std::abs(later.time - (earlier.time + earlier.end_s)) <= 2;
+// A requeued or resized job is submitted anew at the moment when its last attempt ends.
+bool follows(const AttemptTimes& later, const AttemptTimes& earlier) {
+    return earlier.end_s != AttemptTimes::none && std::abs(later.time - (earlier.time + earlier.end_s)) <= 2;
 }
 
-bool is_copy(const RunTimes& later, const RunTimes& earlier) {
+bool is_copy(const AttemptTimes& later, const AttemptTimes& earlier) {
     const std::int64_t apart_s = later.time - earlier.time;
     if (earlier.time == 0 || apart_s > most_zone_shift_s) return false;
-    // Without seconds, two runs in one dump can be alike by chance.
+    // Without seconds, two attempts in one dump can be alike by chance.
     if (later.dump == earlier.dump && later.lacks_seconds() && earlier.lacks_seconds()) return false;
-    // A run that was cut short may be followed by another, which need not have ended yet.
+    // An attempt that was cut short may be followed by another, which need not have ended yet.
     if (later.ending != earlier.ending && earlier.ending != 0 && (later.ending != 0 || earlier.may_rerun)) return false;
     const std::int64_t shift_s = (apart_s + zone_step_s / 2) / zone_step_s * zone_step_s;
     const std::int64_t slack_s = later.lacks_seconds() != earlier.lacks_seconds() ? 59 : 0;
     const auto agree = [&](std::int64_t a, std::int64_t b) {
-        return a == RunTimes::none || b == RunTimes::none || std::abs(apart_s + a - b - shift_s) <= slack_s;
+        return a == AttemptTimes::none || b == AttemptTimes::none || std::abs(apart_s + a - b - shift_s) <= slack_s;
     };
     return agree(0, 0) && agree(later.start_s, earlier.start_s) && agree(later.end_s, earlier.end_s);
 }
 
 }  // namespace
 
-RunTimes RunTimes::of(const Job& job, const IdentityRule& rule) {
+AttemptTimes AttemptTimes::of(const Job& job, const IdentityRule& rule) {
     const std::int64_t time = rule.time_of(job);
     const auto since = [&](Maybe other) {
         return other && std::abs(*other - time) <= max_elapsed_s ? static_cast<std::int32_t>(*other - time) : none;
     };
     // A pending job's Start is a forecast.
-    RunTimes times{time, job.state.phase == Phase::pending ? none : since(job.start)};
+    AttemptTimes times{time, job.state.phase == Phase::pending ? none : since(job.start)};
     times.dump = static_cast<std::uint32_t>(job.dump_id.value_or(0));
     if (job.state.phase != Phase::ended) return times;
     times.end_s = since(job.end);
@@ -50,26 +49,26 @@ RunTimes RunTimes::of(const Job& job, const IdentityRule& rule) {
     return times;
 }
 
-bool RunTimes::lacks_seconds() const {
+bool AttemptTimes::lacks_seconds() const {
     return time % 60 == 0 && (start_s == none || start_s % 60 == 0) && (end_s == none || end_s % 60 == 0);
 }
 
-std::vector<std::size_t> match_runs(std::span<const RunTimes> records) {
-    std::vector<std::size_t> runs(records.size());
-    std::iota(runs.begin(), runs.end(), std::size_t{0});
-    if (records.size() > most_runs_matched) return runs;
-    // Records that follow one another are different runs, however alike.
-    std::vector<std::size_t> chains = runs;
+std::vector<std::size_t> match_attempts(std::span<const AttemptTimes> records) {
+    std::vector<std::size_t> attempts(records.size());
+    std::iota(attempts.begin(), attempts.end(), std::size_t{0});
+    if (records.size() > most_attempts_matched) return attempts;
+    // Records that follow one another are different attempts, however alike.
+    std::vector<std::size_t> chains = attempts;
     for (std::size_t later = 1; later < records.size(); ++later) {
         for (std::size_t earlier = 0; earlier < later; ++earlier) {
             if (follows(records[later], records[earlier])) chains[later] = chains[earlier];
         }
-        for (std::size_t earlier = 0; earlier < later && runs[later] == later; ++earlier) {
+        for (std::size_t earlier = 0; earlier < later && attempts[later] == later; ++earlier) {
             if (chains[later] != chains[earlier] && is_copy(records[later], records[earlier]))
-                runs[later] = runs[earlier];
+                attempts[later] = attempts[earlier];
         }
     }
-    return runs;
+    return attempts;
 }
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-#include "app/progress_line.hpp"
+#include "app/console.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -24,13 +24,17 @@ bool reaches_terminal() {
 
 }  // namespace
 
-ProgressLine::ProgressLine(bool forced)
+ProgressLine::ProgressLine(const CommandLine& line)
     : on_terminal_{reaches_terminal()},
-      enabled_{forced || on_terminal_},
+      enabled_{!line.quiet && (line.progress || on_terminal_)},
       next_{std::chrono::steady_clock::now() + 1s} {}
 
 ProgressLine::~ProgressLine() {
     if (shown_ && on_terminal_) std::fputs("\r\033[K", stderr);
+}
+
+Progress ProgressLine::callback() {
+    return [this](std::uint64_t done, std::uint64_t total) { show(done, total); };
 }
 
 void ProgressLine::show(std::uint64_t done_bytes, std::uint64_t total_bytes) {
@@ -44,6 +48,11 @@ void ProgressLine::show(std::uint64_t done_bytes, std::uint64_t total_bytes) {
                                   : "";
     const std::string text = fmt::format("sluice: read {}{}", size_text(done_bytes), share);
     std::fputs((on_terminal_ ? "\r" + text + "\033[K" : text + "\n").c_str(), stderr);
+}
+
+Terminal terminal_for(const CommandLine& line) {
+    // mpirun gives each rank a terminal, wherever its own output goes.
+    return line.output.empty() && !is_launched() ? Terminal::of_standard_output() : Terminal{};
 }
 
 }  // namespace sluice

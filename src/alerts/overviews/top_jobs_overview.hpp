@@ -1,4 +1,4 @@
-// The form of the overviews that list record holders: each user's best job, and of those the ten best.
+// The form of the overviews that list the largest or oldest jobs: each user's highest, and of those the first ten.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-class RecordJobs : public Alert {
+class TopJobsOverview : public Alert {
 public:
     using Alert::Alert;
 
