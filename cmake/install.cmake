@@ -8,6 +8,15 @@ else()
     set(programs sluice sluice-device)
 endif()
 
+# The target `programs` is all that installing needs. If it was not built, that is done before anything is copied.
+add_custom_target(programs ALL DEPENDS ${programs})
+foreach(program ${programs})
+    install(CODE "if(NOT EXISTS \"${PROJECT_BINARY_DIR}/manual/${program}/completion/${program}\")
+        execute_process(COMMAND \"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --target programs
+            COMMAND_ERROR_IS_FATAL ANY)
+    endif()")
+endforeach()
+
 # A site's own Open MPI or HDF5 must be found under cron and ssh, which load no modules.
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${programs})
@@ -18,7 +27,19 @@ if(NOT SLUICE_DEVICE_ONLY)
     file(CREATE_LINK sluice ${PROJECT_BINARY_DIR}/sluice-mailprog SYMBOLIC)
     install(FILES ${PROJECT_BINARY_DIR}/sluice-mailprog DESTINATION ${CMAKE_INSTALL_BINDIR})
     # Only an example: in force, its sections would hide every cluster that is not called `example`.
-    install(DIRECTORY config appfiles DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice)
+    install(DIRECTORY config appfiles DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice USE_SOURCE_PERMISSIONS
+        PATTERN demo*.app EXCLUDE)
+
+    # The demo's appfile names the build folder, so the installed demo gets one that names the programs alone.
+    set(demo ${CMAKE_INSTALL_DATADIR}/sluice/demo)
+    file(RELATIVE_PATH programs_from_demo ${CMAKE_INSTALL_FULL_DATADIR}/sluice/demo ${CMAKE_INSTALL_FULL_BINDIR})
+    get_filename_component(mpi_programs "${MPIEXEC_EXECUTABLE}" DIRECTORY)
+    configure_file(packaging/demo.in installed-demo/run @ONLY)
+    file(READ appfiles/demo.app appfile)
+    string(REGEX REPLACE "build/(demo/)?" "" appfile "${appfile}")
+    file(WRITE ${PROJECT_BINARY_DIR}/installed-demo/demo.app "${appfile}")
+    install(FILES ${PROJECT_BINARY_DIR}/installed-demo/demo.app DESTINATION ${demo})
+    install(PROGRAMS ${PROJECT_BINARY_DIR}/installed-demo/run scripts/example_site.py scripts/isolated DESTINATION ${demo})
 endif()
 install(DIRECTORY packaging/slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice USE_SOURCE_PERMISSIONS OPTIONAL)
 
@@ -33,14 +54,14 @@ install(SCRIPT ${PROJECT_BINARY_DIR}/install_units.cmake)
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
     message(STATUS "Man pages and bash completion need CMAKE_CROSSCOMPILING_EMULATOR, and are left out")
 else()
-    find_program(PYTHON python3 REQUIRED)
     set(generator ${PROJECT_SOURCE_DIR}/scripts/manual_from_help.py)
     foreach(program ${programs})
         set(folder ${PROJECT_BINARY_DIR}/manual/${program})
         add_custom_command(OUTPUT ${folder}/completion/${program}
-            COMMAND ${PYTHON} ${generator} ${folder} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>
+            COMMAND ${Python3_EXECUTABLE} ${generator} ${folder} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>
             DEPENDS ${program} ${generator} COMMENT "Writing the man pages and completion of ${program}" VERBATIM)
-        add_custom_target(${program}-manual ALL DEPENDS ${folder}/completion/${program})
+        add_custom_target(${program}-manual DEPENDS ${folder}/completion/${program})
+        add_dependencies(programs ${program}-manual)
         install(DIRECTORY ${folder}/man1 DESTINATION ${CMAKE_INSTALL_MANDIR})
         install(FILES ${folder}/completion/${program} DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
     endforeach()
@@ -64,6 +85,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3)
 if(SLUICE_DEVICE_ONLY)
     set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "collects and reduces node telemetry for sluice")
     set(CPACK_PACKAGE_DESCRIPTION "The collector and the MPI rank for SmartNICs and compute nodes.")

@@ -60,7 +60,7 @@ if(mariadb_FOUND)
     target_compile_definitions(sluice_jobstats PRIVATE SLUICE_WITH_MARIADB)
 endif()
 if(ldap_FOUND)
-    target_link_libraries(sluice_actions PRIVATE PkgConfig::ldap)
+    target_link_libraries(sluice_actions PRIVATE ldap)
     target_compile_definitions(sluice_actions PRIVATE SLUICE_WITH_LDAP)
 endif()
 

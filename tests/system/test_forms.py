@@ -220,7 +220,7 @@ def test_memory_follows_neither_the_jobs_of_a_json_file_nor_its_size():
     def peak_kib(count):
         text = json.dumps({**job, "job_id": "NUMBER"})
         save("dump", '{"jobs": [' + ",".join(text.replace('"NUMBER"', str(n + 1)) for n in range(count)) + "]}")
-        return int(run("/usr/bin/time", "-f%M", SLUICE, "-q", "--low-cpu-efficiency", "--input", "dump").stderr)
+        return int(run("time", "-f%M", SLUICE, "-q", "--low-cpu-efficiency", "--input", "dump").stderr)
 
     assert peak_kib(10_000) - peak_kib(100) < 4096
     pathlib.Path("dump").unlink()

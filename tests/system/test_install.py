@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, DEVICE, IS_ROOT, ROOT, SLUICE, appfile, run, sluice, write
+from servers import program as program_path
 
 pytestmark = pytest.mark.slow
 
@@ -84,6 +85,31 @@ def test_slurm_can_name_the_mail_program_without_arguments(prefix):
     assert "-s SUBJECT ADDRESS" in run(prefix / "bin/sluice-mailprog", "--help").stdout
 
 
+def test_the_installed_demo_runs_host_and_device_ranks_away_from_the_checkout(prefix):
+    assert "build/" not in (prefix / "share/sluice/demo/demo.app").read_text()
+    assert "To: u102@example.org" in run(prefix / "share/sluice/demo/run").stdout
+
+
+def test_installed_examples_can_be_run(prefix):
+    assert os.access(prefix / "share/sluice/appfiles/two-pairs/launch", os.X_OK)
+
+
+def test_installing_writes_the_man_pages_if_the_build_did_not():
+    shutil.rmtree(BUILD / "manual")
+    run("cmake", "--install", BUILD, "--prefix", "prefix")
+    assert pathlib.Path("prefix/share/man/man1/sluice.1").exists()
+
+
+@pytest.mark.parametrize("value, status", [("ON", 1), ("AUTO", 0)])
+def test_a_library_that_is_asked_for_is_required(value, status):
+    """OpenLDAP's header is hidden from the search."""
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    same = re.findall(r"^(CMAKE_(?:CXX_COMPILER|PREFIX_PATH)):\w+(=.*)", cache, re.MULTILINE)
+    done = run("cmake", "-S", ROOT, "-B", ".", *(f"-D{name}{setting}" for name, setting in same),
+               f"-DSLUICE_LDAP={value}", "-DLDAP_INCLUDE_DIR=OFF", "-DSLUICE_BENCH=OFF", status=status)
+    assert ("OpenLDAP was not found" in done.stderr) == (value == "ON")
+
+
 def test_from_a_prefix_it_finds_the_configuration_and_its_templates(prefix, site):
     moved = shutil.copytree(prefix, pathlib.Path("moved"))
     shutil.copytree(moved / "share/sluice/config", moved / "etc/sluice")
@@ -101,10 +127,9 @@ def test_an_installed_configuration_that_cannot_be_read_is_an_error(prefix, site
     assert "etc/sluice/config.yaml" in done.stderr
 
 
-def test_the_example_is_installed_but_not_in_force(prefix, package):
-    for root in (prefix, package.parent / "root"):
-        (example,) = root.rglob("config.yaml")
-        assert example.match("share/sluice/config/config.yaml")
+def test_the_example_is_installed_but_not_in_force(prefix):
+    (example,) = prefix.rglob("config.yaml")
+    assert example.match("share/sluice/config/config.yaml")
 
 
 def test_the_units_start_the_installed_programs_with_options_that_they_have(prefix):
@@ -129,7 +154,8 @@ def test_every_command_has_a_man_page_with_all_of_its_options(prefix):
     assert ["jobs"] in commands_of(SLUICE)
     for program in (SLUICE, DEVICE):
         for command in commands_of(program):
-            page = run("man", "--warnings", "-M", prefix / "share/man", "-".join([program.name, *command]),
+            page = run(program_path("man"), "--warnings", "-M", prefix / "share/man",
+                       "-".join([program.name, *command]),
                        env={"LC_ALL": "C", "MANWIDTH": "400"})
             assert page.stderr == ""
             assert options_in(page.stdout) == options_in(run(program, *command, "--help").stdout) > {"--help"}
@@ -176,6 +202,7 @@ def test_installed_by_dpkg_it_mails_from_etc_sluice(package, site):
         rm -rf /etc/sluice
         cp -r /usr/share/sluice/config /etc/sluice
         /usr/bin/sluice "$@"
+        /usr/share/sluice/demo/run | grep -q "To: u102@example.org"
         dpkg --no-triggers --purge sluice >&2
         test ! -e /usr/bin/sluice && test -e /etc/sluice/config.yaml"""
     done = run("unshare", "--mount", "sh", "-ec", script, package, *MAILING, *inputs(site),

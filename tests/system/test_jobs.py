@@ -109,7 +109,7 @@ def test_memory_does_not_follow_the_size_of_the_input():
         with open("dump", "w") as file:
             file.write("JobID|User|State|ElapsedRaw|NCPUS|TotalCPU|JobName\n")
             file.writelines(lines)
-        return int(run("/usr/bin/time", "-f%M", SLUICE, "-q", "--low-cpu-efficiency", "--input", "dump").stderr)
+        return int(run("time", "-f%M", SLUICE, "-q", "--low-cpu-efficiency", "--input", "dump").stderr)
 
     assert peak_kib(500_000) - peak_kib(5_000) < 4096
     os.remove("dump")

@@ -41,28 +41,14 @@ def test_a_store_built_from_overlapping_pieces_gives_the_same_bytes():
     assert done.stdout.endswith("719 passed, 0 failed\n")
 
 
-@pytest.mark.parametrize("folder, pattern", [
-    ("reported", "0[1-3]-*"), ("reported", "14-*"),
-    ("slurm/pitfalls", "*"), ("slurm/samples", "*.sacct*"), ("telemetry/samples", "*")])
-def test_samples(folder, pattern):
-    assert run(CHECK_SAMPLES, "--only", pattern, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
+@pytest.mark.parametrize("folder", ["reported", "slurm/pitfalls", "slurm/samples", "telemetry/samples"])
+def test_samples(folder):
+    assert run(CHECK_SAMPLES, REFERENCE / folder, "--", SLUICE).stdout.endswith(" 0 failed\n")
 
 
 def test_cases():
-    cases = (REFERENCE / "cases").glob("[de]*-*")
+    cases = (REFERENCE / "cases").iterdir()
     assert run(REFERENCE / "checks" / "check_cases.py", *cases, "--", SLUICE).stdout.endswith(" 0 failed\n")
-
-
-def test_json_samples():
-    folder = REFERENCE / "slurm" / "samples"
-    cases = [case for case in json.loads((folder / "checks.json").read_text()) if case["name"].endswith(".json")]
-    for case in cases:
-        case["args"][-1] = str(folder / case["args"][-1])
-        # The reference names this task of an array by its raw number. sacct, and so sluice, shows it with its index.
-        if "20247445" in case["jobs"]:
-            case["jobs"]["20247445_100"] = case["jobs"].pop("20247445")
-    pathlib.Path("checks.json").write_text(json.dumps(cases))
-    assert run(CHECK_SAMPLES, ".", "--", SLUICE).stdout == "5 passed, 0 failed\n"
 
 
 def test_a_generated_site_on_hosts_and_on_devices():

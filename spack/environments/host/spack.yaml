@@ -1,4 +1,5 @@
-# The hosts' side. Open MPI must be the version that ../device/spack.yaml has.
+# The hosts' side. Open MPI must be what ../device/spack.yaml has. Version 5.0.8 is in every release of Spack's packages
+# from 2025.07 to 2026.06, and with its own PMIx both sides get the same one.
 spack:
   repos:
     sluice: $env/../../spack_repo/sluice
@@ -8,7 +9,12 @@ spack:
     mpi:
       require: openmpi
     openmpi:
-      require: "@=5.0.10"
+      require: "@5.0.8 +internal-pmix ~fortran"
+    # Spack's own ssh would come first on the PATH, and would not read /etc/ssh.
+    openssh:
+      buildable: false
+      externals:
+        - {spec: openssh@9, prefix: /usr}
   concretizer:
     unify: true
-  view: /opt/sluice/host
+  view: true

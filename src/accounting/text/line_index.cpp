@@ -17,7 +17,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 // One bit for each of 64 bytes that passes a test against `limit`.
 template <class Test>
 HWY_INLINE std::uint64_t bits_of(const char* bytes, char limit, Test test) {
-    const hn::CappedTag<std::uint8_t, 64> tag;
+    const HWY_CAPPED(std::uint8_t, 64) tag;
     const auto limits = hn::Set(tag, static_cast<std::uint8_t>(limit));
     std::uint64_t bits = 0;
     for (std::size_t at = 0; at < 64; at += hn::Lanes(tag)) {

@@ -116,8 +116,8 @@ prefix={prefix}
 {use_prefix}export OMPI_MCA_orte_launch_agent={wrapper} PRTE_MCA_prte_launch_agent={wrapper}
 ssh_options='{ssh_options}'
 export OMPI_MCA_plm_rsh_args="$ssh_options" PRTE_MCA_plm_ssh_args="$ssh_options"
-# Each ssh stays, and ends the job when its node falls silent. Otherwise mpirun would wait for that node for ever.
-export OMPI_MCA_orte_leave_session_attached=1 PRTE_MCA_prte_leave_session_attached=1
+# With --leave-session-attached each ssh stays, and ends the job when its node falls silent. Otherwise mpirun would
+# wait for that node for ever.
 export OMPI_MCA_plm_rsh_num_concurrent=1000000 PRTE_MCA_plm_ssh_num_concurrent=1000000
 # That takes up to 12 s, and mpirun ignores it once a rank has aborted. sluice aborts 6 s into a silence at the soonest.
 export OMPI_MCA_opal_abort_delay=10
@@ -127,7 +127,7 @@ export OMPI_MCA_orte_keep_fqdn_hostnames=1 PRTE_MCA_prte_keep_fqdn_hostnames=1
 export OMPI_MCA_plm=^slurm PRTE_MCA_plm=^slurm OMPI_MCA_ras=^slurm PRTE_MCA_ras=^slurm
 # Little is sent, so TCP will do, and both sides have it.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp
-{network}exec mpirun --noprefix --bind-to none "$@" --app "$(dirname "$(readlink -f "$0")")/{appfile}"
+{network}exec mpirun --noprefix --leave-session-attached --bind-to none "$@" --app "$(dirname "$(readlink -f "$0")")/{appfile}"
 )sh",
                        fmt::arg("prefix", shell_word(site.host.mpi_prefix)), fmt::arg("use_prefix", use_prefix),
                        fmt::arg("wrapper", site.wrapper), fmt::arg("ssh_options", ssh_options),
