@@ -26,6 +26,10 @@ endif()
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-subobject-linkage)
 endif()
+# g++ otherwise spends a twentieth of a unity build on collecting garbage.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options($<$<CONFIG:Release>:--param=ggc-min-heapsize=786432>)
+endif()
 # g++ 12 sees impossible overlaps in "text" + std::string (GCC bug 105329), and reads of a variant's unused string.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)

@@ -9,6 +9,14 @@ function(add_floor name)
     target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# Optimising is three quarters of a release build's time, so only the floors that scan every byte or column get -O3.
+# Those that handle each job get -O2, and those that work once for each run, group or letter get -O1.
+function(optimize level)
+    foreach(target ${ARGN})
+        target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+    endforeach()
+endfunction()
+
 # In a unity build these stay apart. The first two include themselves once for each vector width. The third inlines all
 # that it can see, and beside the reducer would take g++ over ten minutes. The rest share a private name with a neighbour.
 set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp telemetry/exporter/exporter_text.cpp
@@ -32,6 +40,8 @@ target_compile_definitions(sluice_arguments PRIVATE SLUICE_VERSION="${PROJECT_VE
 file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} app/device/*.cpp)
 add_executable(sluice-device ${device_sources})
 target_link_libraries(sluice-device PRIVATE sluice_arguments sluice_ranks sluice_collector)
+optimize(-O2 sluice_base sluice_model sluice_exchange sluice_collector sluice_ranks)
+optimize(-O1 sluice_arguments sluice-device)
 
 if(SLUICE_DEVICE_ONLY)
     return()
@@ -70,3 +80,6 @@ file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_
 list(REMOVE_ITEM app_sources app/argument_parser.cpp ${device_sources})
 add_executable(sluice ${app_sources})
 target_link_libraries(sluice PRIVATE sluice_arguments sluice_engine sluice_report sluice_actions)
+optimize(-O2 sluice_prometheus sluice_store sluice_engine)
+optimize(-O1 sluice_config sluice_alerts sluice_report sluice_actions sluice)
+set_source_files_properties(report/row_report.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
