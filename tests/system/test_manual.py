@@ -47,10 +47,8 @@ import servers
 from harness import BUILD, HOUR, NOW, ROOT, run, write
 from manual_sites import SITES
 
-# Pages whose console blocks are not run. The README's examples leave out their --telemetry and their messages.
-NOT_RUN = ["README.md"]
 PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-         if "```console" in page.read_text() and page.name not in NOT_RUN]
+         if "```console" in page.read_text()]
 FOLDERS = ("/srv/sluice /etc/sluice /var/lib/sluice /var/log/sluice /var/log/gpu /var/spool/sluice /usr/share/sluice "
            "/opt/sluice /data").split()
 PIECE = re.compile(r"^<!-- (\w+):? ?(.*?) ?-->$|^```(\w*)\n((?s:.*?))^```$", re.M)
