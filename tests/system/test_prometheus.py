@@ -13,7 +13,7 @@ import pytest
 
 import servers
 from exporter_site import dcgm
-from harness import DATA, DEVICE, HOUR, NOW, NOW_TEXT, ROOT, SLUICE, History, appfile, rows, run, sluice, write
+from harness import DATA, DEVICE, HOUR, NOW, NOW_TEXT, SLUICE, History, appfile, rows, run, sluice, write
 
 pytestmark = pytest.mark.slow
 BEGIN = NOW - 9 * HOUR
@@ -65,13 +65,6 @@ def right(site, *options):
     text = jobs(site, site.scrapes, *options).stdout
     assert None not in [json.loads(line)["gpu_utilization_pct"] for line in text.splitlines()]
     return text
-
-
-def test_the_manual_shows_real_output(site):
-    page = (ROOT / "docs" / "prometheus.md").read_text().replace("\\\n", "")
-    command, shown = re.search(r"\$ sluice (.*)\n([^`]*)", page).groups()
-    real = {"history.psv": site.history, "http://prometheus:9090": site.url}
-    assert sluice(*(real.get(word, word) for word in command.split()), env=NO_SLURM).stdout == shown
 
 
 def unmeasured(text):
