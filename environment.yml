@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   # Tools
+  - binutils
   - ccache
   - cmake>=3.22
   - gcc=14
