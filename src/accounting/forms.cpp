@@ -53,7 +53,7 @@ std::optional<Layout> find_layout(const File& file, const LayoutHint& hint) {
 }
 
 bool has_ranges(const File& file, const Layout& layout) {
-    return form_of(layout).has_ranges && !is_compressed(file);
+    return form_of(layout).has_ranges && is_plain(file);
 }
 
 ScanResult scan_jobs(const ScanSource& source, ByteRange range, const Tick& tick, const TakeJob& take) {

@@ -12,6 +12,8 @@
 #include "base/error.hpp"
 #include "base/read_ahead.hpp"
 #include "base/text.hpp"
+#include "base/archive_reader.hpp"
+#include "base/utf16.hpp"
 
 namespace sluice {
 namespace {
@@ -21,22 +23,22 @@ using namespace std::string_view_literals;
 // A smaller file is done before a thread would have helped.
 constexpr std::uint64_t least_bytes_ahead = 64 << 10;
 
+constexpr std::uint64_t always_unpacked_bytes = std::uint64_t{256} << 20;
+constexpr std::uint64_t max_unpack_ratio = 1000;
+
 thread_local bool decompresses_ahead = false;
 
-enum class Compression { none, gzip, zstd };
+enum class Coding : std::uint8_t { plain, utf16, gzip, zstd, xz, bzip2 };
 
-Compression compression_of(const File& file) {
+Coding coding_of(const File& file) {
     std::array<char, 6> bytes{};
     const std::string_view start{bytes.data(), file.read_at(0, bytes)};
-    if (start.starts_with("\x1F\x8B")) return Compression::gzip;
+    if (start.starts_with("\x1F\x8B")) return Coding::gzip;
     // pzstd opens with a skippable frame.
-    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return Compression::zstd;
-    for (const std::string_view magic : {"BZh9"sv, "\xFD\x37zXZ"sv, "PK\x03\x04"sv}) {
-        if (start.starts_with(magic)) {
-            fail("{} is a bzip2, xz, zip or spreadsheet file; give plain text, gzip or zstd", file.name());
-        }
-    }
-    return Compression::none;
+    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return Coding::zstd;
+    if (start.starts_with("\xFD\x37zXZ")) return Coding::xz;
+    if (start.size() > 3 && start.starts_with("BZh") && is_digit(start[3])) return Coding::bzip2;
+    return has_utf16_mark(start) ? Coding::utf16 : Coding::plain;
 }
 
 class PlainStream final : public ByteStream {
@@ -56,7 +58,8 @@ private:
     std::uint64_t position_;
 };
 
-// The loop that the decompressors share. Several members or frames read as one stream.
+// The loop that gzip and zstd share. Several members or frames read as one stream. These two do not go through
+// libarchive, because on a dump ISA-L is twice as quick as libarchive 3.6, and libzstd alone about 15% quicker.
 class CompressedStream : public ByteStream {
 public:
     explicit CompressedStream(const File& file) : file_{file}, source_{file, 0}, storage_(1 << 17) {}
@@ -147,22 +150,58 @@ private:
     std::size_t missing_ = 1;
 };
 
-std::unique_ptr<ByteStream> decompressor(const File& file, Compression compression) {
-    if (compression == Compression::gzip) return std::make_unique<GzipStream>(file);
-    return std::make_unique<ZstdStream>(file);
+class LimitedStream final : public ByteStream {
+public:
+    LimitedStream(std::unique_ptr<ByteStream> source, const File& file) : source_{std::move(source)}, allowance_{file} {}
+
+    std::size_t read(std::span<char> buffer) override {
+        const std::size_t count = source_->read(buffer);
+        allowance_.spend(count);
+        return count;
+    }
+
+    std::uint64_t file_position() const override { return source_->file_position(); }
+
+private:
+    std::unique_ptr<ByteStream> source_;
+    UnpackAllowance allowance_;
+};
+
+std::unique_ptr<ByteStream> decompressor(const File& file, Coding coding) {
+    if (coding == Coding::utf16) return std::make_unique<PlainStream>(file, 0);
+    if (coding == Coding::gzip) return std::make_unique<GzipStream>(file);
+    if (coding == Coding::zstd) return std::make_unique<ZstdStream>(file);
+    using Format = ArchiveReader::Format;
+    auto reader = std::make_unique<ArchiveReader>(file, coding == Coding::xz ? Format::xz : Format::bzip2);
+    reader->next();
+    return reader;
 }
 
 }  // namespace
 
-bool is_compressed(const File& file) {
-    return compression_of(file) != Compression::none;
+UnpackAllowance::UnpackAllowance(const File& file)
+    : name_{file.name()}, left_bytes_{std::max(always_unpacked_bytes, file.size() * max_unpack_ratio)} {}
+
+void UnpackAllowance::require(std::uint64_t bytes) const {
+    if (bytes <= left_bytes_) return;
+    fail("{} unpacks to more than {} MiB and {} times its own size, which is the limit; if it does hold records, unpack it first",
+         name_, always_unpacked_bytes >> 20, max_unpack_ratio);
+}
+
+void UnpackAllowance::spend(std::uint64_t bytes) {
+    require(bytes);
+    left_bytes_ -= bytes;
+}
+
+bool is_plain(const File& file) {
+    return coding_of(file) == Coding::plain;
 }
 
 std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset) {
-    const Compression compression = compression_of(file);
-    if (compression == Compression::none) return std::make_unique<PlainStream>(file, offset);
+    const Coding coding = coding_of(file);
+    if (coding == Coding::plain) return std::make_unique<PlainStream>(file, offset);
     assert(offset == 0);
-    auto stream = decompressor(file, compression);
+    auto stream = as_utf8(std::make_unique<LimitedStream>(decompressor(file, coding), file), file.name());
     if (decompresses_ahead && file.size() >= least_bytes_ahead) return read_ahead(std::move(stream));
     return stream;
 }
@@ -189,7 +228,7 @@ std::string read_start(const File& file, std::size_t bytes) {
 
 void require_text(std::string_view file, std::string_view start) {
     if (contains(start.substr(0, 64), "\0"sv))
-        fail("{} is not UTF-8 text but UTF-16 or binary; save it as UTF-8", file);
+        fail("{} is binary, or text in an encoding that it does not name; save it as UTF-8 text", file);
     if (!contains(start, "\n") && contains(trim(start), "\r"))
         fail("{} ends its lines with CR alone; save it with LF or CRLF line ends", file);
 }

@@ -1,4 +1,5 @@
-// A file's content, decompressed if it is gzip or zstd. Damage or an early end is an Error, never a short read.
+// A file's content, decompressed if it is gzip, zstd, xz or bzip2, and as UTF-8 if it is UTF-16 with its mark.
+// Damage or an early end is an Error, never a short read.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +20,20 @@ public:
     virtual std::uint64_t file_position() const = 0;
 };
 
-// Judged by content, not by name.
-bool is_compressed(const File& file);
+// How much a compressed file or an archive may still unpack to. To ask for more is an Error that states the limit.
+class UnpackAllowance {
+public:
+    explicit UnpackAllowance(const File& file);
+    void require(std::uint64_t bytes) const;
+    void spend(std::uint64_t bytes);
+
+private:
+    std::string name_;
+    std::uint64_t left_bytes_;
+};
+
+// True if the file's bytes are its content. Judged by those, not by the name.
+bool is_plain(const File& file);
 
 // `file` must outlive the stream. Only a plain file can be opened past its start.
 std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset = 0);

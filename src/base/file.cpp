@@ -109,11 +109,14 @@ File File::duplicate(int descriptor, const std::string& name) {
     return {copy, name};
 }
 
-File::File(File&& other) noexcept : descriptor_{std::exchange(other.descriptor_, -1)}, name_{std::move(other.name_)} {}
+File::File(File&& other) noexcept
+    : descriptor_{std::exchange(other.descriptor_, -1)}, name_{std::move(other.name_)}, begin_{other.begin_}, size_{other.size_} {}
 
 File& File::operator=(File&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
     std::swap(name_, other.name_);
+    std::swap(begin_, other.begin_);
+    std::swap(size_, other.size_);
     return *this;
 }
 
@@ -121,8 +124,17 @@ File::~File() {
     if (descriptor_ >= 0) ::close(descriptor_);
 }
 
+std::string File::private_path() const {
+    return fmt::format("/proc/self/fd/{}", descriptor_);
+}
+
+void File::narrow(std::uint64_t offset, std::uint64_t size) {
+    begin_ += offset;
+    size_ = size;
+}
+
 std::uint64_t File::size() const {
-    return static_cast<std::uint64_t>(status_of(*this).st_size);
+    return size_ ? *size_ : static_cast<std::uint64_t>(status_of(*this).st_size);
 }
 
 std::int64_t File::modified_ns() const {
@@ -131,6 +143,8 @@ std::int64_t File::modified_ns() const {
 }
 
 std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
+    if (size_) buffer = buffer.first(std::min<std::uint64_t>(buffer.size(), *size_ - std::min(offset, *size_)));
+    offset += begin_;
     std::size_t done = 0;
     while (done < buffer.size()) {
         const ssize_t count =

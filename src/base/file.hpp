@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,8 +28,13 @@ public:
     File& operator=(File&& other) noexcept;
     ~File();
 
+    // From now on, `size` and the reads see only these bytes of what they saw, as for a member of an archive.
+    void narrow(std::uint64_t offset, std::uint64_t size);
+
     const std::string& name() const { return name_; }
     int descriptor() const { return descriptor_; }
+    // By which this process alone can open it again.
+    std::string private_path() const;
     std::uint64_t size() const;
     std::int64_t modified_ns() const;
 
@@ -45,6 +51,8 @@ private:
 
     int descriptor_;
     std::string name_;
+    std::uint64_t begin_ = 0;
+    std::optional<std::uint64_t> size_;
 };
 
 // True for "-", a pipe or a device: what can be read only once, and only by this process.

@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/forwarding.hpp"
 #include "base/precautions.hpp"
+#include "base/text.hpp"
 
 namespace sluice {
 namespace {
@@ -90,7 +91,7 @@ File open_in_place(const std::string& path) {
 }  // namespace
 
 Output::Output(const std::string& path, Path kind)
-    : target_{target_of(path, kind)},
+    : kind_{kind}, target_{target_of(path, kind)},
       draft_{target_.empty() ? "" : draft_beside(target_)},
       file_{draft_.empty() ? open_in_place(path) : open_draft(draft_, target_, kind)} {}
 
@@ -103,6 +104,11 @@ void Output::check_writable(const std::string& path) {
 }
 
 void Output::write(std::string_view text) {
+    if (kind_ == Path::given && !is_utf8(text)) return write_bytes(valid_utf8(text));
+    write_bytes(text);
+}
+
+void Output::write_bytes(std::string_view text) {
     if (buffer_.size() + text.size() < (1 << 16)) {
         buffer_.append(text);
         return;
@@ -141,7 +147,7 @@ void print(std::string_view text) {
 
 void replace_file(const std::string& path, std::string_view content, Output::Path kind) {
     Output output{path, kind};
-    output.write(content);
+    output.write_bytes(content);
     output.commit();
 }
 

@@ -24,7 +24,9 @@ public:
     // Fails now where writing would fail later. It does not open a pipe, whose reader would see an end.
     static void check_writable(const std::string& path);
 
+    // To a path that the user gave, this writes nothing but valid UTF-8. So `text` must not end within a character.
     void write(std::string_view text);
+    void write_bytes(std::string_view text);
     // Takes the group and mode of `model`, if that is there, but nothing for others. An Error if that would lock the
     // group out.
     void share_like(const std::string& model) const;
@@ -32,6 +34,7 @@ public:
     void commit();
 
 private:
+    Path kind_;
     std::string target_;
     std::string draft_;  // empty when writing in place
     File file_;
@@ -42,6 +45,7 @@ private:
 void write_results(const std::string& path, const std::function<void(Output&)>& write);
 void print(std::string_view text);
 
+// The bytes stay as they are, since they may be paths for another program.
 void replace_file(const std::string& path, std::string_view content, Output::Path kind = Output::Path::given);
 
 }  // namespace sluice

@@ -23,6 +23,21 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     return row.back();
 }
 
+// The length of the first character, by RFC 3629; 0 if there is none.
+std::size_t first_character_bytes(std::string_view text) {
+    const auto lead = static_cast<std::uint8_t>(text.front());
+    if (lead < 0x80) return 1;
+    const std::size_t size = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return 0;
+    const int least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    const int most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    for (std::size_t i = 1; i < size; ++i) {
+        const auto byte = static_cast<std::uint8_t>(text[i]);
+        if (byte < (i == 1 ? least : 0x80) || byte > (i == 1 ? most : 0xBF)) return 0;
+    }
+    return size;
+}
+
 }  // namespace
 
 std::string lower(std::string_view text) {
@@ -61,7 +76,41 @@ std::string count_of(std::int64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::size_t utf8_prefix_bytes(std::string_view text) {
+    // Nearly all text is ASCII, which this loop finds with vector instructions.
+    std::uint8_t all_bits = 0;
+    for (const char c : text) all_bits |= static_cast<std::uint8_t>(c);
+    if (all_bits < 0x80) return text.size();
+    std::size_t valid = 0;
+    while (valid < text.size()) {
+        const std::size_t size = first_character_bytes(text.substr(valid));
+        if (size == 0) break;
+        valid += size;
+    }
+    return valid;
+}
+
+std::string valid_utf8(std::string_view text) {
+    std::string result{text.substr(0, utf8_prefix_bytes(text))};
+    for (text.remove_prefix(result.size()); !text.empty();) {
+        const std::size_t size = first_character_bytes(text);
+        if (size == 0) result += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(text.front()));
+        result.append(text.substr(0, size));
+        text.remove_prefix(std::max<std::size_t>(size, 1));
+    }
+    return result;
+}
+
+std::string_view first_characters(std::string_view text, std::size_t most_bytes) {
+    if (text.size() <= most_bytes) return text;
+    for (std::size_t back = 1; back <= std::min<std::size_t>(3, most_bytes); ++back) {
+        if (first_character_bytes(text.substr(most_bytes - back)) > back) return text.substr(0, most_bytes - back);
+    }
+    return text.substr(0, most_bytes);
+}
+
 std::string printable(std::string_view text) {
+    if (!is_utf8(text)) return printable(valid_utf8(text));
     std::string result;
     result.reserve(text.size());
     for (std::size_t i = 0; i < text.size(); ++i) {
@@ -81,7 +130,7 @@ std::string printable(std::string_view text) {
 
 std::string excerpt(std::string_view text) {
     constexpr std::size_t longest = 60;
-    return fmt::format("\"{}{}\"", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
+    return fmt::format("\"{}{}\"", printable(first_characters(text, longest)), text.size() > longest ? "..." : "");
 }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {

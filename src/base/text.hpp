@@ -97,7 +97,20 @@ std::string join(const Texts& items, std::string_view separator) {
 // "1 job", "2 jobs".
 std::string count_of(std::int64_t count, std::string_view noun);
 
-// Control characters written as \xNN, so that a user's text cannot move a terminal's cursor.
+// How many bytes at the start are valid UTF-8.
+std::size_t utf8_prefix_bytes(std::string_view text);
+
+inline bool is_utf8(std::string_view text) {
+    return utf8_prefix_bytes(text) == text.size();
+}
+
+// Each byte that is not part of a UTF-8 character written as \xNN, so that names which differ in one stay apart.
+std::string valid_utf8(std::string_view text);
+
+// The start of a text, cut between two characters.
+std::string_view first_characters(std::string_view text, std::size_t most_bytes);
+
+// Valid UTF-8 with the control characters written as \xNN too, so that a user's text cannot move a terminal's cursor.
 std::string printable(std::string_view text);
 
 // The start of a value, printable and in quotes, for a message.

@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/utf16.hpp"
 
 namespace sluice {
 namespace {
@@ -240,9 +241,8 @@ struct ConfigFile::Document {
 
 ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::make_unique<Document>()} {
     try {
-        const std::string text = read_file(path, max_config_bytes);
-        // YAML may be UTF-16.
-        if (text.find('\0') == std::string::npos) require_text(path, text);
+        const std::string text = as_utf8(read_file(path, max_config_bytes), path);
+        require_text(path, text);
         const std::vector<YAML::Node> documents = YAML::LoadAll(text);
         for (std::size_t i = 1; i < documents.size(); ++i) {
             if (documents[i].IsNull()) continue;

@@ -67,7 +67,7 @@ bool is_sluice_config(const std::string& path, const std::vector<std::string>& s
         keys = ConfigFile{path}.top_level_keys();
         if (!keys.empty() && std::all_of(keys.begin(), keys.end(), is_site_key)) return true;
     } catch (const Error&) {
-        // YAML may be UTF-16, and an editor may have ended its lines with CR alone.
+        // A file that is refused for its encoding or its line ends is still sluice's, and must get that message.
         std::erase(start, '\0');
         std::replace(start.begin(), start.end(), '\r', '\n');
         keys = likely_keys(start);

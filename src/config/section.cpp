@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "base/utf16.hpp"
 
 namespace sluice {
 
@@ -50,7 +51,7 @@ std::string Section::place(std::string_view key) const {
 
 std::string read_setting_file(const Section& section, std::string_view key, const std::string& path) {
     try {
-        std::string text = read_file(path, std::uint64_t{1} << 20);
+        std::string text = as_utf8(read_file(path, std::uint64_t{1} << 20), path);
         require_text(path, text);
         return text;
     } catch (const Error& error) {

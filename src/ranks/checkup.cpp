@@ -47,6 +47,7 @@ private:
     }
 
     void add_log(const TelemetryFile& log) {
+        if (!log.input.passed_over.empty()) return;
         FileReport report = reduce_log(log, settings_, Attribution{{}}, {}, tick_, read_on_host_).report;
         if (!report.problem.empty()) fail("{}", report.problem);
         using enum TelemetryFormat;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
+
 namespace sluice {
 
 void append_json_string(std::string& json, std::string_view text) {
@@ -10,7 +12,7 @@ void append_json_string(std::string& json, std::string_view text) {
     if (std::all_of(text.begin(), text.end(), is_plain)) {
         json.append(1, '"').append(text).append(1, '"');
     } else {
-        json += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        json += nlohmann::json(valid_utf8(text)).dump();
     }
 }
 

@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-// Bytes that are not UTF-8 become U+FFFD.
+// Bytes that are not UTF-8 become the text \xNN.
 void append_json_string(std::string& json, std::string_view text);
 
 }  // namespace sluice

@@ -73,6 +73,7 @@ void RecordWriter::add_csv(std::span<const Datum> record) {
         }
     }
     line_ += '\n';
+    if (!is_utf8(line_)) line_ = valid_utf8(line_);
 }
 
 void RecordWriter::add_html(std::span<const Datum> record) {

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
@@ -26,14 +25,14 @@ constexpr int most_passes = 4;
 std::string given_node(const InputPath& input, const TelemetrySource& source, const TelemetrySettings& settings) {
     if (!source.node.empty()) return node_key(source.node);
     for (const auto& [pattern, node] : settings.nodes_by_pattern) {
-        if (::fnmatch(("*/" + pattern).c_str(), input.path.c_str(), 0) == 0 || pattern == input.path)
+        if (::fnmatch(("*/" + pattern).c_str(), input.place().c_str(), 0) == 0 || pattern == input.place())
             return node_key(node);
     }
     return "";
 }
 
 std::string node_by_name(const InputPath& input) {
-    const std::string name = std::filesystem::path{input.name}.filename();
+    const std::string name = input.file_name();
     return lower(name.substr(0, name.find('.')));
 }
 
@@ -197,7 +196,7 @@ std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const Teleme
         log.fields = source.fields.empty() ? settings.fields : source.fields;
         log.are_fields_given = !source.fields.empty();
         bool has_content = true;
-        log.problem = problem_in(tick, [&](const Tick& inner) { has_content = examine(log, settings, inner); });
+        if (input.passed_over.empty()) log.problem = problem_in(tick, [&](const Tick& inner) { has_content = examine(log, settings, inner); });
         if (has_content) logs.push_back(std::move(log));
     }
     return logs;

@@ -54,7 +54,7 @@ struct TelemetryFile {
 // The zone of a node's time stamps.
 const Zone& zone_of(const std::string& node, const TelemetrySettings& settings);
 
-// Leaves out empty files. Any other file that is not telemetry has a `problem`.
+// Leaves out empty files. Any other file that is not telemetry has a `problem`, or its input is `passed_over`.
 std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const TelemetrySettings& settings,
                                      InputResolver& resolver, const Tick& tick);
 

@@ -148,7 +148,7 @@ std::vector<StepArchive> ArchiveSurvey::steps_for(const JobFile& jobs) {
         chosen.back().may_hold_steps = jobs.indexes.meets(steps.indexes);
     }
     std::sort(chosen.begin(), chosen.end(), [](const StepArchive& a, const StepArchive& b) {
-        return std::tie(a.from, a.input.path) < std::tie(b.from, b.input.path);
+        return std::tie(a.from, a.input.place()) < std::tie(b.from, b.input.place());
     });
     return chosen;
 }

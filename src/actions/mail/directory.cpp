@@ -12,7 +12,8 @@ namespace {
 std::string first_name_in_passwd(const std::string& user) {
     const passwd* entry = ::getpwnam(user.c_str());
     const std::string_view gecos = trim(entry && entry->pw_gecos ? entry->pw_gecos : "");
-    return printable(gecos.substr(0, gecos.find_first_of(" ,")));
+    const std::string_view name = gecos.substr(0, gecos.find_first_of(" ,"));
+    return is_utf8(name) ? printable(name) : "";
 }
 
 // A display name with digits is a service account's.

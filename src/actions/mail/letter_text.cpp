@@ -50,11 +50,9 @@ struct GroupsTotal {
     }
 };
 
-// Cut between characters, since a mail's text must stay UTF-8.
 std::string quoted_name(std::string_view name) {
-    std::size_t size = std::min<std::size_t>(name.size(), 40);
-    while (size > 0 && size < name.size() && (static_cast<std::uint8_t>(name[size]) & 0xC0) == 0x80) --size;
-    return fmt::format("\"{}{}\"", name.substr(0, size), size < name.size() ? "..." : "");
+    const std::string_view start = first_characters(name, 40);
+    return fmt::format("\"{}{}\"", start, start.size() < name.size() ? "..." : "");
 }
 
 std::string group_name(const LikeJobs& group) {

@@ -50,8 +50,8 @@ bool looks_like_tag(std::string_view name) {
 }  // namespace
 
 Body Body::of_text(std::string_view text) {
-    Body body{std::string{text}, {}};
-    append_escaped(body.html, text);
+    Body body{valid_utf8(text), {}};
+    append_escaped(body.html, body.text);
     return body;
 }
 
@@ -65,6 +65,10 @@ Template::Template(const Section& site, const Section& section, std::string_view
     std::erase(text_, '\r');
     if (text_.find_first_not_of(" \t\n") == std::string::npos)
         fail_usage("{}: {} is empty; write the letter in it", section.place(key), path_);
+    if (const std::string_view valid{text_.data(), utf8_prefix_bytes(text_)}; valid.size() < text_.size()) {
+        fail_usage("{}: {}, line {}: this is not UTF-8; save the file as UTF-8", section.place(key), path_,
+                   std::ranges::count(valid, '\n') + 1);
+    }
 }
 
 // In one pass, so that a value which looks like a tag stays text.

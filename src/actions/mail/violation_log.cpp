@@ -17,6 +17,7 @@
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
 #include "model/partition_list.hpp"
+#include "base/utf16.hpp"
 
 namespace sluice {
 namespace {
@@ -85,7 +86,7 @@ ViolationLog::ViolationLog(const std::string& root, const Finding& finding, cons
       cluster_{finding.cluster},
       partitions_{partition_list(finding.partitions, "ALL-PARTITIONS")},
       zone_{zone},
-      content_{read_file_if_there(path_, max_log_bytes)},
+      content_{as_utf8(read_file_if_there(path_, max_log_bytes), path_)},
       intent_{read_file_if_there(intent_path_, max_log_bytes)} {
     parse(content_.ends_with(intent_) ? content_ : content_ + intent_);
 }
@@ -117,7 +118,10 @@ void ViolationLog::parse(std::string_view text) {
             return cells[place_of(header_, name)];
         };
         if (place_of(header_, "Start") < header_.size()) attempts_.emplace(cell("JobID"), cell("Start"));
-        if (!cluster_.empty() && (cell("Cluster") != cluster_ || cell("Alert-Partitions") != partitions_)) continue;
+        const auto holds = [&](std::string_view name, const std::string& value) {
+            return printable(cell(name)) == printable(value);
+        };
+        if (!cluster_.empty() && !(holds("Cluster", cluster_) && holds("Alert-Partitions", partitions_))) continue;
         const Maybe sent = parse_sent(cell("Email-Sent"), times);
         if (!sent) {
             fail("{}, line {}: Email-Sent is {}, not a time such as 12/25/2026 08:00:00", path_, number,

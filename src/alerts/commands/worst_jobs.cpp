@@ -4,6 +4,7 @@
 
 #include "alerts/kind.hpp"
 #include "model/diagnosis.hpp"
+#include "base/text.hpp"
 
 namespace sluice {
 namespace {
@@ -40,7 +41,7 @@ std::string cpu_series(const ProfileBins& bins, std::int64_t cores) {
 // From `job_name` on, in the order of the table's columns.
 std::vector<std::string> texts_for_page(const MeasuredJob& job) {
     const std::string_view name = job.record().name;
-    std::vector<std::string> texts{std::string{name.substr(0, most_name_bytes)} +
+    std::vector<std::string> texts{std::string{first_characters(name, most_name_bytes)} +
                                    (name.size() > most_name_bytes ? "…" : "")};
     const JobProfile* profile = job.profile();
     if (!profile) return texts;

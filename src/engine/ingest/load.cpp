@@ -21,18 +21,19 @@ class Fingerprint {
 public:
     Fingerprint(const AccountingFile& source, const IngestOrder& order)
         : source_{source}, clusters_{to_bytes(order.spec.selection.clusters) + order.work.unnamed_cluster} {
-        if (source.input.is_private || source.segment) return;
+        if (!can_recur() || source.segment) return;
         const File file = source.input.open();
         std::string ends(1 << 17, '\0');
         const std::span<char> halves{ends};
         file.read_at(0, halves.first(ends.size() / 2));
         file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
-        content_ = fmt::format("{} {} {} ", checksum_of(ends), source.size, file.modified_ns());
+        const std::optional<ArchiveMember>& member = source.input.member;
+        content_ = fmt::format("{} {} {} ", checksum_of(ends), source.size, member ? member->stamp : fmt::to_string(file.modified_ns()));
     }
 
     // Empty if it cannot be met again.
     std::string name_of(const Unit& unit, const std::optional<Window>& window) const {
-        if (source_.input.is_private) return "";
+        if (!can_recur()) return "";
         const std::string settings = to_bytes(window) + clusters_;
         const std::string file = source_.segment ? source_.segment->checksum + settings
                                                  : content_ + checksum_of(to_bytes(source_.layout) + settings);
@@ -40,6 +41,11 @@ public:
     }
 
 private:
+    // What came through a pipe does not.
+    bool can_recur() const {
+        return source_.input.member ? !source_.input.member->stamp.empty() : !source_.input.is_private;
+    }
+
     const AccountingFile& source_;
     std::string clusters_;
     std::string content_;

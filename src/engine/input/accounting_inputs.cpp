@@ -14,7 +14,13 @@ AccountingInputs open_inputs(const std::vector<std::string>& paths, InputResolve
         if (!std::filesystem::equivalent(folder, except, ignored)) inputs.stores.emplace_back(folder);
         return true;
     };
-    inputs.files = resolver.resolve(paths, tick, take_store);
+    for (InputPath& input : resolver.resolve(paths, tick, take_store)) {
+        if (input.passed_over.empty()) {
+            inputs.files.push_back(std::move(input));
+        } else {
+            inputs.warnings.push_back(input.passed_over_message());
+        }
+    }
     return inputs;
 }
 

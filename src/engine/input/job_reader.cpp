@@ -12,7 +12,7 @@ namespace sluice {
 namespace {
 
 std::int64_t id_of(const AccountingFile& file, const Zone& zone) {
-    return XXH32(file.input.path.data(), file.input.path.size(),
+    return XXH32(file.input.place().data(), file.input.place().size(),
                  static_cast<std::uint32_t>(file.size) + static_cast<std::uint32_t>(zone.to_wall(2'000'000'000))) >>
            1;
 }

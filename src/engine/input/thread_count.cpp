@@ -6,6 +6,7 @@
 
 #include "base/byte_stream.hpp"
 #include "engine/input/work_plan.hpp"
+#include "base/unpack.hpp"
 
 namespace sluice {
 namespace {
@@ -22,8 +23,10 @@ std::int64_t threads_kept_busy(const std::vector<std::string>& paths, std::int64
     try {
         for (const std::string& path : list_files(paths)) {
             const File file = File::open(path, O_RDONLY);
-            // A compressed file cannot be split.
-            bytes += is_compressed(file) ? std::min(file.size() * compressed_weight, bytes_per_thread) : file.size();
+            const std::uint64_t weight = file.size() * (is_plain(file) ? 1 : compressed_weight);
+            // A compressed file cannot be split, unless it is an archive.
+            const bool is_split = is_plain(file) || weight <= bytes_per_thread || is_archive({path, path});
+            bytes += is_split ? weight : bytes_per_thread;
             if (threads() >= most) return most;
         }
     } catch (const Error&) {

@@ -147,6 +147,7 @@ std::uint64_t WorkPlan::total_bytes() const {
 
 WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick) {
     WorkPlan plan;
+    plan.warnings = inputs.warnings;
     if (request.is_live()) plan.fetched_at = request.spec.context.now;
     plan.may_repeat_runs = inputs.may_repeat_runs && !is_one_settled_store(inputs);
     plan.is_on_threads = request.threads.hosts > 1;
@@ -175,7 +176,7 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         auto layout = find_layout(file, request.layout_hint);
         if (!layout) continue;
         cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, *layout),
-                        is_compressed(file) ? compressed_weight : 1});
+                        is_plain(file) ? 1 : compressed_weight});
         plan.files.push_back({input, file.size(), std::move(*layout)});
         if (&input == inputs.files.data()) plan.files.back().superseded_offsets = inputs.superseded_offsets;
     }

@@ -146,7 +146,7 @@ void read_saved_answer(const TelemetryFile& log, TelemetryReader& reader, const 
     const std::string& name = log.input.name;
     const File file = log.input.open();
     const std::uint64_t most =
-        is_compressed(file) ? max_reply_bytes : std::min<std::uint64_t>(file.size(), max_reply_bytes);
+        is_plain(file) ? std::min<std::uint64_t>(file.size(), max_reply_bytes) : max_reply_bytes;
     std::string json = read_start(file, most + 1);
     tick(log.size);
     if (json.size() > max_reply_bytes) {

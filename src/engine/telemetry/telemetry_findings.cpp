@@ -162,6 +162,7 @@ std::vector<std::string> TelemetryPlan::server_failures() const {
 
 TelemetryTotals TelemetryPlan::totals(bool has_jobs) const {
     TelemetryTotals totals;
+    totals.warnings.assign(passed_over_.begin(), passed_over_.end());
     warn_of_nodes(has_jobs, totals);
     std::set<std::string> mixed, untimed, jobless, ambiguous, disordered, unscraped;
     for (const Entry& file : files_) {

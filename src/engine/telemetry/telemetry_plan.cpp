@@ -1,7 +1,6 @@
 #include "engine/telemetry/telemetry_plan.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <numeric>
 
 namespace sluice {
@@ -41,12 +40,16 @@ void add_covered_until(std::vector<FileSpan>& spans, std::size_t channel, std::v
 
 void TelemetryPlan::add_catalog(const std::vector<int>& ranks, std::vector<TelemetryFile> logs) {
     for (TelemetryFile& log : logs) {
+        if (!log.input.passed_over.empty()) {
+            passed_over_.insert(log.input.passed_over_message());
+            continue;
+        }
         for (const auto& [node, gpus] : std::exchange(log.allocations, {})) {
             for (const auto& [gpu, list] : gpus)
                 std::copy(list.begin(), list.end(), std::back_inserter(allocations_[node][gpu]));
         }
         auto& seen_by =
-            sightings_[{std::filesystem::path{log.input.name}.filename(), log.node, log.size, log.head_hash}];
+            sightings_[{log.input.file_name(), log.node, log.size, log.head_hash}];
         for (const int rank : ranks) {
             if (!log.input.is_private || rank == ranks.front()) seen_by.try_emplace(rank, log);
         }

@@ -81,6 +81,7 @@ private:
     std::vector<Entry> files_;
     PrologAllocations allocations_;
     std::map<std::string, std::string> clock_faults_;  // by node
+    std::set<std::string> passed_over_;  // the messages
     std::string server_problem_;
     bool fails_on_bad_logs_ = false;
     bool finds_span_ = false;
