@@ -12,9 +12,17 @@
 
 namespace sluice {
 
+std::string stamp_of(const File& archive) {
+    return fmt::format("{} {} ", archive.size(), archive.modified_ns());
+}
+
 File InputPath::open() const {
     File file = File::open(path, O_RDONLY, name);
-    if (member) file.narrow(member->offset, member->size);
+    if (!member) return file;
+    // The members of another archive would lie elsewhere.
+    if (!is_private && !member->stamp.starts_with(stamp_of(file)))
+        fail("{} changed while it was read, or differs between nodes; run again when it is complete", name);
+    file.narrow(member->offset, member->size);
     return file;
 }
 

@@ -24,6 +24,9 @@ struct ArchiveMember {
     }
 };
 
+// The start of its members' stamps.
+std::string stamp_of(const File& archive);
+
 struct InputPath {
     std::string name;         // as given, or archive:member, for messages
     std::string path;         // absolute

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int max_archive_depth = 4;
 constexpr std::int64_t max_archive_members = 1'000'000;
+constexpr std::string_view empty_zip_mark = "PK\5\6";
 
 std::optional<ArchiveReader::Format> archive_format_of(const InputPath& input) {
     constexpr std::size_t tar_mark_at = 257;
@@ -24,7 +25,7 @@ std::optional<ArchiveReader::Format> archive_format_of(const InputPath& input) {
     }
     const std::string_view mark = std::string_view{start}.substr(std::min(tar_mark_at, start.size()));
     if (mark.starts_with("ustar") && mark.find('\0') != std::string_view::npos) return ArchiveReader::Format::tar;
-    if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return ArchiveReader::Format::zip;
+    if (start.starts_with("PK\3\4") || start.starts_with(empty_zip_mark)) return ArchiveReader::Format::zip;
     return std::nullopt;
 }
 
@@ -51,7 +52,7 @@ class Unpacker {
 public:
     Unpacker(const InputPath& input, const File& file, std::optional<File>& copies, const Tick& tick)
         : name_{input.name}, copies_{copies}, tick_{tick}, allowance_{file} {
-        if (!input.is_private) stamp_ = fmt::format("{} {}", file.size(), file.modified_ns());
+        if (!input.is_private) stamp_ = stamp_of(file);
     }
 
     void add(InputPath input, int depth, std::vector<InputPath>& inputs) {
@@ -82,6 +83,8 @@ private:
     std::vector<InputPath> members_of(const InputPath& archive, ArchiveReader::Format format) {
         using Kind = ArchiveReader::Entry::Kind;
         const File file = archive.open();
+        // libarchive takes an empty zip file for a damaged one.
+        if (file.first_bytes(4) == empty_zip_mark) return {};
         ArchiveReader reader{file, format, tick_};
         std::vector<InputPath> members;
         std::set<std::string> hidden_folders;
@@ -118,7 +121,7 @@ private:
     InputPath member_of(const InputPath& archive, const ArchiveReader::Entry& entry, ByteStream& content) {
         InputPath input{archive.name + ":" + entry.path, archive.path, archive.is_private};
         input.member = {.place = archive.place() + "/" + entry.path,
-                        .stamp = stamp_.empty() ? "" : fmt::format("{} {}", stamp_, members_)};
+                        .stamp = stamp_.empty() ? "" : stamp_ + fmt::to_string(members_)};
         if (entry.offset) {
             input.member->offset = *entry.offset + (archive.member ? archive.member->offset : 0);
             input.member->size = entry.size;

@@ -176,7 +176,7 @@ TEST(TextScanner, NamesTheCauseWhenAFileCannotBeRead) {
     EXPECT_THAT(error_for("JobID   User\n--------- --\n"), HasSubstr("sacct with -P"));
     EXPECT_THAT(error_for("\x89HDF\r\n\x1A\n"), HasSubstr("give the store's folder to --input"));
     EXPECT_THAT(error_for("JobID|User\r1|a\r"), HasSubstr("CR alone"));
-    EXPECT_THAT(error_for({"\xFF\xFEJ\0o\0", 6}), HasSubstr("UTF-16"));
+    EXPECT_THAT(error_for({"J\0o\0", 4}), HasSubstr("save it as UTF-8"));
     EXPECT_THAT(error_for("JobID|User\n1|a\nUser|JobID\nb|2\n"), HasSubstr("byte 15: a header with other columns"));
     EXPECT_THAT(error_of([] { resolve_fields("JobID,Elpased"); }), HasSubstr("did you mean Elapsed?"));
 }

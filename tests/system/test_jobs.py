@@ -97,9 +97,9 @@ def test_users_text_stays_text_in_every_format():
     pathlib.Path("dump").write_bytes(b'JobID|User|JobName\n1|a|=1+1\n2|b|x\x1b[2J,"\xff\n')
     assert "\x1b" not in sluice("jobs", "--input", "dump", errors="replace").stdout
     table = csv.DictReader(io.StringIO(sluice("jobs", "--input", "dump", "--format", "csv", errors="replace").stdout))
-    assert [row["job_name"] for row in table] == ["'=1+1", 'x\x1b[2J,"\ufffd']
+    assert [row["job_name"] for row in table] == ["'=1+1", 'x\x1b[2J,"\\xff']
     jobs = json.loads(sluice("jobs", "--input", "dump", "--format", "json").stdout)
-    assert [row["job_name"] for row in jobs] == ["=1+1", 'x\x1b[2J,"\ufffd']
+    assert [row["job_name"] for row in jobs] == ["=1+1", 'x\x1b[2J,"\\xff']
 
 
 @pytest.mark.slow

@@ -69,14 +69,17 @@ def test_each_form_gives_the_clean_files_result(name):
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_its_mark_gives_the_clean_files_result(name, encoding):
+    clean = results()
+    pathlib.Path(name).write_bytes(("\ufeff" + pathlib.Path(name).read_text()).encode(encoding))
+    assert results() == clean
+
+
+@pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("save, cause", [(lambda text: text.replace("\n", "\r").encode(), "CR alone"),
-                                         (lambda text: text.encode("utf-16"), "UTF-8")], ids=["CR", "UTF-16"])
+                                         (lambda text: text.encode("utf-16-le"), "UTF-8")], ids=["CR", "no mark"])
 def test_a_form_that_is_not_read_is_refused_with_its_cause(name, save, cause):
-    if (name, cause) == ("config.yaml", "UTF-8"):
-        clean = results()
-        pathlib.Path(name).write_bytes(save(pathlib.Path(name).read_text()))
-        assert results() == clean
-        return
     pathlib.Path(name).write_bytes(save(pathlib.Path(name).read_text()))
     status = 1 if name.endswith("sv") else 2
     errors = sluice(*arguments("--dry-run", "--telemetry", "n1.csv"), status=status).stderr
