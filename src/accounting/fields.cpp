@@ -21,7 +21,8 @@ constexpr auto sacct_fields = std::to_array<FieldSpec>({
     {"Comment", Content::text}, {"Constraints", Content::text},
     {"ConsumedEnergy", Content::word, Field::consumed_energy},
     {"ConsumedEnergyRaw", Content::word, Field::consumed_energy_raw},
-    {"Container", Content::text}, {"CPUTime", Content::duration}, {"CPUTimeRAW", Content::count},
+    {"Container", Content::text}, {"CPUTime", Content::duration, Field::cpu_time},
+    {"CPUTimeRAW", Content::count, Field::cpu_time_raw},
     {"DBIndex", Content::count}, {"DerivedExitCode", Content::exit_code},
     {"Elapsed", Content::duration, Field::elapsed}, {"ElapsedRaw", Content::count, Field::elapsed_raw},
     {"Eligible", Content::time, Field::eligible}, {"End", Content::time, Field::end}, {"Exclusive"},
@@ -121,6 +122,10 @@ std::vector<std::string> resolve_fields(std::string_view list) {
     std::vector<std::string> names;
     for (const std::string& item : comma_list(list)) {
         const std::string typed = item.substr(0, item.find('%'));
+        if (typed == "-") {
+            names.push_back(typed);
+            continue;
+        }
         const FieldSpec* spec = find_field(typed);
         if (!spec) spec = find_by_prefix(typed);
         if (!spec) {

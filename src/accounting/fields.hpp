@@ -19,7 +19,7 @@ enum class Field : std::uint8_t {
     submit, eligible, start, end, elapsed, elapsed_raw, suspended, time_limit, time_limit_raw,
     alloc_cpus, ncpus, req_cpus, nnodes, ntasks, alloc_tres, alloc_gres, req_mem,
     total_cpu, user_cpu, system_cpu, max_rss, tres_usage_in_tot, sluid, original_sluid,
-    exit_code, consumed_energy, consumed_energy_raw,
+    exit_code, consumed_energy, consumed_energy_raw, cpu_time, cpu_time_raw,
     unused
 };
 
@@ -50,7 +50,8 @@ std::string_view name_of(Field field);
 
 bool can_hold(Content content, std::string_view delimiter);
 
-// Slurm's spelling of each field of `sacct -o LIST`, which may be cut short or carry a %width.
+// Slurm's spelling of each field of `sacct -o LIST`, which may be cut short or carry a %width. A dash
+// stands for a column that is not read.
 std::vector<std::string> resolve_fields(std::string_view list);
 
 class FieldSet {

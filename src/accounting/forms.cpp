@@ -43,17 +43,22 @@ std::optional<Layout> find_layout(const File& file, const LayoutHint& hint) {
             "to --telemetry",
             file.name());
     }
+    return layout_of_text(file, start, hint);
+}
+
+Layout layout_of_text(const File& file, std::string_view start, const LayoutHint& hint) {
     for (const Form& form : forms) {
         std::optional<Layout> layout = form.recognize(file, start, hint);
         if (!layout) continue;
         layout->form = form.name;
-        return layout;
+        return std::move(*layout);
     }
-    return std::nullopt;
+    fail("{} is not accounting in any form that sluice reads", file.name());
 }
 
 bool has_ranges(const File& file, const Layout& layout) {
-    return form_of(layout).has_ranges && is_plain(file);
+    const bool is_part = layout.begin_offset > 0 || layout.end_offset != end_of_file;
+    return form_of(layout).has_ranges && !is_part && is_plain(file);
 }
 
 ScanResult scan_jobs(const ScanSource& source, ByteRange range, const Tick& tick, const TakeJob& take) {

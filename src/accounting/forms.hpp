@@ -22,6 +22,9 @@ struct Form {
 // Nothing for a file without content. An Error says why anything else is not accounting.
 std::optional<Layout> find_layout(const File& file, const LayoutHint& hint);
 
+// The same for the text that begins at a header within a file.
+Layout layout_of_text(const File& file, std::string_view start, const LayoutHint& hint);
+
 // True if ranks can share the file, each reading a range of its bytes.
 bool has_ranges(const File& file, const Layout& layout);
 

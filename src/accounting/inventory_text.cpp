@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "accounting/saved_count.hpp"
 #include "base/byte_stream.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
@@ -38,8 +39,10 @@ public:
     InventoryText kind() const {
         if (has_any({"jobid", "jobidraw", "submit", "elapsed", "elapsedraw", "start"})) return InventoryText::none;
         if (has_any({"nodename"}) && has_any({"timestart"}) && has_any({"timeend"})) return InventoryText::events;
-        if (!has_any({"nodelist", "hostnames"}) || !has_any({"partition", "cpus", "gres"})) return InventoryText::none;
         const bool is_whole = has_any({"partition"}) && has_any({"cpus"}) && has_any({"gres"});
+        if (!has_any({"nodelist", "hostnames"}))
+            return is_whole && !has_any({"user", "state"}) ? InventoryText::too_few_columns : InventoryText::none;
+        if (!has_any({"partition", "cpus", "gres"})) return InventoryText::none;
         return is_whole ? InventoryText::nodes : InventoryText::too_few_columns;
     }
 
@@ -66,6 +69,8 @@ public:
         }
         return cells_.size() == names_.size();
     }
+
+    Maybe count(std::string_view name) const { return parse_saved_count((*this)[name], delimiter_); }
 
     // Empty without that column.
     std::string_view operator[](std::string_view name) const {
@@ -170,23 +175,23 @@ private:
 
     NodeShape shape_in(const NamedCells& cells) const {
         // Without --exact, sinfo gives unlike nodes one line, with such as "32+".
-        const Maybe cpus = parse_digits(cells["cpus"]);
+        const Maybe cpus = cells.count("cpus");
         if (!cpus || cpus > max_count) refuse(excerpt(cells["cpus"]) + " is not a number of CPUs");
         const auto gpus = gpus_by_model(checked_name(cells["gres"]));
         if (!gpus) refuse(excerpt(cells["gres"]) + " does not say how many GPUs there are");
         std::string_view triple = cells["sct"];
         const auto count = [&](std::string_view column) {
-            return parse_digits(cells.has_any({"sct"}) ? take_until(triple, ':') : cells[column]);
+            return cells.has_any({"sct"}) ? parse_digits(take_until(triple, ':')) : cells.count(column);
         };
-        return {*cpus, count("sockets"), count("cores"), count("threads"), parse_digits(cells["memory"]), *gpus};
+        return {*cpus, count("sockets"), count("cores"), count("threads"), cells.count("memory"), *gpus};
     }
 
     void add_nodes(const NamedCells& cells) {
         const std::string_view list = cells[cells.has_any({"nodelist"}) ? "nodelist" : "hostnames"];
         // A partition without nodes.
         if (list.empty() || equal_ignoring_case(list, "n/a") || list == "(null)") return;
-        if (cells.has_any({"partition"}) && cells["partition"].empty() && lower(list).starts_with("total"))
-            refuse("it is a row of totals, and no node");
+        // A spreadsheet's row of totals.
+        if (cells.has_any({"partition"}) && cells["partition"].empty() && lower(list).starts_with("total")) return;
         NodeShape shape = shape_in(cells);
         for (std::string name : comma_list(checked_name(cells["partition"]))) {
             if (name.ends_with('*')) name.pop_back();

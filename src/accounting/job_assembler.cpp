@@ -7,7 +7,7 @@ namespace sluice {
 JobAssembler::JobAssembler(const ScanSource& source, TakeJob take)
     : file_{source.file.name()},
       take_{std::move(take)},
-      parser_{source.layout.fields(), source.zone},
+      parser_{source},
       id_field_{source.layout.fields().has(Field::job_id) ? Field::job_id : Field::job_id_raw},
       may_be_from_spreadsheet_{is_spreadsheet_delimiter(source.layout.delimiter)} {}
 
@@ -33,7 +33,9 @@ void JobAssembler::take_back(const Cells& cells, const JobId& id) {
 std::optional<std::string> JobAssembler::problem(const Cells& cells, const JobId& id) {
     Job job;
     Step step;
-    if (id.is_step ? parser_.read_step(cells, id, step) : parser_.read_job(cells, id, job)) return std::nullopt;
+    if (id.is_step && !is_job_after_all(cells, id) ? parser_.read_step(cells, id, step)
+                                                   : parser_.read_job(cells, id, job))
+        return std::nullopt;
     return parser_.problem(cells);
 }
 
@@ -56,8 +58,10 @@ void JobAssembler::note_incomplete(std::uint64_t offset, std::string_view reason
     result_.incomplete.add(file_, offset, reason);
 }
 
-ScanResult JobAssembler::finish() {
+ScanResult JobAssembler::finish(std::uint64_t other_header_offset) {
     finish_job();
+    result_.other_header_offset = other_header_offset;
+    result_.dates = parser_.dates();
     return std::move(result_);
 }
 

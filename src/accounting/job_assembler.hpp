@@ -29,7 +29,7 @@ public:
 
     Field id_field() const { return id_field_; }
     std::int64_t rejected_count() const { return result_.rejected.count(); }
-    ScanResult finish();
+    ScanResult finish(std::uint64_t other_header_offset = end_of_file);
 
     // The parts of `add`, for a reader that has more to try before it rejects a record.
     template <class Record>
@@ -37,6 +37,8 @@ public:
     // False, with nothing counted, for a bad record. A job's text stays in LineCells' block until `keep_text`.
     template <class Record>
     bool try_add(const Record& cells, const JobId& id, std::uint64_t offset) {
+        if (is_job_after_all(cells, id)) [[unlikely]]
+            return try_add_job(cells, job_of(id), offset);
         return id.is_step ? try_add_step(cells, id) : try_add_job(cells, id, offset);
     }
     // Takes back the record that was added last, which turned out to be the start of these cells.
@@ -55,6 +57,15 @@ public:
     bool is_step_of_open_job(const JobId& id) const { return id.is_step && has_job_ && job_.id.same_job(id); }
 
 private:
+    template <class Record>
+    bool is_job_after_all(const Record& cells, const JobId& id) const {
+        return may_be_from_spreadsheet_ && id.is_step && !belongs_to_job(cells, id) && parser_.may_be_job(cells);
+    }
+    static JobId job_of(JobId step) {
+        step.is_step = false;
+        step.step_number.reset();
+        return step;
+    }
     template <class Record>
     bool try_add_job(const Record& cells, const JobId& id, std::uint64_t offset);
     template <class Record>

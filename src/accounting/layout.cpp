@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "accounting/text/line_window.hpp"
 #include "base/byte_stream.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -22,64 +22,32 @@ std::string_view first_gap(std::string_view line) {
     return gap.substr(0, gap.find_last_not_of(" \"") + 1);
 }
 
-std::optional<Layout> header_under(std::string_view line, std::string_view delimiter) {
+Layout cut_header(std::string_view line, std::string_view delimiter) {
     std::vector<std::string_view> names;
     split(line, delimiter, names);
     Layout layout{{}, std::string{delimiter}};
-    std::size_t known = 0;
-    std::size_t unknown = 0;
+    layout.header = line;
     for (const std::string_view name : names) {
         const FieldSpec* spec = find_field(name);
         layout.columns.emplace_back(spec ? spec->name : bare(name));
-        if (!layout.columns.back().empty()) ++(spec ? known : unknown);
     }
-    const FieldSet fields = layout.fields();
-    if (!fields.has(Field::job_id) && !fields.has(Field::job_id_raw)) return std::nullopt;
-    return known >= 2 && known >= unknown ? std::optional{layout} : std::nullopt;
+    return layout;
 }
 
-// True for a line with at least half of the layout's cells filled in, which no title has.
-bool looks_like_record(std::string_view line, const Layout& layout) {
-    std::vector<std::string_view> cells;
-    split(line, layout.delimiter, cells);
-    const auto filled = std::count_if(cells.begin(), cells.end(), [](auto cell) { return !bare(cell).empty(); });
-    return cells.size() >= layout.columns.size() && 2 * static_cast<std::size_t>(filled) >= layout.columns.size() &&
-           !contains(line, "sacct");
+std::ptrdiff_t count_known(const Layout& layout) {
+    return std::ranges::count_if(layout.columns, [](const std::string& name) { return find_field(name) != nullptr; });
 }
 
-std::optional<Layout> find_header(std::string_view head, const LayoutHint& hint, const std::string& file) {
-    for (std::string_view rest = without_bom(head); !rest.empty();) {
-        const std::string_view title = head.substr(0, head.size() - rest.size());
-        std::optional<Layout> layout = parse_header(take_line(rest), hint.delimiter);
-        if (trim(rest).starts_with("-----") && contains(lower(head.substr(0, head.size() - rest.size())), "jobid")) {
-            fail("{} looks like sacct's fixed-width table, but its dashes do not match its headings; run sacct with -P",
-                 file);
-        }
-        if (!layout) continue;
-        layout->data_offset = head.size() - rest.size();
-        // Records above the header, as after `sort`, are data too.
-        for (std::string_view above = without_bom(title); !above.empty();) {
-            const std::size_t offset = title.size() - above.size();
-            if (looks_like_record(take_line(above), *layout)) {
-                layout->data_offset = offset;
-                break;
-            }
-        }
-        return layout;
-    }
-    return std::nullopt;
+bool is_header_of_sacct(const Layout& layout) {
+    const std::ptrdiff_t known = count_known(layout);
+    return layout.has_id() && known >= 2 &&
+           2 * known >= std::ssize(layout.columns) - std::ranges::count(layout.columns, "");
 }
 
-// `sacct -p` ends every line with the delimiter.
-bool has_trailing_delimiter(std::string_view head, const Layout& layout) {
-    std::vector<std::string_view> cells;
-    int votes = 0;
-    while (!head.empty()) {
-        split(take_line(head), layout.delimiter, cells);
-        if (cells.size() == layout.columns.size()) --votes;
-        if (cells.size() > layout.columns.size()) votes += cells.back().empty() ? 1 : -1;
-    }
-    return votes > 0;
+// Without the line of dashes, which follows.
+bool is_table_heading(std::string_view line) {
+    if (line.size() > max_header_bytes || !contains(line, "JobID") || contains(line, "sacct")) return false;
+    return is_header_of_sacct(cut_header(line, " "));
 }
 
 }  // namespace
@@ -87,21 +55,33 @@ bool has_trailing_delimiter(std::string_view head, const Layout& layout) {
 FieldSet Layout::fields() const {
     FieldSet set;
     for (const FieldSpec& spec : specs()) set.add(spec.field);
+    if (set.has(Field::cpu_time) || set.has(Field::cpu_time_raw)) set.add(Field::ncpus);
     return set;
 }
 
 std::vector<FieldSpec> Layout::specs() const {
     std::vector<FieldSpec> result;
     FieldSet seen;
+    const bool has_cores = is_listed(columns, "NCPUS") || is_listed(columns, "AllocCPUS");
     for (const std::string& name : columns) {
         const FieldSpec* known = find_field(name);
         FieldSpec spec = known ? *known : FieldSpec{name};
+        // These three only stand in for the usual columns.
+        if (name == "AllocNodes" && !is_listed(columns, "NNodes")) spec.field = Field::nnodes;
+        if (has_cores && (spec.field == Field::cpu_time || spec.field == Field::cpu_time_raw))
+            spec.field = Field::unused;
         if (seen.has(spec.field)) spec.field = Field::unused;
         seen.add(spec.field);
         result.push_back(spec);
     }
     if (columns.back().empty()) result.back().content = Content::nothing;
     return result;
+}
+
+bool Layout::has_users_text() const {
+    return std::ranges::any_of(specs(), [](const FieldSpec& spec) {
+        return spec.content == Content::text && spec.field != Field::admin_comment;
+    });
 }
 
 std::optional<Layout> parse_header(std::string_view line, std::string_view delimiter) {
@@ -111,21 +91,38 @@ std::optional<Layout> parse_header(std::string_view line, std::string_view delim
     line = without_bom(line);
     for (const std::string_view candidate : {delimiter, first_gap(line), {"|"}, {","}, {";"}, {"\t"}}) {
         if (candidate.empty()) continue;
-        if (auto layout = header_under(line, candidate)) return layout;
+        if (Layout layout = cut_header(line, candidate); is_header_of_sacct(layout)) return layout;
     }
     return std::nullopt;
 }
 
-void fail_on_other_columns(const File& file, std::uint64_t offset) {
-    fail("{}, byte {}: a header with other columns begins here; put each layout in a file of its own", file.name(),
-         offset);
+std::optional<Layout> parse_any_header(std::string_view line, std::string_view delimiter) {
+    if (line.size() > max_header_bytes || contains(line, "sacct")) return std::nullopt;
+    const auto is_name = [](const std::string& cell) { return cell.empty() || !is_digit(cell[0]); };
+    for (const std::string_view candidate : {delimiter, {"|"}, {"\t"}, {";"}, {","}}) {
+        if (candidate.empty()) continue;
+        const Layout layout = cut_header(without_bom(line), candidate);
+        const bool has_names = std::ssize(layout.columns) - std::ranges::count(layout.columns, "") >= 2;
+        if (has_names && std::ranges::all_of(layout.columns, is_name)) return layout;
+    }
+    return std::nullopt;
 }
 
-bool is_repeated_header(std::string_view line, const Layout& layout, const File& file, std::uint64_t offset) {
+HeaderKind header_kind(std::string_view line, const Layout& layout) {
+    if (!layout.header.empty() && without_bom(line) == layout.header) return HeaderKind::repeated;
     const std::optional<Layout> header = parse_header(line, layout.delimiter);
-    if (header && (header->columns != layout.columns || header->delimiter != layout.delimiter))
-        fail_on_other_columns(file, offset);
-    return header.has_value();
+    if (!header) return is_table_heading(line) ? HeaderKind::other : HeaderKind::none;
+    return header->columns == layout.columns && header->delimiter == layout.delimiter ? HeaderKind::repeated
+                                                                                      : HeaderKind::other;
+}
+
+std::string read_head_at(const File& file, std::uint64_t offset) {
+    if (offset == 0) return read_start(file, head_bytes);
+    std::string head;
+    for (LineWindow lines{file, offset, [](std::uint64_t /*bytes*/) {}}; head.size() < head_bytes && lines.next();)
+        head.append(lines.whole_text());
+    head.resize(std::min(head.size(), head_bytes));
+    return head;
 }
 
 std::optional<std::size_t> find_below_title(std::string_view start, const LayoutHint& hint,
@@ -140,29 +137,6 @@ std::optional<std::size_t> find_below_title(std::string_view start, const Layout
         lines += trim(line).empty() ? 0 : 1;
     }
     return std::nullopt;
-}
-
-std::optional<Layout> recognize_text(const File& file, std::string_view start, const LayoutHint& hint) {
-    const std::string_view head = whole_lines(file, start, head_bytes);
-    const std::string_view text = without_bom(head);
-    const std::size_t first = text.find_first_not_of(" \t\r\n");
-    if (auto layout = find_header(head, hint, file.name())) return layout;
-
-    std::string_view rest = text.substr(std::min(first, text.size()));
-    if (hint.columns.empty()) {
-        fail("{} has no header with a JobID column (it starts {}); name its columns with --fields, as for sacct -o",
-             file.name(), excerpt(take_line(rest)));
-    }
-    Layout layout{hint.columns, hint.delimiter.empty() ? "|" : hint.delimiter, head.size() - text.size()};
-    if (!layout.fields().has(Field::job_id) && !layout.fields().has(Field::job_id_raw)) {
-        fail_usage("--fields must include JobID or JobIDRaw");
-    }
-    if (layout.columns.size() > 1 && !contains(text, layout.delimiter)) {
-        fail("{} does not have the delimiter {} (it starts {}); name the right one with --delimiter", file.name(),
-             excerpt(layout.delimiter), excerpt(take_line(rest)));
-    }
-    if (has_trailing_delimiter(text, layout)) layout.columns.emplace_back();
-    return layout;
 }
 
 }  // namespace sluice

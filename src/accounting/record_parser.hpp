@@ -5,6 +5,7 @@
 
 #include "accounting/allocation_cache.hpp"
 #include "accounting/fields.hpp"
+#include "accounting/scan.hpp"
 #include "accounting/step.hpp"
 #include "base/time_reader.hpp"
 #include "model/job.hpp"
@@ -18,7 +19,9 @@ inline bool is_spreadsheet_delimiter(std::string_view delimiter) {
 // `Record` is Cells or LineCells.
 class RecordParser {
 public:
-    RecordParser(FieldSet fields, const Zone& zone) : fields_{fields}, times_{zone} {}
+    explicit RecordParser(const ScanSource& source);
+    RecordParser(const RecordParser&) = delete;
+    RecordParser& operator=(const RecordParser&) = delete;
 
     // Each returns false for a bad record, and `problem` then says why.
     template <class Record>
@@ -28,10 +31,15 @@ public:
     bool read_step(const Record& cells, const JobId& id, Step& step);
 
     std::string problem(const Cells& cells) const;
+    const DateEvidence& dates() const { return dates_; }
 
-    // A spreadsheet takes step "7.0" for a number and saves it as "7". The record's other cells give it away.
+    // A spreadsheet takes step "7.0" for a number and saves it as "7", and a script may save job "7" as "7.0". The
+    // record's other cells give either away.
     template <class Record>
     void restore_step_zero(const Record& cells, JobId& id) const;
+    // True if nothing but an empty Partition made a step of the record. It is a job, unless its job stands above it.
+    template <class Record>
+    bool may_be_job(const Record& cells) const;
 
 private:
     // Each reads one cell. An empty one is unknown; a bad one is remembered in `bad_field_`.
@@ -53,6 +61,8 @@ private:
     template <class Record>
     void read_resources(const Record& cells, Job& job);
     template <class Record>
+    Maybe cores_by_cpu_time(const Record& cells, const Job& job);
+    template <class Record>
     Maybe time_limit_s(const Record& cells);
     template <class Record>
     Maybe requested_bytes(const Record& cells, const Job& job);
@@ -67,10 +77,14 @@ private:
     template <class Record>
     void read_unsampled_time(const Record& cells, Step& step);
 
+    const Layout& layout_;
     FieldSet fields_;
+    DateEvidence dates_;
     TimeReader times_;
+    bool reads_all_times_;
     AllocationCache allocations_;
     Field bad_field_ = Field::unused;
+    Maybe exceeded_limit_;  // if that is all that is wrong with it
 };
 
 }  // namespace sluice

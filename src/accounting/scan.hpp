@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <string>
 
 #include "accounting/layout.hpp"
@@ -13,8 +12,6 @@
 #include "model/job.hpp"
 
 namespace sluice {
-
-constexpr std::uint64_t end_of_file = std::numeric_limits<std::uint64_t>::max();
 
 struct ByteRange {
     std::uint64_t begin = 0;
@@ -35,6 +32,14 @@ struct ScanResult {
     std::int64_t continued_lines = 0;  // taken as more of the text that ends a record
     Faults rejected;
     Faults incomplete;  // records that were used without a value which the file holds only in part
+    std::uint64_t other_header_offset = end_of_file;  // the scan ended there, at a header with other columns
+    DateEvidence dates;
+
+    // If so, the jobs may have been misread, and the file must be surveyed and read again.
+    bool refutes(const Layout& layout) const {
+        return other_header_offset != layout.end_offset ||
+               (!dates.is_empty() && layout.date_order == DateOrder::unknown);
+    }
 };
 
 struct ScanSource {
@@ -43,6 +48,8 @@ struct ScanSource {
     const Zone& zone;
     // Called before the text of the jobs with `text_lasts` goes, and so at least once after the last of them.
     std::function<void()> before_text_goes = [] {};
+    // Set in a survey, to gather the dates of all parts of a file, those of steps too.
+    DateEvidence* dates = nullptr;
 };
 
 using TakeJob = std::function<void(Job&)>;

@@ -19,6 +19,8 @@ void add_input_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_text("--fields", "A,B,...", line.fields, "The columns of input without a header, as for sacct -o");
     parser.add_text("--delimiter", "TEXT", line.delimiter, "The delimiter of input without a header (default: |)");
     parser.add_text("--timezone", "ZONE", line.timezone, "The zone of dumps that lack one (default: the local zone)");
+    parser.add_text("--date-order", "ORDER", line.date_order,
+                    "day-first or month-first, for files that do not show which");
     parser.add_texts("--telemetry", "PATH", line.telemetry, "nvidia-smi logs or exporter scrapes, or a Prometheus URL");
     parser.add_text("--node", "NAME", line.node, "The node of logs that do not name theirs (default: the file's name)");
 }
@@ -28,6 +30,8 @@ void add_telemetry_options(ArgumentParser& parser, CommandLine& line) {
     parser.add_texts("PATH,--telemetry", "PATH", line.telemetry,
                      "nvidia-smi logs or exporter scrapes: files, folders or -");
     parser.add_text("--fields", "A,B,...", line.fields, "The columns of CSV logs, in place of a header");
+    parser.add_text("--date-order", "ORDER", line.date_order,
+                    "day-first or month-first, for files that do not show which");
     parser.add_repeatable("--nodelist", "A,B,...", line.filters["nodelist"], "Only these nodes, such as gpu[01-04]");
     parser.add_text("--node", "NAME", line.node, "The node of logs that do not name theirs (default: the file's name)");
 }

@@ -29,6 +29,7 @@ struct CommandLine {
     std::string fields;
     std::string delimiter;
     std::string timezone;
+    std::string date_order;
     std::vector<std::string> telemetry;
     std::string node;
 

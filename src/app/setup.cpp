@@ -128,6 +128,7 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
     request.spec.task = line.task;
     request.names_clusters = !line.clusters.empty();
     request.spec.telemetry_settings = telemetry_settings(line, setup.site, zone, setup.now);
+    request.spec.telemetry_settings.date_order = date_order_named(line.date_order);
     request.spec.context = alert_context(line, setup, zone);
     request.spec.explained_ids = line.job_ids;
     std::sort(request.spec.explained_ids.begin(), request.spec.explained_ids.end());
@@ -162,7 +163,8 @@ Setup completed(Setup setup, const CommandLine& line, const Zone& zone, std::int
         log.detail(fmt::format("Jobstats' sources are passed over: {}", error.what()));
     }
     // A tab is hard to type, and cannot be written in an appfile.
-    request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter};
+    request.layout_hint = {resolve_fields(line.fields), line.delimiter == "\\t" ? "\t" : line.delimiter,
+                           request.spec.telemetry_settings.date_order};
     if (line.delimiter.find_first_of("\r\n") != std::string::npos) fail_usage("--delimiter cannot hold a line break");
     return setup;
 }

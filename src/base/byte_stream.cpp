@@ -9,10 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/archive_reader.hpp"
 #include "base/error.hpp"
+#include "base/line_ends.hpp"
 #include "base/read_ahead.hpp"
 #include "base/text.hpp"
-#include "base/archive_reader.hpp"
 #include "base/utf16.hpp"
 
 namespace sluice {
@@ -28,17 +29,17 @@ constexpr std::uint64_t max_unpack_ratio = 1000;
 
 thread_local bool decompresses_ahead = false;
 
-enum class Coding : std::uint8_t { plain, utf16, gzip, zstd, xz, bzip2 };
+enum class Coding : std::uint8_t { plain, utf16, cr_lines, gzip, zstd, xz, bzip2 };
 
 Coding coding_of(const File& file) {
-    std::array<char, 6> bytes{};
+    std::array<char, line_end_probe_bytes> bytes{};
     const std::string_view start{bytes.data(), file.read_at(0, bytes)};
     if (start.starts_with("\x1F\x8B")) return Coding::gzip;
     // pzstd opens with a skippable frame.
     if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return Coding::zstd;
     if (start.starts_with("\xFD\x37zXZ")) return Coding::xz;
     if (start.size() > 3 && start.starts_with("BZh") && is_digit(start[3])) return Coding::bzip2;
-    return has_utf16_mark(start) ? Coding::utf16 : Coding::plain;
+    return has_utf16_mark(start) ? Coding::utf16 : ends_lines_with_cr(start) ? Coding::cr_lines : Coding::plain;
 }
 
 class PlainStream final : public ByteStream {
@@ -152,7 +153,8 @@ private:
 
 class LimitedStream final : public ByteStream {
 public:
-    LimitedStream(std::unique_ptr<ByteStream> source, const File& file) : source_{std::move(source)}, allowance_{file} {}
+    LimitedStream(std::unique_ptr<ByteStream> source, const File& file)
+        : source_{std::move(source)}, allowance_{file} {}
 
     std::size_t read(std::span<char> buffer) override {
         const std::size_t count = source_->read(buffer);
@@ -168,7 +170,7 @@ private:
 };
 
 std::unique_ptr<ByteStream> decompressor(const File& file, Coding coding) {
-    if (coding == Coding::utf16) return std::make_unique<PlainStream>(file, 0);
+    if (coding == Coding::utf16 || coding == Coding::cr_lines) return std::make_unique<PlainStream>(file, 0);
     if (coding == Coding::gzip) return std::make_unique<GzipStream>(file);
     if (coding == Coding::zstd) return std::make_unique<ZstdStream>(file);
     using Format = ArchiveReader::Format;
@@ -184,8 +186,10 @@ UnpackAllowance::UnpackAllowance(const File& file)
 
 void UnpackAllowance::require(std::uint64_t bytes) const {
     if (bytes <= left_bytes_) return;
-    fail("{} unpacks to more than {} MiB and {} times its own size, which is the limit; if it does hold records, unpack it first",
-         name_, always_unpacked_bytes >> 20, max_unpack_ratio);
+    fail(
+        "{} unpacks to more than {} MiB and {} times its own size, which is the limit; if it does hold records, unpack "
+        "it first",
+        name_, always_unpacked_bytes >> 20, max_unpack_ratio);
 }
 
 void UnpackAllowance::spend(std::uint64_t bytes) {
@@ -201,7 +205,8 @@ std::unique_ptr<ByteStream> open_stream(const File& file, std::uint64_t offset) 
     const Coding coding = coding_of(file);
     if (coding == Coding::plain) return std::make_unique<PlainStream>(file, offset);
     assert(offset == 0);
-    auto stream = as_utf8(std::make_unique<LimitedStream>(decompressor(file, coding), file), file.name());
+    auto stream =
+        with_line_feeds(as_utf8(std::make_unique<LimitedStream>(decompressor(file, coding), file), file.name()));
     if (decompresses_ahead && file.size() >= least_bytes_ahead) return read_ahead(std::move(stream));
     return stream;
 }

@@ -1,5 +1,5 @@
 // A file's content, decompressed if it is gzip, zstd, xz or bzip2, and as UTF-8 if it is UTF-16 with its mark.
-// Damage or an early end is an Error, never a short read.
+// Lines that end in CR alone get LF. Damage or an early end is an Error, never a short read.
 #pragma once
 
 #include <cstdint>

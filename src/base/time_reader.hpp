@@ -1,11 +1,12 @@
-// Reads time stamps: epoch seconds or milliseconds, or year-month-day with an optional time, fraction and offset.
-// Day-first and month-first dates are refused, because they cannot be told apart.
+// Reads time stamps: epoch seconds or milliseconds, or a date with an optional time, fraction and offset.
+// A date such as 03/04/2026 is refused unless the reader was told its order, or is gathering evidence of it.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string_view>
 
+#include "base/date_order.hpp"
 #include "base/numbers.hpp"
 #include "base/swar.hpp"
 #include "base/zone.hpp"
@@ -16,6 +17,10 @@ class TimeReader {
 public:
     // `zone` applies to stamps without an offset, and must outlive the reader.
     explicit TimeReader(const Zone& zone) : zone_{zone} {}
+    // Each date that needs an order is added to `evidence`. While the order is unknown, the reading of such a date is
+    // only provisional: the caller must settle the order, and read the file again.
+    TimeReader(const Zone& zone, DateOrder order, DateEvidence* evidence)
+        : zone_{zone}, order_{order}, evidence_{evidence} {}
 
     // In the hour that repeats when clocks go back, takes the first reading that is not before `last_ms`.
     Maybe milliseconds(std::string_view text, std::int64_t last_ms = 0);
@@ -87,9 +92,13 @@ private:
         return since_midnight_s && since_midnight_s < day_s ? Maybe{*date.midnight_s + *since_midnight_s} : Maybe{};
     }
 
-    const Day* take_day(std::string_view& text);
+    const Day* find_day(std::int64_t year, int month, int day_of_month);
+    const Day* take_year_first_day(std::string_view& text);
+    const Day* take_year_last_day(std::string_view& text);
 
     const Zone& zone_;
+    DateOrder order_ = DateOrder::unknown;
+    DateEvidence* evidence_ = nullptr;
     std::array<Day, slots> days_{};
     std::array<KnownDate, slots> known_dates_{};
 };

@@ -80,6 +80,7 @@ private:
         const auto merge = [](InputSurvey& into, InputSurvey&& other) { into.merge(std::move(other)); };
         InputSurvey& survey = reader_.survey();
         team_.reduce_to_all(survey, Topic::survey, merge);
+        if (!survey.refuted.empty()) throw RefutedLayouts{survey.refuted};
         if ((is_explaining() || survey.gpu_nodes.has_believed_too_much()) &&
             plan_.work.units.size() < plan_.work.files.size()) {
             if (team_.leads()) reader_.survey_skipped_segments();

@@ -71,6 +71,23 @@ void add_inventory(const Request& request, const AccountingInputs& inputs, const
         std::erase_if(plan.spec.alerts, needs_inventory);
 }
 
+// It may be called again after RefutedLayouts, which ends any read of the jobs before something has come of it.
+Plan make_plan(Team& team, const Request& request, const AccountingInputs& inputs, const DumpNames& to_survey,
+               Sources& sources, std::optional<TelemetryPlan>& logs) {
+    Plan plan{
+        request.spec, plan_work(request, inputs, team.hosts().size(), team.tick(), to_survey), {}, logs.has_value()};
+    sources.fetch_running_summaries(plan.work);
+    if (logs) plan_server_parts(request, plan.work, team.hosts(), false, team.tick(), *logs);
+    plan.spec.context.threads.by_cluster = sources.fetch_threads();
+    std::vector<std::string> warnings;
+    add_inventory(request, inputs, team.tick(), plan, warnings);
+    plan.work.warnings.insert(plan.work.warnings.begin(), warnings.begin(), warnings.end());
+    split_sections_by_cluster(team, plan);
+    add_shape_checks(plan.spec.alerts);
+    plan.external = std::move(sources.external);
+    return plan;
+}
+
 void add_telemetry_results(const Request& request, const TelemetryPlan& logs, const Traffic& traffic,
                            Outcome& outcome) {
     const Task task = request.spec.task;
@@ -102,20 +119,24 @@ Outcome lead_run(Link& link, const Request& request, const Progress& progress, P
 
     Sources sources{request, resolver, team.tick()};
     const AccountingInputs inputs = sources.fetch_accounting(logs.has_value());
-    Plan plan{request.spec, plan_work(request, inputs, team.hosts().size(), team.tick()), {}, logs.has_value()};
-    sources.fetch_running_summaries(plan.work);
-    if (logs) plan_server_parts(request, plan.work, team.hosts(), false, team.tick(), *logs);
-    plan.external = std::move(sources.external);
-    plan.spec.context.threads.by_cluster = sources.fetch_threads();
-    add_inventory(request, inputs, team.tick(), plan, sources.warnings);
-    split_sections_by_cluster(team, plan);
-    add_shape_checks(plan.spec.alerts);
-    team.send_to_other_hosts(Topic::plan, plan);
-
-    const std::uint64_t total_bytes =
-        logs ? 2 * plan.work.total_bytes() + logs->total_bytes() : plan.work.total_bytes();
-    if (progress) link.on_progress([progress, total_bytes](std::uint64_t done) { progress(done, total_bytes); });
-    HostResult host = run_host(team, plan, logs ? &*logs : nullptr);
+    Plan plan;
+    const auto plan_and_read = [&](const DumpNames& to_survey) {
+        plan = make_plan(team, request, inputs, to_survey, sources, logs);
+        team.send_to_other_hosts(Topic::plan, plan);
+        const std::uint64_t total_bytes =
+            logs ? 2 * plan.work.total_bytes() + logs->total_bytes() : plan.work.total_bytes();
+        if (progress) link.on_progress([progress, total_bytes](std::uint64_t done) { progress(done, total_bytes); });
+        return run_host(team, plan, logs ? &*logs : nullptr);
+    };
+    HostResult host = [&] {
+        try {
+            return plan_and_read({});
+        } catch (const RefutedLayouts& refuted) {
+            // If the first plan was completed, it has taken the summaries.
+            if (!plan.work.files.empty()) sources.external = std::move(plan.external);
+            return plan_and_read(refuted.names());
+        }
+    }();
     RankResult& result = host.sums;
     check_units_meet(plan.work, result.read.owned);
     check_files_are_readable(result.read);
@@ -153,10 +174,14 @@ void serve_as_host(Link& link) {
         Team team = join_run(link, Role::host);
         purpose = team.purpose();
         if (purpose == Purpose::ingest) return serve_ingest(team);
-        for (bool is_survey = true; is_survey;) {
+        for (bool awaits_plan = true; awaits_plan;) {
             const auto plan = team.receive<Plan>(0, Topic::plan);
-            run_host(team, plan, nullptr);
-            is_survey = plan.is_survey;
+            try {
+                run_host(team, plan, nullptr);
+                awaits_plan = plan.is_survey;
+            } catch (const RefutedLayouts&) {
+                awaits_plan = true;
+            }
         }
     }
 }

@@ -157,10 +157,13 @@ bool has_amd_gpus(std::string_view tres) {
 }
 
 std::int64_t gpus_in_gres(std::string_view gres) {
+    // Slurm never prints a count alone, but a site's own table has a column of them.
+    if (const Maybe count = parse_count(gres); count && *count < 100'000) return *count;
     std::int64_t gpus = 0;
     while (!gres.empty()) {
         const std::string_view entry = take_until(gres, ',');
-        if (!is_under(entry, "gpu:")) continue;
+        // Slurm printed its own number for the name, the letters of "gpu" as bytes, where it could not look it up.
+        if (!is_under(entry, "gpu:") && !entry.starts_with("7696487:")) continue;
         gpus = std::min(max_count, gpus + parse_digits(entry.substr(entry.rfind(':') + 1)).value_or(1));
     }
     return gpus;

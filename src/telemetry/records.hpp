@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/date_order.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "base/zone.hpp"
@@ -39,12 +40,13 @@ struct TelemetrySettings {
     bool is_now_given = false;  // by --now, so that logs may go on past it
     bool fails_on_bad_logs = false;
     bool makes_profiles = false;
+    DateOrder date_order = DateOrder::unknown;  // by --date-order
 
     template <class Archive>
     void serialize(Archive& archive) {
         archive(states_until_s, sums_power, zone, fields, nodes_by_pattern, max_gap_s, min_coverage_ppm, metrics,
                 zones_by_pattern, working_power_ppm, working_power_mw, jobs_known, now_s, is_now_given,
-                fails_on_bad_logs, makes_profiles);
+                fails_on_bad_logs, makes_profiles, date_order);
     }
 };
 

@@ -82,13 +82,21 @@ TelemetryFormat format_of(const TelemetryFile& log, std::string_view head) {
         log.input.name, excerpt(take_line(head)));
 }
 
+// The order of a log's dates, which is known only once all of them have been read.
+struct LogDates {
+    DateOrder order = DateOrder::unknown;
+    DateEvidence evidence;
+};
+
 std::unique_ptr<TelemetryReader> reader_for(const TelemetryFile& log, const TelemetrySettings& settings,
-                                            Reducer& reducer, const Tick& tick,
+                                            Reducer& reducer, LogDates& dates, const Tick& tick,
                                             PrologAllocations* allocations = nullptr) {
     ReaderSetup setup{reducer, log.node, log.fields, zone_of(log.node, settings), log.is_node_given};
     if (!settings.zones_by_pattern.empty())
         setup.zone_of = [&settings](const std::string& node) -> const Zone& { return zone_of(node, settings); };
     setup.are_fields_given = log.are_fields_given;
+    setup.date_order = dates.order;
+    setup.dates = &dates.evidence;
     if (log.format == TelemetryFormat::smi_screen) return smi_screen_reader(setup);
     if (log.format == TelemetryFormat::prolog_log) return prolog_log_reader(setup, allocations);
     if (log.format == TelemetryFormat::smi_dmon) return smi_dmon_reader(setup);
@@ -122,7 +130,8 @@ void preview(TelemetryFile& log, const File& file, std::string_view head, const 
         // Two segments, since the newest may still be empty.
         reduce_spool(file, reducer, uncounted, 2);
     } else {
-        const auto reader = reader_for(log, settings, reducer, uncounted, &log.allocations);
+        LogDates dates;
+        const auto reader = reader_for(log, settings, reducer, dates, uncounted, &log.allocations);
         if (log.format == TelemetryFormat::prolog_log) return read_lines(file, *reader, reducer, uncounted);
         const std::string padded = std::string{head}.append(LineBlocks::padding_bytes, '\0');
         reader->read({padded.data(), head.size()}, 0);
@@ -155,8 +164,8 @@ bool examine(TelemetryFile& log, const TelemetrySettings& settings, const Tick& 
     return true;
 }
 
-void feed(Reducer& reducer, const TelemetryFile& log, const TelemetrySettings& settings, const Tick& tick,
-          const HostReader& read_on_host) {
+void feed(Reducer& reducer, const TelemetryFile& log, const TelemetrySettings& settings, LogDates& dates,
+          const Tick& tick, const HostReader& read_on_host) {
     if (log.format == TelemetryFormat::profile_extract) {
         reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
     } else if (log.format == TelemetryFormat::spool) {
@@ -164,7 +173,7 @@ void feed(Reducer& reducer, const TelemetryFile& log, const TelemetrySettings& s
     } else if (log.format == TelemetryFormat::profile || log.format == TelemetryFormat::prometheus) {
         read_on_host(log, settings, reducer, tick);
     } else {
-        read_lines(log.input.open(), *reader_for(log, settings, reducer, tick), reducer, tick);
+        read_lines(log.input.open(), *reader_for(log, settings, reducer, dates, tick), reducer, tick);
     }
 }
 
@@ -196,7 +205,8 @@ std::vector<TelemetryFile> find_logs(const TelemetrySource& source, const Teleme
         log.fields = source.fields.empty() ? settings.fields : source.fields;
         log.are_fields_given = !source.fields.empty();
         bool has_content = true;
-        if (input.passed_over.empty()) log.problem = problem_in(tick, [&](const Tick& inner) { has_content = examine(log, settings, inner); });
+        if (input.passed_over.empty())
+            log.problem = problem_in(tick, [&](const Tick& inner) { has_content = examine(log, settings, inner); });
         if (has_content) logs.push_back(std::move(log));
     }
     return logs;
@@ -211,17 +221,27 @@ Reduction reduce_log(const TelemetryFile& log, const TelemetrySettings& settings
              log.input.name);
     }
     Reduction result;
+    LogDates dates;
+    const auto needs_date_order = [&] { return dates.order == DateOrder::unknown && !dates.evidence.is_empty(); };
     const auto reduce_until_sure = [&](const Tick& inner) {
         Corrections corrections;
         for (int pass = 1; pass == 1 || std::exchange(corrections.has_news, false); ++pass) {
             corrections.is_final = pass == most_passes;
             Reducer reducer{log.input.name, log.format, attribution, covered_until, settings, &corrections};
             feed(
-                reducer, log, settings, [&](std::uint64_t bytes) { inner(pass == 1 ? bytes : 0); }, read_on_host);
+                reducer, log, settings, dates, [&](std::uint64_t bytes) { inner(pass == 1 ? bytes : 0); },
+                read_on_host);
+            if (needs_date_order()) return;
             if (!corrections.has_news) result = reducer.finish();
         }
     };
-    std::string problem = log.problem.empty() ? problem_in(tick, reduce_until_sure) : log.problem;
+    const auto reduce = [&](const Tick& inner) {
+        reduce_until_sure(inner);
+        if (!needs_date_order()) return;
+        dates.order = dates.evidence.settle(log.input.open(), settings.date_order);
+        reduce_until_sure([&](std::uint64_t /*bytes*/) { inner(0); });
+    };
+    std::string problem = log.problem.empty() ? problem_in(tick, reduce) : log.problem;
     if (!problem.empty()) result.report.problem = std::move(problem);
     return result;
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/date_order.hpp"
 #include "base/file.hpp"
 #include "base/zone.hpp"
 #include "telemetry/exporter/metric_table.hpp"
@@ -33,6 +34,8 @@ struct ReaderSetup {
     bool is_node_given = false;  // by --node or telemetry-nodes, which win over what a sample says
     std::function<const Zone&(const std::string& node)> zone_of = {};  // empty if all nodes have the same
     bool are_fields_given = false;                                     // by --fields, and not by the configuration
+    DateOrder date_order = DateOrder::unknown;
+    DateEvidence* dates = nullptr;
 };
 
 // `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it; and amd-smi's.

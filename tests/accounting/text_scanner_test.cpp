@@ -9,6 +9,7 @@
 #include <random>
 
 #include "accounting/forms.hpp"
+#include "accounting/saved_count.hpp"
 #include "support/scratch.hpp"
 
 namespace sluice {
@@ -124,11 +125,11 @@ TEST(TextScanner, LocatesEachBadRecordAndKeepsItsNeighbours) {
                      "1|a|x5|FAILED|1773144000|n\n"
                      "2|b|5|FAILED|1773144000|n\n"
                      "?|c|5|FAILED|1773144000|n\n"
-                     "4|d|5|FAILED|10/03/2026 12:00|n\n"
+                     "4|d|5|FAILED|10/03-2026 12:00|n\n"
                      "5|e|5|FAILED|1773144000|n6|f|5|FAILED|1773144000|n\n"
                      "7|g|5"),
         ElementsAre("2 b <n> 5s 0 steps", HasSubstr("5 e"), HasSubstr("byte 42: ElapsedRaw is \"x5\""),
-                    HasSubstr("byte 95: JobID cannot be \"?\""), HasSubstr("byte 121: Start is \"10/03/2026 12:00\""),
+                    HasSubstr("byte 95: JobID cannot be \"?\""), HasSubstr("byte 121: Start is \"10/03-2026 12:00\""),
                     HasSubstr("byte 153: a second record"),
                     HasSubstr("byte 204: 3 fields where the columns ask for 6")));
 }
@@ -175,10 +176,20 @@ TEST(TextScanner, NamesTheCauseWhenAFileCannotBeRead) {
     EXPECT_THAT(error_for("1|a|5\n"), HasSubstr("--fields"));
     EXPECT_THAT(error_for("JobID   User\n--------- --\n"), HasSubstr("sacct with -P"));
     EXPECT_THAT(error_for("\x89HDF\r\n\x1A\n"), HasSubstr("give the store's folder to --input"));
-    EXPECT_THAT(error_for("JobID|User\r1|a\r"), HasSubstr("CR alone"));
     EXPECT_THAT(error_for({"J\0o\0", 4}), HasSubstr("save it as UTF-8"));
-    EXPECT_THAT(error_for("JobID|User\n1|a\nUser|JobID\nb|2\n"), HasSubstr("byte 15: a header with other columns"));
     EXPECT_THAT(error_of([] { resolve_fields("JobID,Elpased"); }), HasSubstr("did you mean Elapsed?"));
+}
+
+TEST(SavedCount, ReadsWhatHasOneMeaning) {
+    for (const char* text :
+         {"14407.0", "14407,00", "14,407", "14 407", "14\u00A0407", "14'407", "1.4407E+04", "1,44070e4"})
+        EXPECT_EQ(parse_saved_count(text, ","), 14407) << text;
+    EXPECT_EQ(parse_saved_count("14.407", ";"), 14407);
+    EXPECT_EQ(parse_saved_count("1.014.407", "|"), 1014407);
+    EXPECT_EQ(parse_saved_count("8E+00", "|"), 8);
+    for (const char* text :
+         {"14.407", "1.44E+04", "1.8E+09", "1.5E+00", "14,40", "0,407", "1,014.407", "1E", "E+04", ""})
+        EXPECT_FALSE(parse_saved_count(text, ",")) << text;
 }
 
 TEST(TextScanner, KeepsAJobWhoseStepsOutlastTheBuffer) {

@@ -22,7 +22,8 @@ TEST(TimeReader, ReadsEverySpellingOfOneMoment) {
     TimeReader times{berlin};
     for (const char* text : {"1773144000", "1773144000000", "1773144000.0", "2026-03-10T13:00:00", "2026-03-10 13:00",
                              "2026/03/10 13:00:00.434", "2026-3-10 13:00:00", "2026-03-10T12:00:00Z",
-                             "2026-03-10T07:00:00-0500", "2026-03-10T17:30:00+05:30"}) {
+                             "2026-03-10T07:00:00-0500", "2026-03-10T17:30:00+05:30", "2026-03-10 1:00 PM",
+                             "10 Mar 2026 13:00", "10-MAR-26 13:00:00", "March 10, 2026, 1:00:00 pm"}) {
         EXPECT_EQ(*times.seconds(text), 1773144000) << text;
     }
 }
@@ -32,8 +33,20 @@ TEST(TimeReader, RefusesWhatIsAmbiguousOrImpossible) {
     TimeReader times{utc};
     for (const char* text :
          {"", "03/10/2026 12:00:00", "10.03.2026", "2026-02-30T00:00:00", "2026-03-10T24:00:00", "20260310", "46091.5",
-          "1.77E+09", "177314400x", "2026-03-10T12:00:00 PM", "20260310120000"}) {
+          "1.77E+09", "177314400x", "2026-03-10T13:00:00 PM", "31 Feb 2026", "10 Ma 2026", "20260310120000"}) {
         EXPECT_FALSE(times.seconds(text)) << text;
+    }
+}
+
+TEST(TimeReader, ReadsEachDayOfTenYearsInEitherOrder) {
+    const Zone utc;
+    TimeReader day_first{utc, DateOrder::day_first, nullptr};
+    TimeReader month_first{utc, DateOrder::month_first, nullptr};
+    for (std::int64_t time = 1'600'000'020; time < 1'915'000'000; time += day_s + 420) {
+        for (const char* form : {"%d/%m/%Y %H:%M", "%d.%m.%y %H:%M:%S", "%d-%m-%Y %I:%M %p", "%d %B %Y %H:%M"})
+            ASSERT_EQ(day_first.seconds(utc.format(time, form)), time) << utc.format(time, form);
+        for (const char* form : {"%m/%d/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%b %d, %Y %H:%M"})
+            ASSERT_EQ(month_first.seconds(utc.format(time, form)), time) << utc.format(time, form);
     }
 }
 

@@ -179,8 +179,9 @@ def test_saved_output_is_read_however_it_was_saved(lab, nodes, events):
 
 def test_a_row_of_totals_is_not_taken_for_a_node(lab):
     write("nodes.txt", "NODELIST|PARTITION|CPUS|GRES\nn1|cpu|8|(null)\nTotal||8|\n")
-    assert "nodes.txt, line 3: it is a row of totals" in sluice("capacity", "--input", "history.psv", "nodes.txt",
-                                                                status=1).stderr
+    with_totals = sluice("capacity", "--input", "history.psv", "nodes.txt", *WINDOW).stdout
+    write("nodes.txt", "NODELIST|PARTITION|CPUS|GRES\rn1|cpu|8E+00|(null)\r")
+    assert sluice("capacity", "--input", "history.psv", "nodes.txt", *WINDOW).stdout == with_totals
 
 
 @pytest.mark.parametrize("old, new", [("|16|2|8|1|64000|gpu:h", "|16+|2|8|1|64000|gpu:h"), ("4(S:0,1),shard:8", "")])
@@ -195,9 +196,10 @@ def test_a_line_that_hides_a_size_is_refused_and_troubles_no_other_command(lab, 
     assert len(rows("jobs", "--input", "store")) == 2
 
 
-def test_events_whose_lines_end_in_cr_alone_are_not_taken_for_none(lab):
+def test_events_whose_lines_end_in_cr_alone_are_read(lab):
+    expected = capacity(*WINDOW)
     write("events.txt", pathlib.Path("events.txt").read_text().replace("\n", "\r"))
-    assert "CR alone" in sluice("capacity", "--input", "history.psv", "--input", "events.txt", status=1).stderr
+    assert capacity(*WINDOW) == expected
 
 
 def test_sinfos_usual_output_gets_the_command_to_run(lab):

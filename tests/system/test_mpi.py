@@ -74,11 +74,11 @@ HOST = [2, SLUICE, *arguments()]
     ([HOST, [3, DEVICE, "--telemetry", "missing"]], 1, "cannot read missing"),
     ([HOST, [2, DEVICE, "--telemtry", "x"]], 2, "did you mean --telemetry?"),
     ([HOST + ["--dyas", "3"], [1, DEVICE, "--telemetry", "."]], 2, "did you mean --days?"),
-    ([[3, SLUICE, *arguments("--input", "mixed.psv")]], 1, "a header with other columns")])
+    ([[3, SLUICE, *arguments("--input", "mixed.psv")]], 1, "a line is longer than the limit")])
 def test_any_ranks_failure_ends_the_job_with_one_message_and_no_mail(history, smtp, lines, status, message):
     history.add("idle")
     configure(smtp)
-    write("mixed.psv", "JobID|Cluster|Start\n" + "1|lab|1773000000\n" * 500 + "Start|JobID\n")
+    write("mixed.psv", "JobID|Cluster|Start\n" + "1|lab|1773000000\n" * 500 + "x" * (5 << 20) + "\n")
     done = run(*appfile(*lines), status=status)
     [said] = messages(done.stderr)
     assert message in said and done.stdout == "" and not smtp.messages

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "accounting/saved_count.hpp"
 #include "base/csv.hpp"
+#include "base/date_order.hpp"
 #include "base/text.hpp"
 #include "model/host_list.hpp"
 #include "model/job.hpp"
@@ -15,6 +17,8 @@ namespace sluice {
 namespace {
 
 bool is_time(std::string_view text) {
+    if (std::string_view rest = text; take_year_last_date(rest))
+        return rest.find_first_not_of("0123456789:.+-TZAPM ") == rest.npos;
     if (!is_digit(text[0])) return equal_ignoring_case(text, "Unknown") || equal_ignoring_case(text, "None");
     const bool is_date = text.size() > 4 && !is_digit(text[4]);
     return text.size() >= (is_date ? 16U : 9U) && text.size() <= 35 && is_digit(text[3]) &&
@@ -25,14 +29,15 @@ bool is_limit_word(std::string_view text) {
     return equal_ignoring_case(text, "UNLIMITED") || equal_ignoring_case(text, "Partition_Limit") || text == "INVALID";
 }
 
-bool has_form(Content content, std::string_view text) {
+bool has_form(Content content, std::string_view text, std::string_view delimiter) {
     if (text.empty()) return content != Content::job_id;
     switch (content) {
         case Content::job_id: return parse_job_id(text).has_value();
-        case Content::count: return parse_count(text).has_value();
+        case Content::count: return parse_count(text) || parse_saved_count(text, delimiter);
         case Content::time: return is_time(text);
         case Content::duration: return parse_duration_ms(text).has_value();
-        case Content::limit: return parse_count(text) || parse_duration_ms(text) || is_limit_word(text);
+        case Content::limit:
+            return has_form(Content::count, text, delimiter) || parse_duration_ms(text) || is_limit_word(text);
         case Content::size:
             return is_digit(text[0]) && lower(text).find_first_not_of("0123456789.kmgtpnc?") == text.npos;
         case Content::state: return parse_state(text).has_value();
@@ -53,7 +58,11 @@ bool is_formed(Content content) {
 
 }  // namespace
 
-Aligner::Aligner(const Layout& layout) : specs_{layout.specs()}, delimiter_{layout.delimiter} {
+Aligner::Aligner(const Layout& layout)
+    : specs_{layout.specs()},
+      delimiter_{layout.delimiter},
+      is_padded_{layout.is_padded()},
+      has_header_{!layout.header.empty()} {
     const auto column_of = [&](Field field) {
         const auto is_it = [&](const FieldSpec& spec) { return spec.field == field; };
         return static_cast<std::size_t>(std::find_if(specs_.begin(), specs_.end(), is_it) - specs_.begin());
@@ -83,7 +92,7 @@ bool Aligner::accepts(std::size_t column, std::size_t piece, std::size_t end) co
     const Content content = specs_[column].content;
     if (content == Content::text) return true;
     const std::string_view text = bare(joined(piece, end));
-    if ((text.empty() && end > piece + 1) || !has_form(content, text)) return false;
+    if ((text.empty() && end > piece + 1) || !has_form(content, text, delimiter_)) return false;
     // "gpu01,node01" or "gpu01" and then a name? The number of nodes tells.
     if (content != Content::hosts || delimiter_ != "," || node_count_column_ >= column) return true;
     const Maybe nodes = parse_digits(bare(cell(node_count_column_)));
@@ -140,7 +149,7 @@ Aligner::Match Aligner::align(std::string_view record, Cells& cells) {
     if (!plain && !search(Goal::whole, false)) return Match::none;
     for (std::size_t column = 0; column < specs_.size(); ++column) {
         const std::string_view text = plain ? pieces_[column] : cell(column);
-        cells[specs_[column].field] = specs_[column].field == Field::job_name ? text : bare(text);
+        cells[specs_[column].field] = specs_[column].field == Field::job_name && !is_padded_ ? text : bare(text);
     }
     if (plain) return Match::whole;
 
@@ -170,13 +179,21 @@ bool Aligner::is_surely_whole(std::string_view record) {
     return !can_end_early_ && search(Goal::whole, false);
 }
 
+bool Aligner::fits_exactly(std::string_view record) {
+    cut(record);
+    for (std::size_t column = 0; pieces_.size() == specs_.size() && column < specs_.size(); ++column) {
+        if (!has_form(specs_[column].content, bare(pieces_[column]), delimiter_)) return false;
+    }
+    return pieces_.size() == specs_.size();
+}
+
 bool Aligner::hides_record(std::string_view text) {
     split(text, delimiter_, pieces_);
     if (pieces_.size() < specs_.size()) return false;
     std::size_t evidence = 0;
     for (std::size_t column = 1; column < specs_.size(); ++column) {
         const std::string_view piece = bare(pieces_[column]);
-        if (!has_form(specs_[column].content, piece) && !find_field(piece)) return false;
+        if (!has_form(specs_[column].content, piece, delimiter_) && !find_field(piece)) return false;
         if (is_formed(specs_[column].content) && !piece.empty()) ++evidence;
     }
     return evidence >= 3;
@@ -188,14 +205,15 @@ std::string Aligner::misfit(std::string_view record) {
         return fmt::format("its values hold more than {} delimiters", max_inner_delimiters);
     }
     for (std::size_t column = 0; pieces_.size() == specs_.size() && column < specs_.size(); ++column) {
-        if (specs_[column].content != Content::nothing && !has_form(specs_[column].content, bare(pieces_[column]))) {
+        if (specs_[column].content != Content::nothing &&
+            !has_form(specs_[column].content, bare(pieces_[column]), delimiter_)) {
             return fmt::format("{} cannot be {}", specs_[column].name, excerpt(pieces_[column]));
         }
     }
     const std::size_t trailing = specs_.back().content == Content::nothing ? 1 : 0;
     const std::size_t found = pieces_.size() - (trailing && pieces_.back().empty() ? 1 : 0);
-    return fmt::format("{} where the columns ask for {}, in {}", count_of(static_cast<std::int64_t>(found), "field"),
-                       specs_.size() - trailing, excerpt(record));
+    return fmt::format("{} where {} for {}, in {}", count_of(static_cast<std::int64_t>(found), "field"),
+                       has_header_ ? "the columns ask" : "--fields asks", specs_.size() - trailing, excerpt(record));
 }
 
 }  // namespace sluice

@@ -34,6 +34,9 @@ public:
     // True if `text` ends with a record of its own, as when a file without a last newline is joined to another.
     bool hides_record(std::string_view text);
 
+    // True if each column has one value, of its form.
+    bool fits_exactly(std::string_view record);
+
     // Why a record does not fit.
     std::string misfit(std::string_view record);
 
@@ -55,6 +58,8 @@ private:
 
     std::vector<FieldSpec> specs_;
     std::string delimiter_;
+    bool is_padded_;
+    bool has_header_;
     std::vector<std::size_t> most_pieces_;  // by column
     std::size_t id_column_ = 0;
     std::size_t node_count_column_;

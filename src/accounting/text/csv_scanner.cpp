@@ -4,6 +4,7 @@
 
 #include "accounting/job_assembler.hpp"
 #include "accounting/text/line_window.hpp"
+#include "accounting/text/text_scanner.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
 
@@ -97,9 +98,10 @@ ScanResult scan_csv(const ScanSource& source, ByteRange /*range*/, const Tick& t
         }
         const bool fits = quoting == Quoting::closed && values.size() == specs.size();
         const std::string_view id_text = cells[jobs.id_field()];
-        if ((!fits || !parse_job_id(id_text)) &&
-            is_repeated_header(lines.record(), source.layout, source.file, lines.offset()))
-            continue;
+        const HeaderKind header =
+            fits && parse_job_id(id_text) ? HeaderKind::none : header_kind(lines.record(), source.layout);
+        if (header == HeaderKind::other) return jobs.finish(lines.offset());
+        if (header == HeaderKind::repeated) continue;
         if (fits) {
             jobs.add(cells, lines.offset());
         } else {

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include "base/byte_stream.hpp"
+#include "base/text.hpp"
 
 namespace sluice {
 
 bool ForgeryGuard::is_needed_for(const ScanSource& source) {
-    const std::vector<FieldSpec> specs = source.layout.specs();
-    const auto is_typed_by_users = [](const FieldSpec& spec) {
-        return spec.content == Content::text && spec.field != Field::admin_comment;
-    };
-    if (std::none_of(specs.begin(), specs.end(), is_typed_by_users)) return false;
-    const std::string head = read_start(source.file, head_bytes);
+    if (!source.layout.has_users_text()) return false;
+    const std::string head = read_head_at(source.file, source.layout.begin_offset);
     return contains(head, ".batch") || contains(head, ".extern") || contains(head, ".0" + source.layout.delimiter);
 }
 

@@ -58,7 +58,8 @@ void TextScanner::start_bad_record(std::string_view line, const JobId& id) {
 
 // Takes a line that shows no job id.
 void TextScanner::go_on(std::string_view line) {
-    if (is_header(line)) {
+    if (const HeaderKind header = kind_of_header(line); header != HeaderKind::none) {
+        if (header == HeaderKind::other) other_header_offset_ = line_offset_;
         reject_unfinished();
         open_ = Open::nothing;
         last_record_ = {};
@@ -127,10 +128,14 @@ bool TextScanner::may_be_text(std::string_view line) const {
     return 2 * cutter_.count_delimiters(line) < specs_.size() && !line.starts_with("sacct: ");
 }
 
-bool TextScanner::is_header(std::string_view line) const {
-    // Under a delimiter that no one types, such a line can only be part of a job's name.
-    if (source_.layout.delimiter[0] == '\x1f' && !contains(line, source_.layout.delimiter)) return false;
-    return is_repeated_header(line, source_.layout, source_.file, line_offset_);
+HeaderKind TextScanner::kind_of_header(std::string_view line) const {
+    const Layout& layout = source_.layout;
+    // Under a delimiter that no one types, a line in free text can only be a header if that delimiter cuts it.
+    if (layout.has_secret_delimiter() && (ends_in_text_ || !unfinished_.empty())) {
+        const std::optional<Layout> header = parse_header(line, layout.delimiter);
+        if (!header || header->delimiter != layout.delimiter) return HeaderKind::none;
+    }
+    return header_kind(line, layout);
 }
 
 void TextScanner::reject(std::string_view record, std::uint64_t offset) {
@@ -138,7 +143,9 @@ void TextScanner::reject(std::string_view record, std::uint64_t offset) {
     std::optional<std::string> reason;
     if (fit_ == Aligner::Match::whole) reason = jobs_.problem(cells_, *id);
     if (fit_ == Aligner::Match::ambiguous)
-        reason = "a value holds the delimiter, and the fields fit the columns in more than one way";
+        reason =
+            "a value holds the delimiter, and the fields fit the columns in more than one way; save the dump with a "
+            "--delimiter that no value holds";
     jobs_.reject(offset, reason ? *reason : aligner_.misfit(record));
     if (id && jobs_.is_step_of_open_job(*id)) jobs_.lose_step();
     open_ = Open::nothing;

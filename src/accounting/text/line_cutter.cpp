@@ -33,6 +33,7 @@ std::optional<std::size_t> find_surplus_column(const std::vector<FieldSpec>& spe
 LineCutter::LineCutter(const Layout& layout)
     : delimiter_{layout.delimiter},
       columns_{layout.columns.size()},
+      is_padded_{layout.is_padded()},
       bounds_(1 + 2 * columns_ * delimiter_.size() + false_marks + spare_positions) {
     const std::vector<FieldSpec> specs = layout.specs();
     cells_.delimiter_bytes_ = static_cast<std::uint32_t>(delimiter_.size());
@@ -88,7 +89,7 @@ LineCutter::Line LineCutter::take_line(std::string_view& block) {
         const std::string_view text = cells_[field];
         const unsigned filled = text.empty() ? 0 : 1;
         // A job's name is taken as it stands, unless it opens a quote.
-        const std::size_t last = field == Field::job_name ? 0 : text.size() - filled;
+        const std::size_t last = field == Field::job_name && !is_padded_ ? 0 : text.size() - filled;
         padded |= filled & (is_padding[static_cast<std::uint8_t>(*text.data())] |
                             is_padding[static_cast<std::uint8_t>(*(text.data() + last))]);
     }

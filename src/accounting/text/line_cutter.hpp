@@ -40,6 +40,7 @@ private:
 
     std::string delimiter_;
     std::size_t columns_;
+    bool is_padded_;
     std::vector<Field> used_;
     // If only one run of neighbouring columns can hold the delimiter, the last of them takes any that are extra.
     std::optional<std::size_t> surplus_column_;

@@ -6,6 +6,9 @@
 
 namespace sluice {
 
+LineWindow::LineWindow(const File& file, std::uint64_t offset, const Tick& tick)
+    : text_offset_{is_plain(file) ? offset : 0}, blocks_{file, text_offset_, tick}, skip_{offset} {}
+
 bool LineWindow::next() {
     do {
         begin_ = end_;

@@ -12,7 +12,7 @@ namespace sluice {
 class LineWindow {
 public:
     // The first record begins at `offset`, which is the start of a line.
-    LineWindow(const File& file, std::uint64_t offset, const Tick& tick) : blocks_{file, 0, tick}, skip_{offset} {}
+    LineWindow(const File& file, std::uint64_t offset, const Tick& tick);
 
     // Goes on to the line after the record. False at the end of the file.
     bool next();
@@ -25,15 +25,18 @@ public:
     std::string_view record() const { return record_; }
     std::string_view last_line() const { return record().substr(last_line_); }
 
+    // The record as the file has it, with its line end.
+    std::string_view whole_text() const { return std::string_view{text_}.substr(begin_, end_ - begin_); }
+
     std::uint64_t offset() const { return text_offset_ + begin_; }
 
 private:
     bool append_line();
 
+    std::uint64_t text_offset_;
     LineBlocks blocks_;
     std::uint64_t skip_;
     std::string text_;  // the file from `text_offset_` on, as far as it was read
-    std::uint64_t text_offset_ = 0;
     std::size_t begin_ = 0;
     std::size_t end_ = 0;
     std::string record_;

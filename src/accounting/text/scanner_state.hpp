@@ -38,7 +38,7 @@ private:
     bool rejoin(std::string_view line);
     void keep_last_record();
     bool may_be_text(std::string_view line) const;
-    bool is_header(std::string_view line) const;
+    HeaderKind kind_of_header(std::string_view line) const;
     void reject(std::string_view record, std::uint64_t offset);
     void reject_unfinished();
     void doubt_unfinished_file(bool is_last_line_bad);
@@ -53,6 +53,7 @@ private:
     JobAssembler jobs_;
     ByteRange owned_{end_of_file, end_of_file};
     std::int64_t continued_lines_ = 0;
+    std::uint64_t other_header_offset_ = end_of_file;
 
     // The current record has the cutter's cells, or else these, as far as it fits.
     bool is_cut_ = false;

@@ -37,8 +37,7 @@ std::optional<Table> parse_headings(std::string_view text) {
         table.layout.columns.emplace_back(spec ? spec->name : name);
     }
     if (contains(trim(dashes), "  ")) return std::nullopt;
-    const FieldSet fields = table.layout.fields();
-    return fields.has(Field::job_id) || fields.has(Field::job_id_raw) ? std::optional{table} : std::nullopt;
+    return table.layout.has_id() ? std::optional{table} : std::nullopt;
 }
 
 bool is_cut(std::string_view value, std::size_t width, Content content) {
@@ -64,6 +63,11 @@ bool is_read_of_steps(Field field) {
            field == Field::tres_usage_in_tot;
 }
 
+bool is_delimited_header(std::string_view line) {
+    const std::optional<Layout> header = parse_header(line, "");
+    return header && !trim(header->delimiter).empty();
+}
+
 class TableScanner {
 public:
     TableScanner(const ScanSource& source, const Tick& tick, const TakeJob& take)
@@ -77,7 +81,7 @@ public:
 private:
     enum class Match { whole, ends_in_text, none };
 
-    bool take_headings();
+    HeaderKind take_headings();
     Match cut(std::string_view row);
     bool has_id() const { return parse_job_id(cells_[jobs_.id_field()]).has_value(); }
     bool join_lines();
@@ -98,13 +102,17 @@ ScanResult TableScanner::run() {
     while (lines_.next()) {
         if (trim(lines_.record()).empty()) continue;
         Match fit = cut(lines_.record());
-        if ((fit != Match::whole || !has_id()) && take_headings()) continue;
+        const HeaderKind header = fit == Match::whole && has_id() ? HeaderKind::none : take_headings();
+        if (header == HeaderKind::other) return jobs_.finish(lines_.offset());
+        if (header == HeaderKind::repeated) continue;
         if (fit == Match::ends_in_text && !join_lines()) {
             lines_.shrink();
             fit = table_.is_padded ? Match::none : fit;
         }
         // The window may have moved its text.
         cut(lines_.record());
+        if ((fit == Match::none || !has_id()) && is_delimited_header(lines_.record()))
+            return jobs_.finish(lines_.offset());
         if (fit != Match::none) {
             add_row();
         } else {
@@ -116,16 +124,16 @@ ScanResult TableScanner::run() {
 }
 
 // Tables may follow each other, in other widths too.
-bool TableScanner::take_headings() {
+HeaderKind TableScanner::take_headings() {
     const bool is_extended = lines_.extend();
     std::optional<Table> table = is_extended ? parse_headings(lines_.record()) : std::nullopt;
     if (!table) {
         lines_.shrink();
-        return false;
+        return HeaderKind::none;
     }
-    if (table->layout.columns != source_.layout.columns) fail_on_other_columns(source_.file, lines_.offset());
+    if (table->layout.columns != source_.layout.columns) return HeaderKind::other;
     table_ = std::move(*table);
-    return true;
+    return HeaderKind::repeated;
 }
 
 TableScanner::Match TableScanner::cut(std::string_view row) {

@@ -24,7 +24,10 @@ ScanResult TextScanner::run(const Tick& tick) {
     // From the byte before, so that the first line is known to be a remnant even if it is empty.
     const std::uint64_t first = range_.begin - (guard_ ? std::min(range_.begin, ForgeryGuard::reach_bytes) : 0);
     bool skip_remnant = first > data_offset;
-    LineBlocks blocks{source_.file, first == 0 ? 0 : first - 1, tick};
+    // Only the first part of a file is ever read in ranges.
+    const std::uint64_t part_offset = source_.layout.begin_offset;
+    const bool skips_to_part = part_offset > 0 && is_plain(source_.file);
+    LineBlocks blocks{source_.file, skips_to_part ? part_offset : first == 0 ? 0 : first - 1, tick};
     for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
         const std::uint64_t offset = blocks.offset_of(block.data());
         if (offset < data_offset) block.remove_prefix(std::min<std::uint64_t>(block.size(), data_offset - offset));
@@ -43,6 +46,7 @@ ScanResult TextScanner::run(const Tick& tick) {
     if (guard_) guard_->release_all();
     source_.before_text_goes();
     result.owned = owned_;
+    result.other_header_offset = other_header_offset_;
     result.continued_lines = continued_lines_;
     return result;
 }
@@ -68,7 +72,8 @@ ScanResult TextScanner::run(const Tick& tick) {
     if (is_cut_ || fit_ != Aligner::Match::whole || !accept_aligned(id, line.text)) start_bad_record(line.text, id);
 }
 
-// False once the next range's first job is reached, and the guard has seen enough of what follows.
+// False once the next range's first job is reached and the guard has seen enough of what follows, or at a header with
+// other columns.
 bool TextScanner::read_block(std::string_view block, std::uint64_t offset) {
     for (std::string_view rest = block; !rest.empty();) {
         line_offset_ = offset + (block.size() - rest.size());
@@ -91,6 +96,7 @@ bool TextScanner::read_block(std::string_view block, std::uint64_t offset) {
             start_record(line, *id);
         } else {
             go_on(line.text);
+            if (other_header_offset_ != end_of_file) return false;
         }
     }
     return true;

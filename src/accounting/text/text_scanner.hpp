@@ -9,6 +9,9 @@
 
 namespace sluice {
 
+// The layout of such text. An Error says why a file is not that, and what to do.
+std::optional<Layout> recognize_text(const File& file, std::string_view start, const LayoutHint& hint);
+
 ScanResult scan_text(const ScanSource& source, ByteRange range, const Tick& tick, const TakeJob& take);
 
 }  // namespace sluice

@@ -78,6 +78,8 @@ InitLine parse_init_line(const std::vector<std::string>& arguments) {
     parser.add_text("--fields", "A,B,...", common.fields, "The columns of input without a header, as for sacct -o");
     parser.add_text("--delimiter", "TEXT", common.delimiter, "The delimiter of input without a header (default: |)");
     parser.add_text("--timezone", "ZONE", common.timezone, "The zone of dumps that lack one (default: the local zone)");
+    parser.add_text("--date-order", "ORDER", common.date_order,
+                    "day-first or month-first, for files that do not show which");
     parser.add_texts("--telemetry", "PATH", common.telemetry,
                      "nvidia-smi logs or exporter scrapes, or a Prometheus URL");
     parser.add_text("-M,--clusters", "A,B,...", common.clusters, "Only these clusters");

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "accounting/dump_survey.hpp"
 #include "engine/ingest/inventory.hpp"
 #include "engine/ingest/rewrite.hpp"
 #include "engine/ingest/sacct.hpp"
@@ -22,6 +23,21 @@ void merge_totals(LoadTotals& into, LoadTotals&& other) {
 
 bool names_clusters(const std::vector<std::string>& fields) {
     return is_listed(fields, name_of(Field::cluster));
+}
+
+// All hosts call this together. An ingest commits as it reads, so it cannot start over as a run does. It therefore
+// scans the new input first, which is cheap beside storing it.
+DumpNames find_refuted_layouts(Team& team, const IngestOrder& order) {
+    const Tick uncounted = [tick = team.tick()](std::uint64_t /*bytes*/) { tick(0); };
+    JobReader reader{order.work, team.host_index(), order.spec.dump_zone(), uncounted};
+    for (std::uint32_t index = 0; index < order.work.units.size(); ++index) {
+        const Unit& unit = order.work.units[index];
+        if (unit.host_index != team.host_index() || !may_be_refuted(order.work.files[unit.file].layout)) continue;
+        reader.read_unit(index, [](Job& /*job*/, RecordId /*record_id*/) {});
+    }
+    DumpNames names = std::move(reader.survey().refuted);
+    team.reduce(names, Topic::survey, [](DumpNames& into, DumpNames&& other) { into.merge(other); });
+    return names;
 }
 
 class Ingest {
@@ -108,11 +124,12 @@ private:
         return order;
     }
 
-    IngestOrder order_to_load(const AccountingInputs& inputs, const ExternalSummaries& external) {
+    IngestOrder order_to_load(const AccountingInputs& inputs, const ExternalSummaries& external,
+                              const DumpNames& to_survey = {}) {
         Request request = request_;
         request.unit_bytes = request_.unit_bytes > 0 ? request_.unit_bytes : ingest_unit_bytes;
         IngestOrder order = order_for(Step::load);
-        order.work = plan_work(request, inputs, 1, team_.tick());
+        order.work = plan_work(request, inputs, 1, team_.tick(), to_survey);
         order.external = external;
         check_clusters_are_named_alike(order.work);
         return order;
@@ -136,7 +153,10 @@ private:
         const AccountingInputs inputs = open_inputs(request_.inputs, resolver, team_.tick(), ingest_.folder);
         ExternalSummaries external;
         external.stored = fetch_stored_summaries(request_, std::nullopt, team_.tick());
-        IngestOrder order = order_to_load(inputs, external);
+        IngestOrder check = order_to_load(inputs, {});
+        check.step = Step::check_layouts;
+        plan_load(check, ingest_.rereads ? Manifest{} : store_.manifest(), team_.hosts().size());
+        IngestOrder order = order_to_load(inputs, external, find_refuted_layouts(team_, announce(std::move(check))));
         outcome_.run.warnings = order.work.warnings;
         inventory_.add_inputs(inputs, order.work);
         plan_load(order, ingest_.rereads ? Manifest{} : store_.manifest(), team_.hosts().size());
@@ -256,7 +276,9 @@ void serve_ingest(Team& team) {
     for (;;) {
         const auto order = team.receive<IngestOrder>(0, Topic::plan);
         if (order.step == Step::end) return;
-        if (order.step == Step::deduplicate) {
+        if (order.step == Step::check_layouts) {
+            find_refuted_layouts(team, order);
+        } else if (order.step == Step::deduplicate) {
             deduplicate_segments(team, order);
         } else if (order.step == Step::attach_telemetry) {
             Traffic unused;

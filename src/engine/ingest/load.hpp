@@ -28,7 +28,7 @@ struct UnitProgress {
 
 // What every host is told for one step of an ingest.
 struct IngestOrder {
-    enum class Step : std::uint8_t { load, deduplicate, attach_telemetry, end };
+    enum class Step : std::uint8_t { check_layouts, load, deduplicate, attach_telemetry, end };
 
     Step step = Step::end;
     RunSpec spec;

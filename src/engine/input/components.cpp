@@ -18,7 +18,10 @@ void scan_for_components(const Request& request, const JobNumbers& leaders,
     if (std::any_of(request.inputs.begin(), request.inputs.end(), is_stream)) return;
     InputResolver resolver;
     const AccountingInputs inputs = open_inputs(request.inputs, resolver, tick);
-    const WorkPlan work = plan_work(request, inputs, 1, tick);
+    // A visit cannot be taken back, so each dump's layout is made sure of first.
+    DumpNames all;
+    for (const InputPath& input : inputs.files) all.insert(input.name);
+    const WorkPlan work = plan_work(request, inputs, 1, tick, all);
     JobReader{work, std::nullopt, request.spec.dump_zone(), tick}.read(
         [&](const Job& job, RecordId /*record_id*/) { visit(job); });
 }

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include <set>
+#include <string>
 #include "model/gpu_nodes.hpp"
 
 namespace sluice {
@@ -21,9 +23,11 @@ struct InputSurvey {
 
     GpuNodes gpu_nodes;
     std::map<std::uint32_t, Dump> dumps;  // by file
+    std::set<std::string> refuted;        // the names of the dumps whose layout turned out wrong
 
     void merge(InputSurvey&& other) {
         gpu_nodes.merge(std::move(other.gpu_nodes));
+        refuted.merge(other.refuted);
         for (const auto& [file, dump] : other.dumps) {
             keep_max(dumps[file].horizon, dump.horizon);
             dumps[file].has_waiting_jobs |= dump.has_waiting_jobs;
@@ -39,7 +43,7 @@ struct InputSurvey {
 
     template <class Archive>
     void serialize(Archive& archive) {
-        archive(gpu_nodes, dumps);
+        archive(gpu_nodes, dumps, refuted);
     }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <xxhash.h>
+#include "accounting/dump_survey.hpp"
 #include "accounting/forms.hpp"
 #include "base/error.hpp"
 #include "engine/input/reconcile.hpp"
@@ -13,7 +14,8 @@ namespace {
 
 std::int64_t id_of(const AccountingFile& file, const Zone& zone) {
     return XXH32(file.input.place().data(), file.input.place().size(),
-                 static_cast<std::uint32_t>(file.size) + static_cast<std::uint32_t>(zone.to_wall(2'000'000'000))) >>
+                 static_cast<std::uint32_t>(file.size + file.layout.begin_offset) +
+                     static_cast<std::uint32_t>(zone.to_wall(2'000'000'000))) >>
            1;
 }
 
@@ -120,6 +122,7 @@ ScanResult JobReader::scan_file(std::uint32_t index, const Take& take) {
     if (file.size() != source.size || file.modified_ns() != modified_ns) {
         fail("{} changed while it was read, or differs between nodes; run again when it is complete", file.name());
     }
+    if (may_be_refuted(source.layout) && result.refutes(source.layout)) survey_.refuted.insert(source.input.name);
     return result;
 }
 
@@ -162,6 +165,8 @@ void JobReader::read(const Visit& visit) {
             throw;
         }
     }
+    // Hosts that share the input learn of it together, from their surveys.
+    if (!host_index_ && !survey_.refuted.empty()) throw RefutedLayouts{survey_.refuted};
 }
 
 }  // namespace sluice

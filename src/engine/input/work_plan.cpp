@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "accounting/dump_survey.hpp"
 #include "accounting/forms.hpp"
 #include "accounting/slurmdbd/archive_survey.hpp"
 #include "base/byte_stream.hpp"
@@ -141,11 +142,12 @@ const AccountingFile* WorkPlan::file_without(Field field) const {
 
 std::uint64_t WorkPlan::total_bytes() const {
     std::uint64_t total = 0;
-    for (const AccountingFile& file : files) total += file.size;
+    for (const AccountingFile& file : files) total += file.layout.end_offset == end_of_file ? file.size : 0;
     return total;
 }
 
-WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick) {
+WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick,
+                   const DumpNames& to_survey) {
     WorkPlan plan;
     plan.warnings = inputs.warnings;
     if (request.is_live()) plan.fetched_at = request.spec.context.now;
@@ -175,9 +177,14 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         if (role == ArchiveSurvey::Role::jobs) job_archives.push_back(plan.files.size());
         auto layout = find_layout(file, request.layout_hint);
         if (!layout) continue;
-        cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, *layout),
-                        is_plain(file) ? 1 : compressed_weight});
-        plan.files.push_back({input, file.size(), std::move(*layout)});
+        for (DumpPart& part : to_survey.contains(input.name) ? survey_dump(file, *layout, request.layout_hint,
+                                                                           [&](std::uint64_t /*bytes*/) { tick(0); })
+                                                             : std::vector<DumpPart>{{*layout}}) {
+            cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, part.layout),
+                            is_plain(file) ? 1 : compressed_weight});
+            plan.files.push_back({input, file.size(), std::move(part.layout)});
+            if (part.first_line > 1) plan.files.back().input.name += fmt::format(" (from line {})", part.first_line);
+        }
         if (&input == inputs.files.data()) plan.files.back().superseded_offsets = inputs.superseded_offsets;
     }
     for (AccountingFile& file : plan.files) file.input.is_private |= request.has_private_inputs;

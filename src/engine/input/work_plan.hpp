@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
+#include <memory>
+#include <set>
 #include "accounting/inventory_text.hpp"
 #include "accounting/layout.hpp"
 #include "accounting/scan.hpp"
+#include "base/error.hpp"
 #include "base/input_path.hpp"
 #include "engine/input/accounting_inputs.hpp"
 #include "engine/request.hpp"
@@ -79,9 +82,25 @@ struct WorkPlan {
     }
 };
 
+// The names of the dumps that must be surveyed, because their start does not show their layout.
+using DumpNames = std::set<std::string>;
+
+// Ends a read that has found such dumps. Whoever made the plan makes it again with them, and starts over.
+class RefutedLayouts : public Error {
+public:
+    explicit RefutedLayouts(DumpNames names)
+        : Error{ExitStatus::failed, *names.begin() + " changed while it was read; run again when it is complete"},
+          names_{std::make_shared<DumpNames>(std::move(names))} {}
+    const DumpNames& names() const { return *names_; }
+
+private:
+    std::shared_ptr<const DumpNames> names_;  // so that copying the exception cannot throw
+};
+
 // An Error if an input is unreadable, or lacks a column that the selection needs.
 // Of a settled store alone, the segments outside the window get no unit.
-WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick);
+WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::size_t hosts, const Tick& tick,
+                   const DumpNames& to_survey = {});
 
 WorkPlan plan_segments(const std::string& folder, const std::vector<Segment>& segments, IdentityRule identity,
                        std::size_t hosts);

@@ -24,7 +24,10 @@ using namespace smi;
 class SmiCsvReader final : public TelemetryReader {
 public:
     explicit SmiCsvReader(const ReaderSetup& setup)
-        : setup_{setup}, times_{setup.zone}, columns_{setup.fields}, processes_{setup.reducer} {}
+        : setup_{setup},
+          times_{setup.zone, setup.date_order, setup.dates},
+          columns_{setup.fields},
+          processes_{setup.reducer} {}
 
     void read(std::string_view lines, std::uint64_t offset) override {
         for (std::string_view rest = read_as_before(lines); !rest.empty(); rest = read_as_before(rest)) {
@@ -208,7 +211,7 @@ private:
     TimeReader& times_of_row() {
         if (!setup_.zone_of || !columns_.has(host)) return times_;
         const Zone& zone = setup_.zone_of(node_of_row());
-        return times_by_zone_.try_emplace(&zone, zone).first->second;
+        return times_by_zone_.try_emplace(&zone, zone, setup_.date_order, setup_.dates).first->second;
     }
 
     bool read_row(std::string_view line) {

@@ -1,0 +1,240 @@
+"""Dumps that were appended to, saved by a spreadsheet or given their own header, and the advice on refusal."""
+
+import datetime
+import gzip
+import json
+import pathlib
+import random
+import re
+import shlex
+
+import pytest
+
+from harness import DEVICE, SLUICE, appfile, rows, run, sluice, write
+
+MARCH_3 = 1772496120  # at 00:02
+COLUMNS = ["JobID", "User", "Account", "State", "Submit", "Start", "ElapsedRaw", "NCPUS", "TotalCPU", "JobName"]
+
+
+def stamp(epoch, form):
+    return datetime.datetime.fromtimestamp(epoch, datetime.timezone.utc).strftime(form)
+
+
+def dump(days, form="%Y-%m-%dT%H:%M:%S", columns=COLUMNS, delimiter="|", first=1):
+    """A job with one step for each of `days`, which count from 3 March."""
+    lines = [columns]
+    for number, day in enumerate(days, first):
+        time = stamp(MARCH_3 + 86400 * day, form)
+        job = dict(zip(COLUMNS, [number, f"u{number % 7}", "lab", "COMPLETED", time, time, 3600, 4, "01:00:00", "fit"]))
+        step = {**job, "JobID": f"{number}.batch", "User": ""}
+        lines += [[str(record[name]) for name in columns] for record in (job, step)]
+    return "".join(delimiter.join(line) + "\n" for line in lines)
+
+
+def jobs(*more, name="dump.txt", **options):
+    return rows("jobs", "--fail-on-bad-records", "--input", name, *more, **options)
+
+
+def refusal(text, *more):
+    write("dump.txt", text)
+    return sluice("jobs", "--input", "dump.txt", *more, status=1).stderr
+
+
+def starts(*more, **options):
+    return [(job["start_epoch"] - MARCH_3) / 86400 for job in jobs(*more, **options)]
+
+
+def test_each_spelling_of_a_date_is_read_when_only_the_last_record_shows_the_order():
+    days = [1] * 200 + [14]
+    for form in ("%d/%m/%Y %H:%M", "%-m/%-d/%y %-I:%M %p", "%d.%m.%Y %H:%M:%S", "%d-%m-%Y %H:%M", "%d/%m/%y %H:%M",
+                 "%d-%b-%y %H:%M", "%B %d, %Y %I:%M:%S %p"):
+        write("dump.txt", dump(days, form))
+        assert starts("--threads", 4) == days, form
+    assert starts(name="-", input=dump(days, "%d/%m/%Y %H:%M")) == days
+
+
+def test_year_last_dates_are_found_far_below_year_first_ones():
+    write("dump.txt", dump([0] * 2000) + dump([1, 14], "%d/%m/%Y %H:%M", first=2001))
+    assert starts("--threads", 3) == [0] * 2000 + [1, 14]
+
+
+@pytest.mark.parametrize("form, choice", [("%d/%m/%Y %H:%M", 0), ("%m/%d/%Y %H:%M", 1), ("%d-%m-%y %H:%M", 0)])
+def test_dates_that_show_no_order_are_read_with_the_option_that_the_message_names(form, choice):
+    message = refusal(dump([1, 2], form))
+    assert f'line 2 has "{stamp(MARCH_3 + 86400, form)}"' in message
+    assert starts(*re.findall(r"--date-order \w+-first", message)[choice].split()) == [1, 2]
+
+
+@pytest.mark.parametrize("form", ["%y/%m/%d %H:%M", "%y-%m-%d %H:%M"])
+def test_a_short_year_that_stands_first_is_not_taken_for_a_day(form):
+    assert "the year may be first or last" in refusal(dump([1, 2], form))
+
+
+def test_an_option_that_the_file_contradicts_is_refused_with_the_right_one():
+    message = refusal(dump([1, 14], "%d/%m/%Y %H:%M"), "--date-order", "month-first")
+    assert 'line 4 has "17/03/2026 00:02"' in message
+    assert starts(*message.split()[-2:]) == [1, 14]
+
+
+def test_a_file_with_both_orders_is_refused_with_a_line_of_each():
+    message = refusal(dump([14], "%d/%m/%Y %H:%M") + dump([15], "%m/%d/%Y %H:%M", first=2), "--date-order", "day-first")
+    assert 'line 2 has "17/03/2026 00:02", with the day first, and line 5 has "03/18/2026 00:02"' in message
+
+
+def gpu_log(form, day):
+    return "timestamp,index,utilization.gpu [%]\n" + "".join(
+        f"{stamp(MARCH_3 + 86400 * day + 60 * minute, form)},0,{minute % 100} %\n" for minute in range(1500))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M:%S", "%-m/%-d/%y %-I:%M %p"])
+def test_a_gpu_log_shows_its_order_or_takes_the_option(form):
+    for day in (9, 1):
+        write("clean/n1.csv", gpu_log("%Y/%m/%d %H:%M:%S", day))
+        write("n1.csv", gpu_log(form, day))
+        option = []
+        if day == 1:
+            message = sluice("telemetry", "n1.csv", status=1).stderr
+            option = re.findall(r"--date-order \w+-first", message)[form.startswith("%-m")].split()
+        assert rows("telemetry", "n1.csv", *option) == rows("telemetry", "clean/n1.csv")
+
+
+@pytest.mark.slow
+def test_a_device_rank_gets_the_option_while_the_hosts_start_over():
+    write("n1.csv", gpu_log("%d/%m/%Y %H:%M", 1))
+    write("dump.txt", "JobID|User|Start|End|NodeList|AllocTRES\n1|a|04/03/2026 00:02|04/03/2026 01:42|n1|gres/gpu=1\n")
+    host = [2, SLUICE, "jobs", "--input", "dump.txt", "--date-order", "day-first", "--format", "jsonl"]
+    job = json.loads(run(*appfile(host, [1, DEVICE, "--telemetry", "n1.csv"])).stdout)
+    assert job["gpu_utilization_pct"] == pytest.approx(49.5, abs=1)
+
+
+def appended_dumps(seed):
+    """Writes dumps of several layouts to parts/, and the same end to end to dump.txt."""
+    chance, text = random.Random(seed), ""
+    for part in range(6):
+        columns = chance.sample(COLUMNS, len(COLUMNS))
+        if part % 2:
+            columns.remove("Account")
+        piece = dump([part] * chance.choice([1, 40, 900]), "%s", columns, chance.choice("|;,\t"), 1000 * part + 1)
+        write(f"parts/{part}", piece)
+        text += piece
+    write("dump.txt", text)
+    return text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_appended_dumps_give_what_their_own_files_give(seed):
+    text = appended_dumps(seed)
+    pathlib.Path("dump.gz").write_bytes(gzip.compress(text.encode()))
+    apart = jobs(name="parts")
+    assert len(apart) == text.count(".batch")
+    assert jobs("--threads", 1) == apart
+    assert jobs("--threads", 5) == apart
+    assert jobs(name="dump.gz") == apart
+    assert jobs(name="-", input=text) == apart
+
+
+@pytest.mark.slow
+def test_appended_dumps_under_mpi_and_through_a_store():
+    appended_dumps(3)
+    apart = sluice("jobs", "--input", "parts", "--format", "csv").stdout
+    assert run("mpirun", "-np", 3, SLUICE, "jobs", "--input", "dump.txt", "--format", "csv").stdout == apart
+    for _ in range(2):
+        run("mpirun", "-np", 3, SLUICE, "ingest", "--store", "store", "--input", "dump.txt", "--fail-on-bad-records")
+        assert sluice("jobs", "--input", "store", "--format", "csv").stdout == apart
+
+
+def test_a_table_a_quoted_csv_and_dumps_with_secret_delimiters_follow_each_other():
+    table = "JobID  User  \n------ ----- \n{}      ann   \n"
+    secret = "JobID{0}User{0}JobName{0}\n{1}{0}ann{0}x\nJobID|User\ny{0}\n"
+    write("dump.txt", table.format(1) + '"JobID","User"\n"2","ann"\n' + secret.format("\x1f#&", 3) +
+          secret.format("\x1f@~", 4) + table.format(5))
+    assert [(job["job_id"], job["user"]) for job in jobs()] == [(str(number), "ann") for number in range(1, 6)]
+
+
+def test_a_header_that_may_be_a_jobs_name_is_refused_and_either_remedy_works():
+    text = "JobID|User|Account|JobName\n1|ann|lab|x\nJobID|Account|User|JobName\n2|bob|lab|y\n"
+    line = int(re.search(r"move line (\d+)", refusal(text))[1])
+    lines = text.splitlines(keepends=True)
+    write("dump.txt", "".join(lines[:line - 1] + lines[line:]))
+    assert [job["user"] for job in jobs()] == ["ann", "bob"]
+    write("parts/1", "".join(lines[:line - 1]))
+    write("parts/2", "".join(lines[line - 1:]))
+    assert [job["user"] for job in jobs(name="parts")] == ["ann", "lab"]
+
+
+def test_a_part_that_lacks_a_needed_column_is_named_by_its_line():
+    write("dump.txt", dump([1]) + "JobID|User\n9|ann\n")
+    assert "dump.txt (from line 4) has no Start or End column" in sluice("jobs", "--input", "dump.txt", "-d", 1,
+                                                                         status=2).stderr
+
+
+def test_columns_with_names_of_their_own_are_read_with_the_fields_that_the_message_offers():
+    message = refusal("job_id,user,cpus_asked,gpus_asked,began,ended,seconds\n"
+                      "7,kai,4,2,2026-03-03 00:02:00,2026-03-03 01:02:00,3600\n")
+    assert '"cpus_asked", "gpus_asked", "began", "ended", "seconds"' in message
+    option = re.search(r"--fields=\S+", message)[0]
+    assert [job["user"] for job in jobs(option)] == ["kai"]
+    for name in ("NCPUS", "AllocGRES", "Start", "End", "ElapsedRaw"):
+        option = option.replace(",-", "," + name, 1)
+    [job] = jobs(option)
+    assert (job["cores"], job["gpus"], job["start_epoch"], job["elapsed_seconds"]) == (4, 2, MARCH_3, 3600)
+
+
+def test_an_id_under_another_name_is_read_once_it_is_named():
+    option = re.search(r"--fields=\S+", refusal("number;user\n7;kai\n"))[0]
+    assert [job["job_id"] for job in jobs(option.replace("=-", "=JobID"))] == ["7"]
+
+
+def test_a_header_without_an_id_gets_the_command_that_adds_it():
+    columns = re.search(r"sacct -P -o (\S+)", refusal(dump([1], columns=COLUMNS[1:])))[1].split(",")
+    write("dump.txt", dump([1], columns=columns))
+    assert starts() == [1]
+
+
+@pytest.mark.parametrize("more", [[], ["--fields", "JobID,State"]])
+def test_a_table_without_headings_is_not_sent_after_an_option_that_cannot_help(more):
+    message = refusal("         151  COMPLETED \n   151.batch  COMPLETED \n", *more)
+    assert "fixed-width table without its headings" in message
+    assert not re.search("--fields|--delimiter", message)
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_text_without_a_header_is_read_with_the_delimiter_that_the_message_names(delimiter):
+    fields = ["--fields", ",".join(COLUMNS)]
+    for more in ([], fields):
+        message = refusal(dump([1], delimiter=delimiter).partition("\n")[2], *more)
+        assert starts(*fields, *shlex.split(message[message.index("--delimiter"):])) == [1]
+
+
+@pytest.mark.parametrize("column, value, cause, mended", [
+    ("Start", "46084.0013888889", "count of days; save the column as dates", "3 Mar 2026 00:02"),
+    ("Start", "1.77E+09", "rounded away; save the column as plain digits", MARCH_3),
+    ("ElapsedRaw", "3.600", "thousands or decimals; save the column as plain digits", 3600),
+    ("Elapsed", "01:00", "save the column as hours:minutes:seconds", "1:00:00"),
+    ("Elapsed", "9999-00:00:00", "lasted over the limit of 400000000 seconds", "1:00:00"),
+    ("AllocNodes", "30000000", "over the limit of 20000000", 3)])
+def test_a_bad_value_is_named_with_its_cause(column, value, cause, mended):
+    message = refusal(f"JobID,{column}\n1,{value}\n")
+    assert f'{column} is "{value}"' in message
+    assert cause in message
+    write("dump.txt", f"JobID,{column}\n1,{mended}\n")
+    assert len(jobs()) == 1
+
+
+@pytest.mark.parametrize("text", [
+    "JobID, User, NCPUS, JobName\n7, ann, 1200, a b\n", "JobID|User|NCPUS|JobName \n7|ann|1200|a b \n",
+    "JobID,User,NCPUS,JobName\r7,ann,1.2E+03,a b\r", 'JobID,User,NCPUS,JobName\n7,ann,"1,200",a b\n',
+    "JobID;User;NCPUS;JobName\n7;ann;1.200;a b\n", "JobID,JobIDRaw,User,NCPUS,JobName\n7.0,7.0,ann,1200.0,a b\n"])
+def test_numbers_and_blanks_as_spreadsheets_save_them(text):
+    write("dump.txt", text)
+    assert [(job["job_id"], job["cores"], job["job_name"]) for job in jobs()] == [("7", 1200, "a b")]
+
+
+def test_cores_come_from_cpu_time_only_where_it_divides_evenly():
+    write("dump.txt", "JobID|CPUTimeRAW|ElapsedRaw\n1|240|60\n2|0|0\n3|250|60\n")
+    assert [job["cores"] for job in jobs()] == [4, None, None]
+
+
+def test_an_empty_partition_is_a_step_only_below_its_job():
+    write("dump.txt", "JobID,Partition,ElapsedRaw\n1,cpu,60\n1,,50\n2,,70\n2,,60\n")
+    assert [job["elapsed_seconds"] for job in jobs()] == [60, 70]
