@@ -37,9 +37,7 @@ public:
     // False, with nothing counted, for a bad record. A job's text stays in LineCells' block until `keep_text`.
     template <class Record>
     bool try_add(const Record& cells, const JobId& id, std::uint64_t offset) {
-        if (is_job_after_all(cells, id)) [[unlikely]]
-            return try_add_job(cells, job_of(id), offset);
-        return id.is_step ? try_add_step(cells, id) : try_add_job(cells, id, offset);
+        return id.is_step ? try_add_step(cells, id, offset) : try_add_job(cells, id, offset);
     }
     // Takes back the record that was added last, which turned out to be the start of these cells.
     void take_back(const Cells& cells, const JobId& id);
@@ -61,15 +59,16 @@ private:
     bool is_job_after_all(const Record& cells, const JobId& id) const {
         return may_be_from_spreadsheet_ && id.is_step && !belongs_to_job(cells, id) && parser_.may_be_job(cells);
     }
-    static JobId job_of(JobId step) {
-        step.is_step = false;
-        step.step_number.reset();
-        return step;
+    template <class Record>
+    [[gnu::noinline]] bool try_add_as_job(const Record& cells, JobId id, std::uint64_t offset) {
+        id.is_step = false;
+        id.step_number.reset();
+        return try_add_job(cells, id, offset);
     }
     template <class Record>
     bool try_add_job(const Record& cells, const JobId& id, std::uint64_t offset);
     template <class Record>
-    bool try_add_step(const Record& cells, const JobId& id);
+    bool try_add_step(const Record& cells, const JobId& id, std::uint64_t offset);
     template <class Record>
     bool belongs_to_job(const Record& cells, const JobId& id) const;
 
@@ -113,9 +112,11 @@ template <class Record>
 }
 
 template <class Record>
-[[gnu::always_inline]] inline bool JobAssembler::try_add_step(const Record& cells, const JobId& id) {
+[[gnu::always_inline]] inline bool JobAssembler::try_add_step(const Record& cells, const JobId& id,
+                                                              std::uint64_t offset) {
     before_last_step_ = job_.accounted;
     if (!belongs_to_job(cells, id)) {
+        if (is_job_after_all(cells, id)) return try_add_as_job(cells, id, offset);
         ++result_.stray_steps;
         return true;
     }

@@ -49,8 +49,10 @@ void RecordParser::read_unsampled_time(const Record& cells, Step& step) {
 template <class Record>
 bool RecordParser::read_step(const Record& cells, const JobId& id, Step& step) {
     bad_field_ = read_step_use(cells, step.use) ? Field::unused : Field::tres_usage_in_tot;
-    exceeded_limit_.reset();
-    if (bad_field_ != Field::unused) return false;
+    if (bad_field_ != Field::unused) {
+        exceeded_limit_.reset();
+        return false;
+    }
     if (!step.use.memory_bytes && !cells[Field::max_rss].empty()) {
         step.use.memory_bytes = tasks_bytes(cells);
         step.has_uncounted_tasks = id.step_number && step.use.memory_bytes > 0 && cells[Field::ntasks].empty();
