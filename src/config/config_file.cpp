@@ -3,17 +3,18 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <iterator>
 #include <list>
 #include <set>
 
-#include <functional>
-#include <iterator>
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/utf16.hpp"
+#include "config/option_value.hpp"
+#include "config/yaml_text.hpp"
 
 namespace sluice {
 namespace {
@@ -77,15 +78,7 @@ public:
         if (option.type == Option::Type::texts) return read_texts(node);
         if (option.type == Option::Type::map) return read_map(node);
         // The JDS manual writes some single values as lists.
-        const std::string text = scalar(node.IsSequence() && node.size() == 1 ? node[0] : node);
-        const auto number = parse_config_number(text);
-        if (option.type == Option::Type::number && !number) refuse("a number from 0 up", text);
-        if (option.type == Option::Type::count && (!number || std::floor(*number) != *number)) {
-            refuse("a whole number", text);
-        }
-        if (option.type == Option::Type::flag) return {read_flag(text)};
-        if (option.type == Option::Type::choice) return {read_choice(text, comma_list(option.fallback))};
-        return {text};
+        return {checked_value(option, scalar(node.IsSequence() && node.size() == 1 ? node[0] : node), place())};
     }
 
     std::string place() const {
@@ -94,47 +87,17 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse(std::string_view wanted, std::string_view found) const {
-        fail_usage("{} must be {}, not {}", place(), wanted, excerpt(found));
-    }
-
     std::string scalar(const YAML::Node& node) const {
         if (node.IsNull()) fail_usage("{} lacks a value; give it one, or remove the line", place());
         if (!node.IsScalar()) fail_usage("{} has a list or a map where a single value belongs", place());
         return node.Scalar();
     }
 
-    std::string read_flag(const std::string& text) const {
-        bool value = text == "1";
-        if (text != "0" && text != "1" && !YAML::convert<bool>::decode(YAML::Node{lower(text)}, value)) {
-            refuse("true or false", text);
-        }
-        return value ? "true" : "false";
-    }
-
-    std::string read_choice(const std::string& text, const std::vector<std::string>& choices) const {
-        if (!is_listed(choices, lower(text))) {
-            refuse("one of " + join(choices, ", "), text);
-        }
-        return lower(text);
-    }
-
-    // No name holds a comma or a blank, or starts with a dash. So "a, b", "a b" and "-a" can only be slips for a list,
-    // and taking them to the letter would quietly undo an exclusion.
-    static void add_items(const std::string& text, std::vector<std::string>& items) {
-        for (std::string item : comma_list(text)) {
-            const bool is_name = item.find_first_of("<[") == std::string::npos;
-            if (is_name) std::replace(item.begin(), item.end(), ' ', ',');
-            for (const std::string& name : comma_list(item)) {
-                if (name != "-") items.push_back(name.substr(name.starts_with('-') ? 1 : 0));
-            }
-        }
-    }
-
     std::vector<std::string> read_list(const YAML::Node& node) const {
         std::vector<std::string> items;
-        if (!node.IsSequence()) add_items(scalar(node), items);
-        for (std::size_t i = 0; node.IsSequence() && i < node.size(); ++i) add_items(scalar(node[i]), items);
+        if (!node.IsSequence()) add_list_items(scalar(node), place(), items);
+        for (std::size_t i = 0; node.IsSequence() && i < node.size(); ++i)
+            add_list_items(scalar(node[i]), place(), items);
         return items;
     }
 
@@ -240,26 +203,26 @@ struct ConfigFile::Document {
 };
 
 ConfigFile::ConfigFile(const std::string& path) : path_{path}, document_{std::make_unique<Document>()} {
+    std::string text;
     try {
-        const std::string text = as_utf8(read_file(path, max_config_bytes), path);
+        text = plain_yaml(as_utf8(read_file(path, max_config_bytes), path));
         require_text(path, text);
-        const std::vector<YAML::Node> documents = YAML::LoadAll(text);
-        for (std::size_t i = 1; i < documents.size(); ++i) {
-            if (documents[i].IsNull()) continue;
-            fail_usage("{}, line {}: a second document begins here; remove the --- above it", path,
-                       documents[i].Mark().line + 1);
-        }
-        if (documents.empty() || documents[0].IsNull()) return;
-        const YAML::Node& root = documents[0];
-        if (!root.IsMap()) fail_usage("{}, line {}: expected lines of \"key: value\"", path, root.Mark().line + 1);
+        require_one_document(path, text);
+        const YAML::Node root = YAML::Load(text);
+        if (root.IsNull()) return;
+        if (!root.IsMap())
+            fail_usage("{}, line {}: expected lines of \"key: value\", with a blank after the colon", path,
+                       root.Mark().line + 1);
         document_->entries = Flattener{path_}.of(root);
         for (const Entry& entry : document_->entries) document_->by_key[entry.key] = &entry;
         read_defaults();
     } catch (const YAML::Exception& error) {
-        fail_usage(
-            "{}, line {}: not valid YAML ({}); indent with plain spaces, and put quotes around a value "
-            "that starts with * or @",
-            path, error.mark.line + 1, error.msg);
+        const YamlFault fault = find_yaml_fault(text, error.mark.line + 1);
+        const bool lacks_anchor = error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR);
+        fail_usage("{}, line {}: not valid YAML ({}); {}", path, lacks_anchor ? error.mark.line + 1 : fault.line,
+                   printable(error.msg),
+                   lacks_anchor ? "put quotes around a value that starts with *, or define its anchor above with &"
+                                : fault.advice);
     } catch (const Error& error) {
         throw Error{ExitStatus::usage, error.what()};
     }

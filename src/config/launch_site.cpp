@@ -68,7 +68,7 @@ std::vector<std::string> read_nodes(const Section& section, std::string_view key
         // ssh would read 010 as 8.
         if (name.find_first_not_of("0123456789.") == std::string_view::npos && !parse_address(std::string{name}))
             fail_usage("{}: {} is not four numbers up to 255 without leading zeros", section.place(key), name);
-        if (!seen.insert(lower(name)).second) fail_usage("{} names {} twice", section.place(key), name);
+        if (!seen.insert(lower(name)).second) fail_usage("{} names {} twice; remove one", section.place(key), name);
         nodes.emplace_back(name);
     };
     if (!written.empty() && !for_each_host(written, add)) {
@@ -93,8 +93,9 @@ std::uint32_t address_of(const std::string& host, const std::string& place) {
         if (address >> 24 != IN_LOOPBACKNET) addresses.insert(address);
     }
     if (addresses.size() != 1) {
-        fail_usage("{}: {} has {} addresses besides loopback; write the one that its card's follows", place, host,
-                   addresses.size());
+        fail_usage(
+            "{}: {} has {} addresses besides loopback; write its address in the cards' network in place of its name",
+            place, host, addresses.size());
     }
     return *addresses.begin();
 }
@@ -102,8 +103,10 @@ std::uint32_t address_of(const std::string& host, const std::string& place) {
 std::string card_after(const std::string& host, const std::string& place) {
     const std::uint32_t address = address_of(host, place);
     if (address % 2 == 0 || address % 256 == 255) {
-        fail_usage("{}: odd-even pairing needs an odd address below 255, but {} is at {}; or use pairing: list", place,
-                   host, address_text(address));
+        fail_usage(
+            "{}: odd-even pairing needs an odd address below 255, but {} is at {}; or use pairing: list, and name the "
+            "cards in nics",
+            place, host, address_text(address));
     }
     return address_text(address + 1);
 }
@@ -124,8 +127,9 @@ std::vector<PairedCard> read_cards(const Section& section, const std::vector<std
     std::vector<PairedCard> cards;
     for (std::size_t i = 0; i < hosts.size(); ++i) {
         if (!taken.insert(lower(nics[i])).second)
-            fail_usage("{}: {} cannot be the card of {}: it is a host, or another's card", section.place("nics"),
-                       nics[i], hosts[i]);
+            fail_usage(
+                "{}: {} cannot be the card of {}: it is a host, or another's card; give each host a card of its own",
+                section.place("nics"), nics[i], hosts[i]);
         cards.push_back({nics[i], hosts[i]});
     }
     return cards;
@@ -185,7 +189,7 @@ std::string read_network(const Section& section) {
     std::string_view bits = network;
     const std::string address{take_until(bits, '/')};
     if (!network.empty() && (!parse_address(address) || parse_digits(bits).value_or(33) > 32))
-        fail_usage("{} must be such as 192.168.101.0/24, not {}", section.place("network"), excerpt(network));
+        fail_usage("{} must be a subnet such as 192.168.101.0/24, not {}", section.place("network"), excerpt(network));
     return network;
 }
 
@@ -205,7 +209,8 @@ void check_appfile_word(std::string_view place, std::string_view word) {
 void check_wrapper_path(std::string_view place, std::string_view path) {
     if (has_only(path, "/._-+")) return;
     fail_usage(
-        "{}: the wrapper's path {} may hold only letters, digits and / . _ - +, since Open MPI does not quote it",
+        "{}: the wrapper's path {} may hold only letters, digits and / . _ - +, since Open MPI does not quote it; set "
+        "wrapper in the site's file to such a path",
         place, excerpt(path));
 }
 
@@ -217,7 +222,7 @@ LaunchSite read_launch_site(const std::string& path) {
         std::string warning = file.warnings().front();
         constexpr std::string_view ignored = " and is ignored";
         if (contains(warning, ignored)) warning.erase(warning.rfind(ignored), ignored.size());
-        fail_usage("{}", warning);
+        fail_usage("{}{}", warning, warning.ends_with('?') ? "" : "; remove it");
     }
     const std::vector<std::string> hosts = read_nodes(section, "hosts");
     if (hosts.empty()) fail_usage("{} is missing; name the hosts that hold the cards", section.place("hosts"));

@@ -76,10 +76,7 @@ TelemetryFormat format_of(const TelemetryFile& log, std::string_view head) {
     refuse_unread_form(log.input.name, head);
     if (is_smi_processes(head, log.fields, log.are_fields_given)) return TelemetryFormat::smi_processes;
     if (is_smi_csv(head) || !log.fields.empty()) return TelemetryFormat::smi_csv;
-    fail(
-        "{} is neither an nvidia-smi log with a header nor other telemetry (it starts {}); for a CSV log without a "
-        "header, name its columns with --fields or the key telemetry-fields",
-        log.input.name, excerpt(take_line(head)));
+    fail("{} {}", log.input.name, why_not_telemetry(head));
 }
 
 // The order of a log's dates, which is known only once all of them have been read.
@@ -167,7 +164,8 @@ bool examine(TelemetryFile& log, const TelemetrySettings& settings, const Tick& 
 void feed(Reducer& reducer, const TelemetryFile& log, const TelemetrySettings& settings, LogDates& dates,
           const Tick& tick, const HostReader& read_on_host) {
     if (log.format == TelemetryFormat::profile_extract) {
-        reducer.reject(0, "sh5util's extract does not name its job, and is left out; the .h5 files are read instead");
+        reducer.reject(
+            0, "sh5util's extract does not name its job, and is left out; give --telemetry the .h5 files instead");
     } else if (log.format == TelemetryFormat::spool) {
         reduce_spool(log.input.open(), reducer, tick);
     } else if (log.format == TelemetryFormat::profile || log.format == TelemetryFormat::prometheus) {

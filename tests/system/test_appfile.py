@@ -90,7 +90,7 @@ def test_a_description_saved_on_windows_gives_the_same_files():
     ({"telemetry": "/logs#1"}, "cuts at #"),
     ({"telemetry": "/gpu logs"}, "a path with a blank"),
     ({"wrapper": "/w;id"}, "may hold only letters"),
-    ({"network": "eth0;id"}, "must be such as")])
+    ({"network": "eth0;id"}, "must be a subnet such as")])
 def test_a_bad_description_is_refused_and_nothing_is_written(changes, message):
     [said] = messages(generate(changes, status=2).stderr)
     assert "site.yaml" in said and message in said and not os.path.exists("job")

@@ -120,7 +120,8 @@ TEST_F(Telemetry, BadLinesAreCountedAndLocated) {
     EXPECT_THAT(means(), ElementsAre(10));
     EXPECT_EQ(totals_.rejected.count(), 3);
     EXPECT_EQ(totals_.rejected.first()[0].offset, start.size());
-    EXPECT_EQ(totals_.rejected.first()[2].reason, "utilization.gpu cannot be \"101\"");
+    EXPECT_EQ(totals_.rejected.first()[2].reason,
+              "utilization.gpu cannot be \"101\"; it must be a percentage from 0 to 100");
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include <absl/container/flat_hash_map.h>
-#include <fmt/format.h>
 
 #include <cstring>
 #include <deque>
@@ -13,6 +12,7 @@
 #include "telemetry/exporter/exposition.hpp"
 #include "telemetry/exporter/known_series.hpp"
 #include "telemetry/exporter/metric_table.hpp"
+#include "telemetry/exporter/sample_faults.hpp"
 #include "telemetry/exporter/scrape_meaning.hpp"
 #include "telemetry/reduce/gpu_join.hpp"
 #include "telemetry/telemetry_reader.hpp"
@@ -56,7 +56,7 @@ public:
             const std::uint64_t line_offset = offset + (lines.size() - rest.size());
             const std::string_view line = trim(without_bom(take_line(rest)));
             if (line.empty() || line[0] == '#' || read_sample(line)) continue;
-            setup_.reducer.reject(line_offset, fmt::format("{} is not a whole sample", excerpt(line)));
+            setup_.reducer.reject(line_offset, fault_in_sample(line, times_));
         }
     }
 
@@ -67,11 +67,8 @@ public:
     }
 
     void finish() override {
-        if (!first_name_.empty() && !has_known_name_) {
-            setup_.reducer.note_unknown_measures(
-                fmt::format("no metric in it is known (the first is {}); say what they measure in telemetry-metrics",
-                            excerpt(first_name_)));
-        }
+        if (const std::string problem = unknown_.problem(); !problem.empty())
+            setup_.reducer.note_unknown_measures(problem);
         std::size_t count = 0;
         dumped_.for_each([&](std::string_view bytes) {
             if (++count % 65'536 == 0) tick_(0);
@@ -176,8 +173,7 @@ private:
     // Nothing if the labels of a metric that is reduced are malformed.
     std::optional<Series> series_of(const Exposed& exposed) {
         const Metric* metric = table_.find(exposed.name);
-        if (first_name_.empty()) first_name_ = exposed.name;
-        has_known_name_ |= metric || is_of_cgroup_exporter(exposed.name);
+        unknown_.note(exposed, metric || is_of_cgroup_exporter(exposed.name));
         if (!metric || !is_reduced(metric->measure, setup_.reducer)) return Series{};
         const auto labels = parse_labels(exposed.labels, exposed.name);
         if (!labels) return std::nullopt;
@@ -312,8 +308,7 @@ private:
     KnownSeries<Series> known_;
     ExternalSort dumped_{sort_run_bytes};
     std::string sort_key_;
-    std::string first_name_;
-    bool has_known_name_ = false;
+    UnknownMetrics unknown_;
     std::size_t time_bytes_ = 0;  // of a recent line
 };
 

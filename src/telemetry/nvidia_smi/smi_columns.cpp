@@ -1,6 +1,7 @@
 #include "telemetry/nvidia_smi/smi_columns.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 // nvidia-smi's names, and those that shell loops give the same columns, without punctuation.
 // clang-format off
 constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>({
-    {"timestamp", stamp}, {"time", stamp}, {"datetime", stamp},
+    {"timestamp", stamp}, {"time", stamp}, {"datetime", stamp}, {"date", calendar_day},
     {"index", number}, {"gpuindex", number}, {"gpu", number}, {"gpuid", number},
     {"uuid", uuid}, {"gpuuuid", uuid}, {"pcibusid", bus_id}, {"gpubusid", bus_id},
     {"hostname", host}, {"host", host}, {"node", host},
@@ -36,7 +37,7 @@ constexpr auto known_names = std::to_array<std::pair<std::string_view, Meaning>>
 }  // namespace
 
 std::string_view label_of(Meaning meaning) {
-    constexpr std::array<std::string_view, meanings> labels{"timestamp (year first)",
+    constexpr std::array<std::string_view, meanings> labels{"timestamp",
                                                             "index",
                                                             "uuid",
                                                             "pci.bus_id",
@@ -52,19 +53,21 @@ std::string_view label_of(Meaning meaning) {
                                                             "used_gpu_memory",
                                                             "power.limit",
                                                             "utilization.encoder",
-                                                            "utilization.decoder"};
+                                                            "utilization.decoder",
+                                                            "date"};
     return labels[meaning];
 }
 
-Columns::Columns(const std::vector<std::string>& names) {
+Columns::Columns(std::vector<std::string> names) : names_{std::move(names)} {
     places_.fill(absent);
-    for (const std::string& name : names) {
-        const std::string key = folded(name);
+    for (std::size_t place = 0; place < names_.size(); ++place) {
+        const std::string key = folded(names_[place]);
         const auto* known =
             std::find_if(known_names.begin(), known_names.end(), [&](auto& each) { return each.first == key; });
-        if (known != known_names.end() && !has(known->second)) places_[known->second] = count_;
-        ++count_;
+        if (known != known_names.end() && !has(known->second)) places_[known->second] = place;
     }
+    // Many tables have a date, so only one with a GPU's figures has its time stamps there.
+    if (!has(stamp) && has_figures()) std::swap(places_[stamp], places_[calendar_day]);
     // Without a process, it is a shell loop's name for the GPU's own memory.
     if (has(process_memory) && has(utilization) && !has(pid)) {
         if (!has(memory_used)) places_[memory_used] = places_[process_memory];
@@ -100,9 +103,9 @@ bool has_header_with_figures(std::string_view head) {
     return false;
 }
 
-Columns columns_under(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given) {
+bool do_fields_win(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given) {
     const bool is_known = header.has_figures() || header.lists_processes();
-    return fields.size() == header.count() && (are_fields_given || !is_known) ? Columns{fields} : header;
+    return fields.size() == header.count() && (are_fields_given || !is_known);
 }
 
 }  // namespace sluice::smi

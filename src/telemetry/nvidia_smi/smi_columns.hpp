@@ -31,6 +31,7 @@ enum Meaning : std::uint8_t {
     power_limit,
     encoder,
     decoder,
+    calendar_day,  // beside a stamp that is only a time of day
     meanings
 };
 
@@ -38,9 +39,10 @@ std::string_view label_of(Meaning meaning);
 
 class Columns {
 public:
-    explicit Columns(const std::vector<std::string>& names);
+    explicit Columns(std::vector<std::string> names);
 
-    std::size_t count() const { return count_; }
+    std::size_t count() const { return names_.size(); }
+    const std::string& name_at(std::size_t place) const { return names_[place]; }
     bool has(Meaning meaning) const { return places_[meaning] != absent; }
     std::size_t place(Meaning meaning) const { return places_[meaning]; }
     // `meanings` for a column that has none.
@@ -55,7 +57,7 @@ public:
 
 private:
     static constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
-    std::size_t count_ = 0;
+    std::vector<std::string> names_;
     std::array<std::size_t, meanings> places_{};
 };
 
@@ -66,6 +68,6 @@ std::optional<Columns> parse_header(std::string_view line);
 bool has_header_with_figures(std::string_view head);
 
 // --fields wins over a header of as many columns. The configured fields win only over one that names no measure.
-Columns columns_under(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given);
+bool do_fields_win(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given);
 
 }  // namespace sluice::smi

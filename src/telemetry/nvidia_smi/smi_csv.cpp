@@ -4,17 +4,17 @@
 #include <map>
 #include <optional>
 
-#include "base/grouped_number.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
 #include "model/host_list.hpp"
 #include "model/job.hpp"
 #include "model/quantities.hpp"
-#include "telemetry/exporter/metric_table.hpp"
 #include "telemetry/nvidia_smi/process_polls.hpp"
 #include "telemetry/nvidia_smi/row_pattern.hpp"
 #include "telemetry/nvidia_smi/smi_columns.hpp"
+#include "telemetry/nvidia_smi/smi_row.hpp"
 #include "telemetry/telemetry_reader.hpp"
+#include "telemetry/unread_forms.hpp"
 
 namespace sluice {
 namespace {
@@ -33,10 +33,11 @@ public:
         for (std::string_view rest = read_as_before(lines); !rest.empty(); rest = read_as_before(rest)) {
             const std::uint64_t line_offset = offset + (lines.size() - rest.size());
             const std::string_view line = without_bom(take_line(rest));
-            if (!has_rows_) delimiter_ = delimiter_of(line);
+            // A GPU's name may hold another delimiter than the header's.
+            if (!has_rows_ && (header_line_.empty() || !row_.cut(line, delimiter_))) delimiter_ = delimiter_of(line);
             if (!read_row(line)) {
                 read_other(line, line_offset);
-            } else if (known_gpu_ && columns_.has(stamp) && !columns_.lists_processes()) {
+            } else if (known_gpu_ && columns_.has(stamp) && !columns_.lists_processes() && !joins_date_) {
                 learn(*known_gpu_, {line.data() + line.size(), rest.data()});
             }
         }
@@ -50,11 +51,7 @@ public:
     }
 
     void finish() override {
-        if (has_unknown_rows_) {
-            setup_.reducer.note_unknown_measures(
-                "no column of it is a known measure; name them in its header as nvidia-smi does, such as "
-                "utilization.gpu, or with --fields");
-        }
+        if (!unknown_measures_.empty()) setup_.reducer.note_unknown_measures(unknown_measures_);
         processes_.close_all();
         // nvidia-smi stamps the GPUs of one poll within a few milliseconds.
         if (burst_rows_ > 0 && 4 * burst_rows_ >= unnamed_rows_) setup_.reducer.note_mixed_gpus();
@@ -79,8 +76,6 @@ private:
         std::int64_t slow_rows = 0;
     };
 
-    enum Figure : std::uint8_t { busy_figure, memory_figure, power_figure, activity_figure };
-
     // Takes rows for as long as each is like the last of the GPU whose turn it is, and gives the rest.
     std::string_view read_as_before(std::string_view lines) {
         const char* at = lines.data();
@@ -93,7 +88,7 @@ private:
             const char* next =
                 gpu.pattern.is_usable() ? gpu.pattern.match(at, *gpu.times, sample.time_ms, figures) : nullptr;
             if (!next || figures[busy_figure] > full_ppm || figures[memory_figure] > max_gpu_bytes ||
-                figures[power_figure] > most_milliwatts_ || figures[activity_figure] > 0)
+                figures[power_figure] > row_.most_milliwatts() || figures[activity_figure] > 0)
                 break;
             if (sample.busy_ppm) sample.busy_ppm = figures[busy_figure];
             if (sample.used_bytes) sample.used_bytes = figures[memory_figure];
@@ -115,65 +110,14 @@ private:
         // A row in which the encoder or decoder works matches no pattern.
         gpu.sample.activity_ppm.reset();
         if (!line_end.ends_with('\n') || (columns_.has(power) && !sample_.milliwatts && is_figure(cell(power)))) return;
-        for (std::size_t place = 0; place < cells_.size(); ++place) {
-            const std::string_view whole = cells_[place];
-            const std::string_view text = bare(whole);
-            if (place > 0) gpu.pattern.add_text({&delimiter_, 1});
-            if (!is_figure(text)) {
-                gpu.pattern.add_text(whole);
-                continue;
-            }
-            gpu.pattern.add_text({whole.data(), text.data()});
-            add_cell(gpu.pattern, columns_.meaning_at(place), text);
-            gpu.pattern.add_text({text.data() + text.size(), whole.data() + whole.size()});
-        }
+        row_.add_to(gpu.pattern, delimiter_);
         gpu.pattern.add_text(line_end);
     }
 
-    static bool is_figure(std::string_view cell) { return !cell.empty() && is_digit(cell[0]); }
+    std::string_view cell(Meaning meaning) const { return row_.cell(meaning); }
 
-    void add_cell(RowPattern& pattern, Meaning meaning, std::string_view text) const {
-        switch (meaning) {
-            case stamp: return pattern.add_stamp(text);
-            case utilization: return pattern.add_number(text, busy_figure, percent_ppm);
-            case memory_used: return pattern.add_number(text, memory_figure, mebibyte);
-            case power: return pattern.add_number(text, power_figure, 1000);
-            case encoder:
-            case decoder: return pattern.add_number(text, activity_figure, percent_ppm);
-            case meanings: return pattern.add_any_number(text);
-            default: return pattern.add_text(text);
-        }
-    }
-
-    void cut(std::string_view line) {
-        cells_.clear();
-        const char* begin = line.data();
-        bool quoted = false;
-        for (const char& c : line) {
-            quoted ^= c == '"';
-            if (c != delimiter_ || quoted) continue;
-            cells_.emplace_back(begin, &c);
-            begin = &c + 1;
-        }
-        cells_.emplace_back(begin, line.data() + line.size());
-    }
-
-    std::string_view cell(Meaning meaning) const {
-        return columns_.has(meaning) ? bare(cells_[columns_.place(meaning)]) : std::string_view{};
-    }
-
-    // A cell such as [N/A] is unknown. False for a number that this column cannot hold.
     bool read_number(Meaning meaning, Maybe& value) {
-        std::string_view text = cell(meaning);
-        if (text.empty() || !is_digit(text[0])) return true;
-        const bool is_share = meaning == utilization;
-        value = is_share               ? take_scaled(text, percent_ppm)
-                : may_be_grouped(text) ? Maybe{}
-                                       : take_scaled(text, mebibyte);
-        text = trim(text);
-        const bool has_unit =
-            is_share ? text == "%" : equal_ignoring_case(text, "MiB") || equal_ignoring_case(text, "MB");
-        if (value && *value <= (is_share ? full_ppm : max_gpu_bytes) && (text.empty() || has_unit)) return true;
+        if (row_.read_number(meaning, value)) return true;
         bad_cell_ = meaning;
         return false;
     }
@@ -214,51 +158,43 @@ private:
         return times_by_zone_.try_emplace(&zone, zone, setup_.date_order, setup_.dates).first->second;
     }
 
+    Maybe read_time() {
+        TimeReader& times = times_of_row();
+        const Maybe whole_ms = times.milliseconds(cell(stamp), last_ms_);
+        if (whole_ms || !columns_.has(calendar_day) || cell(stamp).empty()) return whole_ms;
+        joins_date_ = true;
+        joined_stamp_.assign(cell(calendar_day)).append(1, ' ').append(cell(stamp));
+        return times.milliseconds(joined_stamp_, last_ms_);
+    }
+
     bool read_row(std::string_view line) {
-        cut(line);
         bad_cell_ = meanings;
         known_gpu_ = nullptr;
-        // A process's name can hold the delimiter, and nvidia-smi does not quote it.
-        if (cells_.size() > columns_.count() && columns_.has(process_name)) {
-            const auto name = cells_.begin() + static_cast<std::ptrdiff_t>(columns_.place(process_name));
-            cells_.erase(name, name + static_cast<std::ptrdiff_t>(cells_.size() - columns_.count()));
-        }
-        if (cells_.size() != columns_.count()) return false;
-        const Maybe time_ms = columns_.has(stamp) ? times_of_row().milliseconds(cell(stamp), last_ms_) : no_time;
+        if (!row_.cut(line, delimiter_)) return false;
+        const Maybe time_ms = columns_.has(stamp) ? read_time() : no_time;
         if (!time_ms) bad_cell_ = stamp;
         // Without a time, nothing else tells a row from a header or a message.
         if (!time_ms || (!columns_.has(stamp) && (!has_value(line) || parse_header(line)))) return false;
         if (columns_.lists_processes()) return read_process(*time_ms);
-        if (!columns_.has_figures()) return has_unknown_rows_ = true;
+        if (!columns_.has_figures()) {
+            if (unknown_measures_.empty()) unknown_measures_ = unknown_measures();
+            return true;
+        }
         sample_ = {.time_ms = *time_ms,
                    .busy_ppm = {},
                    .used_bytes = {},
-                   .milliwatts = read_power(power),
-                   .activity_ppm = std::max(read_activity(encoder), read_activity(decoder)),
+                   .milliwatts = row_.milliwatts(power),
+                   .activity_ppm = std::max(row_.activity_ppm(encoder), row_.activity_ppm(decoder)),
                    .minor_number = parse_digits(cell(minor_number)),
                    .drives_display = equal_ignoring_case(cell(display), "Enabled")};
         if (!read_number(utilization, sample_.busy_ppm) || !read_number(memory_used, sample_.used_bytes)) return false;
         Reducer::Series* series = find_series();
         if (!series || (!series->total_bytes && !read_number(memory_total, series->total_bytes))) return false;
         has_rows_ = true;
-        setup_.reducer.set_power_limit(*series, read_power(power_limit));
+        setup_.reducer.set_power_limit(*series, row_.milliwatts(power_limit));
         deliver(*series, sample_);
         setup_.reducer.add_activity(*series, sample_.time_ms, sample_.activity_ppm, no_claim_);
         return true;
-    }
-
-    Maybe read_activity(Meaning meaning) const {
-        std::string_view text = cell(meaning);
-        const Maybe ppm = take_scaled(text, percent_ppm);
-        return ppm <= full_ppm ? ppm : std::nullopt;
-    }
-
-    // A row is good without it.
-    Maybe read_power(Meaning meaning) const {
-        std::string_view text = cell(meaning);
-        const Maybe milliwatts = take_scaled(text, 1000);
-        const bool is_watts = text.empty() || equal_ignoring_case(trim(text), "W");
-        return is_watts && milliwatts <= most_milliwatts_ ? milliwatts : std::nullopt;
     }
 
     [[gnu::always_inline]] void deliver(Reducer::Series& series, const Sample& sample) {
@@ -301,7 +237,8 @@ private:
     static bool has_value(std::string_view line) { return line.find_first_of("0123456789[") != std::string_view::npos; }
 
     void read_other(std::string_view line, std::uint64_t offset) {
-        if (line.find_first_not_of(" \t\",;|") == std::string_view::npos) return;
+        // An empty row, or the fence around text that was copied from a chat.
+        if (line.find_first_not_of(" \t\",;|") == std::string_view::npos || line.starts_with("```")) return;
         // A loop around nvidia-smi repeats the header with each poll.
         if (line == header_line_) {
             processes_.close_all();
@@ -309,39 +246,49 @@ private:
             processes_.close_all();
             header_line_ = line;
             for (KnownGpu& gpu : known_) gpu.pattern.clear();
-            columns_ = columns_under(*header, setup_.fields, setup_.are_fields_given);
+            are_columns_of_fields_ = do_fields_win(*header, setup_.fields, setup_.are_fields_given);
+            columns_ = are_columns_of_fields_ ? Columns{setup_.fields} : *header;
+            joins_date_ = false;
             delimiter_ = delimiter_of(line);
-        } else if (!has_rows_ && header_line_.empty() && cells_.size() == columns_.count() &&
+        } else if (!has_rows_ && header_line_.empty() && row_.cells().size() == columns_.count() &&
                    line.find_first_of("0123456789") == std::string_view::npos) {
             header_line_ = line;  // in the user's own words, above the columns that the fields name
         } else if (bad_cell_ != meanings) {
-            setup_.reducer.reject(offset,
-                                  fmt::format("{} cannot be {}", label_of(bad_cell_), excerpt(cell(bad_cell_))));
+            setup_.reducer.reject(offset, row_.fault_in(bad_cell_));
         } else if (columns_.count() > 0) {
-            setup_.reducer.reject(offset, fmt::format("{} where the columns ask for {}, in {}",
-                                                      count_of(static_cast<std::int64_t>(cells_.size()), "field"),
-                                                      columns_.count(), excerpt(line)));
-        } else if (cells_.size() > 2 && times_.milliseconds(bare(cells_[0]))) {
-            setup_.reducer.reject(offset, "a row stands above the first header");
+            setup_.reducer.reject(offset, row_.fault_in_length(line, are_columns_of_fields_ ? source_of_fields() : ""));
+        } else if (row_.cells().size() > 2 && times_.milliseconds(bare(row_.cells()[0]))) {
+            setup_.reducer.reject(
+                offset, "a row stands above the first header; " + advice_to_name_columns(row_.cells().size()));
         }
+    }
+
+    std::string_view source_of_fields() const { return setup_.are_fields_given ? "--fields" : "telemetry-fields"; }
+
+    std::string unknown_measures() const {
+        if (!are_columns_of_fields_ && !setup_.are_fields_given)
+            return "no column of it is a known measure; " + row_.advice_for_unknown_columns();
+        return fault_in_fields(setup_.fields, source_of_fields(), columns_.count());
     }
 
     ReaderSetup setup_;
     TimeReader times_;
     std::map<const Zone*, TimeReader> times_by_zone_;
     Columns columns_;
+    bool are_columns_of_fields_ = true;
+    CsvRow row_{columns_};
     ProcessPolls processes_;
     char delimiter_ = ',';
     bool has_rows_ = false;  // until then, each line may have another delimiter
-    std::vector<std::string_view> cells_;
     Meaning bad_cell_ = meanings;
     std::vector<KnownGpu> known_;
     std::size_t turn_ = 0;
     KnownGpu* known_gpu_ = nullptr;  // that of the last row, unless it was new
     Sample sample_;
     std::string header_line_;
-    bool has_unknown_rows_ = false;
-    std::int64_t most_milliwatts_ = most_of(Measure::power);
+    std::string unknown_measures_;  // what to say of rows that have no known figure
+    std::string joined_stamp_;
+    bool joins_date_ = false;
     LabelMatch no_claim_;
     std::int64_t last_ms_ = 0;
     std::int64_t unnamed_rows_ = 0;
@@ -360,7 +307,7 @@ bool is_smi_csv(std::string_view head) {
 bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given) {
     while (!head.empty()) {
         if (const auto header = parse_header(take_line(head)))
-            return columns_under(*header, fields, are_fields_given).lists_processes();
+            return (do_fields_win(*header, fields, are_fields_given) ? Columns{fields} : *header).lists_processes();
     }
     return Columns{fields}.lists_processes();
 }

@@ -72,7 +72,7 @@ public:
             cut(line, cells_);
             // Above the first header stands a title or a prompt, unless the log was rotated in mid-table.
             if (cells_.empty() || (columns_.count == 0 && !parse_digits(cells_[0])) || read_row()) continue;
-            setup_.reducer.reject(line_offset, fmt::format("{} does not fit the header above it", excerpt(trim(line))));
+            setup_.reducer.reject(line_offset, fmt::format("{} {}", excerpt(trim(line)), fault_in_row()));
         }
     }
 
@@ -107,6 +107,17 @@ private:
         stamp_ = cell(date);
         if (stamp_.size() == 8 && parse_digits(stamp_)) stamp_.insert(6, 1, '-').insert(4, 1, '-');
         return times_.milliseconds(stamp_.append(1, ' ').append(cell(clock)), last_ms_);
+    }
+
+    std::string fault_in_row() {
+        if (columns_.count == 0) return "stands above the first header; copy the header to the top of the file";
+        if (cells_.size() != columns_.count)
+            return fmt::format("has {} where the header has {}", count_of(std::ssize(cells_), "field"), columns_.count);
+        if (!parse_digits(cell(number))) return "has no GPU's number under gpu";
+        if (!time_ms()) return "has no date and time such as 20260310 12:00:00";
+        Maybe ignored;
+        return read_number(utilization, percent_ppm, full_ppm, ignored) ? "has no memory in MB under fb"
+                                                                        : "has no percentage from 0 to 100 under sm";
     }
 
     bool read_row() {
