@@ -29,6 +29,13 @@ foreach(source IN LISTS fuzz_sources)
     add_executable(${name} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(${name} PRIVATE fuzz_entry -fsanitize=fuzzer)
 endforeach()
+# These take single files, which spares the fuzz build the alerts and the engine.
+set(src ${PROJECT_SOURCE_DIR}/src)
+target_sources(fuzz-prometheus PRIVATE ${src}/engine/prometheus/scrapes.cpp)
+target_sources(fuzz-state PRIVATE ${src}/actions/cancel/cancel_state.cpp ${src}/actions/mail/message.cpp
+    ${src}/actions/mail/outbox.cpp ${src}/actions/mail/violation_log.cpp ${src}/actions/notices/notice_spool.cpp)
+target_link_libraries(fuzz-state PRIVATE sluice_config absl::strings)
+target_link_libraries(fuzz-config PRIVATE sluice_config)
 
 # The part of the unit tests that holds the tuned kernels against the general readers, for other processors.
 file(GLOB kernel_sources CONFIGURE_DEPENDS accounting/*_test.cpp base/*_test.cpp telemetry/quick_paths_test.cpp)

@@ -1,31 +1,46 @@
-// Every form of accounting that is text. Where ranks can share the file, two of them must find the jobs that one does.
-#include "accounting/dump_survey.hpp"
+// The records of a dump. Recognising a header costs far more than reading a record, and is left to the target dump.
+// Here the first byte picks one of a few headers, whose layouts were found once, and the other bytes stand below it.
+#include <array>
+#include <optional>
+
 #include "accounting/forms.hpp"
-#include "fuzz/judging.hpp"
+#include "fuzz/scanning.hpp"
 #include "fuzz/target.hpp"
 
 namespace sluice {
+namespace {
+
+struct KnownHeader {
+    std::string_view text;
+    std::string_view form;
+    std::string_view record = {};  // which shows the form, if the header does not
+};
+
+constexpr auto headers = std::to_array<KnownHeader>({
+    {"JobID|User|State|Start|End|AllocTRES|JobName\n", "delimited"},
+    {"JobID|Elapsed|TotalCPU|NCPUS|ReqMem|MaxRSS\n", "delimited"},
+    {"JobID|ElapsedRaw|AllocTRES|TRESUsageInTot|AdminComment\n", "delimited"},
+    {"JobName,JobID,NodeList,Timelimit,Submit\n", "delimited"},
+    {"JobID;JobName;Elapsed\r\n", "csv", "1;\"a;b\";00:01:00\r\n"},
+    {"JobID    JobName  Elapsed\n-------- ------- --------\n", "table"},
+});
+
+}  // namespace
 
 void fuzz(std::string_view bytes) {
-    static const Zone zone = Zone::named("America/New_York");
-    const MemoryFile memory{bytes};
-    const File file = memory.input().open();
-    const auto layout = find_layout(file, {});
-    if (!layout || layout->form == "slurmdbd") return;
-    Judge judge;
-    const auto scan = [&](ByteRange range) {
-        return scan_jobs({file, *layout, zone}, range, ignore_tick, std::ref(judge));
-    };
-    const ScanResult whole = scan({});
-    if (whole.refutes(*layout)) {
-        for (const DumpPart& part : survey_dump(file, *layout, {}, ignore_tick))
-            require(!scan_jobs({file, part.layout, zone}, {}, ignore_tick, std::ref(judge)).refutes(part.layout));
-        return;
+    static std::array<std::optional<Layout>, headers.size()> layouts;
+    static const MemoryFile memory{""};
+    static const File file = memory.input().open();
+    const std::size_t choice = take_choice(bytes, headers.size());
+    const std::string_view header = headers[choice].text;
+    if (!layouts[choice]) {
+        memory.replace(std::string{header}.append(headers[choice].record));
+        require_no_error([&] { layouts[choice] = find_layout(file, {}); });
+        require(layouts[choice] && layouts[choice]->form == headers[choice].form);
     }
-    if (!has_ranges(file, *layout)) return;
-    const ScanResult first = scan({0, bytes.size() / 2 + 1});
-    const ScanResult second = scan({bytes.size() / 2 + 1, end_of_file});
-    require(first.owned.end == second.owned.begin && first.jobs + second.jobs == whole.jobs);
+    memory.replace(std::string{header}.append(bytes));
+    const Maybe jobs = judge_dump(file, layouts[choice].value());
+    if (jobs > 1) require_same_in_halves(file, *layouts[choice], header.size() + bytes.size() / 2, *jobs);
 }
 
 }  // namespace sluice

@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-inline void reduce_bytes(std::string_view bytes) {
+inline void reduce_bytes(std::string_view bytes, const HostReader& read_on_host = nullptr) {
     constexpr std::int64_t end_s = 4'000'000'000;
     const JobsByNode jobs{
         {"n1", {{.record_id = 1, .end_s = end_s, .raw_id = 1, .gpus = 8, .on_gpus = true, .is_wanted = true}}}};
@@ -18,7 +18,7 @@ inline void reduce_bytes(std::string_view bytes) {
     const MemoryFile file{bytes};
     InputResolver resolver;
     for (const TelemetryFile& log : find_logs({{file.input().path}, "n1"}, settings, resolver, ignore_tick))
-        reduce_log(log, settings, Attribution{jobs, log.allocations}, {}, ignore_tick);
+        reduce_log(log, settings, Attribution{jobs, log.allocations}, {}, ignore_tick, read_on_host);
 }
 
 }  // namespace sluice

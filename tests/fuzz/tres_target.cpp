@@ -9,7 +9,6 @@
 namespace sluice {
 
 void fuzz(std::string_view bytes) {
-    static const Zone zone = Zone::named("America/New_York");
     parse_step_use(bytes);
     is_tres_list(bytes);
     gpus_in_gres(bytes);
@@ -17,7 +16,7 @@ void fuzz(std::string_view bytes) {
     parse_state(bytes);
     parse_count(bytes);
     parse_duration_ms(bytes);
-    TimeReader{zone}.milliseconds(bytes);
+    TimeReader{new_york()}.milliseconds(bytes);
 
     const std::string line = std::string{bytes}.append("\n").append(16, '1');
     const std::string_view cell{line.data(), bytes.size()};

@@ -173,6 +173,12 @@ def test_an_unreadable_history_or_an_unsafe_name_means_no_mail(history, smtp):
     assert "idle.csv, line 2" in errors and "not safe" in errors and not smtp.messages
 
 
+def test_a_history_that_could_not_record_the_time_means_no_mail(smtp):
+    write(LOG, "User,Cluster,Alert-Partitions,Email-Sent-At\n")
+    assert "has no column Email-Sent" in mail(status=1).stderr
+    assert not smtp.messages
+
+
 def test_a_history_with_odd_line_ends_or_a_future_date_is_named(smtp):
     rows = "User,Cluster,Alert-Partitions,Email-Sent\nidle,lab,gpu,09/03/2026 08:00:00\n"
     write(LOG, rows.replace("\n", "\r"))

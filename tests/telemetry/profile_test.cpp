@@ -239,6 +239,15 @@ TEST_F(Profiles, CutShortAreAnError) {
     for (std::size_t size = 1; size < packed.size(); ++size) EXPECT_THROW(unpack_job(packed.substr(0, size)), Error);
 }
 
+TEST(PackedNumbers, RefuseACountOfSamplesThatNoLogCanHave) {
+    for (std::int64_t count : {std::int64_t{-5}, std::int64_t{1} << 62}) {
+        NumberPacker packer;
+        packer.number(count);
+        const std::string packed = packer.finish();
+        EXPECT_THROW(NumberUnpacker{packed}.count(count), Error);
+    }
+}
+
 TEST(PackedNumbers, ComeBackAsTheyWereAndHoldNoNul) {
     std::mt19937_64 random{16};
     for (int round = 0; round < 3000; ++round) {

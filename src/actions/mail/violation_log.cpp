@@ -16,8 +16,8 @@
 #include "base/precautions.hpp"
 #include "base/text.hpp"
 #include "base/time_reader.hpp"
-#include "model/partition_list.hpp"
 #include "base/utf16.hpp"
+#include "model/partition_list.hpp"
 
 namespace sluice {
 namespace {
@@ -181,7 +181,7 @@ std::vector<LogRow> ViolationLog::labelled(std::vector<LogRow> rows) const {
 }
 
 void ViolationLog::intend(const std::vector<LogRow>& rows, std::int64_t now) {
-    require_columns({"Cluster", "Alert-Partitions"});
+    require_columns({"Cluster", "Alert-Partitions", "Email-Sent"});
     intent_ = text_for(rows, now);
     make_folder(fs::path{path_}.parent_path());
     replace_file(intent_path_, intent_, Output::Path::own);

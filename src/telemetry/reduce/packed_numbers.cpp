@@ -62,8 +62,8 @@ void NumberPacker::maybe(Maybe value) {
 
 void NumberPacker::time(std::int64_t time_ms, std::int64_t near_ms) {
     if (time_ms == no_time) return number(0);
-    const std::int64_t apart_ms = time_ms - (near_ms == no_time ? 0 : near_ms);
-    number(apart_ms >= 0 ? apart_ms + 1 : apart_ms);
+    const auto apart_ms = static_cast<std::int64_t>(distance_up(near_ms == no_time ? 0 : near_ms, time_ms));
+    number(apart_ms >= 0 ? wrapped_sum(apart_ms, 1) : apart_ms);
 }
 
 void NumberPacker::text(std::string_view text) {
@@ -160,6 +160,13 @@ std::size_t NumberUnpacker::take_size(bool is_of_bins) {
     require_sound(size >= 0 &&
                   size <= (is_of_bins ? std::max(most_profile_bins, most_recent_bins) : std::ssize(rest_)));
     return static_cast<std::size_t>(size);
+}
+
+void NumberUnpacker::count(std::int64_t& value) {
+    // So that the counts of all signals can be added up.
+    constexpr std::int64_t most = std::int64_t{1} << 48;
+    value = take_number();
+    require_sound(value > 0 && value <= most);
 }
 
 void NumberUnpacker::maybe(Maybe& value) {

@@ -20,6 +20,8 @@ public:
     static constexpr bool reads = false;
 
     void number(std::int64_t value);
+    // Of samples, of which there is at least one.
+    void count(std::int64_t value) { number(value); }
     void maybe(Maybe value);
     // It may be `no_time`, and takes fewer bytes the nearer it is to `near_ms`.
     void time(std::int64_t time_ms, std::int64_t near_ms);
@@ -53,6 +55,7 @@ public:
     void number(Number& value) {
         value = static_cast<Number>(take_number());
     }
+    void count(std::int64_t& value);
     void maybe(Maybe& value);
     void time(std::int64_t& time_ms, std::int64_t near_ms);
     void text(std::string& text);

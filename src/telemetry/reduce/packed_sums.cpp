@@ -68,7 +68,7 @@ void code_signal(Coder& coder, auto& sums, const SignalSums& like) {
     code_flags(coder, has_samples, has_work, is_sampled_alike, is_shaped_alike);
     if (!has_samples) return;
     if (!is_sampled_alike) {
-        coder.number(sums.samples);
+        coder.count(sums.samples);
         code_spans(coder, sums.spans, like.spans.empty() ? no_time : like.spans.front().first_ms);
     } else if constexpr (Coder::reads) {
         sums.samples = like.samples;
@@ -76,7 +76,7 @@ void code_signal(Coder& coder, auto& sums, const SignalSums& like) {
     }
     coder.number(sums.total);
     if (has_work && !sums.spans.empty()) {
-        coder.number(sums.busy_samples);
+        coder.count(sums.busy_samples);
         coder.time(sums.first_busy_ms, sums.spans.front().first_ms);
         coder.time(sums.last_busy_ms, sums.spans.back().last_ms);
     }
