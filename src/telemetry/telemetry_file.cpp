@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/line_blocks.hpp"
 #include "model/host_list.hpp"
+#include "telemetry/nvidia_smi/smi_columns.hpp"
 #include "telemetry/spool/spool_layout.hpp"
 #include "telemetry/spool/spool_samples.hpp"
 #include "telemetry/telemetry_reader.hpp"
@@ -74,8 +75,8 @@ TelemetryFormat format_of(const TelemetryFile& log, std::string_view head) {
     if (is_exporter_text(head)) return TelemetryFormat::exporter_text;
     if (is_smi_screen(head)) return TelemetryFormat::smi_screen;
     refuse_unread_form(log.input.name, head);
-    if (is_smi_processes(head, log.fields, log.are_fields_given)) return TelemetryFormat::smi_processes;
-    if (is_smi_csv(head) || !log.fields.empty()) return TelemetryFormat::smi_csv;
+    if (smi::lists_processes(head, log.fields, log.are_fields_given)) return TelemetryFormat::smi_processes;
+    if (smi::has_header(head) || !log.fields.empty()) return TelemetryFormat::smi_csv;
     fail("{} {}", log.input.name, why_not_telemetry(head));
 }
 

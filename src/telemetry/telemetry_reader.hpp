@@ -38,12 +38,9 @@ struct ReaderSetup {
     DateEvidence* dates = nullptr;
 };
 
-// `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it; and amd-smi's.
-bool is_smi_csv(std::string_view head);
+// `nvidia-smi --query-gpu=... --format=csv`, also as shell loops and spreadsheets rewrite it; and amd-smi's. It
+// also reads `--query-compute-apps`.
 std::unique_ptr<TelemetryReader> smi_csv_reader(const ReaderSetup& setup);
-
-// `nvidia-smi --query-compute-apps=... --format=csv`. smi_csv_reader reads these too.
-bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given);
 
 // `nvidia-smi dmon`.
 bool is_smi_dmon(std::string_view head);

@@ -1,10 +1,10 @@
 // What the fuzz targets share. Each defines `fuzz`, which may end in an Error, and in no other way but by returning.
 #pragma once
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -45,22 +45,27 @@ inline const Zone& new_york() {
 
 inline void ignore_tick(std::uint64_t /*bytes*/) {}
 
-// Bytes as a file that has a path.
+// Bytes as a file in TMPDIR, which scripts/fuzz keeps in memory. The listing of inputs would refuse a file without a
+// name.
 class MemoryFile {
 public:
-    explicit MemoryFile(std::string_view bytes) : descriptor_{::memfd_create("input", 0)} { replace(bytes); }
+    explicit MemoryFile(std::string_view bytes) { replace(bytes); }
     MemoryFile(const MemoryFile&) = delete;
-    ~MemoryFile() { ::close(descriptor_); }
+    ~MemoryFile() {
+        ::close(descriptor_);
+        ::unlink(path_.c_str());
+    }
 
     void replace(std::string_view bytes) const {
         require(::pwrite(descriptor_, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
         require(::ftruncate(descriptor_, std::ssize(bytes)) == 0);
     }
 
-    InputPath input() const { return {"input", fmt::format("/proc/self/fd/{}", descriptor_)}; }
+    InputPath input() const { return {"input", path_}; }
 
 private:
-    int descriptor_;
+    std::string path_ = std::filesystem::temp_directory_path() / "sluice-fuzz-XXXXXX";
+    int descriptor_ = ::mkstemp(path_.data());
 };
 
 }  // namespace sluice

@@ -361,7 +361,7 @@ def test_a_wrong_time_stamp_hides_no_later_sample(wrong, place):
     assert figures(column="gpu_coverage_pct")[0] >= 100 - 100 * STEP / (NOW - START) - 0.01
 
 
-BAD_LOGS = [(b"NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "neither"),
+BAD_LOGS = [(b"NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "holds an error"),
             (gzip.compress(smi(0).encode())[:-30], "n1.log"), (smi("x, y").encode(), "no line can be read"),
             (scrapes({"site_gpu_busy": 40}).encode(), "telemetry-metrics"),
             (smi(40, columns="gpu, load").encode(), "no column")]

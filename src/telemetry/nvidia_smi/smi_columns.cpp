@@ -108,4 +108,19 @@ bool do_fields_win(const Columns& header, const std::vector<std::string>& fields
     return fields.size() == header.count() && (are_fields_given || !is_known);
 }
 
+bool has_header(std::string_view head) {
+    while (!head.empty()) {
+        if (parse_header(take_line(head))) return true;
+    }
+    return false;
+}
+
+bool lists_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given) {
+    while (!head.empty()) {
+        if (const auto header = parse_header(take_line(head)))
+            return (do_fields_win(*header, fields, are_fields_given) ? Columns{fields} : *header).lists_processes();
+    }
+    return Columns{fields}.lists_processes();
+}
+
 }  // namespace sluice::smi

@@ -65,7 +65,11 @@ char delimiter_of(std::string_view line);
 
 std::optional<Columns> parse_header(std::string_view line);
 
+// These look at the start of a log.
+bool has_header(std::string_view head);
 bool has_header_with_figures(std::string_view head);
+// As `nvidia-smi --query-compute-apps=... --format=csv` does.
+bool lists_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given);
 
 // --fields wins over a header of as many columns. The configured fields win only over one that names no measure.
 bool do_fields_win(const Columns& header, const std::vector<std::string>& fields, bool are_fields_given);

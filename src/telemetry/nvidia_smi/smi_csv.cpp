@@ -297,21 +297,6 @@ private:
 
 }  // namespace
 
-bool is_smi_csv(std::string_view head) {
-    while (!head.empty()) {
-        if (parse_header(take_line(head))) return true;
-    }
-    return false;
-}
-
-bool is_smi_processes(std::string_view head, const std::vector<std::string>& fields, bool are_fields_given) {
-    while (!head.empty()) {
-        if (const auto header = parse_header(take_line(head)))
-            return (do_fields_win(*header, fields, are_fields_given) ? Columns{fields} : *header).lists_processes();
-    }
-    return Columns{fields}.lists_processes();
-}
-
 std::unique_ptr<TelemetryReader> smi_csv_reader(const ReaderSetup& setup) {
     return std::make_unique<SmiCsvReader>(setup);
 }
