@@ -80,7 +80,7 @@ def test_utf16_with_its_mark_gives_the_clean_files_result(name, encoding):
 @pytest.mark.parametrize("save, cause", [(lambda text: text.replace("\n", "\r").encode(), "CR alone"),
                                          (lambda text: text.encode("utf-16-le"), "UTF-8")], ids=["CR", "no mark"])
 def test_a_form_that_is_not_read_is_refused_with_its_cause(name, save, cause):
-    is_read = cause == "CR alone" and name in ("history.psv", "n1.csv")
+    is_read = cause == "CR alone" and name in ("history.psv", "n1.csv", "config.yaml")
     clean = results() if is_read else None
     pathlib.Path(name).write_bytes(save(pathlib.Path(name).read_text()))
     if is_read:
