@@ -39,6 +39,7 @@ dependencies:
   - zstd
   # Tests
   - aiosmtpd
+  - bzip2
   - gmock
   - gtest
   - h5py
@@ -48,3 +49,4 @@ dependencies:
   - pyyaml
   - strace
   - time
+  - xz

@@ -8,9 +8,20 @@
 #include "base/text.hpp"
 
 namespace sluice {
+namespace {
+
+std::string trim_lines(std::string text) {
+    text.erase(text.find_last_not_of(" \n") + 1);
+    return text.erase(0, text.find_first_not_of(" \n"));
+}
+
+}  // namespace
 
 struct ArgumentParser::State {
     CLI::App app;
+    // These are kept from CLI11, whose newer versions would reflow their columns.
+    std::string description;
+    std::string footer;
     std::string group = "Options";
     bool from_jds = false;
     std::function<bool(const std::string&)> take_other;
@@ -41,7 +52,9 @@ struct ArgumentParser::State {
 
 ArgumentParser::ArgumentParser(const std::string& program, const std::string& description, const std::string& footer)
     : state_{std::make_unique<State>()} {
-    state_->app.name(program)->description(description)->footer(footer)->allow_extras();
+    state_->description = description;
+    state_->footer = footer;
+    state_->app.name(program)->allow_extras();
     state_->app.set_version_flag("--version", "sluice " SLUICE_VERSION, "Print the version and exit");
     state_->app.get_formatter()->column_width(34);
 }
@@ -110,7 +123,8 @@ std::optional<std::string> ArgumentParser::parse(std::vector<std::string> argume
     try {
         app.parse(arguments);
     } catch (const CLI::CallForHelp&) {
-        return app.help();
+        const std::string footer = state_->footer.empty() ? "" : "\n" + state_->footer + "\n";
+        return fmt::format("{}\n\n{}\n{}", trim_lines(state_->description), trim_lines(app.help()), footer);
     } catch (const CLI::CallForVersion& version) {
         return std::string{version.what()} + "\n";
     } catch (const CLI::ParseError& error) {

@@ -1,4 +1,4 @@
-// What `sluice explain` prints: for people, or one JSON object for each job run.
+// What `sluice explain` prints: for people, or one JSON object for each job.
 #pragma once
 
 #include <vector>

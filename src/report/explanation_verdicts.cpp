@@ -46,7 +46,7 @@ std::string_view outcome_words(const Verdict& verdict) {
 }
 
 std::string_view mail_words(bool has_letter) {
-    return has_letter ? "; the user is due an email" : "";
+    return has_letter ? "; the user is due a letter" : "";
 }
 
 std::string verdict_lines(const Verdict& verdict, bool in_full) {

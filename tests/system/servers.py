@@ -25,6 +25,14 @@ def program(name):
     return path or pytest.skip(f"{name} is not installed; run scripts/install-packages servers")
 
 
+def as_ordinary_user(uid):
+    """The start of a command that runs under another id, for what sluice does not ask of root."""
+    command = [program("unshare"), "--user", f"--map-user={uid}"]
+    if subprocess.run([*command, "true"], stderr=subprocess.DEVNULL).returncode:
+        pytest.skip("a user namespace is not permitted here")
+    return command
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -4,7 +4,6 @@ import os
 import pathlib
 import re
 import shutil
-import subprocess
 import time
 
 import pytest
@@ -13,7 +12,7 @@ from cancel_site import CACHE, CANCEL, FIXED, SLIDING, STAGES, Cluster
 from harness import DATA, NOW, NOW_TEXT, SLUICE, rows, run, sluice, write
 from killing import killed_at_each_step
 from mail_site import text_of
-from servers import program, prometheus, series
+from servers import as_ordinary_user, prometheus, series
 
 
 @pytest.fixture
@@ -381,9 +380,7 @@ def test_names_reach_sacct_as_they_are_and_its_failure_is_the_runs(cluster):
 
 def test_a_view_that_hides_other_users_jobs_mails_and_cancels_nothing(cluster):
     # Root sees every job, so sluice must run under another id.
-    ordinary_user = [program("unshare"), "--user", "--map-user=1234"]
-    if subprocess.run([*ordinary_user, "true"], stderr=subprocess.DEVNULL).returncode:
-        pytest.skip("a user namespace is not permitted here")
+    ordinary_user = as_ordinary_user(1234)
     cluster.configure("cancel_minutes: 120")
     cluster.running(121)
     write("bin/sacctmgr", "#!/bin/sh\ncase $* in *config*) echo SlurmDBD configuration; echo PrivateData = jobs ;;\n"

@@ -65,6 +65,11 @@ def test_one_command_tells_how_full_the_h100s_were(lab):
     assert last_quarter["total_hours"] == 4 * 90 * 24
 
 
+def test_the_runs_summary_counts_the_jobs_whose_hours_are_not_measured(lab):
+    lab.add("cat", hours=10, AdminComment="")
+    assert " 1 unmeasured " in sluice("capacity", "--input", "history.psv", *WINDOW).stderr
+
+
 def test_a_node_of_two_partitions_is_in_both_rows_and_once_in_the_total(lab):
     by_name = {row["partition"]: row for row in capacity("--by", "partition", *WINDOW, resource="cpu")}
     assert [by_name["cpu"][key] for key in ("total_hours", "held_hours", "other_hours", "down_hours")] == \

@@ -13,7 +13,7 @@ import pytest
 
 import stand_in_sacct
 from harness import DATA, DAY, GIB, HOUR, NOW, NOW_TEXT, SLUICE, rows, run, sluice, summary, write
-from servers import free_port
+from servers import as_ordinary_user, free_port
 from store_site import ingest
 
 ME = pwd.getpwuid(os.getuid()).pw_name
@@ -288,11 +288,18 @@ def test_one_call_of_sacct_finds_jobs_of_any_age_with_their_steps(live):
     assert "--clusters=all" in sacct_calls()[-1]
 
 
-def test_me_asks_only_for_the_callers_jobs_and_checks_no_privilege(live):
+def test_me_asks_only_for_the_callers_jobs(live):
     save(job(User=ME))
     assert rows("me", "--now", NOW_TEXT, env=live)[0]["cpu_efficiency_median_pct"] == 93.75
     assert any(word.endswith("=" + ME) for word in sacct_calls()[0])
+
+
+def test_a_users_review_checks_no_privilege(live):
+    save(job())
+    run(*as_ordinary_user(1234), SLUICE, 7, env=live)
     assert not pathlib.Path("sacctmgr.seen").exists()
+    run(*as_ordinary_user(1234), SLUICE, "jobs", "--now", NOW_TEXT, env=live)
+    assert pathlib.Path("sacctmgr.seen").exists()
 
 
 def test_a_running_job_adds_sstat_to_its_finished_steps_and_does_without_it(live):

@@ -44,6 +44,10 @@ public:
 
     GroupList finalists(const GroupList& groups) const override { return groups; }
 
+    // No job is left out: the hours of the unmeasured ones have a column of their own.
+    void account_for_left_out(const UnmeasuredCounts& /*counts*/, std::string_view /*needs*/,
+                              Finding& /*finding*/) const override {}
+
     void judge(const GroupList& groups, Finding& finding) const override {
         finding.filters = input_.asked.describe_filters();
         const Finding blank = finding;
@@ -91,6 +95,7 @@ private:
                                                         !col::memory_reason && !col::is_still_open);
         branch([&] {
             where(that("it held some", units > 0));
+            count_unmeasured(is_own * use.reason);
             spread(spreads_.over_hours(tally.pools), options().key);
             const Expr held_s = part_to() - part_from();
             const auto part_of = [&](const Expr& whole) {

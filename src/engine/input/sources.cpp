@@ -72,19 +72,21 @@ AccountingInputs Sources::call_sacct(bool has_telemetry) {
     JobNumbers need_steps;
     std::set<std::string, std::less<>> clusters;
     std::set<std::string, std::less<>> partitions;
-    JobVisibility visibility{request_.sacct_timeout_s, tick_};
+    // Users review their own jobs, so that costs slurmdbd no further question.
+    std::optional<JobVisibility> visibility;
+    if (!reviews(request_.spec.task)) visibility.emplace(request_.sacct_timeout_s, tick_);
     for_each_job(jobs.file, tick_, [&](const Job& job) {
         repeats.add(job, jobs.slice_of(job));
-        visibility.add(job);
+        if (visibility) visibility->add(job);
         if (!clusters.contains(job.cluster)) clusters.emplace(job.cluster);
         if (!partitions.contains(job.partition)) partitions.emplace(job.partition);
         if (job.state.phase == Phase::ended && !external.stored_for(job) && interest.wants(job)) {
             need_steps[std::string{job.cluster}].insert(*job.slurm_number());
         }
     });
-    if (!reviews(request_.spec.task) && visibility.hides_jobs()) {
-        hidden_jobs = visibility.description();
-        warnings.push_back(fmt::format("{}; {}", hidden_jobs, visibility.remedy()));
+    if (visibility && visibility->hides_jobs()) {
+        hidden_jobs = visibility->description();
+        warnings.push_back(fmt::format("{}; {}", hidden_jobs, visibility->remedy()));
     }
     if (selection.filter.is_empty()) {
         warn_of_unseen(selection.clusters, clusters, "cluster", warnings);
