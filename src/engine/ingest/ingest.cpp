@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "accounting/dump_survey.hpp"
+#include "engine/ingest/gaps.hpp"
 #include "engine/ingest/inventory.hpp"
 #include "engine/ingest/rewrite.hpp"
 #include "engine/ingest/sacct.hpp"
@@ -66,7 +67,10 @@ public:
         std::optional<TelemetryPlan> logs = gather_logs(team_, request_, resolver);
 
         if (!request_.is_live()) {
+            const std::size_t segments_before = manifest.segments.size();
             load_files(resolver);
+            for (std::string& warning : warn_of_gaps(store_, segments_before, request_.spec.zone(), team_.tick()))
+                outcome_.run.warnings.push_back(std::move(warning));
             if (ingest_.rereads && request_.spec.given_dump_zone) outcome_.rezoned = correct_zone(store_, team_.tick());
         } else if (!ingest_.removal) {
             const auto load = [&](std::vector<InputPath> files, const ExternalSummaries& external) {

@@ -15,9 +15,11 @@ namespace sluice {
 // records and summaries reach slurmdbd late.
 std::vector<Window> windows_to_fetch(Window wanted, const std::vector<Window>& fetched);
 
-// `load` stores and commits each slice's files. Gives the warnings.
-std::vector<std::string> fetch_history(
-    StoreWriter& store, const Request& request, bool rereads, const Tick& tick,
-    const std::function<void(std::vector<InputPath>, const ExternalSummaries&)>& load);
+// It stores and commits a slice's files.
+using LoadFiles = std::function<void(std::vector<InputPath>, const ExternalSummaries&)>;
+
+// The first fetch begins, for each cluster, where the store's jobs end. Gives the warnings.
+std::vector<std::string> fetch_history(StoreWriter& store, const Request& request, bool rereads, const Tick& tick,
+                                       const LoadFiles& load);
 
 }  // namespace sluice
