@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "alerts/common_request.hpp"
 #include "alerts/wording.hpp"
 #include "query/filter_tests.hpp"
 
@@ -102,11 +103,25 @@ void Alert::note_hidden(std::int64_t users, Finding& finding) const {
                                         section().text("num_top_users"), count_of(users, "more user")));
 }
 
-std::string Alert::fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent) {
+SuggestedRequest Alert::fit_of(const std::vector<KeptJob>& jobs) const {
+    return common_request(jobs, context().related_attempts);
+}
+
+std::string Alert::fit_tag(const std::vector<KeptJob>& jobs, const SuggestedRequest& fit, std::size_t indent) {
     std::vector<std::string> lines = fit.sbatch_lines();
-    lines.insert(lines.begin(), fmt::format("# {} for {}", lines.empty() ? "Nothing can be suggested yet" : "Enough",
-                                            job_or_array(job)));
+    const std::string_view verdict = !lines.empty()    ? "Enough"
+                                     : jobs.size() > 1 ? "No one request can be suggested"
+                                                       : "Nothing can be suggested yet";
+    lines.insert(lines.begin(), fmt::format("# {} for {}", verdict, each_of(jobs)));
     return indented(lines, indent);
+}
+
+void Alert::advise_on(const GroupList& groups, std::optional<JobList> all_jobs, Letter& letter) const {
+    if (!all_jobs) return;
+    std::vector<KeptJob> jobs;
+    for (const Group& group : groups) jobs.insert(jobs.end(), group[*all_jobs].begin(), group[*all_jobs].end());
+    letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs, fit_of(jobs));
+    if (needs_remarks()) add_jobs(letter.remark, jobs);
 }
 
 void Alert::add_jobs(Remark& remark, const std::vector<KeptJob>& jobs) const {
@@ -138,7 +153,7 @@ Letter Alert::letter_about(const std::vector<KeptJob>& jobs, const Table& table,
     letter.tags["JOBID"] = first.id;
     letter.tags["JOBSTATS"] = command_tag("jobstats", first.id, indent);
     letter.tags["DIAGNOSIS"] = first.diagnosis;
-    letter.tags["SBATCH-FIT"] = fit_tag(first, fit_of(first), indent);
+    letter.tags["SBATCH-FIT"] = fit_tag(jobs, fit_of(jobs), indent);
     return letter;
 }
 

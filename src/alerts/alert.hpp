@@ -141,9 +141,9 @@ protected:
         return top(!needs_letters() ? 0 : context().is_study ? 1 : size, std::move(kept));
     }
 
-    // Every job that has passed, in a run that needs remarks.
-    std::optional<JobList> list_for_remarks(KeptFigures kept) {
-        return needs_remarks() ? std::optional{list(std::move(kept))} : std::nullopt;
+    // Every job that has passed, in a run that writes letters, since advice must fit those beyond a table too.
+    std::optional<JobList> list_for_letters(KeptFigures kept) {
+        return options().is_for_mail ? std::optional{list(std::move(kept))} : std::nullopt;
     }
     // Gives the remark these jobs, each with the request that would have fitted it.
     void add_jobs(Remark& remark, const std::vector<KeptJob>& jobs) const;
@@ -163,8 +163,12 @@ protected:
 
     // What would have fitted the job or, for a task, its whole array.
     SuggestedRequest fit_of(const KeptJob& job) const { return context().related_attempts.fit_of(job); }
-    // Its #SBATCH lines, under a comment that names the job.
-    static std::string fit_tag(const KeptJob& job, const SuggestedRequest& fit, std::size_t indent = 4);
+    // What would have fitted every one of them.
+    SuggestedRequest fit_of(const std::vector<KeptJob>& jobs) const;
+    // Its #SBATCH lines, under a comment that says which jobs they are for.
+    static std::string fit_tag(const std::vector<KeptJob>& jobs, const SuggestedRequest& fit, std::size_t indent = 4);
+    // Gives the letter the request that fits all the jobs in these groups' lists, and gives those jobs to its remark.
+    void advise_on(const GroupList& groups, std::optional<JobList> all_jobs, Letter& letter) const;
 
     // With the tags that all alerts define.
     Letter letter_to(const std::string& user, const std::string& partitions, const Table& table,

@@ -32,7 +32,7 @@ public:
         ratios_ = samples(col::elapsed_s / col::time_limit_s);
         if (needs_letters()) partitions_ = names(col::partition);
         worst_ = top_for_letters(count_of_key("num_jobs_display"), {unused_s, {col::elapsed_s, col::time_limit_s}});
-        all_ = list_for_remarks({0, {col::elapsed_s, col::time_limit_s}});
+        all_ = list_for_letters({0, {col::elapsed_s, col::time_limit_s}});
     }
 
     GroupList finalists(const GroupList& groups) const override {
@@ -116,10 +116,10 @@ private:
         letter.tags["NUM-JOBS-DISPLAY"] = fmt::to_string(std::min(jobs.size(), most_letter_rows));
         letter.tags["UNUSED-HOURS"] = text_of(hours_cell(user[unused_s_]));
         if (!jobs.empty()) letter.tags["DIAGNOSIS"] = jobs.front().diagnosis;
-        letter.tags["SBATCH-FIT"] = jobs.empty() ? "" : fit_tag(jobs.front(), fit_of(jobs.front()));
         letter.wasted_hours = ratio(user[unused_s_], 3600);
         letter.log_rows = {{{unit_ + "-Hours-Unused", letter.tags["UNUSED-HOURS"]}, {"Jobs", letter.tags["NUM-JOBS"]}}};
-        if (all_) add_jobs(letter.remark = remark(), user[*all_]);
+        if (needs_remarks()) letter.remark = remark();
+        advise_on({user}, all_, letter);
         return letter;
     }
 

@@ -45,7 +45,7 @@ public:
         const Expr savable_s = (!ran_out_of_memory() && !col::is_interactive) * col::cores *
                                terms().counted(rounded_down(col::elapsed_s / period_s) * period_s);
         savable_s_ = sum(savable_s);
-        all_ = list_for_remarks({savable_s});
+        all_ = list_for_letters({savable_s});
         worst_ = top_for_letters(shown_, {col::cores * counted_s()});
     }
 
@@ -127,9 +127,8 @@ private:
                             {"GPU-Hours", letter.tags["GPU-HOURS"]},
                             {"Jobs", letter.tags["NUM-JOBS"]}}};
         letter.wasted_hours = ratio(total_of(entries, cpu_s_), hour_s);
-        if (!all_) return letter;
-        letter.remark = remark();
-        for (const Group& entry : entries) add_jobs(letter.remark, entry[*all_]);
+        if (needs_remarks()) letter.remark = remark();
+        advise_on(entries, all_, letter);
         std::erase_if(letter.remark.jobs, [](const KeptJob& job) { return job.score <= 0; });
         return letter;
     }

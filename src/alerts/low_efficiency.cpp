@@ -51,7 +51,7 @@ public:
             mailed_partitions_ = names(col::partition);
             const Expr held_ms = use.measured_units * counted_s() * 1000;
             most_unused_ = top(1, {held_ms - use.used_ms});
-            jobs_ = list_for_remarks({0, {use.used_ms, held_ms, use.is_bound}});
+            jobs_ = list_for_letters({0, {use.used_ms, held_ms, use.is_bound}});
         });
     }
 
@@ -206,7 +206,6 @@ private:
         letter.tags["JOBID"] = worst.id;
         letter.tags["JOBSTATS"] = command_tag("jobstats", letter.tags["JOBID"]);
         letter.tags["DIAGNOSIS"] = worst.diagnosis;
-        letter.tags["SBATCH-FIT"] = fit_tag(worst, fit_of(worst));
         letter.wasted_hours = ratio(1000 * tally.total_s - tally.used_ms, 3'600'000);
         copy_keys(letter, {{"GPU-MEM-PCT", "gpu_mem_eff_pct"}});
         letter.log_rows = {{{"Partition(s)", partitions},
@@ -214,7 +213,8 @@ private:
                             {unit_ + "-Rank", rank},
                             {"Efficiency", text_of({pct.value})},
                             {"Jobs", fmt::to_string(tally.jobs)}}};
-        if (jobs_) add_jobs(letter.remark = efficiency_remark(is_gpu_, section()), user[*jobs_]);
+        if (needs_remarks()) letter.remark = efficiency_remark(is_gpu_, section());
+        advise_on({user}, jobs_, letter);
         return letter;
     }
 

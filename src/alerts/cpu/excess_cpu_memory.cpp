@@ -36,7 +36,7 @@ public:
         cpu_s_ = sum(col::cores * counted_s());
         jobs_ = sum(1);
         worst_ = top_for_letters(shown_, {unused_gib_s, {col::used_gib, col::allocated_gib}});
-        all_ = list_for_remarks({unused_gib_s, {col::used_gib, col::allocated_gib}});
+        all_ = list_for_letters({unused_gib_s, {col::used_gib, col::allocated_gib}});
         branch([&] {
             where(that("it had memory", "it had less than half a GiB of memory", col::allocated_gib > 0));
             ratios_ = samples(col::used_gib / col::allocated_gib);
@@ -160,9 +160,8 @@ private:
         }
         letter.log_rows = log_rows;
         letter.wasted_hours = unused_tb_hours;
-        if (!all_) return letter;
-        letter.remark = remark();
-        for (const Group& entry : entries) add_jobs(letter.remark, entry[*all_]);
+        if (needs_remarks()) letter.remark = remark();
+        advise_on(entries, all_, letter);
         return letter;
     }
 

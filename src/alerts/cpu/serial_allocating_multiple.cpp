@@ -79,6 +79,7 @@ private:
         Letter letter =
             letter_about({jobs.begin(), jobs.begin() + std::max<std::ptrdiff_t>(1, std::ssize(shown.rows))}, shown);
         letter.tags["PARTITIONS"] = partitions_of(jobs);
+        letter.tags["SBATCH-FIT"] = fit_tag(jobs, fit_of(jobs));
         letter.tags["NUM-JOBS"] = fmt::to_string(jobs.size());
         letter.tags["CASE"] = case_phrase(shown.rows.size(), std::ssize(jobs));
         letter.tags["CPU-HOURS"] = fmt::to_string(hours);

@@ -1,4 +1,5 @@
 // GPU jobs that take so much of a node's memory that its other GPUs cannot be used.
+#include "alerts/common_request.hpp"
 #include "alerts/job_list_alert.hpp"
 #include "alerts/per_gpu_limit.hpp"
 #include "model/quantities.hpp"
@@ -68,27 +69,43 @@ private:
              of::emails()});
     }
 
+    static double used_gb_per_gpu(const KeptJob& job, const SuggestedRequest& fit) {
+        const double own_gb = real_of(round_even(job.figures[0])) / 100 * job.figures[1] / real_of(job.gpus);
+        if (!job.is_task() && !fit.adds_steps) return own_gb;
+        return std::max(own_gb, ratio(fit.memory_used_bytes.value_or(0), gibibyte * job.gpus));
+    }
+
+    static std::int64_t advised_gb(double used_gb) { return std::max<std::int64_t>(8, round_even(1.2 * used_gb)); }
+
     // A job that uses more than the target cannot be told to ask for less.
-    void advise(const KeptJob& job, Letter& letter) const {
-        SuggestedRequest fit = fit_of(job);
+    std::string memory_tag(const std::vector<KeptJob>& jobs) const {
         const double target_gb = number("cpu_mem_per_gpu_target");
-        double used_gb = real_of(round_even(job.figures[0])) / 100 * job.figures[1] / real_of(job.gpus);
-        if (job.is_task() || fit.adds_steps)
-            used_gb = std::max(used_gb, ratio(fit.memory_used_bytes.value_or(0), gibibyte * job.gpus));
-        const bool fits = used_gb < target_gb && fit.memory_used_bytes;
-        const std::int64_t advised_gb = std::max<std::int64_t>(8, round_even(1.2 * used_gb));
-        letter.tags["MEM-PER-GPU"] = fmt::to_string(advised_gb);
-        letter.tags["SBATCH-MEM"] =
-            fits ? indented({"# Enough for " + job_or_array(job),
-                             fmt::format("#SBATCH --mem-per-gpu={}G", std::min(advised_gb, round_even(target_gb)))},
-                            4)
-                 : indented({fmt::format("Job {} may need more than that. Please reply, and we will find it a place.",
-                                         job.id)},
-                            4);
-        const double most_node_gb = target_gb * real_of(job.gpus) / real_of(fit.nodes.value_or(1));
-        if (real_of(fit.node_memory_gib) > most_node_gb) fit.node_memory_gib.reset();
-        keep_within({.memory_gib = number("cpu_mem_per_gpu_limit")}, job, fit);
-        letter.tags["SBATCH-FIT"] = fit_tag(job, fit);
+        double most_gb = 0;
+        for (const KeptJob& job : jobs) {
+            const SuggestedRequest fit = fit_of(job);
+            most_gb = std::max(most_gb, used_gb_per_gpu(job, fit));
+            if (most_gb < target_gb && fit.memory_used_bytes) continue;
+            return indented(
+                {fmt::format("Job {} may need more than that. Please reply, and we will find it a place.", job.id)}, 4);
+        }
+        return indented(
+            {"# Enough for " + each_of(jobs),
+             fmt::format("#SBATCH --mem-per-gpu={}G", std::min(advised_gb(most_gb), round_even(target_gb)))},
+            4);
+    }
+
+    void advise(const std::vector<KeptJob>& jobs, Letter& letter) const {
+        const KeptJob& first = jobs[worst_places(jobs).front()];
+        letter.tags["MEM-PER-GPU"] = fmt::to_string(advised_gb(used_gb_per_gpu(first, fit_of(first))));
+        letter.tags["SBATCH-MEM"] = memory_tag(jobs);
+        SuggestedRequest fit = fit_of(jobs);
+        for (const KeptJob& job : jobs) {
+            const double most_gb = number("cpu_mem_per_gpu_target") * real_of(job.gpus);
+            if (real_of(fit.node_memory_gib) * real_of(fit.nodes.value_or(job.nodes)) > most_gb)
+                fit.node_memory_gib.reset();
+            keep_within({.memory_gib = number("cpu_mem_per_gpu_limit")}, job, fit);
+        }
+        letter.tags["SBATCH-FIT"] = fit_tag(jobs, fit);
     }
 
     Letter letter(const std::vector<KeptJob>& jobs) const {
@@ -99,7 +116,7 @@ private:
                            {"CORES", "cores_per_node"},
                            {"GPUS", "gpus_per_node"},
                            {"MEMORY", "cpu_mem_per_node"}});
-        advise(jobs[worst_places(jobs).front()], letter);
+        advise(jobs, letter);
         letter.log_rows = log_rows_of(all_columns, {"JobID", "Partition", "GPUs", "CPU-Mem-per-GPU", "Hours"}, {" GB"});
         return letter;
     }
