@@ -29,7 +29,7 @@ def test_two_warnings_once_each_and_then_the_cancellation(cluster):
     assert seen == [[], ["warned"], [], [], ["warned"], [], ["cancelled"]]
     assert text_of(cluster.smtp.messages[-1]).split() == (
         "cancel 120 gpu JobID Cluster Partition State GPUs-Allocated GPU-Util Hours "
-        "1001 lab gpu CANCELLED 1 0% 2.0 $ scancel 1001").split()
+        "1001 lab gpu CANCELLED 1 0% 2.0 $ scancel -M lab 1001").split()
     assert cluster.mailed() == [("u0@example.org", stage) for stage in STAGES[:3]] + [("a@example.org", "cancel")]
     assert cluster.cancelled() == ["-M lab --state=RUNNING --user=u0 1001"]
     assert "\nu0,lab,gpu,1001,gpu,1,1,2.0," in pathlib.Path("logs/cancel_zero_gpu_jobs/u0.csv").read_text()

@@ -55,7 +55,8 @@ Letter cancel_letter(Stage stage, const std::vector<KeptJob>& jobs, const Sectio
     letter.tags["JOBID"] = jobs.front().id;
     letter.tags["JOBSTATS"] = command_tag("jobstats", jobs.front().id);
     letter.tags["DIAGNOSIS"] = jobs.front().diagnosis;
-    letter.tags["SCANCEL"] = command_tag("scancel", jobs.front().id);
+    // On another cluster's login node, the id alone could be that of another job.
+    letter.tags["SCANCEL"] = command_tag("scancel -M " + section.text("cluster"), jobs.front().id);
     if (is_cancel(stage))
         letter.log_rows = log_rows_of(table, {"JobID", "Partition", gpus + "=GPUs-Allocated", "GPUs-Unused", "Hours"});
     return letter;
