@@ -55,7 +55,7 @@ void add_selection_options(ArgumentParser& parser, CommandLine& line) {
 }
 
 void add_ingest_selection(ArgumentParser& parser, CommandLine& line) {
-    parser.begin_group("Which jobs (default: all of --input; from sacct what is new, or at first the last 7 days)");
+    parser.begin_group("Which jobs (default: all of --input; from sacct what is new to the store, or the last 7 days)");
     parser.add_count("-d,--days", "N", line.days, "The last N days");
     parser.add_text("-S,--starttime", "TIME", line.start, "From this time on, such as 2020-01-01");
     parser.add_text("-E,--endtime", "TIME", line.end, "Up to this time");
@@ -68,7 +68,7 @@ void add_table_options(ArgumentParser& parser, CommandLine& line) {
     if (line.task == Task::capacity) {
         return parser.add_text(
             "--by", "A,B,...", line.by,
-            "Any of cluster (default), partition and gpu_model, and one of day, week, month and quarter");
+            "Any of cluster (default), partition and gpu_model, and one of day, week, month, quarter and year");
     }
     const bool is_top = line.task == Task::top;
     if (is_top) parser.add_text("--by", "A,B,...", line.by, "The keys to sum by (default: user)");
@@ -201,7 +201,7 @@ ArgumentParser parser_for(Task task) {
     }
     if (task == Task::capacity)
         return {"sluice capacity", "Used, unused, idle and down hours, against what the cluster has.",
-                "Keys: cluster, partition, gpu_model, day, week, month, quarter."};
+                "Keys: cluster, partition, gpu_model, day, week, month, quarter, year."};
     if (task == Task::me) return {"sluice me", "How your own jobs of the last week did, by their names.", ""};
     if (task == Task::telemetry) return {"sluice telemetry", "One row for each node and GPU in telemetry files.", ""};
     if (task == Task::explain)

@@ -28,6 +28,20 @@ void require(const Section& site, std::string_view flag, std::vector<std::string
     if (!keys.empty()) fail_usage("{}: {} needs {} at the top level", site.place(), flag, join(keys, " and "));
 }
 
+void warn_of_uncopied_sections(const CommandLine& line, const Setup& setup, Log& log) {
+    std::vector<std::string> names;
+    for (const AlertSection& alert : setup.request.spec.alerts) {
+        const std::string name = alert.section.name();
+        if (!line.email || name.empty() || alert.kind().is_overview() || is_listed(names, name)) continue;
+        if (alert.section.list("admin_emails").empty()) names.push_back(name);
+    }
+    if (names.empty()) return;
+    log.warning(
+        fmt::format("--no-emails-to-users sends only the copies to admin_emails, which is not set for {}; "
+                    "set it there, or under defaults",
+                    some_of(names)));
+}
+
 }  // namespace
 
 std::vector<std::string> keys_lacking_to_mail(const Section& site, const AlertSection& alert) {
@@ -63,6 +77,7 @@ Mailing::Mailing(const CommandLine& line, const Setup& setup, Log& log) : line_{
         log.warning("--dry-run has no mail to show without --email or --report");
     }
     for (const AlertSection& alert : setup.request.spec.alerts) prepare_section(alert);
+    if (line.no_emails_to_users && !line.no_emails_to_admins) warn_of_uncopied_sections(line, setup, log);
     if (line.report) prepare_report();
     if (line.email && has_outbox()) prepare_mailer();
     if (templates_.empty() && joined_.empty()) return;

@@ -7,13 +7,18 @@ namespace {
 // The places of the columns that `overview_sections` asks for.
 enum OverviewPart : std::uint8_t { user_part, unused_part, hours_part, efficiency_part, coverage_part, jobs_part };
 
-std::string headline(const std::vector<Cell>& total, std::string_view unit) {
+std::string headline(const std::vector<Cell>& total, std::string_view unit, bool has_peaks) {
+    const std::string remedy = "; --telemetry or Jobstats gives the mean.";
     const std::string held = fmt::format("{} {}-hours held", text_of(total[hours_part]), unit);
-    if (total[unused_part].value == Value{}) return held + ". None could be measured, and sluice doctor says why.";
+    if (total[unused_part].value == Value{}) {
+        return held + (has_peaks ? ". Only the peak of GPU use is known" + remedy
+                                 : ". None could be measured, and sluice doctor says why.");
+    }
     const bool is_whole = text_of(total[coverage_part]) == "100";
-    return fmt::format("{}, {} unused: {}% efficient{}.", held, text_of(total[unused_part]),
+    return fmt::format("{}, {} unused: {}% efficient{}.{}", held, text_of(total[unused_part]),
                        text_of(total[efficiency_part]),
-                       is_whole ? "" : fmt::format(" in the {}% that was measured", text_of(total[coverage_part])));
+                       is_whole ? "" : fmt::format(" in the {}% that was measured", text_of(total[coverage_part])),
+                       has_peaks ? " For some jobs only the peak of GPU use is known" + remedy : "");
 }
 
 std::string next_steps(const std::string& user, const CommandLine& line, const Terminal& terminal) {
@@ -69,7 +74,7 @@ void write_overview(std::vector<Finding> findings, const CommandLine& line, cons
             output.write(fmt::format("\nThe {}-hours are unknown; save the jobs with AllocTRES.\n", unit));
             continue;
         }
-        output.write("\n" + terminal.paragraph(headline(total, unit)));
+        output.write("\n" + terminal.paragraph(headline(total, unit, finding.has_gpu_peaks)));
         std::erase_if(table.rows, [](const auto& row) { return row[hours_part].value == Value{0.0}; });
         if (table.rows.empty()) continue;
         if (worst_user.empty() && total[unused_part].value != Value{})

@@ -6,6 +6,7 @@
 
 #include "actions/mail/mail_rules.hpp"
 #include "app/replay_input.hpp"
+#include "base/text.hpp"
 #include "model/partition_list.hpp"
 
 namespace sluice {
@@ -115,6 +116,24 @@ private:
     Table weeks_;
 };
 
+void add_week(const Outcome& week, const Request& request, Outcome& total) {
+    JobTotals& jobs = total.jobs;
+    // Each week reads the same dumps, but has an answer of its own from sacct.
+    if (request.is_live()) jobs.jobs += week.jobs.jobs;
+    jobs.selected = std::min(jobs.jobs, jobs.selected + week.jobs.selected);
+    jobs.in_window += week.jobs.in_window;
+    jobs.placed += week.jobs.placed;
+    jobs.unmeasured.merge(week.jobs.unmeasured);
+    jobs.places.insert(week.jobs.places.begin(), week.jobs.places.end());
+    for (const auto& [key, names] : week.jobs.filtered_names)
+        jobs.filtered_names[key].insert(names.begin(), names.end());
+    total.failures.insert(total.failures.end(), week.failures.begin(), week.failures.end());
+    // That there was no job of some kind must be true of every week.
+    std::erase_if(total.warnings, [&](const std::string& warning) {
+        return contains(warning, "no job") && week.jobs.selected > 0 && !is_listed(week.warnings, warning);
+    });
+}
+
 // `ends` has the latest first. The weeks' counts are added to `total`.
 void run_earlier_weeks(Link& link, const Request& request, std::vector<std::int64_t> ends, const Progress& progress,
                        Tally& tally, Outcome& total) {
@@ -128,9 +147,7 @@ void run_earlier_weeks(Link& link, const Request& request, std::vector<std::int6
         TemporaryFolder::throw_if_signalled();
         const Outcome week = run_week(link, input.request(), ends.back(), interruptible, ends.size() == 1);
         tally.add(week.findings, week.jobs.selected, ends.back());
-        total.jobs.selected = std::min(total.jobs.jobs, total.jobs.selected + week.jobs.selected);
-        total.jobs.unmeasured.merge(week.jobs.unmeasured);
-        total.failures.insert(total.failures.end(), week.failures.begin(), week.failures.end());
+        add_week(week, request, total);
     }
 }
 

@@ -17,17 +17,18 @@ void log_faults(const Faults& faults, std::string_view prefix, bool verbose, Log
         log.warning(fmt::format("and {} more like that{}", more, verbose ? "" : "; --verbose lists up to 100"));
 }
 
-std::string job_summary(const Outcome& outcome, bool is_live) {
+std::string job_summary(const Outcome& outcome, const Request& request) {
     const JobTotals& jobs = outcome.jobs;
     std::string text = fmt::format("{} read, {} rejected, {} unmeasured", count_of(jobs.jobs, "job"),
                                    outcome.read.rejected.count(), jobs.unmeasured.total());
     if (jobs.unmeasured.total() > 0) text += fmt::format(" ({})", jobs.unmeasured.describe());
+    if (jobs.unmeasured.total() > 0 && request.spec.task == Task::replay) text += ", summed over the weeks";
     const auto add = [&](std::int64_t count, std::string_view noun, std::string_view rest) {
         if (count > 0) text += fmt::format("; {} {}", count_of(count, noun), rest);
     };
     add(jobs.jobs - jobs.selected, "job", "outside the selection");
     // A live run fetches some jobs twice, the second time with their steps.
-    if (!is_live) add(outcome.read.records - jobs.jobs, "repeated record", "counted once");
+    if (!request.is_live()) add(outcome.read.records - jobs.jobs, "repeated record", "counted once");
     add(outcome.read.incomplete.count(), "record", "incomplete");
     add(jobs.nameless, "job", "without a user");
     add(outcome.read.stray_steps, "step", "without its job's line");
@@ -132,7 +133,7 @@ void log_summary(const Outcome& outcome, const CommandLine& line, const Setup& s
     if (!setup.request.is_live()) warn_of_unmatched_places(outcome.jobs, setup.request.spec.selection, log);
     for (const std::string& failure : outcome.failures) log.error(failure);
     if (line.task != Task::telemetry && line.task != Task::ingest && (verbose || !reviews(line.task)))
-        log.info(job_summary(outcome, setup.request.is_live()));
+        log.info(job_summary(outcome, setup.request));
     if (!outcome.telemetry) return;
     for (const std::string& warning : outcome.telemetry->warnings) log.warning(warning);
     warn_of_stale_nodes(outcome.gpu_rows, setup.request.spec, log);

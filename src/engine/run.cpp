@@ -88,11 +88,21 @@ Plan make_plan(Team& team, const Request& request, const AccountingInputs& input
     return plan;
 }
 
+// With dumps, -M may only name the one cluster that they have.
+bool asks_for_all_jobs(const Request& request, const Outcome& outcome) {
+    const Selection& selection = request.spec.selection;
+    const bool has_all_clusters =
+        selection.clusters.empty() || (!request.is_live() && outcome.jobs.placed == outcome.jobs.in_window);
+    return has_all_clusters && selection.partitions.empty() && selection.filter.is_empty() &&
+           request.spec.task != Task::explain && !reviews(request.spec.task) && !outcome.sees_only_own_jobs;
+}
+
 void add_telemetry_results(const Request& request, const TelemetryPlan& logs, const Traffic& traffic,
                            Outcome& outcome) {
     const Task task = request.spec.task;
     outcome.gpu_rows = logs.rows();
-    outcome.telemetry = logs.totals(task != Task::telemetry && !request.lacks_accounting);
+    outcome.telemetry =
+        logs.totals(task != Task::telemetry && !request.lacks_accounting, asks_for_all_jobs(request, outcome));
     outcome.telemetry->traffic = traffic;
     std::ranges::copy(logs.server_failures(), std::back_inserter(reviews(task) ? outcome.warnings : outcome.failures));
 }

@@ -43,6 +43,7 @@ struct Finding {
     std::string why_empty;
     UnmeasuredCounts unmeasured;
     std::int64_t hidden_users = 0;  // who meet the thresholds, but are beyond num_top_users
+    bool has_gpu_peaks = false;     // in a table of sums: for some job, only the peak of GPU use is known
     std::int64_t users = 0;         // who have jobs in the section's cluster, partitions and nodes
 
     std::string subject;

@@ -122,7 +122,7 @@ Calendar::Period Calendar::of_day(std::int64_t day) const {
         return {monday, monday + 7};
     }
     const chrono::year_month_day civil{date};
-    const unsigned months = unit_ == Unit::quarter ? 3 : 1;
+    const unsigned months = unit_ == Unit::year ? 12 : unit_ == Unit::quarter ? 3 : 1;
     const chrono::month month{(static_cast<unsigned>(civil.month()) - 1) / months * months + 1};
     const chrono::year_month_day first = civil.year() / month / 1;
     const auto number = [](chrono::sys_days each) { return each.time_since_epoch().count(); };
@@ -140,6 +140,7 @@ std::string Calendar::label(Period period) const {
         const std::chrono::year_month_day first{std::chrono::sys_days{std::chrono::days{period.first_day}}};
         return fmt::format("{}Q{}", static_cast<int>(first.year()), static_cast<unsigned>(first.month()) / 3 + 1);
     }
+    if (unit_ == Unit::year) return Zone{}.format(period.first_day * day_s, "%Y");
     return Zone{}.format(period.first_day * day_s, unit_ != Unit::month ? "%Y-%m-%d" : "%Y-%m");
 }
 

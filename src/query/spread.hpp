@@ -21,10 +21,10 @@ public:
     virtual std::string name_of(std::uint32_t code) const = 0;
 };
 
-// The days, the weeks from Monday, the months or the quarters of the zone's clock.
+// The days, the weeks from Monday, the months, the quarters or the years of the zone's clock.
 class Calendar {
 public:
-    enum class Unit : std::uint8_t { day, week, month, quarter };
+    enum class Unit : std::uint8_t { day, week, month, quarter, year };
     struct Period {
         std::int64_t first_day;  // since 1970
         std::int64_t next_day;   // the first of the next period

@@ -200,6 +200,7 @@ struct SeriesReport {
     std::int64_t utilization_samples = 0;
     std::int64_t sum_ppm = 0;
     Maybe max_used_bytes;
+    bool shows_pods = false;
     // From the jobs on its node: whether there were any, and the most GPUs that one had there.
     bool node_has_jobs = false;
     bool node_has_clusters = false;  // two clusters use this node name
@@ -218,7 +219,7 @@ struct SeriesReport {
     template <class Archive>
     void serialize(Archive& archive) {
         archive(key, uuid, first_ms, last_ms, sure_first_ms, sure_last_ms, samples, dropped, utilization_samples,
-                sum_ppm, max_used_bytes, node_has_jobs, node_has_clusters, node_gpus_at_least, state);
+                sum_ppm, max_used_bytes, shows_pods, node_has_jobs, node_has_clusters, node_gpus_at_least, state);
     }
 };
 

@@ -46,6 +46,36 @@ def test_no_line_is_advised_that_one_task_cannot_be_shown_to_fit(state, line):
     assert line not in letters("excess-cpu-memory", MEMORY, tasks(9, memory_gib=2) + task(9, State=state))
 
 
+TIME = "absolute_thres_hours: 1, overall_ratio_threshold: 0.5"
+
+
+@pytest.mark.parametrize("launcher", [[], ["mpirun", "-np", "3"]])
+@pytest.mark.parametrize("alert, keys", [
+    ("excess-cpu-memory", MEMORY + ", num_jobs_display: 1"), ("excessive-time-cpu", TIME + ", num_jobs_display: 1"),
+    ("low-cpu-efficiency", "eff_thres_pct: 50, absolute_thres_hours: 1, eff_target_pct: 90"),
+    ("serial-allocating-multiple", "cpu_hours_threshold: 1, lower_ratio: 0.8, num_jobs_display: 1")])
+def test_advice_fits_every_job_also_beyond_the_table(alert, keys, launcher):
+    records = [record for number, hours, gib in ((1, 20, 10), (2, 25, 5), (3, 2, 50))
+               for record in job(number, "ann", hours, memory_gib=gib, cpu_pct=12)]
+    text = letters(alert, keys, records, write("fit.txt", "<SBATCH-FIT>\n").resolve(), launcher)
+    assert "# Enough for each of the 3 jobs" in text
+    assert re.findall(r"#SBATCH (\S+)", text) == ["--nodes=1", "--cpus-per-task=1", "--mem=60G", "--time=1-06:00:00"]
+
+
+@pytest.mark.parametrize("other, lines", [
+    ({"hours": 1, "TimelimitRaw": 120}, ["nodes", "cpus-per-task", "mem"]), ({"cores": 2}, ["mem", "time"]),
+    ({"NNodes": 2, "NodeList": "n[1-2]"}, ["mem", "time"]), ({"AllocTRES": "cpu=8,mem=8G,node=1"}, ["time"])])
+def test_no_line_is_advised_on_which_the_jobs_disagree(other, lines):
+    records = job(1, "ann", memory_gib=10) + job(2, "ann", memory_gib=1, **other)
+    assert re.findall(r"#SBATCH --([\w-]+)", letters("excess-cpu-memory", MEMORY, records)) == lines
+
+
+@pytest.mark.parametrize("used_gib, advice", [(100, ["123"]), (300, [])])
+def test_memory_for_each_gpu_is_advised_for_the_job_that_used_most(used_gib, advice):
+    records = job(1, "ann", gpus=1, memory_gib=10) + job(2, "ann", gpus=1, memory_gib=used_gib)
+    assert re.findall(r"--mem-per-gpu=(\d+)G", letters("too-much-cpu-mem-per-gpu", PER_GPU, records)) == advice
+
+
 def advice_everywhere(records, job_id):
     """Of a letter, of the last run in `sluice explain`, and of `sluice JOBID`."""
     letter = letters("excess-cpu-memory", MEMORY, records, write("fit.txt", "<SBATCH-FIT>\n").resolve())
@@ -180,3 +210,19 @@ def test_telemetry_that_ended_before_the_window_is_a_warning():
     write("n1.csv", "timestamp, index, utilization.gpu [%]\n2026/02/08 12:00:00.000, 0, 50\n")
     done = sluice("jobs", "-q", "--input", dump(job(1, "ann", gpus=1)), "--telemetry", "n1.csv", "--now", NOW)
     assert "ends before the window on n1 (at 2026-02-08T12:00:00)" in done.stderr
+
+
+@pytest.mark.parametrize("gpus", [1, 4])
+def test_the_overview_and_doctor_both_say_that_only_peaks_are_known(gpus):
+    dump(job(1, "ann", gpus=gpus))
+    overview = " ".join(sluice("--input", "jobs.psv").stdout.split())
+    assert "the peak of GPU use is known; --telemetry or Jobstats gives the mean." in overview
+    doctor = sluice("doctor", "-q", "--input", "jobs.psv", env={"PATH": "/nonexistent"}).stdout
+    assert "only the peak of GPU use is known for 1 of 1 ended job" in doctor
+
+
+@pytest.mark.parametrize("keys, warns", [("", True), (", admin_emails: [a@example.org]", False)])
+def test_copies_alone_without_anybody_to_get_them_are_a_warning(keys, warns):
+    dump(job(1, "ann", memory_gib=2))
+    done = sluice(*options("excess-cpu-memory", MEMORY + keys), "--email", "--no-emails-to-users", "--dry-run", "-q")
+    assert ("admin_emails, which is not set for excess-cpu-memory-1" in done.stderr) == warns

@@ -293,6 +293,8 @@ def test_random_sites_agree_with_a_count_of_each_hour(history, seed):
         for key in ("total_hours", "held_hours", "other_hours", "idle_hours", "down_hours"):
             assert year[key] == sum(row[key] for row in quarters if row["partition"] == year["partition"])
     keep("history.psv", "nodes.txt", "events.txt")
+    years = capacity("--by", "year", "-S", "2024-07-01", "-E", "2026-01-01")
+    assert [row["year"] for row in years] == ["2024", "2025"]
     question = ("--by", "partition,quarter", "-S", "2025-01-01", "-E", "2026-01-01", "--threads", 3)
     assert capacity(*question) == quarters
     assert capacity(*question, inputs=["store"]) == quarters

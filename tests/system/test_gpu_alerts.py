@@ -193,7 +193,9 @@ def test_idle_sessions_get_the_command_that_ends_them(history, smtp):
     configure(smtp, "idle-gpu-sessions-1: {pod_user_patterns: ['class/jupyter-{user}'],\n"
               f"  email_file: {ROOT}/config/email/idle_gpu_sessions.txt}}")
     for _ in range(2):
-        assert "no value" not in mail("--telemetry", "gpu", flag=SESSIONS).stderr
+        said = mail("--telemetry", "gpu", flag=SESSIONS).stderr
+        assert "no value" not in said
+        assert "but no GPU job" not in said
     assert f"    $ kubectl delete pod jupyter-ana -n class\n    $ scancel -M lab {idle}\n" in text_of(smtp.messages[0])
     assert smtp.take() == ["ana@example.org"]
     pathlib.Path("logs/idle_gpu_sessions/ana.csv").unlink()

@@ -94,3 +94,13 @@ def test_gpu_jobs_in_a_mixed_partition_are_not_judged_by_their_cores():
                   env=NO_SLURM).stdout
     assert "without one shape" in told
     assert mailed() == ["cpuuser@example.org"]
+
+
+def test_it_can_be_quiet_and_counts_its_sections_as_doctor_does():
+    dump(job(1, "ann") + job(2, "bob", Cluster="other"))
+    done = sluice(*INIT, "-q", env=NO_SLURM)
+    assert done.stderr == ""
+    config = pathlib.Path("config.yaml")
+    config.write_text(re.sub(r"(?m)^(sender|report-emails):.*\n", "", config.read_text()))
+    checked = sluice("doctor", "--input", "jobs.psv", env=NO_SLURM).stdout
+    assert re.search(r"with (\d+ sections)", done.stdout)[1] + " ready" in checked

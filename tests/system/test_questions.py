@@ -90,7 +90,10 @@ def test_the_quarters_add_up_to_the_year(year):
     apart = [answer(year, *question, "--by", "cluster", "-S", f"2025Q{quarter}")[0] for quarter in range(1, 5)]
     together = answer(year, *question, "--by", "quarter", "-S", "2025-01", "-E", "2026-01")
     assert [row["quarter"] for row in together] == ["2025Q1", "2025Q2", "2025Q3", "2025Q4"]
+    by_year, = answer(year, *question, "--by", "year", "-S", 2025)
+    assert by_year["year"] == "2025"
     for key in hours:
+        assert by_year[key] == whole[key]
         assert [row[key] for row in apart] == [row[key] for row in together]
         assert sum(row[key] for row in apart) == pytest.approx(whole[key], rel=1e-12)
 

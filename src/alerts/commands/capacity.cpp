@@ -9,7 +9,8 @@ namespace sluice {
 namespace {
 
 CapacityGrouping capacity_grouping(const Section& section, const Zone& zone) {
-    const std::vector<std::string> known{"cluster", "partition", "gpu_model", "day", "week", "month", "quarter"};
+    const std::vector<std::string> known{"cluster", "partition", "gpu_model", "day",
+                                         "week",    "month",     "quarter",   "year"};
     constexpr std::size_t first_period = 3;
     CapacityGrouping grouping;
     for (const std::string& name : section.list("by")) {
@@ -19,7 +20,7 @@ CapacityGrouping capacity_grouping(const Section& section, const Zone& zone) {
         grouping.by_partition |= known[choice] == "partition";
         grouping.by_gpu_model |= known[choice] == "gpu_model";
         if (choice < first_period) continue;
-        if (grouping.calendar) fail_usage("--by takes only one of day, week, month and quarter");
+        if (grouping.calendar) fail_usage("--by takes only one of day, week, month, quarter and year");
         grouping.period = known[choice];
         grouping.calendar.emplace(zone, static_cast<Calendar::Unit>(choice - first_period));
     }

@@ -33,6 +33,7 @@ std::vector<Column> grouping_columns(const CapacityGrouping& grouping) {
         columns.push_back({unit, unit == "day"     ? "Day"
                                  : unit == "week"  ? "Week of"
                                  : unit == "month" ? "Month"
+                                 : unit == "year"  ? "Year"
                                                    : "Quarter"});
     return columns;
 }

@@ -66,6 +66,7 @@ public:
         }
         // A job counts in each period in which it ran, but only once in all.
         if (first_parts_) total.jobs = saturated(total_of(groups, *first_parts_));
+        finding.has_gpu_peaks = all_.peak_jobs && total_of(groups, *all_.peak_jobs) > 0;
         table.columns = top_columns(question_, context().rates.currency);
         table.total.resize(question_.by.size(), {{}, " "});
         table.total.front().shown = "Total";
@@ -87,6 +88,7 @@ private:
     struct TimeSums {
         Sum jobs;
         std::optional<Sum> bounded_jobs;
+        std::optional<Sum> peak_jobs;  // also those whose peak is not trusted
         // Of cores, GPUs and KiB of memory. `used` is in milliseconds for the first two, and in seconds for memory.
         std::array<std::optional<Sum>, 3> held_s, measured_s, used;
     };
@@ -116,6 +118,8 @@ private:
             if (question_.period && !first_parts_)
                 first_parts_ = sum(run.seconds() > 0 && run.from_s() == run_.from_s());
             sums.held_s = {sum(col::cores * run.seconds()), sum(col::gpus * run.seconds())};
+            if (needs_ & Needs::gpu_use)
+                sums.peak_jobs = sum(gpu().is_bound && !col::is_still_open && run.seconds() > 0);
             if (needs_ & Needs::memory) sums.held_s[2] = sum(kib * run.seconds());
         });
         const Expr has_ended = !col::is_still_open;

@@ -17,6 +17,7 @@ constexpr auto top_keys = std::to_array<TopKey>({
     {"week", "Week of", Field::unused, {}, Calendar::Unit::week},
     {"month", "Month", Field::unused, {}, Calendar::Unit::month},
     {"quarter", "Quarter", Field::unused, {}, Calendar::Unit::quarter},
+    {"year", "Year", Field::unused, {}, Calendar::Unit::year},
 });
 
 }  // namespace
@@ -57,7 +58,7 @@ void TopQuestion::add_key(const TopKey& added) {
     if (std::ranges::count(by, &added) > 0) return;
     by.push_back(&added);
     if (added.column) return key.push_back(*added.column);
-    if (period) fail_usage("--by takes only one of day, week, month and quarter");
+    if (period) fail_usage("--by takes only one of day, week, month, quarter and year");
     period = &added;
 }
 

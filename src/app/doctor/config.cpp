@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include "alerts/gpu/cancel_rules.hpp"
 #include "alerts/section_clusters.hpp"
 #include "app/doctor/checks.hpp"
@@ -64,7 +65,10 @@ CheckedSetup read_checked(const CommandLine& line, Log& log, std::vector<Check>&
         checker.attempt(mend, [&] { request.prometheus = find_prometheus(setup.site); });
     for (const std::string& warning : config->warnings()) checker.warn(warning, "correct that key, or remove it");
     if (!request.spec.alerts.empty()) {
-        checker.ok(fmt::format("{}: {} ready", path, count_of(std::ssize(request.spec.alerts), "section")));
+        // A section that names several clusters runs once for each.
+        std::set<std::string> names;
+        for (const AlertSection& alert : request.spec.alerts) names.insert(alert.section.name());
+        checker.ok(fmt::format("{}: {} ready", path, count_of(std::ssize(names), "section")));
     } else if (checked.has_site) {
         checker.warn(path + " has no section that can run", "add or enable one; docs/alerts.md lists them");
     }

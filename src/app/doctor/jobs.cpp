@@ -17,7 +17,7 @@ bool has_summary(const Row& row) {
 
 struct JobTally {
     std::int64_t ended = 0, with_cpu = 0, with_memory = 0, with_summary = 0;
-    std::int64_t gpu_ended = 0, with_gpu = 0;
+    std::int64_t gpu_ended = 0, with_gpu = 0, with_gpu_peak = 0;
     UnmeasuredCounts unmeasured;
     Maybe last_summary;
     std::map<std::string, std::set<std::string>> partitions_by_cluster;
@@ -35,6 +35,7 @@ struct JobTally {
         with_summary += has_summary(row) ? 1 : 0;
         gpu_ended += row[col::gpus] > 0 ? 1 : 0;
         with_gpu += row[col::gpus] > 0 && row.source(col::gpu_source) ? 1 : 0;
+        with_gpu_peak += row[col::gpus] > 0 && row.source(col::gpu_source) == Source::accounting ? 1 : 0;
         if (has_summary(row)) keep_max(last_summary, row[col::end]);
     }
 };
@@ -95,6 +96,12 @@ void check_usage(const JobTally& tally, const Setup& setup, const Checker& check
     judge("CPU use", tally.with_cpu, tally.ended, has_nothing || is_needed(needs_cpu_use), gather);
     judge("memory use", tally.with_memory, tally.ended, has_nothing || is_needed(needs_memory_use), gather);
     if (tally.gpu_ended == 0) return;
+    if (2 * tally.with_gpu_peak > tally.with_gpu && 2 * tally.with_gpu >= tally.gpu_ended) {
+        return checker.warn(
+            fmt::format("only the peak of GPU use is known for {} of {}", tally.with_gpu_peak,
+                        count_of(tally.gpu_ended, "ended job")),
+            "for the mean, give --telemetry or install Jobstats; docs/gpus.md says what a peak can show");
+    }
     judge("GPU use", tally.with_gpu, tally.gpu_ended, is_needed(needs_gpu_use),
           "give --telemetry, install Jobstats, or let Slurm gather gres/gpuutil with AutoDetect in gres.conf");
 }

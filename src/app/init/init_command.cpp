@@ -86,6 +86,7 @@ InitLine parse_init_line(const std::vector<std::string>& arguments) {
     parser.add_count("--weeks", "N", line.weeks, "The weeks from which to choose thresholds (default: 4)");
     parser.add_text("--now", "TIME", common.now, "Where those end (default: now, or with the input's last job)");
     parser.add_count("--threads", "N", common.threads, "Default: by the CPUs and the input, up to 8");
+    parser.add_flag("-q,--quiet", common.quiet, "Log only warnings and errors");
     common.help = parser.parse(arguments);
     if (!common.help) check_init_line(line);
     common.task = Task::replay;
@@ -273,6 +274,7 @@ Then run this once a week from cron:
 
 ExitStatus run_init(const std::vector<std::string>& arguments, Log& log) {
     InitLine line = parse_init_line(arguments);
+    log.set_level(line.common.log_level());
     if (!line.common.help) return SiteStudy{std::move(line), log}.run();
     print(*line.common.help);
     return ExitStatus::done;

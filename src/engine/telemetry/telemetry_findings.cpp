@@ -160,11 +160,11 @@ std::vector<std::string> TelemetryPlan::server_failures() const {
     return failures;
 }
 
-TelemetryTotals TelemetryPlan::totals(bool has_jobs) const {
+TelemetryTotals TelemetryPlan::totals(bool has_jobs, bool has_all_jobs) const {
     TelemetryTotals totals;
     totals.warnings.assign(passed_over_.begin(), passed_over_.end());
     warn_of_nodes(has_jobs, totals);
-    std::set<std::string> mixed, untimed, jobless, ambiguous, disordered, unscraped;
+    std::set<std::string> mixed, untimed, jobless, with_pods, ambiguous, disordered, unscraped;
     for (const Entry& file : files_) {
         const FileReport& report = file.report;
         const std::optional<ServerPart>& part = file.log.part;
@@ -179,10 +179,13 @@ TelemetryTotals TelemetryPlan::totals(bool has_jobs) const {
             totals.samples += series.samples;
             totals.dropped_samples += series.dropped;
             if (series.dropped > series.samples) disordered.insert(file.log.input.name);
-            if (has_jobs && !series.node_has_jobs && !report.serves_jobs) jobless.insert("node " + series.key.node);
+            if (series.shows_pods) with_pods.insert("node " + series.key.node);
+            if (has_jobs && has_all_jobs && !series.node_has_jobs && !report.serves_jobs)
+                jobless.insert("node " + series.key.node);
             if (series.node_has_clusters) ambiguous.insert("node " + series.key.node);
         }
     }
+    for (const std::string& node : with_pods) jobless.erase(node);
     warn_of(mixed, "the rows name no GPU but seem to be of several, so they belong to no job; add index to the query",
             totals.warnings);
     warn_of(disordered,

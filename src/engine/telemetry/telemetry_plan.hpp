@@ -56,7 +56,8 @@ public:
     std::vector<GpuRow> rows() const;
     std::vector<GpuState> states(std::int64_t max_gap_s) const;
     // An Error if no file can be used, or if one cannot and the run is to fail on bad records.
-    TelemetryTotals totals(bool has_jobs) const;
+    // Unless the run `has_all_jobs`, it is no surprise that a node has none.
+    TelemetryTotals totals(bool has_jobs, bool has_all_jobs = true) const;
     // A node whose samples did not all arrive has none, and the run goes on without it.
     std::vector<std::string> server_failures() const;
 
@@ -81,7 +82,7 @@ private:
     std::vector<Entry> files_;
     PrologAllocations allocations_;
     std::map<std::string, std::string> clock_faults_;  // by node
-    std::set<std::string> passed_over_;  // the messages
+    std::set<std::string> passed_over_;                // the messages
     std::string server_problem_;
     bool fails_on_bad_logs_ = false;
     bool finds_span_ = false;

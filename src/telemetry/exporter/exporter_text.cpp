@@ -154,7 +154,7 @@ private:
         const std::string key = labels.gpu_key();
         if (key.empty()) return {};
         Reducer::Series& series = setup_.reducer.series(node_of(labels), key, labels.uuid);
-        series.shows_owners |= !labels.pod.empty();
+        series.shows_pods |= !labels.pod.empty();
         Subject* const subject = gpu_subject(series, labels);
         if (labels.gpu_minor()) series.minor_number = labels.gpu_minor();
         const bool has_pod = setup_.reducer.wants_moments() && !labels.pod.empty();

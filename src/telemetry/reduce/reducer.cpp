@@ -132,7 +132,7 @@ void Reducer::find_owners(Series& series, std::int64_t time_ms, const LabelMatch
     series.from_ms_ = owners.from_ms;
     series.until_ms_ = owners.until_ms;
     series.label_ = claim.label_hash;
-    series.shows_owners |= claim.label_hash != 0;
+    series.shows_jobs |= claim.label_hash != 0;
 }
 
 // It lasts while its samples have the same owners, fall into the same bins, and are all new to a store or all not.

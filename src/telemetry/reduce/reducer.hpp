@@ -113,7 +113,8 @@ public:
         bool is_in_percent() const { return corrections_.is_in_percent; }
         Maybe total_bytes;
         Maybe minor_number;
-        bool shows_owners = false;  // some sample names a job or a pod
+        bool shows_jobs = false;  // some sample names one
+        bool shows_pods = false;
 
     private:
         friend class Reducer;

@@ -28,6 +28,7 @@ SeriesReport Reducer::summarise(const Series& series) {
     SeriesReport report;
     report.key = *series.key_;
     report.uuid = series.uuid_;
+    report.shows_pods = series.shows_pods;
     for (std::size_t i = 0; i < series.flows_.size(); ++i) {
         const SampleOrder& order = series.flows_[i].order;
         report.first_ms[i] = order.first_ms();
@@ -122,7 +123,7 @@ void Reducer::fit_clocks() {
     std::map<std::string, std::vector<Interval>> work_by_node;
     for (auto& [key, series] : series_) {
         Flow& flow = series.flows_[series.flows_[utilization].work.empty() ? engine : utilization];
-        if (series.shows_owners || flow.work.empty()) continue;
+        if (series.shows_jobs || series.shows_pods || flow.work.empty()) continue;
         flow.work.back().until_ms = flow.last_busy_ms;
         std::copy(flow.work.begin(), flow.work.end(), std::back_inserter(work_by_node[key.node]));
     }

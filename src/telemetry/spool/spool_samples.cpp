@@ -39,7 +39,7 @@ private:
         if (!gpu.series || entry.uuid != gpu.uuid)
             gpu.series = &reducer_.series(node_, entry.key, gpu.uuid = entry.uuid);
         Reducer::Series& series = *gpu.series;
-        series.shows_owners |= !entry.pods.empty();
+        series.shows_pods |= !entry.pods.empty();
         reducer_.set_power_limit(series, entry.power_limit_mw);
         if (!series.total_bytes) series.total_bytes = entry.total_bytes;
         if (entry.jobs != gpu.jobs) {
