@@ -100,7 +100,8 @@ def test_it_can_be_quiet_and_counts_its_sections_as_doctor_does():
     dump(job(1, "ann") + job(2, "bob", Cluster="other"))
     done = sluice(*INIT, "-q", env=NO_SLURM)
     assert done.stderr == ""
+    # Without a sender, doctor tries no mail server.
     config = pathlib.Path("config.yaml")
     config.write_text(re.sub(r"(?m)^(sender|report-emails):.*\n", "", config.read_text()))
-    checked = sluice("doctor", "--input", "jobs.psv", env=NO_SLURM).stdout
+    checked = sluice("doctor", "--input", "jobs.psv", env=NO_SLURM, status=1).stdout
     assert re.search(r"with (\d+ sections)", done.stdout)[1] + " ready" in checked
