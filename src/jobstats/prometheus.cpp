@@ -7,6 +7,7 @@
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "model/host_list.hpp"
 #include "prometheus/client.hpp"
 
 namespace sluice {
@@ -45,9 +46,8 @@ private:
             const Maybe index = parse_digits(series.label("sluice_job"));
             if (index < static_cast<std::int64_t>(first) || index >= static_cast<std::int64_t>(last)) return false;
             if (series.samples.empty() || series.samples.front().value < 0) continue;
-            std::string_view target = series.label("instance");
             answers_[static_cast<std::size_t>(*index)].points.push_back(
-                {std::string{series.label("sluice_term")}, std::string{take_until(target, ':')},
+                {std::string{series.label("sluice_term")}, std::string{without_port(series.label("instance"))},
                  fmt::format("{}.{}", series.label("minor_number"), series.label("GPU_I_ID")),
                  series.samples.front().value});
         }

@@ -92,9 +92,14 @@ bool for_each_host(std::string_view list, const std::function<void(std::string_v
     return true;
 }
 
+std::string_view without_port(std::string_view target) {
+    const std::size_t bracket = target.starts_with('[') ? target.find(']') : std::string_view::npos;
+    return bracket == std::string_view::npos ? take_until(target, ':') : target.substr(0, bracket + 1);
+}
+
 std::string node_key(std::string_view host) {
-    const std::string_view name = take_until(host, ':');
-    const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
+    const std::string_view name = without_port(host);
+    const bool is_address = name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string_view::npos;
     return lower(is_address ? name : name.substr(0, name.find('.')));
 }
 

@@ -18,6 +18,9 @@ Maybe count_hosts(std::string_view list);
 // Visits each name in order. False, with no visit, where count_hosts gives nothing.
 bool for_each_host(std::string_view list, const std::function<void(std::string_view)>& visit);
 
+// The host of a scrape target such as "gpu1:9400" or "[fd00::1]:9400".
+std::string_view without_port(std::string_view target);
+
 // In lower case, without port or domain, since Slurm, exporters and file names differ in those.
 std::string node_key(std::string_view host);
 

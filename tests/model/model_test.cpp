@@ -28,6 +28,8 @@ TEST(HostList, ExpandsAsSlurmDoes) {
     }
     EXPECT_EQ(node_key("Node07.example.org:9400"), "node07");
     EXPECT_EQ(node_key("127.0.0.1:9400"), "127.0.0.1");
+    EXPECT_EQ(node_key("[FD00::1]:9400"), "[fd00::1]");
+    EXPECT_EQ(node_key("[::ffff:10.0.0.2]:9400"), "[::ffff:10.0.0.2]");
 }
 
 TEST(JobId, TellsJobsStepsAndRanges) {

@@ -62,6 +62,21 @@ def test_running_jobs_are_measured_from_prometheus(history, by_label):
 
 
 @pytest.mark.slow
+def test_nodes_that_are_scraped_by_ipv6_address_stay_apart(history):
+    number = history.add("ana", hours=2, ended=NOW, State="RUNNING", End="Unknown", AdminComment="", NNodes=2)
+    begin, lines = NOW - 2 * HOUR, []
+    for address, busy_cores in (("[fd00::1]:9306", 4), ("[fd00::2]:9306", 0)):
+        node = {"cluster": "lab", "instance": address, "jobid": number}
+        lines += series("cgroup_cpu_total_seconds", lambda at: busy_cores * (at - begin), begin, NOW, **node)
+        lines += series("cgroup_cpus", 4, begin, NOW, **node)
+    with prometheus(lines) as url:
+        running_config(url, True)
+        write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
+        [review] = rows(number, "-M", "lab", "--now", NOW_TEXT, env=stand_in_sacct.install())
+    assert round(review["cpu_efficiency_pct"]) == 50
+
+
+@pytest.mark.slow
 def test_a_cgroup_error_or_a_restarted_counter_leaves_a_running_job_unmeasured(history):
     lines = [line for user in ("own", "node", "neighbour", "earlier") for line in running_job(history, user, True, 0)]
     for number, cgroup, ago in ((1001, "/slurm/job_1001", HOUR), (1002, "/slurm", HOUR),
