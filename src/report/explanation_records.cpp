@@ -16,19 +16,12 @@ std::string object(std::initializer_list<std::pair<std::string_view, std::string
     return json + "}";
 }
 
-template <class Item, class Describe>
-std::string list(const std::vector<Item>& items, Describe describe) {
-    std::string json = "[";
-    for (const Item& item : items) json.append(&item == items.data() ? "" : ",").append(describe(item));
-    return json + "]";
-}
-
 std::string json(std::string_view text) {
     return json_of(text_or_null(text));
 }
 
 std::string json(Maybe number) {
-    return json_of(number ? Datum{*number} : Datum{});
+    return json_of(number_or_null(number));
 }
 
 std::string json(std::optional<double> number) {
@@ -74,8 +67,8 @@ std::string verdict_json(const Verdict& verdict) {
                    {"flagged", flag(verdict.is_flagged)},
                    {"email_due", flag(verdict.has_letter)},
                    {"decided_by", verdict.deciding() ? check_json(*verdict.deciding()) : "null"},
-                   {"job_checks", list(verdict.of_job.checks, check_json)},
-                   {"user_checks", list(verdict.of_user.checks, check_json)}});
+                   {"job_checks", json_array(verdict.of_job.checks, check_json)},
+                   {"user_checks", json_array(verdict.of_user.checks, check_json)}});
 }
 
 // Programs read this wording in `decided_by`, so it does not follow the text's.
@@ -93,16 +86,16 @@ std::string job_json(const Explanation& job) {
                    {"state", json(job.row.text(col::state))},
                    {"start_epoch", json(job.row[col::start])},
                    {"elapsed_seconds", json(job.row[col::elapsed_s])},
-                   {"figures", list(job.figures, figure_json)},
-                   {"use", list(job.bars, bar_json)},
-                   {"verdicts", list(job.verdicts, verdict_json)},
-                   {"sbatch", list(job.fit.sbatch_lines(), [](const std::string& line) { return json(line); })}});
+                   {"figures", json_array(job.figures, figure_json)},
+                   {"use", json_array(job.bars, bar_json)},
+                   {"verdicts", json_array(job.verdicts, verdict_json)},
+                   {"sbatch", json_array(job.fit.sbatch_lines(), [](const std::string& line) { return json(line); })}});
 }
 
 }  // namespace
 
 void write_explanation_records(const std::vector<Explanation>& explanations, Format format, Output& output) {
-    if (format == Format::json) return output.write(list(explanations, job_json) + "\n");
+    if (format == Format::json) return output.write(json_array(explanations, job_json) + "\n");
     if (format == Format::jsonl) {
         for (const Explanation& job : explanations) output.write(job_json(job) + "\n");
         return;

@@ -1,4 +1,4 @@
-// What `sluice explain` prints: for people, or one JSON object for each job.
+// What `sluice explain` prints: for people, or one JSON object for each attempt.
 #pragma once
 
 #include <vector>

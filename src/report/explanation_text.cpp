@@ -104,7 +104,7 @@ void write_array_block(std::span<const Explanation* const> tasks, Output& output
     output.write(fmt::format(
         "Array {}{}: {}, by {}; {}{}\n", first.order.number, on_cluster(first), excerpt(first.row.text(col::job_name)),
         shown(first.row.text(col::user)), count_of(total, "task"),
-        reruns > 0 ? fmt::format(", and {} that count as tasks below", count_of(reruns, "earlier run")) : ""));
+        reruns > 0 ? fmt::format(", and {} that count as tasks below", count_of(reruns, "earlier attempt")) : ""));
     if (!first.verdicts.empty()) output.write("\nAlerts\n" + verdicts_on_tasks(tasks));
     output.write(fmt::format("\nFor one task, type: sluice explain {0}_{1}\nFor the tasks' use, type: sluice {0}\n",
                              first.order.number, first.order.index));

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "report/json_text.hpp"
 #include "report/plain_table.hpp"
 #include "report/record_writer.hpp"
 
@@ -11,9 +10,7 @@ namespace sluice {
 namespace {
 
 std::string json_list(const std::vector<std::string>& texts) {
-    std::vector<std::string> items(texts.size());
-    for (std::size_t i = 0; i < texts.size(); ++i) append_json_string(items[i], texts[i]);
-    return "[" + join(items, ",") + "]";
+    return json_array(texts, [](std::string_view text) { return json_of(text); });
 }
 
 void write_json_report(const Finding& finding, Output& output) {

@@ -22,7 +22,7 @@ Grid empty_grid(const Table& table) {
 std::string place_lines(const Finding& finding) {
     constexpr std::size_t longest = 67;
     std::string partitions = join(finding.partitions, ", ");
-    if (partitions.size() > longest) partitions = partitions.substr(0, longest) + "+";
+    if (partitions.size() > longest) partitions = std::string{first_characters(partitions, longest)} + "+";
     return fmt::format("   Cluster: {}\nPartitions: {}\n", finding.cluster.empty() ? "all" : printable(finding.cluster),
                        printable(partitions));
 }

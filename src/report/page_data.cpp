@@ -51,9 +51,7 @@ std::string script_value(const Value& value, std::string_view key) {
 }
 
 std::string script_table(const Table& table, std::size_t most_bytes) {
-    std::vector<std::string> keys;
-    keys.reserve(table.columns.size());
-    for (const Column& column : table.columns) keys.push_back(script_string(column.key));
+    const std::string keys = json_array(table.columns, [](const Column& column) { return script_string(column.key); });
     std::string rows;
     std::size_t kept = 0;
     for (const std::vector<Cell>& row : table.rows) {
@@ -64,7 +62,7 @@ std::string script_table(const Table& table, std::size_t most_bytes) {
         rows += line;
         ++kept;
     }
-    return fmt::format(R"({{"keys":[{}],"cut":{},"rows":[{}]}})", join(keys, ","), table.rows.size() - kept, rows);
+    return fmt::format(R"({{"keys":{},"cut":{},"rows":[{}]}})", keys, table.rows.size() - kept, rows);
 }
 
 }  // namespace
@@ -76,14 +74,12 @@ std::string page_json(const PageData& page, const Zone& zone) {
         tables.push_back(fmt::format("\n\"{}\":{}", name,
                                      script_table(table == page.tables.end() ? Table{} : table->second, most_bytes)));
     }
-    std::vector<std::string> notes;
-    notes.reserve(page.notes.size());
-    for (const std::string& note : page.notes) notes.push_back(script_string(note));
     // On the site's clock, so that the reader's own zone plays no part.
     const std::string span =
         page.span ? fmt::format("[{},{}]", zone.to_wall(page.span->start), zone.to_wall(page.span->end)) : "null";
-    return fmt::format(R"({{"span":{},"unit":"{}","why_no_capacity":{},"notes":[{}],"tables":{{{}}}}})", span,
-                       page.period_unit, script_string(page.why_no_capacity), join(notes, ","), join(tables, ","));
+    return fmt::format(R"({{"span":{},"unit":"{}","why_no_capacity":{},"notes":{},"tables":{{{}}}}})", span,
+                       page.period_unit, script_string(page.why_no_capacity), json_array(page.notes, script_string),
+                       join(tables, ","));
 }
 
 }  // namespace sluice

@@ -33,9 +33,10 @@ public:
         while (total() > room) {
             std::size_t most = 0;
             for (std::size_t i = 0; i < widths_.size(); ++i) {
-                if (widths_[i] > 0 && (widths_[most] == 0 || columns_[i].spare >= columns_[most].spare)) most = i;
+                if (widths_[i] > 0 && (widths_[most] == 0 || columns_[i].drop_order >= columns_[most].drop_order))
+                    most = i;
             }
-            if (columns_[most].spare == 0) break;
+            if (columns_[most].drop_order == 0) break;
             widths_[most] = 0;
             left_out.emplace_back(trim(columns_[most].upper_header + " " + columns_[most].header));
         }
@@ -86,10 +87,6 @@ private:
     const std::vector<PlainColumn>& columns_;
     std::vector<std::size_t> widths_;
 };
-
-std::string_view without_padding(std::string_view line) {
-    return line.substr(0, line.find_last_not_of(' ') + 1);
-}
 
 double figure_in(const Cell& cell) {
     if (const auto* real = std::get_if<double>(&cell.value)) return *real;

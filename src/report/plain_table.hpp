@@ -14,7 +14,7 @@ namespace sluice {
 struct PlainColumn {
     std::string header;
     bool is_figure = false;  // it is aligned to the right, and never cut
-    int spare = 0;           // of those above 0 the highest is left out first, and of equals the last
+    int drop_order = 0;      // 0: never left out; else the highest goes first, and of equals the last
     std::string upper_header = {};
     bool may_be_cut = !is_figure;
 };
@@ -29,6 +29,10 @@ struct PlainLine {
 // Visits all items, each time it is called.
 template <class Item>
 using Rows = std::function<void(const std::function<void(const Item&)>&)>;
+
+inline std::string_view without_padding(std::string_view line) {
+    return line.substr(0, line.find_last_not_of(' ') + 1);
+}
 
 // It goes through the lines twice, for the widths first.
 void write_aligned(const std::vector<PlainColumn>& columns, const Rows<PlainLine>& lines, const Terminal& terminal,

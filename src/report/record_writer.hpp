@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/numbers.hpp"
 #include "base/output.hpp"
 #include "model/table.hpp"
 #include "report/format.hpp"
@@ -23,8 +24,20 @@ inline Datum text_or_null(std::string_view text) {
     return text.empty() ? Datum{} : Datum{text};
 }
 
+inline Datum number_or_null(Maybe number) {
+    return number ? Datum{*number} : Datum{};
+}
+
 void append_json(std::string& json, const Datum& datum);
 std::string json_of(const Datum& datum);
+
+// `to_json` gives the JSON of one item.
+template <class Items, class ToJson>
+std::string json_array(const Items& items, ToJson to_json) {
+    std::string json;
+    for (const auto& item : items) json.append(json.empty() ? "" : ",").append(to_json(item));
+    return "[" + json + "]";
+}
 
 class RecordWriter {
 public:

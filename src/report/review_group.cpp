@@ -58,7 +58,7 @@ std::string states_text(const std::map<std::string, std::int64_t, std::less<>>& 
 std::string measure_lines(const GroupReview& group) {
     const auto line = [](const auto&... cells) {
         const std::string text = fmt::format("{:<10} {:>7} {:>7} {:>7} {:>9} {:>7}  {}", cells...);
-        return "  " + text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
+        return fmt::format("  {}\n", without_padding(text));
     };
     std::string text;
     for (const GroupMeasure measure : all_measures) {
@@ -179,7 +179,7 @@ std::string array_review_text(const GroupReview& review, const Terminal& termina
                     review.cluster.empty() ? "" : " on " + shortened(review.cluster, most_title_bytes),
                     review.may_have_more ? "at least " : "", count_of(review.jobs, "task"));
     const std::string earlier =
-        review.earlier_runs > 0 ? fmt::format("; {} left out", count_of(review.earlier_runs, "earlier run")) : "";
+        review.earlier_runs > 0 ? fmt::format("; {} left out", count_of(review.earlier_runs, "earlier attempt")) : "";
     return terminal.bold(title) + "\n" + wrapped(states_text(review.states) + earlier, "  ", terminal) +
            measure_lines(review) + odd_task_lines(review) + diagnosis_lines(review) + "\n" +
            wrapped(review.sentence, "", terminal) + request_text(array_request_heading(review), review.sbatch);

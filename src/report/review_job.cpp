@@ -189,7 +189,7 @@ std::string start_line(const JobReview& review, const Zone& zone) {
             row[col::eligible] ? fmt::runtime(" after a wait of {}") : fmt::runtime(", {} after it was submitted"),
             duration_text(*wait_s));
     if (review.earlier_runs > 0)
-        parts.push_back(fmt::format("the last of {} runs with this id", review.earlier_runs + 1));
+        parts.push_back(fmt::format("the last of {} attempts with this id", review.earlier_runs + 1));
     return parts.empty() ? "" : "  " + join(parts, "; ") + "\n";
 }
 
@@ -213,11 +213,8 @@ std::string verdict_lines(const JobReview& review, std::size_t in_full, const Te
 }  // namespace
 
 std::string shortened(std::string_view text, std::size_t most_bytes) {
-    std::string shown = printable(text);
-    if (shown.size() <= most_bytes) return shown;
-    std::size_t end = most_bytes - 3;
-    while (end > 0 && (static_cast<unsigned char>(shown[end]) & 0xC0) == 0x80) --end;
-    return shown.replace(end, std::string::npos, "...");
+    const std::string shown = printable(text);
+    return shown.size() <= most_bytes ? shown : std::string{first_characters(shown, most_bytes - 3)} + "...";
 }
 
 std::string wrapped(std::string_view text, std::string_view indent, const Terminal& terminal) {

@@ -19,7 +19,7 @@ public:
     void put_text(std::string_view key, std::string text) {
         put(key, text_or_null(texts_.emplace_back(std::move(text))));
     }
-    void put_number(std::string_view key, Maybe number) { put(key, number ? Datum{*number} : Datum{}); }
+    void put_number(std::string_view key, Maybe number) { put(key, number_or_null(number)); }
 
     void add_keys_to(std::vector<std::string>& keys) const {
         for (const auto& [key, datum] : entries_) {

@@ -13,10 +13,6 @@ namespace sluice {
 namespace {
 
 // For programs.
-Datum number(Maybe value) {
-    return value ? Datum{*value} : Datum{};
-}
-
 Datum share(Maybe value, std::int64_t unit) {
     return value ? Datum{ratio(*value, unit)} : Datum{};
 }
@@ -29,8 +25,8 @@ void describe(const GpuRow& row, Put put) {
     put("dropped_samples", row.dropped_samples);
     put("mean_utilization_pct", share(row.mean_utilization_ppm, percent_ppm));
     put("max_memory_mib", share(row.max_memory_bytes, mebibyte));
-    put("first_epoch", number(row.first_epoch));
-    put("last_epoch", number(row.last_epoch));
+    put("first_epoch", number_or_null(row.first_epoch));
+    put("last_epoch", number_or_null(row.last_epoch));
 }
 
 void write_gpu_records(const std::vector<GpuRow>& rows, Format format, Output& output) {
@@ -88,13 +84,13 @@ std::string shown(const Row& row, Col column, const Zone& zone) {
     return spec.name.ends_with("_bytes") ? shown(value, bytes_text) : shown(value);
 }
 
-PlainColumn plain_column(Col column, int spare) {
+PlainColumn plain_column(Col column, int drop_order) {
     const ColumnSpec& spec = spec_of(column);
     std::string_view name = spec.name;
     for (const std::string_view unit : {"_epoch", "_seconds", "_bytes"})
         name.remove_suffix(name.ends_with(unit) ? unit.size() : 0);
     const bool is_figure = spec.type == ColumnSpec::Type::number || spec.type == ColumnSpec::Type::percent;
-    return {std::string{name}, is_figure, spare, "", !is_figure && column.index != col::job_id.index};
+    return {std::string{name}, is_figure, drop_order, "", !is_figure && column.index != col::job_id.index};
 }
 
 Line line_of(const Row& row) {
@@ -129,7 +125,7 @@ Line line_of(const Row& row) {
 
 Datum datum_of(const Row& row, Col column) {
     switch (spec_of(column).type) {
-        case ColumnSpec::Type::number: return number(row[column]);
+        case ColumnSpec::Type::number: return number_or_null(row[column]);
         case ColumnSpec::Type::flag: return row[column] == 1;
         case ColumnSpec::Type::percent: return share(row[column], percent_ppm);
         default: return text_or_null(row.word(column));

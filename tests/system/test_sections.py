@@ -132,3 +132,9 @@ def test_a_trusted_shape_is_not_checked():
     spread_site()
     configure(SPREAD % "64, trust_node_shape: true")
     assert len(mailed()) == 31
+
+
+def test_a_long_list_of_partitions_is_cut_between_characters():
+    dump(job(1, "ann", 10, cpu_pct=20, Cluster="a", Partition="main"))
+    configure(f"low-cpu-efficiency-1: {{cluster: a, {LOW.replace('[main]', '[main, ' + 'é' * 40 + ']')}}}")
+    assert f"Partitions: main, {'é' * 30}+\n" in sluice("--all", *INPUT).stdout
