@@ -18,10 +18,10 @@ function(optimize level)
 endfunction()
 
 # In a unity build these stay apart. The first two include themselves once for each vector width. The third inlines all
-# that it can see, and beside the reducer would take g++ over ten minutes. The rest share a private name with a neighbour.
+# that it can see, and beside the reducer would take g++ over ten minutes. The fourth has its own optimisation level.
+# The last two share private names.
 set_source_files_properties(accounting/text/line_index.cpp jobstats/small_inflate.cpp telemetry/exporter/exporter_text.cpp
-    query/evaluation.cpp accounting/json/json_stream.cpp accounting/slurmdbd/name_tables.cpp report/row_report.cpp
-    telemetry/reduce/node_readings.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp
+    report/row_report.cpp telemetry/nvidia_smi/smi_csv.cpp telemetry/nvidia_smi/smi_dmon.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_floor(base PUBLIC fmt::fmt PRIVATE absl::time spdlog::spdlog CURL::libcurl Iconv::Iconv LibArchive::LibArchive

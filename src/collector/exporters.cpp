@@ -7,16 +7,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace sluice {
 namespace {
-
-std::string part_of(CURLU* url, CURLUPart part) {
-    char* text = nullptr;
-    curl_url_get(url, part, &text, 0);
-    const std::unique_ptr<char, decltype(&curl_free)> owner{text, curl_free};
-    return text ? text : "";
-}
 
 class Transfer {
 public:
@@ -74,20 +68,17 @@ private:
 }  // namespace
 
 Exporter parse_exporter(const std::string& text) {
-    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> owner{curl_url(), curl_url_cleanup};
-    CURLU* const url = owner.get();
+    using enum Url::Part;
     const bool has_scheme = contains(text, "://");
-    const bool is_url =
-        curl_url_set(url, CURLUPART_URL, (has_scheme ? text : "http://" + text).c_str(), 0) == CURLUE_OK;
-    const std::string scheme = part_of(url, CURLUPART_SCHEME);
-    if (!is_url || (scheme != "http" && scheme != "https") || (!has_scheme && part_of(url, CURLUPART_PORT).empty())) {
+    Url url{has_scheme ? text : "http://" + text};
+    const bool is_http = url.get(scheme) == "http" || url.get(scheme) == "https";
+    if (!url.is_valid() || !is_http || (!has_scheme && url.get(port).empty())) {
         fail_usage("--exporter {} is neither HOST:PORT nor an http or https URL", excerpt(text));
     }
-    if (part_of(url, CURLUPART_PATH) == "/") curl_url_set(url, CURLUPART_PATH, "/metrics", 0);
-    Exporter exporter{part_of(url, CURLUPART_URL), {}, part_of(url, CURLUPART_HOST)};
-    for (const CURLUPart part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY})
-        curl_url_set(url, part, nullptr, 0);
-    exporter.name = part_of(url, CURLUPART_URL);
+    if (url.get(path) == "/") url.set(path, "/metrics");
+    Exporter exporter{url.get(whole), {}, url.get(host)};
+    for (const Url::Part secret : {user, password, query}) url.remove(secret);
+    exporter.name = url.get(whole);
     return exporter;
 }
 

@@ -51,22 +51,22 @@ std::string PrometheusClient::without_secrets(std::string text) const {
     return text;
 }
 
-PrometheusClient::Verdict PrometheusClient::judge(const HttpReply& http, Result& result) const {
+PrometheusClient::Outcome PrometheusClient::outcome_of(const HttpReply& http, Result& result) const {
     using Fault = HttpReply::Fault;
     if (http.fault != Fault::none) {
         const bool has_begun = http.fault == Fault::cut || http.fault == Fault::too_large;
         result.problem =
             (has_begun ? "Prometheus gave no whole answer: " : "Prometheus cannot be reached: ") + http.body;
-        if (http.fault == Fault::unreachable) return Verdict::lasting;
-        if (http.fault == Fault::too_large) return Verdict::too_much;
-        return http.fault == Fault::cut ? Verdict::cut : Verdict::overloaded;
+        if (http.fault == Fault::unreachable) return Outcome::permanent;
+        if (http.fault == Fault::too_large) return Outcome::too_much;
+        return http.fault == Fault::cut ? Outcome::cut : Outcome::overloaded;
     }
     auto reply = parse_reply(http.body);
     if (http.status == 200 && reply && reply->error.empty()) {
         result.reply = std::move(*reply);
         if (const std::string& reason = result.reply.why_partial; !reason.empty())
             result.problem = "Prometheus gave only part of its answer: " + printable(without_secrets(reason));
-        return Verdict::answered;
+        return Outcome::answered;
     }
     const std::string said = reply ? printable(without_secrets(reply->error)) : "";
     result.problem = fmt::format("Prometheus answered {}: {}", http.status,
@@ -75,11 +75,11 @@ PrometheusClient::Verdict PrometheusClient::judge(const HttpReply& http, Result&
     // Prometheus gives 422 for too many samples, and 503 for too much time. VictoriaMetrics names the limit's flag.
     if (is_among(http.status, {413, 414, 422, 431}) || (http.status == 503 && !said.empty()) ||
         (http.status == 400 && contains(http.body, "-search.max")))
-        return Verdict::too_much;
-    if (said.empty() && is_among(http.status, {400, 403, 404, 405, 501})) return Verdict::wrong_method;
+        return Outcome::too_much;
+    if (said.empty() && is_among(http.status, {400, 403, 404, 405, 501})) return Outcome::wrong_method;
     // A proxy that cuts an answer may still end it properly.
-    if (http.status == 200 && http.body.starts_with('{')) return Verdict::cut;
-    return http.status == 429 || http.status >= 500 ? Verdict::passing : Verdict::lasting;
+    if (http.status == 200 && http.body.starts_with('{')) return Outcome::cut;
+    return http.status == 429 || http.status >= 500 ? Outcome::transient : Outcome::permanent;
 }
 
 // False if the deadline would pass meanwhile.
@@ -93,29 +93,29 @@ bool PrometheusClient::pause(std::chrono::milliseconds length, const Tick& tick)
 PrometheusClient::Result PrometheusClient::ask(const std::string& path, const std::string& form, bool may_post,
                                                const Tick& tick) {
     tick(0);
-    if (lasting_problem_.empty() && std::chrono::steady_clock::now() > deadline_)
-        lasting_problem_ = "the time for asking Prometheus ran out";
-    if (!lasting_problem_.empty()) return {{}, lasting_problem_};
+    if (permanent_problem_.empty() && std::chrono::steady_clock::now() > deadline_)
+        permanent_problem_ = "the time for asking Prometheus ran out";
+    if (!permanent_problem_.empty()) return {{}, permanent_problem_};
     for (int retries = 0;;) {
         const bool by_post = may_post && posts_;
         const HttpReply http = session_.send(path, form, by_post, tick);
         Result result{.bytes = http.body.size()};
-        const Verdict verdict = judge(http, result);
-        if (verdict == Verdict::wrong_method && by_post) {
+        const Outcome outcome = outcome_of(http, result);
+        if (outcome == Outcome::wrong_method && by_post) {
             posts_ = false;
             continue;
         }
         // A proxy that gives up on a long or slow answer may let a shorter one through, so that is soon tried.
-        const bool is_given_up = verdict == Verdict::cut || http.status == 504;
-        if (is_given_up ? retries < 1 : verdict == Verdict::passing && retries < most_retries) {
+        const bool is_given_up = outcome == Outcome::cut || http.status == 504;
+        if (is_given_up ? retries < 1 : outcome == Outcome::transient && retries < most_retries) {
             const std::chrono::milliseconds asked = std::clamp(http.retry_after, 0s, longest_pause);
             if (pause(std::max(asked, first_pause * (1 << (2 * retries++))), tick)) continue;
         }
-        result.is_too_much = verdict == Verdict::too_much || verdict == Verdict::overloaded || is_given_up;
-        if (verdict == Verdict::answered) failures_in_a_row_ = 0;
-        if (verdict == Verdict::passing || verdict == Verdict::overloaded) ++failures_in_a_row_;
-        if (verdict >= Verdict::wrong_method || failures_in_a_row_ >= most_failures_in_a_row) {
-            lasting_problem_ = result.problem;
+        result.is_too_much = outcome == Outcome::too_much || outcome == Outcome::overloaded || is_given_up;
+        if (outcome == Outcome::answered) failures_in_a_row_ = 0;
+        if (outcome == Outcome::transient || outcome == Outcome::overloaded) ++failures_in_a_row_;
+        if (outcome >= Outcome::wrong_method || failures_in_a_row_ >= most_failures_in_a_row) {
+            permanent_problem_ = result.problem;
             result.is_too_much = false;
         }
         return result;

@@ -1,7 +1,7 @@
 // Requests to a Prometheus server, which give either a whole answer or a problem.
 //
-// A passing fault is tried again, a few times. Once the server has refused the login, cannot be reached, or has failed
-// several requests in a row, the client stops asking, so a dead server costs little time.
+// A transient fault is tried again, a few times. Once the server has refused the login, cannot be reached, or has
+// failed several requests in a row, the client stops asking, so a dead server costs little time.
 #pragma once
 
 #include <chrono>
@@ -36,10 +36,10 @@ public:
                  const Tick& tick);
 
 private:
-    enum class Verdict : std::uint8_t { answered, too_much, cut, passing, overloaded, wrong_method, lasting };
+    enum class Outcome : std::uint8_t { answered, too_much, cut, transient, overloaded, wrong_method, permanent };
 
     Result ask(const std::string& path, const std::string& form, bool may_post, const Tick& tick);
-    Verdict judge(const HttpReply& http, Result& result) const;
+    Outcome outcome_of(const HttpReply& http, Result& result) const;
     std::string without_secrets(std::string text) const;
     bool pause(std::chrono::milliseconds length, const Tick& tick) const;
 
@@ -48,7 +48,7 @@ private:
     Deadline deadline_;
     bool posts_ = true;
     int failures_in_a_row_ = 0;
-    std::string lasting_problem_;
+    std::string permanent_problem_;
 };
 
 }  // namespace sluice

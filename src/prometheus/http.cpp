@@ -59,7 +59,7 @@ void HttpSession::prepare(const std::string& url, const std::string* posted) {
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "sluice");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    // A little longer than the server is given, so that its own word on a slow query comes first.
+    // A little longer than the server is given, so that its own error for a slow query comes first.
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, static_cast<long>(settings_.timeout_s + 2));
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
     if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());

@@ -1,37 +1,14 @@
 #include "prometheus/settings.hpp"
 
-#include <curl/curl.h>
-
 #include <algorithm>
-#include <memory>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace sluice {
 namespace {
-
-class Url {
-public:
-    explicit Url(const std::string& text)
-        : is_valid_{curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK} {}
-
-    bool is_valid() const { return is_valid_; }
-    void remove(CURLUPart part) { curl_url_set(url_.get(), part, nullptr, 0); }
-
-    std::string get(CURLUPart part, unsigned flags = 0) const {
-        char* text = nullptr;
-        curl_url_get(url_.get(), part, &text, flags);
-        const std::unique_ptr<char, decltype(&curl_free)> owner{text, curl_free};
-        return text ? text : "";
-    }
-    std::string port() const { return get(CURLUPART_PORT, CURLU_DEFAULT_PORT); }
-
-private:
-    std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
-    bool is_valid_;
-};
 
 // Empty unless the text opens with a name, an operator and a quoted value.
 std::string take_matcher(std::string_view& text) {
@@ -61,15 +38,15 @@ PrometheusSettings server_at(const std::string& url, std::string_view place) {
     Url parsed{url};
     // An @ in the path is the end of a login that has a slash in it.
     if (!parsed.is_valid() || url.find_first_of("?#") != std::string::npos ||
-        contains(parsed.get(CURLUPART_PATH), "@")) {
+        contains(parsed.get(Url::Part::path), "@")) {
         fail_usage("{} must be a server's address, such as http://prometheus:9090, without a query", place);
     }
     PrometheusSettings settings;
-    settings.user = parsed.get(CURLUPART_USER, CURLU_URLDECODE);
-    settings.password = parsed.get(CURLUPART_PASSWORD, CURLU_URLDECODE);
-    parsed.remove(CURLUPART_USER);
-    parsed.remove(CURLUPART_PASSWORD);
-    settings.url = parsed.get(CURLUPART_URL);
+    settings.user = parsed.decoded(Url::Part::user);
+    settings.password = parsed.decoded(Url::Part::password);
+    parsed.remove(Url::Part::user);
+    parsed.remove(Url::Part::password);
+    settings.url = parsed.get(Url::Part::whole);
     while (settings.url.ends_with('/')) settings.url.pop_back();
     return settings;
 }
@@ -77,10 +54,10 @@ PrometheusSettings server_at(const std::string& url, std::string_view place) {
 bool shares_secrets(const std::string& home, const std::string& url) {
     const Url from{home};
     const Url to{url};
-    if (!from.is_valid() || !to.is_valid() || !equal_ignoring_case(from.get(CURLUPART_HOST), to.get(CURLUPART_HOST)))
+    if (!from.is_valid() || !to.is_valid() || !equal_ignoring_case(from.get(Url::Part::host), to.get(Url::Part::host)))
         return false;
-    if (from.get(CURLUPART_SCHEME) == to.get(CURLUPART_SCHEME)) return from.port() == to.port();
-    return to.get(CURLUPART_SCHEME) == "https" && from.port() == "80" && to.port() == "443";
+    if (from.get(Url::Part::scheme) == to.get(Url::Part::scheme)) return from.port_or_default() == to.port_or_default();
+    return to.get(Url::Part::scheme) == "https" && from.port_or_default() == "80" && to.port_or_default() == "443";
 }
 
 std::string promql_string(std::string_view text) {

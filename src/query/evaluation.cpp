@@ -74,17 +74,17 @@ std::size_t keep_if(RowSpan rows, RowIndex* kept, Passes passes) {
 }
 
 // Most tests ask only whether a column lies in an interval, or outside it, which needs no real numbers.
-struct Interval {
+struct ColumnInterval {
     Col column;
     double least;
     double most;
     bool is_outside = false;
 };
 
-std::optional<Interval> interval_of(const Node& node) {
-    if (node.kind == Kind::column) return Interval{node.column, 0, 0, true};
+std::optional<ColumnInterval> interval_of(const Node& node) {
+    if (node.kind == Kind::column) return ColumnInterval{node.column, 0, 0, true};
     if (node.rule == Rule::negation) {
-        std::optional<Interval> inner = interval_of(node.operands[0].node());
+        std::optional<ColumnInterval> inner = interval_of(node.operands[0].node());
         if (inner) inner->is_outside = !inner->is_outside;
         return inner;
     }
@@ -93,14 +93,14 @@ std::optional<Interval> interval_of(const Node& node) {
     const Node& b = node.operands[1].node();
     const bool is_strict = node.rule == Rule::less;
     if (a.kind == Kind::column && b.kind == Kind::constant) {
-        return Interval{a.column, node.rule == Rule::equal ? std::ceil(b.constant) : 0,
-                        is_strict ? std::ceil(b.constant) - 1 : std::floor(b.constant)};
+        return ColumnInterval{a.column, node.rule == Rule::equal ? std::ceil(b.constant) : 0,
+                              is_strict ? std::ceil(b.constant) - 1 : std::floor(b.constant)};
     }
     if (a.kind != Kind::constant || b.kind != Kind::column || node.rule == Rule::equal) return std::nullopt;
-    return Interval{b.column, is_strict ? std::floor(a.constant) + 1 : std::ceil(a.constant), any_value.most};
+    return ColumnInterval{b.column, is_strict ? std::floor(a.constant) + 1 : std::ceil(a.constant), any_value.most};
 }
 
-std::size_t keep_by_interval(const RowFrame& frame, const Interval& interval, RowIndex* kept) {
+std::size_t keep_by_interval(const RowFrame& frame, const ColumnInterval& interval, RowIndex* kept) {
     const std::int64_t* values = frame.batch.values(interval.column, frame.rows);
     return keep_if(frame.rows, kept,
                    [values, least = round_even(interval.least), most = round_even(interval.most),

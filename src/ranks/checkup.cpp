@@ -39,7 +39,8 @@ private:
 
     void add_path(TelemetrySource source, const std::string& path) {
         source.paths = {path};
-        const Tick tick = is_stream(path) ? impatient(tick_, patience_, path + " is a pipe that gives nothing") : tick_;
+        const Tick tick =
+            is_stream(path) ? with_stall_timeout(tick_, patience_, path + " is a pipe that gives nothing") : tick_;
         InputResolver resolver;
         std::vector<TelemetryFile> logs;
         attempt([&] { logs = find_logs(source, settings_, resolver, tick); });
@@ -78,14 +79,14 @@ private:
 RankFacts own_facts(Link& link, Role role, const CheckupOrder& order, const TelemetrySource& source,
                     const HostReader& read_on_host = nullptr) {
     // Carries another rank's failure past the code that notes this one's problems.
-    struct Elsewhere {
+    struct OtherRankFailed {
         Error error;
     };
     const Tick tick = [&](std::uint64_t /*bytes*/) {
         try {
             link.tick(0);
         } catch (const Error& error) {
-            throw Elsewhere{error};
+            throw OtherRankFailed{error};
         }
     };
     utsname system{};
@@ -97,7 +98,7 @@ RankFacts own_facts(Link& link, Role role, const CheckupOrder& order, const Tele
                 mpi_version(),
                 find_card(order.sysfs_root, tick),
                 Surveyor{order.settings, tick, link.timeout(), read_on_host}.survey(source)};
-    } catch (const Elsewhere& failure) {
+    } catch (const OtherRankFailed& failure) {
         throw Error{failure.error};
     }
 }
@@ -122,7 +123,7 @@ ClockReading read_clock(Team& team, int other) {
 
 }  // namespace
 
-Tick impatient(Tick tick, std::chrono::milliseconds patience, std::string complaint) {
+Tick with_stall_timeout(Tick tick, std::chrono::milliseconds patience, std::string complaint) {
     return [tick = std::move(tick), patience, complaint = std::move(complaint),
             last_read = Link::Clock::now()](std::uint64_t bytes) mutable {
         tick(bytes);

@@ -60,7 +60,7 @@ struct CheckupOrder {
 
 // Heartbeats go on while a pipe is waited for, so one that stays silent would hold the run for ever. This tick fails
 // with `complaint` once no byte has come for that long.
-Tick impatient(Tick tick, std::chrono::milliseconds patience, std::string complaint);
+Tick with_stall_timeout(Tick tick, std::chrono::milliseconds patience, std::string complaint);
 
 // Microseconds since the epoch.
 using WallClock = std::function<std::int64_t()>;

@@ -18,8 +18,8 @@ constexpr auto usual_timeout = 300s;
 // What MPI itself may need to start or to end, however short the timeout.
 constexpr auto mpi_allowance = 10s;
 // For the others to wait at the end. Rank 0 gives up sooner, since it can name the late one.
-constexpr auto followers_patience = 90s;
-constexpr std::chrono::milliseconds leaders_patience = 60s;
+constexpr auto others_end_timeout = 90s;
+constexpr std::chrono::milliseconds rank_0_end_timeout = 60s;
 
 // Ends the process unless the thread is destroyed in time: for MPI calls that can be neither polled nor cancelled.
 std::jthread watchdog(Log& log, std::chrono::milliseconds patience, std::string message) {
@@ -32,9 +32,9 @@ std::jthread watchdog(Log& log, std::chrono::milliseconds patience, std::string 
     }};
 }
 
-// A rank that hangs after its last message is missed by no one else.
-ExitStatus see_off(Communicator& communicator, Link& link) {
-    const std::chrono::duration<double> patience = std::min(link.timeout(), leaders_patience);
+// No other rank would notice one that hangs after its last message.
+ExitStatus wait_until_all_stopped(Communicator& communicator, Link& link) {
+    const std::chrono::duration<double> patience = std::min(link.timeout(), rank_0_end_timeout);
     const auto deadline = Link::Clock::now() + patience;
     Backoff backoff;
     while (const auto late = communicator.slowest_receiver()) {
@@ -53,7 +53,8 @@ ExitStatus lead(Communicator& communicator, Link& link, Log& log, const std::fun
         return ExitStatus::done;
     });
     link.stop_all();
-    return status != ExitStatus::done ? status : run_logged(log, [&] { return see_off(communicator, link); });
+    return status != ExitStatus::done ? status
+                                      : run_logged(log, [&] { return wait_until_all_stopped(communicator, link); });
 }
 
 ExitStatus follow(Link& link, Log& log, const std::function<void(Link&)>& work) {
@@ -91,10 +92,10 @@ ExitStatus run_rank(Communicator& communicator, Log& log, const std::function<vo
     const bool failed = status != ExitStatus::done;
     std::jthread guard;
     if (link.rank() == 0 && link.size() > 1) {
-        guard = watchdog(log, std::min(link.timeout(), leaders_patience) + mpi_allowance,
+        guard = watchdog(log, std::min(link.timeout(), rank_0_end_timeout) + mpi_allowance,
                          "a rank hung while MPI was ending; check the nodes and their links");
     }
-    communicator.close(failed ? 5s : followers_patience, static_cast<int>(failed ? status : ExitStatus::failed));
+    communicator.close(failed ? 5s : others_end_timeout, static_cast<int>(failed ? status : ExitStatus::failed));
     return status;
 }
 

@@ -39,20 +39,20 @@ Team::Team(Link& link, Role role, std::chrono::milliseconds timeout, Purpose pur
             fail_usage("rank 0 is sluice-device, but it must be sluice; put a sluice line first in the appfile");
         }
         link.set_timeout(timeout);
-        Membership roster{{}, {}, timeout.count(), purpose};
+        Membership membership{{}, {}, timeout.count(), purpose};
         for (int other = 0; other < link.size(); ++other) {
             const auto hello = receive<Hello>(other, Topic::hello);
             const bool is_host = hello.role == Role::host;
-            (is_host ? roster.hosts : roster.devices).push_back(other);
+            (is_host ? membership.hosts : membership.devices).push_back(other);
             link.set_name(other, fmt::format("rank {} ({} on {})", other, is_host ? "host" : "device", hello.node));
         }
-        for (int other = 0; other < link.size(); ++other) send(other, Topic::roster, roster);
+        for (int other = 0; other < link.size(); ++other) send(other, Topic::membership, membership);
     }
-    auto roster = receive<Membership>(0, Topic::roster);
-    purpose_ = roster.purpose;
-    hosts_ = std::move(roster.hosts);
-    devices_ = std::move(roster.devices);
-    link.set_timeout(std::chrono::milliseconds{roster.timeout_ms});
+    auto membership = receive<Membership>(0, Topic::membership);
+    purpose_ = membership.purpose;
+    hosts_ = std::move(membership.hosts);
+    devices_ = std::move(membership.devices);
+    link.set_timeout(std::chrono::milliseconds{membership.timeout_ms});
 }
 
 std::size_t Team::host_index() const {

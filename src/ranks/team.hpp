@@ -20,7 +20,7 @@ enum class Purpose : std::uint8_t { run, checkup, ingest, one_of_several_runs };
 // In the order in which a run sends them.
 enum class Topic : std::uint8_t {
     hello,
-    roster,
+    membership,
     clock,
     checkup,
     telemetry_settings,

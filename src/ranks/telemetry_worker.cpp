@@ -43,9 +43,10 @@ void TelemetryWorker::send_sums() {
 namespace {
 
 Tick tick_with_deadline(const Team& team, std::chrono::milliseconds timeout) {
-    return impatient(team.tick(), timeout,
-                     fmt::format("its telemetry has given nothing for {} s; check what writes it, or raise --timeout",
-                                 std::chrono::duration<double>{timeout}.count()));
+    return with_stall_timeout(
+        team.tick(), timeout,
+        fmt::format("its telemetry has given nothing for {} s; check what writes it, or raise --timeout",
+                    std::chrono::duration<double>{timeout}.count()));
 }
 
 Purpose serve_one_run(Link& link, const TelemetrySource& source) {

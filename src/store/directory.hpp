@@ -45,7 +45,7 @@ struct DatasetEntry {
 
 class DirectoryWriter {
 public:
-    // A chunk is a run of jobs for which each of their columns has a range.
+    // A chunk is a range of jobs for which each of their columns has a range.
     explicit DirectoryWriter(const std::vector<std::size_t>& chunk_ends);
 
     void add(std::string_view table, std::string_view name, const DatasetEntry& entry);

@@ -1,12 +1,11 @@
 #include "store/manifest.hpp"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/numbers.hpp"
+#include "store/packing.hpp"
 
 namespace sluice {
 namespace {
@@ -17,8 +16,8 @@ constexpr std::string_view remedy = "restore the store from a backup, or ingest 
 // Far above any store's, and low enough that no sum over a manifest overflows.
 constexpr std::int64_t largest_count = std::int64_t{1} << 40;
 
-template <class Seg, class Visit>
-void segment_keys(Seg& segment, Visit visit) {
+template <class SomeSegment, class Visit>
+void segment_keys(SomeSegment& segment, Visit visit) {
     visit("rows", segment.rows);
     visit("bytes", segment.bytes);
     visit("xxh3", segment.checksum);
@@ -40,15 +39,15 @@ void segment_keys(Seg& segment, Visit visit) {
     visit("fields", segment.fields);
 }
 
-std::string spelt(Maybe value) {
+std::string manifest_text(Maybe value) {
     return value ? fmt::to_string(*value) : "";
 }
 
-std::string spelt(const std::string& text) {
+std::string manifest_text(const std::string& text) {
     return text;
 }
 
-std::string spelt(const std::vector<std::string>& names) {
+std::string manifest_text(const std::vector<std::string>& names) {
     return join(names, ",");
 }
 
@@ -168,7 +167,7 @@ std::string checksum_text(std::uint64_t checksum) {
 }
 
 std::string checksum_of(std::string_view bytes) {
-    return checksum_text(XXH3_64bits(bytes.data(), bytes.size()));
+    return checksum_text(block_checksum(bytes));
 }
 
 std::string format_manifest(const Manifest& manifest) {
@@ -179,7 +178,7 @@ std::string format_manifest(const Manifest& manifest) {
     for (const Segment& segment : manifest.segments) {
         text += "segment " + segment.name;
         segment_keys(segment, [&](std::string_view key, const auto& value) {
-            text += fmt::format(" {}={}", key, spelt(value));
+            text += fmt::format(" {}={}", key, manifest_text(value));
         });
         text += '\n';
     }

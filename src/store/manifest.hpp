@@ -41,13 +41,13 @@ struct Segment {
     std::int64_t bytes = 0;
     std::string checksum;
     std::vector<std::string> fields;  // the sacct columns that its jobs came with
-    TimeSpan submits;                 // with 0 for an unknown one, as in a run's identity
+    TimeSpan submits;                 // with 0 for an unknown one, as in an attempt's identity
     TimeSpan starts;                  // likewise
     TimeSpan reach;                   // from the earliest time of any kind to the last moment that a record speaks of
     Maybe first_start;                // or Submit, of a job that has not started
     std::int64_t open_rows = 0;       // running or pending
     bool is_deflated = false;
-    bool is_settled = false;  // no run is in it twice, or also in another settled segment
+    bool is_settled = false;  // no attempt is in it twice, or also in another settled segment
     std::int64_t directory_offset = 0;
     std::int64_t directory_bytes = 0;
     std::string directory_checksum;

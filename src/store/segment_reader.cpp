@@ -20,7 +20,7 @@ ColumnSet set_of(ColumnSpec::Origin origin) {
 }
 
 // A measure that is in none of the three lists counts as depending on everything.
-struct Dependents {
+struct DependentColumns {
     ColumnSet measures = set_of(ColumnSpec::Origin::measure);
     ColumnSet derived = measures | set_of(ColumnSpec::Origin::record);
     ColumnSet of_cpu = set_of({col::cpu_reason, col::cpu_units, col::cpu_used_ms, col::whole_cores, col::idle_nodes});
@@ -43,7 +43,7 @@ public:
         has_format_1_ = segment.has_format_1();
         for (std::vector<std::int64_t>& codes : codes_) codes.clear();
         context.gpu_nodes.add_shown(node_list(shown_nodes_dataset), context.cluster);
-        has_told_beliefs_ = false;
+        has_checked_gpu_zeros_ = false;
         stale_ = stale_in(segment);
     }
 
@@ -125,16 +125,17 @@ private:
         return !range || (range->least <= value && value <= range->most);
     }
 
-    // The ingest believed each 0 of Slurm's. A run that uses those measures believes the same, until it knows better.
-    bool believes_as_ingested() {
+    // The ingest took each GPU utilization of 0 from Slurm as measured. The stored GPU measures can be used for as long
+    // as this run trusts Slurm's zeros on the same nodes.
+    bool trusts_stored_gpu_zeros() {
         if (!may_have(col::steps_gpu_peak_ppm, 0)) return true;
         if (const auto gpus = stored_.numbers(col::gpus).range_in(rows_.chunk); gpus && gpus->most <= 0) return true;
-        if (!std::exchange(has_told_beliefs_, true))
-            are_beliefs_sound_ = context_->gpu_nodes.believe(node_list(believed_nodes_dataset), context_->cluster);
-        return are_beliefs_sound_;
+        if (!std::exchange(has_checked_gpu_zeros_, true))
+            are_gpu_zeros_trusted_ = context_->gpu_nodes.believe(node_list(believed_nodes_dataset), context_->cluster);
+        return are_gpu_zeros_trusted_;
     }
 
-    // Where the record lacks it, the column has the summary's figure.
+    // Where a record lacks its GPUs or memory, the stored column has the figure of the summary that the ingest saw.
     bool needs_other_summary(Col recorded) {
         return may_have(recorded, unknown_value) &&
                (context_->has_other_evidence || may_have(col::has_undecoded_summary, 1));
@@ -144,7 +145,7 @@ private:
         if (stale_[column.index] || stored_.numbers(column).is_missing()) return false;
         if (column.index == col::gpus.index) return !needs_other_summary(col::recorded_gpus);
         if (column.index == col::memory_bytes.index) return !needs_other_summary(col::recorded_memory_bytes);
-        return !dependents_.on_gpu_nodes[column.index] || believes_as_ingested();
+        return !dependents_.on_gpu_nodes[column.index] || trusts_stored_gpu_zeros();
     }
 
     // From the segment's codes to those of `names`, which gets only the names that are met.
@@ -168,18 +169,18 @@ private:
         codes[own] = names.code_of(stored_.texts(column)[static_cast<std::int64_t>(own)]);
     }
 
-    const Dependents dependents_;
+    const DependentColumns dependents_;
     StoredJobs stored_;
     DatasetReader nodes_;
     const SegmentContext* context_ = nullptr;
     bool has_format_1_ = false;
     ColumnSet stale_;
-    bool has_told_beliefs_ = false;
-    bool are_beliefs_sound_ = false;
+    bool has_checked_gpu_zeros_ = false;
+    bool are_gpu_zeros_trusted_ = false;
     std::array<std::vector<std::int64_t>, column_count> codes_;
     std::array<const Dictionary*, column_count> dictionaries_{};  // whose codes those are
 
-    RowRun rows_;
+    RowRange rows_;
     std::span<Job> jobs_;  // empty until they are asked for
     std::bitset<most_rows> is_noted_;
 };

@@ -16,7 +16,7 @@ namespace sluice {
 
 // What the run brings to a segment.
 struct SegmentContext {
-    GpuNodes& gpu_nodes;                           // learns from the segment
+    GpuNodes& gpu_nodes;                           // gets the nodes on which Slurm showed GPU work
     std::optional<std::string_view> cluster = {};  // of all its jobs, if they have none of their own
     RecordId first_id = 0;
     const ThreadsPerCore* threads = nullptr;
@@ -35,7 +35,7 @@ public:
     void read_jobs(const InputPath& input, const Segment& segment, const SegmentContext& context,
                    const std::function<void(std::span<Job>)>& take);
 
-    // Only lets the context learn.
+    // Adds the segment's GPU nodes to `context.gpu_nodes`, and gives out no job.
     void survey(const InputPath& input, const Segment& segment, const SegmentContext& context);
     // An Error unless every byte is as it was written.
     void verify(const InputPath& input, const Segment& segment);

@@ -237,12 +237,12 @@ void SegmentWriter::add(const Job& job, const Summary* summary, const TelemetryR
     tables_->add_job(row);
     const auto nodes = summary ? summary->nodes : std::span<const SummaryNode>{};
     const auto gpus = summary ? summary->gpus : std::span<const GpuReading>{};
-    const auto watched = telemetry ? telemetry->gpus : std::span<const GpuReading>{};
+    const auto telemetry_gpus = telemetry ? telemetry->gpus : std::span<const GpuReading>{};
     tables_->summary_nodes.add_job(nodes);
     tables_->summary_gpus.add_job(gpus);
-    tables_->telemetry_gpus.add_job(watched);
+    tables_->telemetry_gpus.add_job(telemetry_gpus);
 
-    uncounted_bytes_ += sizeof(Job) + nodes.size_bytes() + gpus.size_bytes() + watched.size_bytes() +
+    uncounted_bytes_ += sizeof(Job) + nodes.size_bytes() + gpus.size_bytes() + telemetry_gpus.size_bytes() +
                         row.admin_comment.size() + row.node_list.size() + row.name.size() +
                         (telemetry ? telemetry->sums.size() : 0);
     if (uncounted_bytes_ >= recount_bytes) {

@@ -4,7 +4,7 @@ namespace sluice {
 
 void StoredJobs::open(const InputPath& input, const Segment& segment) {
     file_.open(input, segment);
-    format_1_horizon_ = segment.has_format_1() ? segment.reach.most : Maybe{};
+    format_1_last_time_ = segment.has_format_1() ? segment.reach.most : Maybe{};
     has_numbers_.reset();
     has_texts_.reset();
     input_rows_.open(file_, jobs_table, input_row_column);
@@ -51,7 +51,7 @@ void StoredJobs::restore_order(std::span<Job> jobs) {
 #define RECORD(...)
 #define MEASURE(...)
 
-std::span<Job> StoredJobs::rebuild(RowRun rows) {
+std::span<Job> StoredJobs::rebuild(RowRange rows) {
     rows_ = rows;
     has_extras_ = false;
     if (jobs_.empty()) {
@@ -69,8 +69,8 @@ std::span<Job> StoredJobs::rebuild(RowRun rows) {
     restore_order(jobs);
     for (std::size_t row = 0; row < jobs.size(); ++row) {
         Job& job = jobs[row];
-        // Format 1 may not say how far a record's dump saw, and its segment is the nearest to that.
-        if (job.waits() && !job.seen_until) job.seen_until = format_1_horizon_;
+        // Format 1 may not say when a pending job was last seen, so the latest time in its segment stands in.
+        if (job.waits() && !job.seen_until) job.seen_until = format_1_last_time_;
         job.stored = &uses_[row];
         job.text_lasts = true;
     }

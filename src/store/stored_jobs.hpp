@@ -10,7 +10,7 @@
 namespace sluice {
 
 // At most `most_rows` rows, all of one chunk.
-struct RowRun {
+struct RowRange {
     std::size_t chunk = 0;
     std::size_t first = 0;
     std::size_t count = 0;
@@ -33,7 +33,7 @@ public:
     TextReader& texts(Col column);
 
     // Each has `stored` set, and its `offset` is its place in the input's order. They last until the next call.
-    std::span<Job> rebuild(RowRun rows);
+    std::span<Job> rebuild(RowRange rows);
 
 private:
     class RowUse final : public StoredUse {
@@ -68,7 +68,7 @@ private:
     const TelemetryReadings* telemetry_of(std::size_t row);
 
     SegmentFile file_;
-    Maybe format_1_horizon_;
+    Maybe format_1_last_time_;
     std::array<DatasetReader, column_count> numbers_;
     std::array<TextReader, column_count> texts_;
     ColumnSet has_numbers_;
@@ -78,7 +78,7 @@ private:
     DetailTable summary_gpus_{summary_gpus_table, col::summary_gpus};
     DetailTable telemetry_gpus_{telemetry_gpus_table, col::telemetry_gpus};
 
-    RowRun rows_;
+    RowRange rows_;
     std::array<std::int64_t, most_rows> values_{};
     std::vector<Job> jobs_;
     std::vector<RowUse> uses_;

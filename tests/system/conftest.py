@@ -1,16 +1,31 @@
 import email
 import email.policy
+import os
+import shutil
+import tempfile
 
 import pytest
 from aiosmtpd.controller import Controller
 
-from harness import IS_ROOT, ROOT, History, run, write
+from harness import IS_ROOT, ROOT, SLUICE, History, run, write
 from servers import free_port, program
 
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def public_folder(in_own_folder):
+    """Works in a folder that other users can enter, with a copy of the program as ./sluice."""
+    if not IS_ROOT:
+        pytest.skip("acting as other users needs root")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        os.chdir(folder)
+        shutil.copy(SLUICE, "sluice")
+        yield
 
 
 @pytest.fixture

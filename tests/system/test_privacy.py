@@ -3,13 +3,11 @@
 import os
 import pathlib
 import shlex
-import shutil
-import tempfile
 
 import pytest
 
 from doctor_report import doctor
-from harness import DEVICE, IS_ROOT, ROOT, SLUICE, History, run, sluice, write
+from harness import DEVICE, ROOT, History, run, sluice, write
 from mail_site import configure, mail
 from store_site import ingest
 
@@ -72,21 +70,15 @@ def test_a_rewritten_file_keeps_what_the_group_had_and_gives_others_nothing(hist
 
 
 @pytest.fixture
-def act_as():
-    if not IS_ROOT:
-        pytest.skip("acting as other users needs root")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        os.chdir(folder)
-        shutil.copy(SLUICE, "sluice")
-        history = History()
+def act_as(public_folder):
+    history = History()
 
-        def add_a_job(uid, groups=(4000,), **options):
-            history.add("ana")
-            return run("./sluice", "ingest", "--store", "store", "--input", "history.psv", user=uid, group=uid,
-                       extra_groups=groups, umask=0o077, **options)
+    def add_a_job(uid, groups=(4000,), **options):
+        history.add("ana")
+        return run("./sluice", "ingest", "--store", "store", "--input", "history.psv", user=uid, group=uid,
+                   extra_groups=groups, umask=0o077, **options)
 
-        yield add_a_job
+    return add_a_job
 
 
 def test_a_team_shares_a_setgid_folder_under_any_umask(act_as):

@@ -7,11 +7,10 @@ import random
 import shutil
 import signal
 import subprocess
-import tempfile
 
 import pytest
 
-from harness import DATA, IS_ROOT, SLUICE, run, sluice, write
+from harness import DATA, SLUICE, run, sluice, write
 from servers import program, wait_for
 from store_site import REPORTS, generate, ingest, jobs_in, pieces_of, reports_of, segments, stored_rows
 
@@ -164,24 +163,18 @@ def test_a_full_disk_loses_nothing():
     assert reports_of("store") == reports_of(whole)
 
 
-def test_a_team_shares_a_store():
-    if not IS_ROOT:
-        pytest.skip("acting as other users needs root")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        os.chdir(folder)
-        shutil.copy(SLUICE, "sluice")
-        first, second = pieces_of(generate(200).read_text(), 2, seed=1)
-        run("install", "-d", "-g", 4000, "-m", 2775, "store")
+def test_a_team_shares_a_store(public_folder):
+    first, second = pieces_of(generate(200).read_text(), 2, seed=1)
+    run("install", "-d", "-g", 4000, "-m", 2775, "store")
 
-        def member(uid, *arguments, groups=(4000,), **options):
-            return run("./sluice", *arguments, user=uid, group=uid, extra_groups=groups, umask=0o007, **options)
+    def member(uid, *arguments, groups=(4000,), **options):
+        return run("./sluice", *arguments, user=uid, group=uid, extra_groups=groups, umask=0o007, **options)
 
-        member(4001, "ingest", "--store", "store", "--input", first)
-        member(4002, "ingest", "--store", "store", "--input", second)
-        statuses = [path.stat() for path in pathlib.Path("store").iterdir()]
-        assert {(status.st_gid, status.st_mode & 0o777) for status in statuses} == {(4000, 0o660)}
-        assert member(4001, "jobs", "--input", "store", "--format", "jsonl").stdout == jobs_in("whole.psv")
-        for command in (["ingest", "--store", "store", "--input", first], ["jobs", "--input", "store"]):
-            errors = member(4003, *command, groups=(), status=1).stderr
-            assert "store/." in errors and "Permission denied" in errors and "chmod g+s" in errors
+    member(4001, "ingest", "--store", "store", "--input", first)
+    member(4002, "ingest", "--store", "store", "--input", second)
+    statuses = [path.stat() for path in pathlib.Path("store").iterdir()]
+    assert {(status.st_gid, status.st_mode & 0o777) for status in statuses} == {(4000, 0o660)}
+    assert member(4001, "jobs", "--input", "store", "--format", "jsonl").stdout == jobs_in("whole.psv")
+    for command in (["ingest", "--store", "store", "--input", first], ["jobs", "--input", "store"]):
+        errors = member(4003, *command, groups=(), status=1).stderr
+        assert "store/." in errors and "Permission denied" in errors and "chmod g+s" in errors

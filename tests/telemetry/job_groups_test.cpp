@@ -51,9 +51,9 @@ TEST(JobGroups, NodesWithTheSameJobsShareOneTimeline) {
 TEST(JobGroups, ALabelNamesAJobOnlyOnItsNodesUnlessThoseAreUnknown) {
     const JobsByNode jobs = offered_to_reader_of(5);
     const Attribution attribution{jobs};
-    EXPECT_EQ(attribution.claim("n5", "2").jobs.size(), 1);
-    EXPECT_EQ(attribution.claim("other", "2").jobs.size(), 0);
-    EXPECT_EQ(attribution.claim("other", "3").jobs.size(), 1);
+    EXPECT_EQ(attribution.match_label("n5", "2").jobs.size(), 1);
+    EXPECT_EQ(attribution.match_label("other", "2").jobs.size(), 0);
+    EXPECT_EQ(attribution.match_label("other", "3").jobs.size(), 1);
 }
 
 TEST(JobGroups, AReaderGetsOnlyTheJobsOfItsOwnNodes) {

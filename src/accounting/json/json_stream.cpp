@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-constexpr std::size_t buffer_bytes = std::size_t{256} << 10;
+constexpr std::size_t json_buffer_bytes = std::size_t{256} << 10;
 
 constexpr bool is_space(char c) {
     return c == ' ' || c == '\n' || c == '\t' || c == '\r';
@@ -24,7 +24,7 @@ constexpr auto ends_word = [] {
 }  // namespace
 
 JsonStream::JsonStream(const File& file, const Tick& tick)
-    : file_{file}, tick_{tick}, stream_{open_stream(file)}, buffer_(buffer_bytes) {}
+    : file_{file}, tick_{tick}, stream_{open_stream(file)}, buffer_(json_buffer_bytes) {}
 
 // False at the end of the file.
 bool JsonStream::fill() {

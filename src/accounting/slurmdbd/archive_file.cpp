@@ -16,10 +16,6 @@ constexpr std::uint64_t max_value_bytes = std::uint64_t{16} << 20;
 // Far above any time, id or count, and low enough for sums of them.
 constexpr std::int64_t max_number = std::int64_t{1} << 40;
 
-// The protocols by Slurm's release. 23.11 (40) and 25.11 (44) changed no record.
-constexpr std::uint64_t v20_11 = 36, v21_08 = 37, v22_05 = 38, v23_02 = 39, v24_05 = 41, v24_11 = 42, v25_05 = 43,
-                        v26_05 = 45;
-
 struct Column {
     std::string_view slurm_name;
     ArchiveField field = unused;

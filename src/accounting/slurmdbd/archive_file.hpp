@@ -24,10 +24,14 @@ enum class ArchiveField : std::uint8_t {
 };
 // clang-format on
 
+// The protocols by Slurm's release. 23.11 (40) and 25.11 (44) changed no record.
+constexpr std::uint64_t v20_11 = 36, v21_08 = 37, v22_05 = 38, v23_02 = 39, v24_05 = 41, v24_11 = 42, v25_05 = 43,
+                        v26_05 = 45;
+
 struct ArchiveHeader {
     static constexpr std::uint64_t jobs = 1421, suspensions = 1427, steps = 1442, events = 1471;
 
-    std::uint64_t protocol = 0;  // 38 for Slurm 22.05, and one more with each release
+    std::uint64_t protocol = 0;
     std::int64_t written = 0;
     std::uint64_t type = 0;
     std::string cluster;

@@ -34,9 +34,6 @@ State state_of(std::int64_t code) {
     return parse_state(names[std::min(static_cast<std::size_t>(code & 0xFF), names.size() - 1)]).value_or(State{});
 }
 
-// From Slurm 24.11 on, a job's index in the database is its SLUID.
-constexpr std::uint64_t first_protocol_with_sluid = 42;
-
 // As Slurm prints it: "s" and 13 digits of Crockford's base 32.
 void spell_sluid(std::uint64_t number, std::string& text) {
     constexpr std::string_view digits = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
@@ -90,7 +87,8 @@ void ArchiveDecoder::read_id(const ArchiveFile& record, Job& job) {
     }
     job.id_text = id_text_;
     job.id = parse_job_id(id_text_).value_or(JobId{.number = *job.raw_id});
-    if (record.header().protocol < first_protocol_with_sluid) return;
+    // From Slurm 24.11 on, a job's index in the database is its SLUID.
+    if (record.header().protocol < v24_11) return;
     std::uint64_t original = 0;
     const bool has_original = read_whole_text(record.text(original_sluid), original) && original != 0;
     spell_sluid(has_original ? original : record.db_index(), sluid_text_);

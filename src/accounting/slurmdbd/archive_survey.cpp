@@ -14,9 +14,6 @@ constexpr std::int64_t cut_s = hour_s / 4;
 // It also cuts wherever a file has this many records.
 constexpr std::uint64_t full_file_records = 50'000;
 
-// The protocol of Slurm 23.02.
-constexpr std::uint64_t first_cut_by_end = 39;
-
 // From "..._archive_2026-03-01T00:00:00_2026-03-31T23:59:59", whatever a copy has made of the colons.
 std::pair<Maybe, Maybe> period_in_name(std::string_view path, const Zone& zone) {
     constexpr std::string_view mark = "_archive_";
@@ -98,7 +95,7 @@ void ArchiveSurvey::survey_jobs(ArchiveFile& archive) {
 
 void ArchiveSurvey::survey_steps(const InputPath& input, std::uint64_t size, ArchiveFile& archive) {
     const ArchiveHeader& header = archive.header();
-    const bool is_cut_by_end = header.protocol >= first_cut_by_end;
+    const bool is_cut_by_end = header.protocol >= v23_02;
     Span<std::uint64_t> indexes;
     Span<std::int64_t> times;
     while (archive.next()) {

@@ -14,7 +14,7 @@ namespace sluice {
 namespace {
 
 constexpr std::size_t max_table_bytes = std::size_t{256} << 20;
-constexpr int max_title_lines = 10;
+constexpr int max_table_title_lines = 10;
 
 // Every site has these, with ids from 1.
 constexpr std::array<std::string_view, 8> fixed_tres{"cpu",     "mem",     "energy", "node",
@@ -106,7 +106,7 @@ std::optional<TableShape> take_header(std::string_view& text) {
     text = without_bom(text);
     // Saved with -n.
     if (text.starts_with("cpu||1")) return with_header({"|", "", {}}, "Type|Name|ID");
-    for (int count = 0; count < max_title_lines && !text.empty(); ++count) {
+    for (int count = 0; count < max_table_title_lines && !text.empty(); ++count) {
         const std::string_view line = take_line(text);
         if (contains(line, "sacctmgr")) continue;
         if (contains(folded(line), "jobid")) break;

@@ -95,19 +95,19 @@ Attribution::Attribution(const JobsByNode& jobs, const PrologAllocations& alloca
     for (const auto& [nodes, group] : jobs) {
         for (const JobInterval& job : group) add_names(job, &group);
     }
-    // Runs that share an id go by their starts, so that no answer depends on how the jobs were grouped.
+    // Attempts that share an id go by their starts, so that no answer depends on how the jobs were grouped.
     std::sort(names_.begin(), names_.end(), [](const Name& a, const Name& b) {
         if (a.id != b.id) return a.id < b.id;
         return std::tie(a.job->start_s, a.job->record_id) < std::tie(b.job->start_s, b.job->record_id);
     });
     for (const auto& [node, gpus] : allocations) {
         for (const auto& [gpu, list] : gpus) {
-            auto& runs = granted_[{node, gpu}];
+            auto& attempts = granted_[{node, gpu}];
             for (const PrologAllocation& grant : list) {
-                const JobInterval* run = run_of(node, grant);
-                if (run) runs.emplace_back(run, grant.has_uuids);
+                const JobInterval* attempt = attempt_of(node, grant);
+                if (attempt) attempts.emplace_back(attempt, grant.has_uuids);
                 Maybe& end_s = grant_ends_[{node, gpu}][{grant.time_s, grant.job}];
-                if (!run) end_s = grant.ended_s.value_or(std::numeric_limits<std::int64_t>::max());
+                if (!attempt) end_s = grant.ended_s.value_or(std::numeric_limits<std::int64_t>::max());
             }
         }
     }
@@ -119,15 +119,15 @@ void Attribution::add_names(const JobInterval& job, JobGroups::Group group) {
     if (job.sluid_hash != 0) names_.push_back({{static_cast<std::int64_t>(job.sluid_hash), by_sluid}, &job, group});
 }
 
-// A requeued job keeps its id and can get other GPUs, so a grant is for the one run that its time points to.
-const JobInterval* Attribution::run_of(std::string_view node, const PrologAllocation& grant) const {
+// A requeued job keeps its id and can get other GPUs, so a grant is for the one attempt that its time points to.
+const JobInterval* Attribution::attempt_of(std::string_view node, const PrologAllocation& grant) const {
     const std::int64_t early_s = grant.is_epilog ? 0 : clock_slack_s;
     const std::int64_t late_s = grant.is_epilog ? epilog_slack_s : clock_slack_s;
     const JobInterval* found = nullptr;
-    for (const JobInterval* run : claim(node, std::to_string(grant.job)).jobs) {
-        if (grant.time_s < run->start_s - early_s || grant.time_s > run->end_s + late_s) continue;
-        if (found && found->cluster_hash != run->cluster_hash) return nullptr;
-        if (!found || run->start_s > found->start_s) found = run;
+    for (const JobInterval* attempt : match_label(node, std::to_string(grant.job)).jobs) {
+        if (grant.time_s < attempt->start_s - early_s || grant.time_s > attempt->end_s + late_s) continue;
+        if (found && found->cluster_hash != attempt->cluster_hash) return nullptr;
+        if (!found || attempt->start_s > found->start_s) found = attempt;
     }
     return found;
 }
@@ -142,17 +142,17 @@ Maybe Attribution::unknown_job_until(const std::string& node, std::string_view g
 const Timeline& Attribution::granted(const std::string& node, std::string_view gpu, std::string_view uuid) const {
     const auto [known, is_new] = timelines_.try_emplace({node, std::string{gpu}, std::string{uuid}});
     if (!is_new) return known->second;
-    std::vector<const JobInterval*> runs;
+    std::vector<const JobInterval*> attempts;
     const auto add = [&](std::string_view name, bool takes_all) {
         const auto found = granted_.find({node, gpu_key(name)});
         if (found == granted_.end()) return;
-        for (const auto& [run, has_uuids] : found->second) {
-            if (takes_all || !has_uuids) runs.push_back(run);
+        for (const auto& [attempt, has_uuids] : found->second) {
+            if (takes_all || !has_uuids) attempts.push_back(attempt);
         }
     };
     add(gpu, uuid.empty());
     if (!uuid.empty()) add(uuid, true);
-    return known->second = Timeline{std::move(runs)};
+    return known->second = Timeline{std::move(attempts)};
 }
 
 const NodeJobs& Attribution::on(std::string_view node) const {
@@ -168,20 +168,20 @@ void Attribution::forget_nodes() {
     by_groups_.clear();
 }
 
-LabelMatch Attribution::claim(std::string_view node, std::string_view label) const {
-    LabelMatch claim;
-    if (label.empty()) return claim;
-    claim.label_hash = std::hash<std::string_view>{}(label) | 1;
-    claim.is_number = parse_digits(label).has_value();
+LabelMatch Attribution::match_label(std::string_view node, std::string_view label) const {
+    LabelMatch match;
+    if (label.empty()) return match;
+    match.label_hash = std::hash<std::string_view>{}(label) | 1;
+    match.is_number = parse_digits(label).has_value();
     const auto id = parse_job_id(label);
-    if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return claim;
+    if (id && id->kind != JobId::Kind::plain && id->kind != JobId::Kind::array_task) return match;
     const auto wanted = id ? std::pair{id->number, id->kind == JobId::Kind::plain ? no_task : id->index}
                            : std::pair{static_cast<std::int64_t>(hash_of_sluid(label)), by_sluid};
     auto name = std::partition_point(names_.begin(), names_.end(), [&](const Name& each) { return each.id < wanted; });
     for (; name != names_.end() && name->id == wanted; ++name) {
-        if (groups_.is_on(name->group, node) || groups_.is_on(name->group, "")) claim.jobs.push_back(name->job);
+        if (groups_.is_on(name->group, node) || groups_.is_on(name->group, "")) match.jobs.push_back(name->job);
     }
-    return claim;
+    return match;
 }
 
 }  // namespace sluice

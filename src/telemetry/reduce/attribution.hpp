@@ -18,7 +18,7 @@
 
 namespace sluice {
 
-// An answer, and the time for which it holds.
+// The jobs that a sample belongs to, and the time for which they stay the same.
 struct Owners {
     const JobInterval* by_label = nullptr;
     const JobInterval* by_node = nullptr;
@@ -83,7 +83,7 @@ public:
     const NodeJobs& anywhere() const { return anywhere_; }
     // Between files, so that memory follows the nodes of one file and not those of all.
     void forget_nodes();
-    LabelMatch claim(std::string_view node, std::string_view label) const;
+    LabelMatch match_label(std::string_view node, std::string_view label) const;
     // The jobs that a prolog log gives this GPU to. Where both have a UUID that decides, since an exporter's number may
     // be the minor number and not the index.
     const Timeline& granted(const std::string& node, std::string_view gpu, std::string_view uuid) const;
@@ -99,15 +99,15 @@ private:
     };
 
     void add_names(const JobInterval& job, JobGroups::Group group);
-    const JobInterval* run_of(std::string_view node, const PrologAllocation& grant) const;
+    const JobInterval* attempt_of(std::string_view node, const PrologAllocation& grant) const;
 
     JobGroups groups_;
     std::vector<Name> names_;  // by id
     mutable std::map<std::vector<JobGroups::Group>, NodeJobs> by_groups_;
     mutable std::map<std::string, const NodeJobs*, std::less<>> by_node_;
-    // Each run with whether its grant has UUIDs.
+    // Each attempt with whether its grant has UUIDs.
     std::map<std::pair<std::string, std::string>, std::vector<std::pair<const JobInterval*, bool>>> granted_;
-    // By time and job: when each grant ended, unless accounting knows its run.
+    // By time and job: when each grant ended, unless accounting knows its attempt.
     std::map<std::pair<std::string, std::string>, std::map<std::pair<std::int64_t, std::int64_t>, Maybe>> grant_ends_;
     mutable std::map<std::array<std::string, 3>, Timeline> timelines_;  // by node, GPU and UUID, once asked for
     NodeJobs anywhere_;

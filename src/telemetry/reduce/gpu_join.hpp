@@ -22,7 +22,7 @@ public:
         std::int64_t time_ms;
         Maybe value;
         std::string_view job;
-        std::string_view pod;  // only if moments are wanted
+        std::string_view pod;  // only if snapshots are wanted
     };
 
     GpuJoin(Reducer& reducer, Reducer::Series& series, GpuOwners owners = {})
@@ -66,12 +66,12 @@ public:
         if (!jobs_of_parts_.empty()) finish_parts();
         flush();
         if (!reducer_.wants_moments()) return;
-        GpuSnapshot moment = scrape_.figures.snapshot(scrape_.time_ms, scrape_.has_job_label, pod_);
-        has_process_ |= moment.has_process;
+        GpuSnapshot snapshot = scrape_.figures.snapshot(scrape_.time_ms, scrape_.has_job_label, pod_);
+        has_process_ |= snapshot.has_process;
         // Power or processes alone, from an exporter that is scraped at other moments, are no sample of use.
-        if (moment.utilization_ppm || moment.engine_ppm || moment.used_bytes) {
-            moment.has_process = std::exchange(has_process_, false);
-            reducer_.observe(series_, moment);
+        if (snapshot.utilization_ppm || snapshot.engine_ppm || snapshot.used_bytes) {
+            snapshot.has_process = std::exchange(has_process_, false);
+            reducer_.observe(series_, snapshot);
         }
         pod_.clear();
     }
@@ -79,13 +79,13 @@ public:
 private:
     void add_activity(const Sample& sample) {
         if (sample.job.empty()) return keep_max(scrape_.held_activity, sample.value);
-        reducer_.add_activity(series_, scrape_.time_ms, sample.value, claim_of(sample.job));
+        reducer_.add_activity(series_, scrape_.time_ms, sample.value, match_of(sample.job));
     }
 
     void add_unit(GpuUnit unit, const Sample& sample) {
         add_activity(sample);
         if (sample.job.empty()) return keep_max(scrape_.held_units[static_cast<std::size_t>(unit)], sample.value);
-        reducer_.add_unit(series_, unit, scrape_.time_ms, sample.value, claim_of(sample.job));
+        reducer_.add_unit(series_, unit, scrape_.time_ms, sample.value, match_of(sample.job));
     }
 
     // The figures that take several lines.
@@ -124,10 +124,10 @@ private:
 
     void send_held(std::string_view job) {
         if (scrape_.held_activity)
-            reducer_.add_activity(series_, scrape_.time_ms, scrape_.held_activity, claim_of(job));
+            reducer_.add_activity(series_, scrape_.time_ms, scrape_.held_activity, match_of(job));
         for (const GpuUnit unit : {GpuUnit::sm, GpuUnit::tensor}) {
             if (const Maybe ppm = scrape_.held_units[static_cast<std::size_t>(unit)])
-                reducer_.add_unit(series_, unit, scrape_.time_ms, ppm, claim_of(job));
+                reducer_.add_unit(series_, unit, scrape_.time_ms, ppm, match_of(job));
         }
         for (std::size_t channel = 0; channel < scrape_.held.size(); ++channel) {
             if (const auto& held = scrape_.held[channel]) send(static_cast<Channel>(channel), *held, job);
@@ -151,13 +151,13 @@ private:
         held.emplace(sample.value);
     }
 
-    [[gnu::always_inline]] const LabelMatch& claim_of(std::string_view job) {
-        if (job.empty() ? !job_.empty() : job != job_) claim_ = reducer_.claim(series_, job_ = job);
-        return claim_;
+    [[gnu::always_inline]] const LabelMatch& match_of(std::string_view job) {
+        if (job.empty() ? !job_.empty() : job != job_) match_ = reducer_.match_label(series_, job_ = job);
+        return match_;
     }
 
     void send(Channel channel, Maybe value, std::string_view job) {
-        reducer_.add(series_, channel, scrape_.time_ms, value, claim_of(job));
+        reducer_.add(series_, channel, scrape_.time_ms, value, match_of(job));
     }
 
     Reducer& reducer_;
@@ -170,7 +170,7 @@ private:
     Maybe gauge_job_;
     std::string gauge_label_;
     std::string job_;
-    LabelMatch claim_;
+    LabelMatch match_;
 };
 
 }  // namespace sluice

@@ -1,10 +1,10 @@
 #include "telemetry/reduce/gpu_readings.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <tuple>
 #include <utility>
 
+#include "telemetry/reduce/alike.hpp"
 #include "telemetry/signals.hpp"
 
 namespace sluice {
@@ -17,24 +17,16 @@ struct NamedSums {
 
 using Entries = std::span<NamedSums>;
 
-// Removes the first entries, as far as they agree in `key`.
-template <class Key>
-Entries take_alike(Entries& entries, Key key) {
-    std::size_t count = 1;
-    while (count < entries.size() && key(entries[count]) == key(entries.front())) ++count;
-    return std::exchange(entries, entries.subspan(count)).first(count);
-}
-
-// A GPU is known by its UUID, since one format's index can be another's minor number. A series without one borrows that
+// A GPU is known by its UUID, since one format's index can be another's minor number. A series without one takes that
 // of a series with its name.
 void identify_gpus(Entries node) {
     for (NamedSums& entry : node) {
         const SeriesKey& key = entry.sums->key;
-        const auto lends = [&](const NamedSums& other) {
+        const auto has_its_uuid = [&](const NamedSums& other) {
             return !other.sums->key.uuid.empty() && other.sums->key.gpu == key.gpu;
         };
-        const auto lender = key.uuid.empty() ? std::find_if(node.begin(), node.end(), lends) : node.end();
-        const std::string& uuid = lender == node.end() ? key.uuid : lender->sums->key.uuid;
+        const auto namesake = key.uuid.empty() ? std::find_if(node.begin(), node.end(), has_its_uuid) : node.end();
+        const std::string& uuid = namesake == node.end() ? key.uuid : namesake->sums->key.uuid;
         entry.identity = uuid.empty() || key.is_part_of_card() ? key.gpu : uuid;
     }
     std::ranges::sort(node, {}, [](const NamedSums& entry) {
@@ -42,23 +34,19 @@ void identify_gpus(Entries node) {
     });
 }
 
-// The engine's activity stands in for a utilization that is missing, or that it contradicts.
 const SignalSums& utilization_in(const GpuSums& gpu, const SampleSums& sums) {
     const SignalSums& utilized = sums[GpuSignal::utilization];
     const SignalSums& active = sums[GpuSignal::engine];
-    if (utilized.samples == 0 || (!gpu.shows_utilization && gpu.key.is_part_of_card())) return active;
-    return active.samples > 0 &&
-                   is_contradicted(utilized.total / utilized.samples, active.total / active.samples, full_ppm)
-               ? active
-               : utilized;
+    if (!gpu.shows_utilization && gpu.key.is_part_of_card()) return active;
+    return engine_stands_in(utilized.total, utilized.samples, active.total, active.samples) ? active : utilized;
 }
 
 std::int64_t part_of_time(std::int64_t ms, Wide part, Wide whole) {
     return whole > 0 ? saturated(ms * part / whole) : 0;
 }
 
-// One GPU over one job's run.
-struct GpuRun {
+// One GPU from a job's start to its end.
+struct GpuUse {
     GpuReading reading;
     GpuWatch watch;
     GpuSources sources;
@@ -91,7 +79,7 @@ public:
           run_ms_{(job.run_end() - *job.start) * 1000} {}
 
     void add_gpu(Entries entries) {
-        GpuRun gpu = best_of(entries);
+        GpuUse gpu = best_of(entries);
         readings_.gpu_work_ms += std::max(gpu.utilized_ms(), gpu.other_work_ms);
         if (gpu.reading.utilization_ppm || gpu.reading.used_bytes) readings_.gpus.push_back(gpu.reading);
         if (!gpu.reading.utilization_ppm) return;
@@ -102,7 +90,7 @@ public:
         power_mw_ += gpu.power_mw.value_or(0);
         is_contradicted_ |= gpu.has_contradiction();
         has_errors_ |= gpu.exporter_errors > 0 && !is_enough(gpu.samples - gpu.exporter_errors, gpu.samples);
-        has_dark_gpu_ |= !is_enough(2 * Wide{gpu.covered_ms}, run_ms_);
+        has_sparse_gpu_ |= !is_enough(2 * Wide{gpu.covered_ms}, run_ms_);
     }
 
     void finish() {
@@ -141,25 +129,25 @@ private:
         if (has_errors_) return Unmeasured::exporter_error;
         if (std::ssize(readings_.watches) < *job_.gpus) return Unmeasured::unknown_gpu;
         if (readings_.coverage_ppm < settings_.min_coverage_ppm) return Unmeasured::low_coverage;
-        if (has_dark_gpu_) return Unmeasured::unknown_gpu;
+        if (has_sparse_gpu_) return Unmeasured::unknown_gpu;
         return is_contradicted_ ? Unmeasured::contradicted : Unmeasured::none;
     }
 
     // A GPU can be in both an nvidia-smi log and an exporter's. The one that covers more gives the figures, and work in
     // either counts.
-    GpuRun best_of(Entries entries) const {
-        GpuRun best;
-        GpuRun most;
+    GpuUse best_of(Entries entries) const {
+        GpuUse best;
+        GpuUse most;
         const SeriesKey& key = entries.front().sums->key;
         for (const NamedSums& entry : entries) {
             for (const SampleSums* sums : {&entry.sums->by_label, &entry.sums->by_node}) {
                 if (sums->samples() == 0 || (sums == &entry.sums->by_node && !by_node_)) continue;
-                const GpuRun run = run_of(*entry.sums, *sums);
+                const GpuUse use = use_of(*entry.sums, *sums);
                 most.sources.all.push_back(sums);
-                most.other_work_ms = std::max({most.other_work_ms, run.other_work_ms, run.utilized_ms()});
-                most.other_work_samples = std::max(most.other_work_samples, run.other_work_samples);
-                keep_max(most.watch.last_busy, run.watch.last_busy);
-                if (run.covered_ms > best.covered_ms || (best.covered_ms == 0 && run.reading.used_bytes)) best = run;
+                most.other_work_ms = std::max({most.other_work_ms, use.other_work_ms, use.utilized_ms()});
+                most.other_work_samples = std::max(most.other_work_samples, use.other_work_samples);
+                keep_max(most.watch.last_busy, use.watch.last_busy);
+                if (use.covered_ms > best.covered_ms || (best.covered_ms == 0 && use.reading.used_bytes)) best = use;
             }
         }
         best.other_work_ms = most.other_work_ms;
@@ -172,40 +160,40 @@ private:
         return best;
     }
 
-    GpuRun run_of(const GpuSums& gpu, const SampleSums& sums) const {
+    GpuUse use_of(const GpuSums& gpu, const SampleSums& sums) const {
         const SignalSums& busy = utilization_in(gpu, sums);
         const SignalSums& power = sums[GpuSignal::power];
         const Interval span{*job_.start * 1000, job_.run_end() * 1000};
         const std::int64_t max_gap_ms = settings_.max_gap_s * 1000;
-        GpuRun run;
-        run.sources = {nullptr, &busy, &sums};
-        if (sums[GpuSignal::memory].samples > 0) run.reading.used_bytes = sums[GpuSignal::memory].total << 10;
-        run.reading.total_bytes = gpu.total_bytes;
-        add_other_work(sums, busy, run);
-        if (busy.samples == 0 || busy.spans.empty()) return run;
-        run.samples = busy.samples;
-        run.sum_ppm = busy.total;
-        run.exporter_errors = sums.errors;
-        run.covered_ms = busy.covered_ms(span, max_gap_ms);
-        run.watch.unbroken_since = std::max(busy.unbroken_since_ms(span, max_gap_ms), sums.last_error_ms + 1000) / 1000;
-        run.watch.last_seen = busy.spans.back().last_ms / 1000;
-        run.reading.utilization_ppm = (run.sum_ppm + run.samples / 2) / run.samples;
-        if (settings_.sums_power && 2 * power.samples > run.samples && !gpu.key.is_part_of_card())
-            run.power_mw = power.total / power.samples;
-        return run;
+        GpuUse use;
+        use.sources = {nullptr, &busy, &sums};
+        if (sums[GpuSignal::memory].samples > 0) use.reading.used_bytes = sums[GpuSignal::memory].total << 10;
+        use.reading.total_bytes = gpu.total_bytes;
+        add_other_work(sums, busy, use);
+        if (busy.samples == 0 || busy.spans.empty()) return use;
+        use.samples = busy.samples;
+        use.sum_ppm = busy.total;
+        use.exporter_errors = sums.errors;
+        use.covered_ms = busy.covered_ms(span, max_gap_ms);
+        use.watch.unbroken_since = std::max(busy.unbroken_since_ms(span, max_gap_ms), sums.last_error_ms + 1000) / 1000;
+        use.watch.last_seen = busy.spans.back().last_ms / 1000;
+        use.reading.utilization_ppm = (use.sum_ppm + use.samples / 2) / use.samples;
+        if (settings_.sums_power && 2 * power.samples > use.samples && !gpu.key.is_part_of_card())
+            use.power_mw = power.total / power.samples;
+        return use;
     }
 
     // What the signals other than utilization show: the most work of any one, and the samples in which it did.
-    void add_other_work(const SampleSums& sums, const SignalSums& busy, GpuRun& run) const {
+    void add_other_work(const SampleSums& sums, const SignalSums& busy, GpuUse& use) const {
         const SignalSums& activity = sums[GpuSignal::activity];
         const SignalSums& power = sums[GpuSignal::power];
         const SignalSums& polls = busy.samples > 0 ? busy : sums[GpuSignal::memory];
         const std::int64_t max_gap_ms = settings_.max_gap_s * 1000;
         const std::int64_t last_busy_ms = std::max(
             {busy.last_busy_ms, sums[GpuSignal::utilization].last_busy_ms, activity.last_busy_ms, power.last_busy_ms});
-        if (last_busy_ms != no_time) run.watch.last_busy = last_busy_ms / 1000;
-        run.other_work_samples = std::max(activity.samples, power.busy_samples);
-        run.other_work_ms = std::max(part_of_time(polls.covered_ms(max_gap_ms), activity.total,
+        if (last_busy_ms != no_time) use.watch.last_busy = last_busy_ms / 1000;
+        use.other_work_samples = std::max(activity.samples, power.busy_samples);
+        use.other_work_ms = std::max(part_of_time(polls.covered_ms(max_gap_ms), activity.total,
                                                   Wide{full_ppm} * std::max(polls.samples, activity.samples)),
                                      part_of_time(power.covered_ms(max_gap_ms), power.busy_samples, power.samples));
     }
@@ -221,7 +209,7 @@ private:
     std::int64_t power_mw_ = 0;
     bool is_contradicted_ = false;
     bool has_errors_ = false;
-    bool has_dark_gpu_ = false;  // one whose samples cover less than half of what they should
+    bool has_sparse_gpu_ = false;  // one whose samples cover less than half of what they should
 };
 
 }  // namespace
@@ -232,11 +220,11 @@ std::vector<GpuSources> add_gpu_readings(const Job& job, std::span<const GpuSums
     std::vector<NamedSums> named;
     named.reserve(gpus.size());
     for (const GpuSums& gpu : gpus) named.push_back({&gpu});
-    for (Entries entries = named; !entries.empty();) {
-        Entries node = take_alike(entries, [](const NamedSums& each) { return std::string_view{each.sums->key.node}; });
+    const auto node_of = [](const NamedSums& each) { return std::string_view{each.sums->key.node}; };
+    for_each_alike(Entries{named}, node_of, [&](Entries node) {
         identify_gpus(node);
-        while (!node.empty()) judge.add_gpu(take_alike(node, std::mem_fn(&NamedSums::identity)));
-    }
+        for_each_alike(node, &NamedSums::identity, [&](Entries gpu) { judge.add_gpu(gpu); });
+    });
     judge.finish();
     return judge.take_sources();
 }

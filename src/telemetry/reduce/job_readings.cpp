@@ -12,13 +12,6 @@
 namespace sluice {
 namespace {
 
-template <class Item, class TicketOf>
-std::span<const Item> with_ticket(const std::vector<Item>& sorted, std::uint64_t record_id, TicketOf ticket_of) {
-    const auto begin = std::partition_point(sorted.begin(), sorted.end(),
-                                            [&](const Item& item) { return ticket_of(item) < record_id; });
-    return {begin, std::find_if(begin, sorted.end(), [&](const Item& item) { return ticket_of(item) != record_id; })};
-}
-
 // Elapsed leaves out the time that a job spent suspended. Less than a minute or a hundredth of it changes no figure.
 bool was_suspended(const Job& job) {
     const std::int64_t stopped_s = job.run_end() - *job.start - *job.elapsed_s;
@@ -95,8 +88,9 @@ bool JobReadings::has_ambiguous_start(const Job& job) const {
 }
 
 bool JobReadings::take_fresh(const Job& job, std::uint64_t record_id) {
-    const auto gpus = with_ticket(entries_, record_id, [](const Entry& entry) { return entry.sums->record_id; });
-    const auto nodes = with_ticket(sums_.nodes, record_id, [](const PackedSums& sums) { return sums.record_id; });
+    const auto gpus =
+        std::ranges::equal_range(entries_, record_id, {}, [](const Entry& entry) { return entry.sums->record_id; });
+    const auto nodes = std::ranges::equal_range(sums_.nodes, record_id, {}, &PackedSums::record_id);
     const bool has_sums = !gpus.empty() || !nodes.empty();
     if (!has_sums && (job.gpus <= 0 || !job.start || !job.ran())) return false;
     placement_ = place(job);

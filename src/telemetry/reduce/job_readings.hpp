@@ -27,7 +27,7 @@ public:
     // The same for logs that were reduced whole: each measure that they can judge the job by replaces the stored one,
     // even if it is lower. Logs that hold only a part of the run, as rotated ones do, cost the job no figure.
     const TelemetryReadings* corrected(const Job& job, std::uint64_t record_id, const TelemetryReadings* stored);
-    // `others` are of records of the same run that ended no later. `has_more`: `own` has figures besides its sums'.
+    // `others` are of records of the same attempt that ended no later. `has_more`: `own` has figures besides its sums'.
     const TelemetryReadings& united(const Job& job, const TelemetryReadings& own, bool has_more,
                                     std::vector<JobSums> others);
     const TelemetryReadings* with_profile(const Job& job, const TelemetryReadings& stored);

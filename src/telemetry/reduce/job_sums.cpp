@@ -5,6 +5,7 @@
 #include <span>
 #include <tuple>
 #include <utility>
+#include "telemetry/reduce/alike.hpp"
 
 namespace sluice {
 namespace {
@@ -104,19 +105,16 @@ void compact_nodes(std::vector<NodeSums>& nodes, const BinGrid& grid, std::int64
     std::ranges::sort(nodes, {}, order_of);
     nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     std::vector<NodeSums> joined;
-    for (auto first = nodes.begin(); first != nodes.end();) {
-        const auto last =
-            std::find_if(first, nodes.end(), [&](const NodeSums& each) { return place_of(each) != place_of(*first); });
-        const bool is_restarted = has_restarted({first, last});
-        for (auto each = first; each != last; ++each) {
-            if (each != first && absorb(joined.back(), *each, grid, max_gap_ms)) continue;
-            const BinnedSums bins = std::exchange(each->bins, {});
-            NodeSums& sums = joined.emplace_back(std::move(*each));
+    for_each_alike(std::span{nodes}, place_of, [&](std::span<NodeSums> files) {
+        const bool is_restarted = has_restarted(files);
+        for (NodeSums& file : files) {
+            if (&file != files.data() && absorb(joined.back(), file, grid, max_gap_ms)) continue;
+            const BinnedSums bins = std::exchange(file.bins, {});
+            NodeSums& sums = joined.emplace_back(std::move(file));
             sums.has_restarted = is_restarted;
             grid.add(sums.bins, bins, sums.bin_rule());
         }
-        first = last;
-    }
+    });
     nodes = std::move(joined);
 }
 

@@ -8,34 +8,21 @@
 #include <vector>
 
 #include "model/host_list.hpp"
+#include "telemetry/reduce/alike.hpp"
+#include "telemetry/signals.hpp"
 
 namespace sluice {
 namespace {
 
-using Span = std::span<const NodeSums>;
+using NodeSumsSpan = std::span<const NodeSums>;
 
-// Visits each run of neighbours that agree in `key`.
-template <class Key, class Visit>
-void for_each_alike(Span sums, Key key, Visit visit) {
-    for (auto begin = sums.begin(); begin != sums.end();) {
-        const auto end =
-            std::find_if(begin, sums.end(), [&](const NodeSums& each) { return key(each) != key(*begin); });
-        visit(Span{begin, end});
-        begin = end;
-    }
-}
-
-std::string_view node_of(const NodeSums& sums) {
-    return sums.node;
-}
-
-auto part_of(const NodeSums& sums) {
+auto node_and_part_of(const NodeSums& sums) {
     return std::tie(sums.node, sums.part);
 }
 
-class Joiner {
+class NodeJudge {
 public:
-    Joiner(const Job& job, const TelemetrySettings& settings, TelemetryReadings& readings)
+    NodeJudge(const Job& job, const TelemetrySettings& settings, TelemetryReadings& readings)
         : job_{job},
           settings_{settings},
           readings_{readings},
@@ -43,7 +30,7 @@ public:
           run_ms_{job.run_end() * 1000 - start_ms_},
           nodes_{std::max(job.nodes, count_hosts(job.node_list))} {}
 
-    void add_cgroups(Span sums) {
+    void add_cgroups(NodeSumsSpan sums) {
         Wide cpu_ms = 0;
         Wide memory_bytes = 0;
         std::int64_t cpu_nodes = 0;
@@ -51,7 +38,7 @@ public:
         std::int64_t idle_nodes = 0;
         const bool has_errors = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::has_errors));
         Unmeasured reason = has_errors ? Unmeasured::exporter_error : Unmeasured::low_coverage;
-        for_each_alike(sums, node_of, [&](Span node) {
+        for_each_alike(sums, &NodeSums::node, [&](NodeSumsSpan node) {
             Maybe used_ms;
             Maybe peak_bytes;
             std::int64_t counted_ms = 0;
@@ -80,7 +67,7 @@ public:
         readings_.memory_includes_cache = std::any_of(sums.begin(), sums.end(), std::mem_fn(&NodeSums::includes_cache));
     }
 
-    void add_profiles(Span steps) {
+    void add_profiles(NodeSumsSpan steps) {
         Wide cpu_ms = 0;
         std::int64_t period_ms = 0;
         std::int64_t reached_ms = no_time;
@@ -105,17 +92,17 @@ public:
         if (is_sure) add_profiled_gpu(steps);
     }
 
-    void add_ports(Span sums) {
+    void add_ports(NodeSumsSpan sums) {
         Wide sent_bytes = 0;
         Wide received_bytes = 0;
         std::int64_t nodes = 0;
         bool is_covered = true;
         bool is_by_cards = true;
-        for_each_alike(sums, node_of, [&](Span node) {
+        for_each_alike(sums, &NodeSums::node, [&](NodeSumsSpan node) {
             ++nodes;
             is_by_cards = is_by_cards && std::any_of(node.begin(), node.end(), std::mem_fn(&NodeSums::is_by_card));
         });
-        for_each_alike(sums, part_of, [&](Span port) {
+        for_each_alike(sums, node_and_part_of, [&](NodeSumsSpan port) {
             std::int64_t counted_ms = 0;
             std::int64_t reached_ms = no_time;
             for (const NodeSums& file : port) {
@@ -140,11 +127,9 @@ private:
         return Wide{covered_ms} * full_ppm >= Wide{run_ms_} * settings_.min_coverage_ppm;
     }
 
-    std::int64_t bridged(std::int64_t gap_ms) const {
-        return gap_ms > 0 && gap_ms <= settings_.max_gap_s * 1000 ? gap_ms : 0;
-    }
+    std::int64_t bridged(std::int64_t gap_ms) const { return bridged_ms(gap_ms, settings_.max_gap_s * 1000); }
 
-    std::int64_t covered_ms(Span files) const {
+    std::int64_t covered_ms(NodeSumsSpan files) const {
         std::int64_t sum_ms = 0;
         std::int64_t reached_ms = start_ms_;
         for (const NodeSums& file : files) {
@@ -156,7 +141,7 @@ private:
     }
 
     // The largest sum of the peaks of steps that ran at the same time.
-    static Maybe peak_of(Span steps, Maybe NodeSums::*figure) {
+    static Maybe peak_of(NodeSumsSpan steps, Maybe NodeSums::*figure) {
         std::map<std::int64_t, Wide> changes;
         for (const NodeSums& step : steps) {
             if (!(step.*figure)) continue;
@@ -170,7 +155,7 @@ private:
     }
 
     // Slurm writes zeros where it does not watch GPUs, as under MIG, and before 24.05.1 it missed all but one GPU.
-    void add_profiled_gpu(Span steps) {
+    void add_profiled_gpu(NodeSumsSpan steps) {
         const Maybe used_bytes = peak_of(steps, &NodeSums::gpu_peak_bytes);
         if (!readings_.gpus.empty() || job_.gpus != 1 || job_.has_mig_slice || used_bytes <= 0) return;
         const Unmeasured reason = readings_.gpu_unmeasured;
@@ -193,14 +178,14 @@ private:
 
 }  // namespace
 
-void add_node_readings(const Job& job, Span sums, const TelemetrySettings& settings, TelemetryReadings& readings) {
-    Joiner joiner{job, settings, readings};
-    const auto kind_of = [](const NodeSums& each) { return each.kind; };
-    for_each_alike(sums, kind_of, [&](Span alike) {
+void add_node_readings(const Job& job, NodeSumsSpan sums, const TelemetrySettings& settings,
+                       TelemetryReadings& readings) {
+    NodeJudge judge{job, settings, readings};
+    for_each_alike(sums, &NodeSums::kind, [&](NodeSumsSpan alike) {
         switch (alike.front().kind) {
-            case NodeSums::Kind::cgroup: return joiner.add_cgroups(alike);
-            case NodeSums::Kind::profile: return joiner.add_profiles(alike);
-            case NodeSums::Kind::port: return joiner.add_ports(alike);
+            case NodeSums::Kind::cgroup: return judge.add_cgroups(alike);
+            case NodeSums::Kind::profile: return judge.add_profiles(alike);
+            case NodeSums::Kind::port: return judge.add_ports(alike);
         }
     });
 }

@@ -28,7 +28,7 @@ class NodeReducer {
         Maybe& operator[](CgroupMeasure measure) { return values[static_cast<std::size_t>(measure)]; }
     };
 
-    struct Run {
+    struct JobUse {
         const JobInterval* job = nullptr;
         NodeSums sums;
         Maybe shmem_bytes;
@@ -38,17 +38,17 @@ class NodeReducer {
 
     struct Port {
         SampleOrder order;
-        std::int64_t floor_ms = no_time;
-        std::map<std::uint64_t, std::vector<Run>> runs;  // by ticket; a new one follows what a store has counted
+        std::int64_t covered_until_ms = no_time;
+        std::map<std::uint64_t, std::vector<JobUse>> uses;  // by record id; a new one follows what a store has counted
     };
 
 public:
     // A job's cgroup on one node, as the readers hold it: looked up once, then passed with each sample.
     class Cgroup {
         friend class NodeReducer;
-        LabelMatch claim_;
+        LabelMatch match_;
         const std::set<std::int64_t>* node_errors_ = nullptr;
-        std::map<std::uint64_t, Run> runs_;  // by ticket, since a requeued job keeps its id
+        std::map<std::uint64_t, JobUse> uses_;  // by record id, since a requeued job keeps its id
     };
 
     NodeReducer(const Attribution& attribution, const CoveredUntil& covered_until, const TelemetrySettings& settings,
@@ -64,7 +64,7 @@ public:
     void add(Cgroup& cgroup, CgroupMeasure measure, std::int64_t time_ms, std::int64_t value);
     // An error that is about all of the node's cgroups.
     void note_error(std::string_view node, std::int64_t time_ms) { errors_[std::string{node}].insert(time_ms); }
-    // It is a job's only if it lies within the run of one that had the node to itself.
+    // It is a job's only if it lies between the start and the end of one that had the node to itself.
     void add_traffic(std::string_view node, std::string_view port, std::int64_t from_ms, std::int64_t until_ms,
                      std::int64_t sent_bytes, std::int64_t received_bytes, bool is_by_card);
     // One step on one node, with all but its kind filled in.
@@ -74,10 +74,10 @@ public:
 
 private:
     void note_time(std::int64_t time_ms);
-    Run run_of(const JobInterval& job) const;
+    JobUse use_of(const JobInterval& job) const;
     Port& port_at(std::string_view node, std::string_view name);
     bool is_counted(const JobInterval& job, std::string_view node, std::string_view port, std::int64_t from_ms);
-    void end_poll(const Cgroup& cgroup, Run& run) const;
+    void end_poll(const Cgroup& cgroup, JobUse& use) const;
 
     using Place = std::pair<std::string, std::string>;  // the node, and a job's label or a port
 
@@ -94,7 +94,7 @@ private:
     Maybe last_ms_;
     Cgroup unwanted_;
     std::map<Place, Port> ports_;
-    std::vector<Run> steps_;
+    std::vector<JobUse> steps_;
 };
 
 }  // namespace sluice

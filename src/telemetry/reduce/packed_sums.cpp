@@ -53,7 +53,7 @@ void code_spans(auto& coder, auto& spans, std::int64_t reached_ms) {
     for (auto& span : spans) {
         coder.time(span.first_ms, reached_ms);
         coder.time(span.last_ms, span.first_ms);
-        coder.number(span.dark_ms);
+        coder.number(span.missing_ms);
         reached_ms = span.last_ms;
     }
 }

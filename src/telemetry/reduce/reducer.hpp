@@ -1,4 +1,5 @@
 // Reduces one file's samples to sums per series, and per job and series. Memory grows with jobs, not with samples.
+// reducer_series.cpp finds whose a sample is, reducer.cpp adds it, and reducer_results.cpp gives the sums.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +30,7 @@ struct Reduction {
     std::map<int, Sums> sums_by_host_rank;
 };
 
-// What a file's later lines show about its earlier ones. A reduction that adds to it is void, and is done again.
+// What a file's later lines show about its earlier ones. If a reduction adds to it, the file is read again.
 struct Corrections {
     struct OfSeries {
         std::vector<StraySamples> strays;
@@ -46,7 +47,7 @@ enum class GpuUnit : std::uint8_t { sm, tensor };
 
 class Reducer {
     // All of a series' samples in one channel, whoever they belong to.
-    struct Kept {
+    struct ChannelTotals {
         std::int64_t samples = 0;
         std::int64_t sum = 0;
         std::int64_t max = -1;
@@ -66,7 +67,8 @@ class Reducer {
         }
     };
 
-    struct OpenSums {
+    // One job on one series.
+    struct JobTracks {
         const JobInterval* job = nullptr;
         std::unique_ptr<Tracks> by_label;
         std::unique_ptr<Tracks> by_node;
@@ -90,17 +92,18 @@ class Reducer {
         TrackPair tracks{};
     };
 
+    // One channel of one series.
     struct Flow {
         Stretch stretch;
         std::int64_t busy_above = 0;
         std::int64_t last_busy_ms = no_time;
         std::uint64_t last_label = 0;
-        Kept kept;
+        ChannelTotals kept;
         std::int64_t seen = 0;  // kept, with a value or without
         std::int64_t dropped = 0;
-        std::int64_t floor_ms = no_time;
+        std::int64_t covered_until_ms = no_time;  // by an earlier file
         SampleOrder order;
-        std::vector<TrackPair> sharers;  // of the last sample of power, but for the latest
+        std::vector<TrackPair> sharers;  // the jobs before the latest that share the last sample of power
         std::vector<Interval> work;      // the last one ends at `last_busy_ms`
     };
 
@@ -126,8 +129,8 @@ public:
         Corrections::OfSeries corrections_;
         StateTracker tracker_;
         ByChannel<Flow> flows_;
-        std::map<std::uint64_t, OpenSums> shares_;  // by ticket
-        // Samples come in runs with one owner, so the last answer is kept.
+        std::map<std::uint64_t, JobTracks> by_job_;  // by record id
+        // Many samples in a row have one owner, so the last answer is kept.
         std::int64_t from_ms_ = 0;
         std::int64_t until_ms_ = 0;
         std::uint64_t label_ = 0;
@@ -138,10 +141,10 @@ public:
     Reducer(std::string file, TelemetryFormat format, const Attribution& attribution, const CoveredUntil& covered_until,
             const TelemetrySettings& settings, Corrections* corrections = nullptr);
 
-    // Readers spare themselves the work for what is not wanted.
+    // Whether `observe` does anything. If not, a reader need not make snapshots.
     bool wants_moments() const { return settings_.states_until_s.has_value(); }
-    void observe(Series& series, const GpuSnapshot& moment) const {
-        if (wants_moments()) track_state(series, moment);
+    void observe(Series& series, const GpuSnapshot& snapshot) const {
+        if (wants_moments()) track_state(series, snapshot);
     }
 
     // `uuid` is as the log spells it, if it does.
@@ -152,14 +155,14 @@ public:
     }
     // For a metric that is a ratio in some versions of its exporter.
     void note_percent(Series& series);
-    LabelMatch claim(const Series& series, std::string_view label) const {
-        return attribution_.claim(series.node(), label);
+    LabelMatch match_label(const Series& series, std::string_view label) const {
+        return attribution_.match_label(series.node(), label);
     }
 
     // Utilization is in parts per million, memory in bytes and power in mW. A sample without a time is `no_time`, and
     // is no job's.
     [[gnu::always_inline]] void add(Series& series, Channel channel, std::int64_t time_ms, Maybe value,
-                                    const LabelMatch& claim) {
+                                    const LabelMatch& match) {
         // Memory is only ever compared, so it counts in KiB.
         if (value && channel == Channel::memory) value = *value >> 10;
         Flow& flow = flow_of(series, channel);
@@ -169,8 +172,8 @@ public:
         // One comparison finds both a time that is not later and a gap.
         const auto pause_ms = static_cast<std::uint64_t>(time_ms - stretch.last_ms - 1);
         if (!value || pause_ms >= static_cast<std::uint64_t>(max_gap_ms_) || time_ms >= stretch.until_ms ||
-            claim.label_hash != flow.last_label || begins_work)
-            return add_first(series, channel, time_ms, value, claim);
+            match.label_hash != flow.last_label || begins_work)
+            return add_first(series, channel, time_ms, value, match);
         stretch.last_ms = time_ms;
         ++stretch.samples;
         if (channel != Channel::memory) stretch.sum += *value;
@@ -180,12 +183,12 @@ public:
     }
 
     // The share of the time that some unit of the GPU worked. It can only spare a job, so a reader need not pass zeros.
-    void add_activity(Series& series, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) {
-        if (ppm >= least_activity_ppm && time_ms != no_time) add_work(series, time_ms, *ppm, claim);
+    void add_activity(Series& series, std::int64_t time_ms, Maybe ppm, const LabelMatch& match) {
+        if (ppm >= least_activity_ppm && time_ms != no_time) add_work(series, time_ms, *ppm, match);
     }
     // For the profile, zeros too. The same sample also goes to `add_activity`.
-    void add_unit(Series& series, GpuUnit unit, std::int64_t time_ms, Maybe ppm, const LabelMatch& claim) {
-        if (ppm && settings_.makes_profiles && time_ms != no_time) add_unit_sample(series, unit, time_ms, *ppm, claim);
+    void add_unit(Series& series, GpuUnit unit, std::int64_t time_ms, Maybe ppm, const LabelMatch& match) {
+        if (ppm && settings_.makes_profiles && time_ms != no_time) add_unit_sample(series, unit, time_ms, *ppm, match);
     }
     void note_gpu_exporter_error(std::string_view node, std::int64_t time_ms) {
         gpu_errors_[std::string{node}].insert(time_ms);
@@ -219,21 +222,20 @@ private:
     static Flow& flow_of(Series& series, Channel channel) { return series.flows_[static_cast<std::size_t>(channel)]; }
     void identify(Series& series, std::string uuid) const;
     static std::int64_t share_power(Flow& flow, std::int64_t time_ms, std::int64_t milliwatts);
-    void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& claim);
+    void add_first(Series& series, Channel channel, std::int64_t time_ms, Maybe value, const LabelMatch& match);
     bool takes_in_order(Series& series, Flow& flow, std::int64_t time_ms);
     void note_work(Flow& flow, Channel channel, std::int64_t time_ms) const;
-    void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
-    void add_unit_sample(Series& series, GpuUnit unit, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& claim);
-    void track_state(Series& series, GpuSnapshot moment) const;
+    void add_work(Series& series, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& match);
+    void add_unit_sample(Series& series, GpuUnit unit, std::int64_t time_ms, std::int64_t ppm, const LabelMatch& match);
+    void track_state(Series& series, GpuSnapshot snapshot) const;
     static void end_stretch(Flow& flow, Channel channel);
     void begin_stretch(Series& series, Channel channel, std::int64_t time_ms, std::int64_t value, bool is_busy);
     void extend(Tracks& tracks, GpuSignal signal, std::int64_t time_ms, std::int64_t value, bool is_busy) const;
     static bool is_dropped(Series& series, std::int64_t time_ms);
     Tracks* tracks_of(Series& series, const JobInterval* job, bool by_label);
-    void find_owners(Series& series, std::int64_t time_ms, const LabelMatch& claim);
+    void find_owners(Series& series, std::int64_t time_ms, const LabelMatch& match);
 
-    // The rest is in reducer_results.cpp.
-    // By node and ticket: on how many GPUs there a job's label or grant was seen.
+    // By node and record id: on how many GPUs there a job's label or grant was seen.
     using Sightings = std::map<std::pair<std::string_view, std::uint64_t>, std::int64_t>;
     GpuState state_of(const Series& series, const Sightings& sightings, std::int64_t node_gpus) const;
     static SeriesReport summarise(const Series& series);

@@ -13,15 +13,6 @@ constexpr auto utilization = static_cast<std::size_t>(Channel::utilization);
 constexpr auto engine = static_cast<std::size_t>(Channel::engine);
 constexpr auto memory = static_cast<std::size_t>(Channel::memory);
 
-// The engine's activity stands in for a utilization that is missing, or that it contradicts.
-template <class Kept>
-Kept figure_of(const Kept& utilized, const Kept& active) {
-    if (utilized.samples == 0) return active;
-    return active.samples > 0 && is_contradicted(utilized.sum / utilized.samples, active.sum / active.samples, full_ppm)
-               ? active
-               : utilized;
-}
-
 }  // namespace
 
 SeriesReport Reducer::summarise(const Series& series) {
@@ -38,7 +29,10 @@ SeriesReport Reducer::summarise(const Series& series) {
         report.samples = std::max(report.samples, series.flows_[i].seen);
         report.dropped = std::max(report.dropped, series.flows_[i].dropped);
     }
-    const Kept busy = figure_of(series.flows_[utilization].kept, series.flows_[engine].kept);
+    const ChannelTotals& utilized = series.flows_[utilization].kept;
+    const ChannelTotals& active = series.flows_[engine].kept;
+    const ChannelTotals& busy =
+        engine_stands_in(utilized.sum, utilized.samples, active.sum, active.samples) ? active : utilized;
     report.utilization_samples = busy.samples;
     report.sum_ppm = busy.sum;
     if (series.flows_[memory].kept.samples > 0) report.max_used_bytes = series.flows_[memory].kept.max << 10;
@@ -81,14 +75,14 @@ SampleSums Reducer::take_sums(const Series& series, Tracks& tracks, bool is_own_
 void Reducer::collect_sums(Series& series, std::int64_t node_gpus, Reduction& result) const {
     const bool is_own_power = has_own_power(series);
     const SeriesKey key{series.node(), series.key_->gpu, format_, series.uuid_};
-    for (auto& [record_id, share] : series.shares_) {
+    for (auto& [record_id, of_job] : series.by_job_) {
         GpuSums sums;
         sums.shows_utilization = series.flows_[utilization].kept.max > 0;
-        if (share.by_label) sums.by_label = take_sums(series, *share.by_label, is_own_power);
-        if (share.by_node && share.job->gpus >= node_gpus && !report_.mixes_gpus)
-            sums.by_node = take_sums(series, *share.by_node, is_own_power);
+        if (of_job.by_label) sums.by_label = take_sums(series, *of_job.by_label, is_own_power);
+        if (of_job.by_node && of_job.job->gpus >= node_gpus && !report_.mixes_gpus)
+            sums.by_node = take_sums(series, *of_job.by_node, is_own_power);
         if (sums.by_label.samples() + sums.by_node.samples() == 0) continue;
-        std::vector<SeriesSums>& list = result.sums_by_host_rank[share.job->host_rank].gpus;
+        std::vector<SeriesSums>& list = result.sums_by_host_rank[of_job.job->host_rank].gpus;
         if (list.empty() || list.back().key != key) list.push_back({key, series.total_bytes, {}});
         list.back().jobs.push_back({record_id, pack_samples(sums)});
     }
@@ -101,8 +95,8 @@ GpuState Reducer::state_of(const Series& series, const Sightings& sightings, std
     for (const NodeJobs* jobs : {series.jobs_, &attribution_.anywhere()}) {
         for (const JobInterval* job : jobs->gpu_jobs()) {
             if (job->start_s > state.last_seen) continue;
-            const auto share = series.shares_.find(job->record_id);
-            const bool is_seen_here = share != series.shares_.end() && share->second.is_labelled();
+            const auto of_job = series.by_job_.find(job->record_id);
+            const bool is_seen_here = of_job != series.by_job_.end() && of_job->second.is_labelled();
             const auto seen = sightings.find({series.node(), job->record_id});
             const std::int64_t gpus_here = job->on_one_node ? std::max(1, job->gpus) : 1;
             if (!is_seen_here && seen != sightings.end() && seen->second >= gpus_here) continue;
@@ -152,8 +146,8 @@ Reduction Reducer::finish() {
             end_stretch(flow_of(series, channel), channel);
         gpus_by_node[key.node].insert(key.gpu);
         if (!wants_moments()) continue;
-        for (const auto& [record_id, share] : series.shares_)
-            sightings[{key.node, record_id}] += share.is_labelled() ? 1 : 0;
+        for (const auto& [record_id, of_job] : series.by_job_)
+            sightings[{key.node, record_id}] += of_job.is_labelled() ? 1 : 0;
     }
     Reduction result;
     for (auto& [key, series] : series_) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <utility>
+#include "telemetry/signals.hpp"
 
 namespace sluice {
 namespace {
@@ -13,30 +14,28 @@ std::int64_t earlier_of(std::int64_t a_ms, std::int64_t b_ms) {
     return a_ms == no_time || b_ms == no_time ? std::max(a_ms, b_ms) : std::min(a_ms, b_ms);
 }
 
-std::int64_t bridged_ms(std::int64_t gap_ms, std::int64_t max_gap_ms) {
-    return gap_ms > 0 && gap_ms <= max_gap_ms ? gap_ms : 0;
-}
-
 void join_spans(SampleSpan& span, const SampleSpan& later, std::int64_t max_gap_ms) {
     const std::int64_t gap_ms = later.first_ms - span.last_ms;
     span.last_ms = std::max(span.last_ms, later.last_ms);
-    span.dark_ms =
-        std::min(span.dark_ms + later.dark_ms + (gap_ms > max_gap_ms ? gap_ms : 0), span.last_ms - span.first_ms);
+    span.missing_ms =
+        std::min(span.missing_ms + later.missing_ms + (gap_ms > max_gap_ms ? gap_ms : 0), span.last_ms - span.first_ms);
 }
 
 // Spans stay apart while there is room for a sample between them, since a later log may hold it.
 void compact_spans(SignalSums& sums, std::int64_t max_gap_ms) {
     std::vector<SampleSpan>& spans = sums.spans;
     if (spans.size() < 2) return;
-    std::ranges::sort(spans, {}, [](SampleSpan each) { return std::tuple{each.first_ms, each.last_ms, each.dark_ms}; });
+    std::ranges::sort(spans, {}, [](SampleSpan each) {
+        return std::tuple{each.first_ms, each.last_ms, each.missing_ms};
+    });
     std::int64_t sampled_ms = 0;
-    for (const SampleSpan& span : spans) sampled_ms += span.last_ms - span.first_ms - span.dark_ms;
+    for (const SampleSpan& span : spans) sampled_ms += span.last_ms - span.first_ms - span.missing_ms;
     const std::int64_t period_ms = sampled_ms / std::max<std::int64_t>(1, sums.samples - std::ssize(spans));
     const std::int64_t near_ms = std::min(period_ms + period_ms / 2, max_gap_ms);
     auto kept = spans.begin();
     for (auto next = kept + 1; next != spans.end(); ++next) {
         const std::int64_t gap_ms = next->first_ms - kept->last_ms;
-        if (gap_ms <= 0 || (gap_ms <= near_ms && kept->dark_ms + next->dark_ms == 0)) {
+        if (gap_ms <= 0 || (gap_ms <= near_ms && kept->missing_ms + next->missing_ms == 0)) {
             join_spans(*kept, *next, max_gap_ms);
         } else {
             *++kept = *next;
@@ -97,7 +96,7 @@ std::int64_t SignalSums::covered_ms(Interval run, std::int64_t max_gap_ms) const
     std::int64_t sum_ms = 0;
     std::int64_t reached_ms = run.from_ms;
     for (const SampleSpan& span : spans) {
-        sum_ms += bridged_ms(span.first_ms - reached_ms, max_gap_ms) + span.last_ms - span.first_ms - span.dark_ms;
+        sum_ms += bridged_ms(span.first_ms - reached_ms, max_gap_ms) + span.last_ms - span.first_ms - span.missing_ms;
         reached_ms = span.last_ms;
     }
     return sum_ms + bridged_ms(run.until_ms - reached_ms, max_gap_ms);
@@ -107,7 +106,7 @@ std::int64_t SignalSums::unbroken_until_ms(Interval run, std::int64_t max_gap_ms
     std::int64_t reached_ms = run.from_ms;
     for (const SampleSpan& span : spans) {
         if (span.first_ms - reached_ms > max_gap_ms) return reached_ms;
-        if (span.dark_ms > 0) return span.first_ms;
+        if (span.missing_ms > 0) return span.first_ms;
         reached_ms = span.last_ms;
     }
     return run.until_ms - reached_ms <= max_gap_ms ? run.until_ms : reached_ms;
@@ -118,7 +117,7 @@ std::int64_t SignalSums::unbroken_since_ms(Interval run, std::int64_t max_gap_ms
     std::int64_t reached_ms = run.from_ms;
     for (const SampleSpan& span : spans) {
         if (span.first_ms - reached_ms > max_gap_ms) since_ms = span.first_ms;
-        if (span.dark_ms > 0) since_ms = span.last_ms;
+        if (span.missing_ms > 0) since_ms = span.last_ms;
         reached_ms = span.last_ms;
     }
     return since_ms;

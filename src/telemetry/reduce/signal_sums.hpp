@@ -31,7 +31,7 @@ constexpr BinRule rule_of(GpuSignal signal) {
 struct SampleSpan {
     std::int64_t first_ms = 0;
     std::int64_t last_ms = 0;
-    std::int64_t dark_ms = 0;  // in gaps; 0 unless there were too many spans to keep
+    std::int64_t missing_ms = 0;  // in gaps; 0 unless there were too many spans to keep
 
     bool operator==(const SampleSpan&) const = default;
 };

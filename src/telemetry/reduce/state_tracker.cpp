@@ -4,8 +4,10 @@
 #include <span>
 #include <tuple>
 
+#include <utility>
 #include "model/job.hpp"
 #include "model/quantities.hpp"
+#include "telemetry/reduce/alike.hpp"
 #include "telemetry/signals.hpp"
 
 namespace sluice {
@@ -14,7 +16,7 @@ namespace {
 // Memory that grows by more has a live process behind it.
 constexpr std::int64_t steady_bytes = 64 * mebibyte;
 
-using Filed = std::pair<TelemetryFormat, GpuState>;
+using FileState = std::pair<TelemetryFormat, GpuState>;
 
 // `earlier` is of a file that began before all that `state` covers.
 void reach_back(GpuState& state, const GpuState& earlier, std::int64_t max_gap_s) {
@@ -49,10 +51,10 @@ void add_work(GpuState& state, const GpuState& other, std::int64_t max_gap_s) {
 }
 
 // `files` are one GPU's, the latest first.
-GpuState join_files(std::span<Filed> files, std::int64_t max_gap_s) {
-    const Filed* lead = &files.front();
+GpuState join_files(std::span<FileState> files, std::int64_t max_gap_s) {
+    const FileState* lead = &files.front();
     std::int64_t first_seen = lead->second.first_seen;
-    for (const Filed& file : files) {
+    for (const FileState& file : files) {
         first_seen = std::min(first_seen, file.second.first_seen);
         // Of the formats that reach to the end, one that shows pods.
         const bool is_current = file.second.last_seen >= files.front().second.last_seen - max_gap_s;
@@ -94,11 +96,11 @@ void StateTracker::add_memory(std::int64_t time, Maybe bytes) {
     keep_min(state_.least_bytes, bytes);
     if (bytes) {
         std::int64_t since = time;
-        for (; !covered_until_.empty() && covered_until_.back().first >= *bytes; covered_until_.pop_back())
-            since = covered_until_.back().second;
-        if (covered_until_.empty() || *bytes > covered_until_.back().first + steady_bytes)
-            covered_until_.emplace_back(*bytes, since);
-        state_.filled_since = covered_until_.back().second;
+        for (; !memory_steps_.empty() && memory_steps_.back().first >= *bytes; memory_steps_.pop_back())
+            since = memory_steps_.back().second;
+        if (memory_steps_.empty() || *bytes > memory_steps_.back().first + steady_bytes)
+            memory_steps_.emplace_back(*bytes, since);
+        state_.filled_since = memory_steps_.back().second;
     }
     if (!bytes || !state_.idle_since) return state_.held_since.reset();
     if (!state_.held_since || *bytes > held_bytes_ + steady_bytes) {
@@ -108,24 +110,24 @@ void StateTracker::add_memory(std::int64_t time, Maybe bytes) {
     held_bytes_ = std::min(held_bytes_, *bytes);
 }
 
-void StateTracker::add(const GpuSnapshot& moment, std::int64_t max_gap_s) {
-    const std::int64_t time = moment.time_ms / 1000;
+void StateTracker::add(const GpuSnapshot& snapshot, std::int64_t max_gap_s) {
+    const std::int64_t time = snapshot.time_ms / 1000;
     if (has_samples_ && time < state_.last_seen) return;
     if (!std::exchange(has_samples_, true)) state_.first_seen = time;
     if (time - state_.last_seen > max_gap_s) state_.idle_since = state_.held_since = state_.pod_since = std::nullopt;
     state_.last_seen = time;
-    const Maybe activity_ppm = std::max(moment.engine_ppm, moment.activity_ppm);
+    const Maybe activity_ppm = std::max(snapshot.engine_ppm, snapshot.activity_ppm);
     add_utilization(time, activity_ppm >= least_activity_ppm ? activity_ppm
-                          : moment.utilization_ppm           ? moment.utilization_ppm
-                                                             : moment.engine_ppm);
-    add_memory(time, moment.used_bytes);
+                          : snapshot.utilization_ppm         ? snapshot.utilization_ppm
+                                                             : snapshot.engine_ppm);
+    add_memory(time, snapshot.used_bytes);
 
-    state_.drives_display = moment.drives_display;
-    if (moment.has_process) state_.process_until = time;
-    if (moment.has_job || !moment.pod.empty()) state_.labelled_until = time;
-    if (moment.pod.empty()) return state_.pod_since.reset();
-    if (!state_.pod_since || moment.pod != state_.pod) state_.pod_since = time;
-    state_.pod = moment.pod;
+    state_.drives_display = snapshot.drives_display;
+    if (snapshot.has_process) state_.process_until = time;
+    if (snapshot.has_job || !snapshot.pod.empty()) state_.labelled_until = time;
+    if (snapshot.pod.empty()) return state_.pod_since.reset();
+    if (!state_.pod_since || snapshot.pod != state_.pod) state_.pod_since = time;
+    state_.pod = snapshot.pod;
 }
 
 GpuState StateTracker::state() const {
@@ -135,20 +137,18 @@ GpuState StateTracker::state() const {
     return state;
 }
 
-std::vector<GpuState> join_states(std::vector<Filed> states, std::int64_t max_gap_s) {
-    std::stable_sort(states.begin(), states.end(), [](const Filed& a, const Filed& b) {
+std::vector<GpuState> join_states(std::vector<FileState> states, std::int64_t max_gap_s) {
+    std::stable_sort(states.begin(), states.end(), [](const FileState& a, const FileState& b) {
         return std::tie(a.second.node, a.second.gpu, b.second.last_seen) <
                std::tie(b.second.node, b.second.gpu, a.second.last_seen);
     });
-    const auto lists = std::stable_partition(
-        states.begin(), states.end(), [](const Filed& each) { return each.first != TelemetryFormat::smi_processes; });
+    const auto lists = std::stable_partition(states.begin(), states.end(), [](const FileState& each) {
+        return each.first != TelemetryFormat::smi_processes;
+    });
     std::vector<GpuState> joined;
-    for (auto first = states.begin(); first != lists;) {
-        const auto last = std::find_if(first, lists, [&](const Filed& each) {
-            return each.second.node != first->second.node || each.second.gpu != first->second.gpu;
-        });
-        joined.push_back(join_files({std::exchange(first, last), last}, max_gap_s));
-    }
+    const auto gpu_of = [](const FileState& each) { return std::tie(each.second.node, each.second.gpu); };
+    for_each_alike(std::span{states.begin(), lists}, gpu_of,
+                   [&](std::span<FileState> files) { joined.push_back(join_files(files, max_gap_s)); });
     // A process on a GPU that no log knows by that name may be on any of the node's.
     for (const auto& [format, list] : std::span{lists, states.end()}) {
         const std::string& name = list.node;

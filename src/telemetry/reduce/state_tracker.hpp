@@ -26,7 +26,7 @@ struct GpuSnapshot {
 
 class StateTracker {
 public:
-    void add(const GpuSnapshot& moment, std::int64_t max_gap_s);
+    void add(const GpuSnapshot& snapshot, std::int64_t max_gap_s);
     bool is_empty() const { return !has_samples_; }
     std::int64_t last_ms() const { return has_samples_ ? state_.last_seen * 1000 : no_time; }
     GpuState state() const;
@@ -41,7 +41,7 @@ private:
     Maybe last_busy_;
     std::int64_t held_bytes_ = 0;  // the least since `held_since`
     // Rising steps of bytes, each with the time since which no sample was below it.
-    std::vector<std::pair<std::int64_t, std::int64_t>> covered_until_;
+    std::vector<std::pair<std::int64_t, std::int64_t>> memory_steps_;
 };
 
 // One state for each GPU, by node and GPU. `states` are those of single files, with each GPU under one name.

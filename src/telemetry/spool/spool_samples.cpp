@@ -26,12 +26,12 @@ public:
     }
 
 private:
-    // A GPU keeps its jobs for many records, so their claims are looked up only when they change.
+    // A GPU keeps its jobs for many records, so their labels are looked up only when they change.
     struct Gpu {
         Reducer::Series* series = nullptr;
         std::string uuid;
         std::vector<std::string> jobs;
-        std::vector<LabelMatch> claims{LabelMatch{}};
+        std::vector<LabelMatch> matches{LabelMatch{}};
     };
 
     void add_gpu(const GpuEntry& entry, std::int64_t time_ms) {
@@ -44,22 +44,22 @@ private:
         if (!series.total_bytes) series.total_bytes = entry.total_bytes;
         if (entry.jobs != gpu.jobs) {
             gpu.jobs = entry.jobs;
-            gpu.claims.clear();
-            for (const std::string& job : gpu.jobs) gpu.claims.push_back(reducer_.claim(series, job));
-            if (gpu.jobs.empty()) gpu.claims.emplace_back();
+            gpu.matches.clear();
+            for (const std::string& job : gpu.jobs) gpu.matches.push_back(reducer_.match_label(series, job));
+            if (gpu.jobs.empty()) gpu.matches.emplace_back();
         }
         const GpuFigures figures{entry};
         const Maybe used_bytes = figures.used_bytes();
         const Maybe engine_ppm = figures.engine_ppm();
         const Maybe activity_ppm = figures.activity_ppm();
-        for (const LabelMatch& claim : gpu.claims) {
-            reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, claim);
-            if (engine_ppm) reducer_.add(series, Channel::engine, time_ms, engine_ppm, claim);
-            if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, claim);
-            if (entry.power_mw) reducer_.add(series, Channel::power, time_ms, entry.power_mw, claim);
-            reducer_.add_activity(series, time_ms, activity_ppm, claim);
-            reducer_.add_unit(series, GpuUnit::sm, time_ms, figures[Measure::sm_activity], claim);
-            reducer_.add_unit(series, GpuUnit::tensor, time_ms, figures[Measure::tensor_activity], claim);
+        for (const LabelMatch& match : gpu.matches) {
+            reducer_.add(series, Channel::utilization, time_ms, entry.utilization_ppm, match);
+            if (engine_ppm) reducer_.add(series, Channel::engine, time_ms, engine_ppm, match);
+            if (used_bytes) reducer_.add(series, Channel::memory, time_ms, used_bytes, match);
+            if (entry.power_mw) reducer_.add(series, Channel::power, time_ms, entry.power_mw, match);
+            reducer_.add_activity(series, time_ms, activity_ppm, match);
+            reducer_.add_unit(series, GpuUnit::sm, time_ms, figures[Measure::sm_activity], match);
+            reducer_.add_unit(series, GpuUnit::tensor, time_ms, figures[Measure::tensor_activity], match);
         }
         if (!reducer_.wants_moments()) return;
         series.minor_number = entry.minor_number;
