@@ -1,7 +1,8 @@
 #include "accounting/fields.hpp"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
-#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -89,11 +90,15 @@ const FieldSpec* find_by_prefix(std::string_view prefix) {
 
 const FieldSpec* find_field(std::string_view name) {
     static const auto by_name = [] {
-        std::map<std::string, const FieldSpec*> map;
-        for (const FieldSpec& spec : sacct_fields) map[folded(spec.name)] = &spec;
+        absl::flat_hash_map<std::string, const FieldSpec*> map;
+        for (const FieldSpec& spec : sacct_fields) {
+            map[folded(spec.name)] = &spec;
+            map[std::string{spec.name}] = &spec;
+        }
         return map;
     }();
-    const auto found = by_name.find(folded(name));
+    auto found = by_name.find(absl::string_view{name.data(), name.size()});
+    if (found == by_name.end()) found = by_name.find(folded(name));
     return found == by_name.end() ? nullptr : found->second;
 }
 

@@ -61,6 +61,7 @@ FieldSet Layout::fields() const {
 
 std::vector<FieldSpec> Layout::specs() const {
     std::vector<FieldSpec> result;
+    result.reserve(columns.size());
     FieldSet seen;
     const bool has_cores = is_listed(columns, "NCPUS") || is_listed(columns, "AllocCPUS");
     for (const std::string& name : columns) {

@@ -20,8 +20,12 @@ constexpr std::array<const char*, members> member_names{"ElapsedTime", "EpochTim
 using Row = std::array<double, members>;
 
 // Slurm writes its codes for "no value" as huge numbers.
+bool is_value(double value) {
+    return value >= 0 && value < 4e12;
+}
+
 std::int64_t scaled(double value, std::int64_t unit) {
-    return value >= 0 && value < 4e12 ? nearest(value * static_cast<double>(unit)) : 0;
+    return is_value(value) ? nearest(value * static_cast<double>(unit)) : 0;
 }
 
 template <class Visit>
@@ -53,6 +57,9 @@ void add_task(const Hdf5Handle& table, const std::string& name, ProfiledStep& st
     Maybe peak_bytes;
     std::int64_t gpu_peak_bytes = 0;
     Maybe before_s;
+    std::int64_t gpu_busy_ms = 0;
+    std::int64_t gpu_known_s = 0;
+    std::int64_t all_s = 0;
     const auto add = [](Maybe sum, std::int64_t value) { return saturated(Wide{sum.value_or(0)} + value); };
     for_each_row(table, name, [&](const Row& row) {
         const std::int64_t time_s = scaled(row[epoch_s], 1);
@@ -65,12 +72,19 @@ void add_task(const Hdf5Handle& table, const std::string& name, ProfiledStep& st
         keep_min(step.first_s, time_s);
         keep_max(step.last_s, time_s);
         step.cpu_ms = add(step.cpu_ms, scaled(row[cpu_s], 1000));
-        step.gpu_busy_ms = add(step.gpu_busy_ms, span_s * scaled(std::min(row[gpu_pct], 100.0), 10));
+        all_s += span_s;
+        if (is_value(row[gpu_pct])) {
+            gpu_known_s += span_s;
+            gpu_busy_ms += span_s * scaled(std::min(row[gpu_pct], 100.0), 10);
+        }
         keep_max(peak_bytes, scaled(row[rss_kib], 1024));
         gpu_peak_bytes = std::max(gpu_peak_bytes, scaled(row[gpu_mib], mebibyte));
     });
     if (!peak_bytes) return;
     step.peak_bytes = add(step.peak_bytes, *peak_bytes);
+    // Rows without a value are taken at the mean of the others. Without GPU memory, the GPU counts as not seen.
+    if (gpu_known_s == 0) return;
+    step.gpu_busy_ms = add(step.gpu_busy_ms, saturated(Wide{gpu_busy_ms} * all_s / gpu_known_s));
     step.gpu_peak_bytes = add(step.gpu_peak_bytes, gpu_peak_bytes);
 }
 

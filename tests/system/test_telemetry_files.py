@@ -46,15 +46,17 @@ def test_a_profile_that_misses_much_yields_to_accounting_and_is_marked(without_u
     assert {row["cpu_source"] for row in profiled(CAPTURES / "usage.txt", PROFILES).values()} == {"accounting"}
 
 
-@pytest.mark.parametrize("gpu_mib, expected", [(512, 40), (0, None)])
-def test_gpu_members_are_read_by_name_and_zeros_are_not_idleness(history, gpu_mib, expected):
+@pytest.mark.parametrize("gpu_mib, percents, expected", [
+    (512, [40], 40), (0, [0], None), (512, [40, 2.0 ** 64], 40), (512, [2.0 ** 64], None)])
+def test_gpu_members_are_read_by_name_and_zeros_are_not_idleness(history, gpu_mib, percents, expected):
     """Synthetic, since the Slurm that made the captures has no GPU members."""
     h5py, numpy = pytest.importorskip("h5py"), pytest.importorskip("numpy")
     job = history.add("ana", hours=1, AdminComment="")
     members = [("ElapsedTime", "u8"), ("EpochTime", "u8"), ("CPUTime", "f8"), ("GPUMemMB", "u8"),
                ("GPUUtilization", "f8"), ("RSS", "u8")]
     with h5py.File(f"{job}_batch_n1.h5", "w") as file:
-        file["n1/Tasks/0"] = numpy.array([(time, NOW - 2 * HOUR + time, 60, gpu_mib, expected or 0, 4)
+        file["n1/Tasks/0"] = numpy.array([(time, NOW - 2 * HOUR + time, 60, gpu_mib,
+                                           percents[time // 30 % len(percents)], 4)
                                           for time in range(30, 3601, 30)], members)
     row = profiled("history.psv", f"{job}_batch_n1.h5")[job]
     assert (row["cpu_efficiency_pct"], row["cpu_implausible"], row["gpu_utilization_pct"]) == (25, False, expected)

@@ -26,7 +26,7 @@ std::int64_t longest_repeat_wait(const Section& site) {
 Snoozes::Snoozes(const Section& site, const Zone& zone) {
     TimeReader times{zone};
     for (const auto& [user, date] : site.map("snoozed-users")) {
-        const Maybe until = contains(date, "-") ? times.seconds(date) : Maybe{};
+        const Maybe until = parse_digits(date) ? Maybe{} : times.seconds(date);
         if (!until) fail_usage("{}: {} is not a date such as 2026-12-25", site.place("snoozed-users"), excerpt(date));
         until_[user] = *until;
     }
