@@ -189,9 +189,10 @@ def test_replay_holds_back_the_letters_to_a_snoozed_user(history, smtp):
     assert (replay[0]["emails_sent"], replay[0]["first"]) == (2, "2026-03-24")
 
 
-def test_a_snoozed_user_is_counted_and_mailed_from_the_date(history, smtp):
+@pytest.mark.parametrize("date", ["2026-03-12", "2026/03/12", "12 March 2026"])
+def test_a_snoozed_user_is_counted_and_mailed_from_the_date(history, smtp, date):
     history.add("idle")
-    configure(smtp, GPU + CPU, ON + "snoozed-users: {idle: 2026-03-12}\n")
+    configure(smtp, GPU + CPU, ON + f"snoozed-users: {{idle: {date}}}\n")
     assert "1 user flagged but snoozed" in mail(*BOTH, later=DAY).stderr
     assert smtp.take() == []
     mail(*BOTH, later=2 * DAY)
