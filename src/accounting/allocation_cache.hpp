@@ -15,13 +15,14 @@ class AllocationCache {
 public:
     // Null unless `tres` was the last list to be kept in its slot.
     const Allocation* find(std::string_view tres) const {
-        if (!fits(tres)) return nullptr;
+        if (!fits(tres) || slots_.empty()) return nullptr;
         const Slot& slot = slots_[slot_of(tres)];
         return std::string_view{slot.text.data(), slot.length} == tres ? &slot.allocation : nullptr;
     }
 
     void keep(std::string_view tres, const Allocation& allocation) {
         if (!fits(tres)) return;
+        slots_.resize(std::size_t{1} << slot_bits);
         Slot& slot = slots_[slot_of(tres)];
         slot.length = tres.size();
         std::copy(tres.begin(), tres.end(), slot.text.begin());
@@ -50,7 +51,7 @@ private:
         return hash >> (64 - slot_bits);
     }
 
-    std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << slot_bits);
+    std::vector<Slot> slots_;  // made at the first list, since many dumps have none
 };
 
 }  // namespace sluice

@@ -65,7 +65,7 @@ def test_one_fault_hides_no_other(smtp):
               + "zero-cpu-utilization: {cluster: lab}", top=f"smtp-port: {free_port()}")
     write("email/low.txt", "<B>Hello</B> <EFICIENCY> <TABLE>")
     write("logs", "a file")
-    write("gpu/notes.txt", "not telemetry\n")
+    write("gpu/n2.csv", "not telemetry\n")
     scrapes("gpu/n1.prom", end=NOW - HOUR)
     options = ["--now", NOW_TEXT, "--telemetry", "gpu"]
     report = doctor(*options, status=1, env={"PATH": ""})
