@@ -64,8 +64,11 @@ def run(bench: Bench) -> None:
     plain_jobs = bench.scaled(300_000)
     plain = bench.options.plain_input or scripted_history("make_plain_history", plain_jobs)
     race_both_ways(bench, Entry(f"`--low-cpu-efficiency`, {count(plain_jobs)} jobs with steps",
-                                ["--low-cpu-efficiency", "--input", plain], 2.2), 1.6,
+                                ["--low-cpu-efficiency", "-s", "--input", plain], 2.2), 1.6,
                    Peer("plain_accounting.py", [plain], f"^jobs {bench.engines}"), cpu_totals(plain))
+    # That report flags nobody, so the sums behind it are compared as well.
+    sums: list[object] = ["top", "-n", 0, "--format", "csv", "--input", plain]
+    bench.require_same([sluice(*sums), sluice_at_defaults(*sums)], "one thread and the default give different sums")
 
     low_gpu: list[object] = ["--low-gpu-efficiency", "--input", history]
     race_both_ways(bench, Entry(f"`--low-gpu-efficiency`, {jobs} jobs of text", low_gpu, 2.8), 3.3,
