@@ -189,17 +189,18 @@ def test_replay_holds_back_the_letters_to_a_snoozed_user(history, smtp):
     assert (replay[0]["emails_sent"], replay[0]["first"]) == (2, "2026-03-24")
 
 
-@pytest.mark.parametrize("date", ["2026-03-12", "2026/03/12", "12 March 2026"])
+@pytest.mark.parametrize("date", ["2026-03-13", "2026/03/13", "13 March 2026", "13.03.2026", "3/13/2026"])
 def test_a_snoozed_user_is_counted_and_mailed_from_the_date(history, smtp, date):
     history.add("idle")
     configure(smtp, GPU + CPU, ON + f"snoozed-users: {{idle: {date}}}\n")
-    assert "1 user flagged but snoozed" in mail(*BOTH, later=DAY).stderr
+    assert "1 user flagged but snoozed" in mail(*BOTH, later=2 * DAY).stderr
     assert smtp.take() == []
-    mail(*BOTH, later=2 * DAY)
+    mail(*BOTH, later=3 * DAY)
     assert smtp.take() == ["idle@example.org"]
 
 
 @pytest.mark.parametrize("top, problem", [
+    (ON + "snoozed-users: {idle: 03/04/2026}", "not a date"), (ON + "snoozed-users: {idle: 26/12/25}", "not a date"),
     (ON + "snoozed-users: {idle: soon}", "not a date"), (ON + "account-contacts: {a: x y}", "not an address"),
     (ON + "account-digests: true", "needs account-contacts"), (ON + "copy-contact-after: 2", "needs account-contacts")])
 def test_a_wrong_key_stops_the_run(history, smtp, top, problem):

@@ -230,6 +230,11 @@ def test_numbers_and_blanks_as_spreadsheets_save_them(text):
     assert [(job["job_id"], job["cores"], job["job_name"]) for job in jobs()] == [("7", 1200, "a b")]
 
 
+def test_the_fence_below_a_pasted_dump_is_not_part_of_a_name():
+    write("dump.txt", "```\nJobID,User,ElapsedRaw,JobName\n1,ana,60,fit\n```\n")
+    assert [job["job_name"] for job in jobs()] == ["fit"]
+
+
 def test_cores_come_from_cpu_time_only_where_it_divides_evenly():
     write("dump.txt", "JobID|CPUTimeRAW|ElapsedRaw\n1|240|60\n2|0|0\n3|250|60\n")
     assert [job["cores"] for job in jobs()] == [4, None, None]

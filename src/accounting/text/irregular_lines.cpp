@@ -65,7 +65,7 @@ void TextScanner::go_on(std::string_view line) {
         last_record_ = {};
     } else if (!unfinished_.empty()) {
         extend_unfinished(line);
-    } else if (cutter_.is_empty_row(line)) {
+    } else if (cutter_.is_empty_row(line) || line == "```") {  // the end of a dump that was pasted as Markdown
         ++blank_lines_;
     } else if (aligner_.is_unfinished(line)) {
         record_offset_ = line_offset_;

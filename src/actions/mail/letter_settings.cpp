@@ -11,6 +11,16 @@
 namespace sluice {
 namespace {
 
+// Unknown for a number, and for a date that could be read in two ways.
+Maybe plain_date(std::string_view text, const Zone& zone) {
+    std::string_view rest = text;
+    const std::optional<YearLastDate> date = take_year_last_date(rest);
+    if (parse_digits(text) || (date && date->could_be_year_first)) return std::nullopt;
+    const Maybe day_first = TimeReader{zone, DateOrder::day_first, nullptr}.seconds(text);
+    const Maybe month_first = TimeReader{zone, DateOrder::month_first, nullptr}.seconds(text);
+    return !day_first ? month_first : !month_first || month_first == day_first ? day_first : std::nullopt;
+}
+
 std::string without_last_line_ends(std::string text) {
     text.erase(text.find_last_not_of(" \r\n") + 1);
     return text;
@@ -24,9 +34,8 @@ std::int64_t longest_repeat_wait(const Section& site) {
 }
 
 Snoozes::Snoozes(const Section& site, const Zone& zone) {
-    TimeReader times{zone};
     for (const auto& [user, date] : site.map("snoozed-users")) {
-        const Maybe until = parse_digits(date) ? Maybe{} : times.seconds(date);
+        const Maybe until = plain_date(date, zone);
         if (!until) fail_usage("{}: {} is not a date such as 2026-12-25", site.place("snoozed-users"), excerpt(date));
         until_[user] = *until;
     }
