@@ -73,7 +73,11 @@ struct ArchiveReader::Callbacks {
 };
 
 ArchiveReader::ArchiveReader(const File& file, Format format, Tick tick)
-    : file_{file}, format_{format}, tick_{std::move(tick)}, size_{file.size()}, buffer_(std::size_t{64} << 10),
+    : file_{file},
+      format_{format},
+      tick_{std::move(tick)},
+      size_{file.size()},
+      buffer_(std::size_t{64} << 10),
       archive_{archive_read_new(), archive_read_free} {
     // libarchive's own gzip filter does not compare the checksum.
     if (format == Format::tar && !is_plain(file)) stream_ = open_stream(file);
@@ -151,7 +155,8 @@ void ArchiveReader::check_end() const {
              last_member_);
     }
     if (!is_archive() && std::cmp_less(consumed, size_))
-        fail("{} is damaged near byte {}: the rest is not compressed data; copy or write it again", file_.name(), consumed);
+        fail("{} is damaged near byte {}: the rest is not compressed data; copy or write it again", file_.name(),
+             consumed);
 }
 
 void ArchiveReader::fail_with_cause() const {
@@ -160,7 +165,8 @@ void ArchiveReader::fail_with_cause() const {
     std::string_view cause = said ? said : "libarchive cannot read it";
     cause = take_line(cause);
     const std::string name = member_.empty() ? file_.name() : file_.name() + ":" + member_;
-    if (contains(cause, "Unsupported")) fail("{} cannot be unpacked: {}; unpack it first, and give the folder", name, cause);
+    if (contains(cause, "Unsupported"))
+        fail("{} cannot be unpacked: {}; unpack it first, and give the folder", name, cause);
     const bool is_cut = contains(lower(cause), "truncated") || contains(cause, "No progress");
     fail("{} is damaged{}: {}; copy or write it again", name,
          last_member_.empty() || !member_.empty() ? "" : " after its member " + last_member_,

@@ -110,7 +110,10 @@ File File::duplicate(int descriptor, const std::string& name) {
 }
 
 File::File(File&& other) noexcept
-    : descriptor_{std::exchange(other.descriptor_, -1)}, name_{std::move(other.name_)}, begin_{other.begin_}, size_{other.size_} {}
+    : descriptor_{std::exchange(other.descriptor_, -1)},
+      name_{std::move(other.name_)},
+      begin_{other.begin_},
+      size_{other.size_} {}
 
 File& File::operator=(File&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);

@@ -68,7 +68,8 @@ std::vector<InputPath> InputResolver::resolve(const std::vector<std::string>& pa
             } else {
                 add({name, std::filesystem::absolute(name).string()}, name == path, tick, inputs);
                 // It may yet be named itself.
-                const bool is_stranger = !inputs.empty() && inputs.back().name == name && !inputs.back().passed_over.empty();
+                const bool is_stranger =
+                    !inputs.empty() && inputs.back().name == name && !inputs.back().passed_over.empty();
                 if (!is_stranger) taken.insert(real);
             }
         }

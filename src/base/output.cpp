@@ -91,7 +91,8 @@ File open_in_place(const std::string& path) {
 }  // namespace
 
 Output::Output(const std::string& path, Path kind)
-    : kind_{kind}, target_{target_of(path, kind)},
+    : kind_{kind},
+      target_{target_of(path, kind)},
       draft_{target_.empty() ? "" : draft_beside(target_)},
       file_{draft_.empty() ? open_in_place(path) : open_draft(draft_, target_, kind)} {}
 

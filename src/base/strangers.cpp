@@ -80,7 +80,8 @@ bool may_be_record(std::string_view line) {
         figures += starts_cell && is_digit(line[i]) ? 1 : 0;
         tight_gaps += contains("|,;\t", line.substr(i, 1)) && !line.substr(i + 1).starts_with(' ') ? 1 : 0;
     }
-    const bool is_in_columns = is_digit(line.front()) && contains(line, "  ") && contains(trim(line.substr(line.find("  "))), "  ");
+    const bool is_in_columns =
+        is_digit(line.front()) && contains(line, "  ") && contains(trim(line.substr(line.find("  "))), "  ");
     return (figures >= 1 && tight_gaps >= 2) || (figures >= 3 && 3 * figures >= cells) || is_in_columns;
 }
 
@@ -113,8 +114,7 @@ bool may_hold_records(std::string_view text) {
 bool is_prose(std::string_view text) {
     const std::string small = lower(text);
     if (LineCounts{text}.records > 0 || text.find_first_of("|\t{<") != std::string_view::npos ||
-        contains(text, "- -") ||
-        any_word(complaints, [&](std::string_view word) { return contains(small, word); }))
+        contains(text, "- -") || any_word(complaints, [&](std::string_view word) { return contains(small, word); }))
         return false;
     int words = 0;
     int plain_words = 0;
@@ -147,7 +147,8 @@ std::string_view kind_of_stranger(const FileName& name, const File& file) {
     if (name.ending() == "svg" && contains(start, "<svg")) return "it is an image";
     const std::string_view declared = declared_kind(name, without_bom(start));
     // A digit in the name may be a month's or a node's.
-    const bool may_be_note = (name.ending().empty() || name.ending() == "txt") && std::ranges::none_of(name.whole, is_digit);
+    const bool may_be_note =
+        (name.ending().empty() || name.ending() == "txt") && std::ranges::none_of(name.whole, is_digit);
     if (declared.empty() && !may_be_note) return "";
     std::string text = read_start(file, max_stranger_bytes);
     if (text.size() == max_stranger_bytes || text.find('\0') != std::string::npos) return "";

@@ -60,7 +60,8 @@ public:
         const auto format = input.passed_over.empty() ? archive_format_of(input) : std::nullopt;
         if (!format) return inputs.push_back(std::move(input));
         if (depth == max_archive_depth) {
-            fail("{} has archives within archives deeper than the limit of {}; unpack it first", name_, max_archive_depth);
+            fail("{} has archives within archives deeper than the limit of {}; unpack it first", name_,
+                 max_archive_depth);
         }
         // A zip file is read from its end.
         if (const File file = input.open(); format == ArchiveReader::Format::zip && !is_plain(file)) {
@@ -162,7 +163,8 @@ bool is_archive(const InputPath& input) {
 std::vector<InputPath> unpack(const InputPath& input, std::optional<File>& copies, const Tick& tick) {
     std::vector<InputPath> inputs;
     Unpacker{input, input.open(), copies, tick}.add(input, 0, inputs);
-    if (inputs.empty()) inputs.push_back({.name = input.name, .path = "", .passed_over = "it is an archive without files"});
+    if (inputs.empty())
+        inputs.push_back({.name = input.name, .path = "", .passed_over = "it is an archive without files"});
     return inputs;
 }
 

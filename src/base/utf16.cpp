@@ -47,7 +47,8 @@ private:
 
 class Utf8Stream final : public ByteStream {
 public:
-    Utf8Stream(std::unique_ptr<ByteStream> source, std::string name) : source_{std::move(source)}, name_{std::move(name)} {}
+    Utf8Stream(std::unique_ptr<ByteStream> source, std::string name)
+        : source_{std::move(source)}, name_{std::move(name)} {}
 
     std::size_t read(std::span<char> buffer) override {
         if (!std::exchange(has_begun_, true)) look_for_mark();

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "alerts/kind.hpp"
-#include "model/diagnosis.hpp"
 #include "base/text.hpp"
+#include "model/diagnosis.hpp"
 
 namespace sluice {
 namespace {

@@ -28,7 +28,8 @@ public:
         file.read_at(0, halves.first(ends.size() / 2));
         file.read_at(source.size - std::min<std::uint64_t>(source.size, ends.size() / 2), halves.last(ends.size() / 2));
         const std::optional<ArchiveMember>& member = source.input.member;
-        content_ = fmt::format("{} {} {} ", checksum_of(ends), source.size, member ? member->stamp : fmt::to_string(file.modified_ns()));
+        content_ = fmt::format("{} {} {} ", checksum_of(ends), source.size,
+                               member ? member->stamp : fmt::to_string(file.modified_ns()));
     }
 
     // Empty if it cannot be met again.

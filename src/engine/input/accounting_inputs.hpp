@@ -16,7 +16,7 @@ struct AccountingInputs {
     // What is known of repeats before any host reads.
     bool may_repeat_runs = true;
     std::vector<std::uint64_t> superseded_offsets = {};  // of records in the first file, in order
-    std::vector<std::string> warnings = {};  // of the files that were passed over
+    std::vector<std::string> warnings = {};              // of the files that were passed over
 };
 
 // The store in the folder `except`, if any, is left out.

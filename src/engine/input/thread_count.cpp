@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/byte_stream.hpp"
-#include "engine/input/work_plan.hpp"
 #include "base/unpack.hpp"
+#include "engine/input/work_plan.hpp"
 
 namespace sluice {
 namespace {

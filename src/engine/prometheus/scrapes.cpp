@@ -145,8 +145,7 @@ void replay_scrapes(const std::vector<TimeSeries>& series, TelemetryReader& read
 void read_saved_answer(const TelemetryFile& log, TelemetryReader& reader, const Tick& tick) {
     const std::string& name = log.input.name;
     const File file = log.input.open();
-    const std::uint64_t most =
-        is_plain(file) ? std::min<std::uint64_t>(file.size(), max_reply_bytes) : max_reply_bytes;
+    const std::uint64_t most = is_plain(file) ? std::min<std::uint64_t>(file.size(), max_reply_bytes) : max_reply_bytes;
     std::string json = read_start(file, most + 1);
     tick(log.size);
     if (json.size() > max_reply_bytes) {

@@ -2,18 +2,19 @@
 
 #include <memory>
 
+#include "base/error.hpp"
 #include "engine/prometheus/scrapes.hpp"
 #include "engine/prometheus/server_reader.hpp"
 #include "model/host_list.hpp"
 #include "store/slurm_profile.hpp"
 #include "telemetry/telemetry_file.hpp"
-#include "base/error.hpp"
 
 namespace sluice {
 namespace {
 
 void reduce_profile(const TelemetryFile& log, Reducer& reducer) {
-    if (log.input.member) fail("{} is an HDF5 file, which is not read within an archive; unpack it first", log.input.name);
+    if (log.input.member)
+        fail("{} is an HDF5 file, which is not read within an archive; unpack it first", log.input.name);
     const Profile profile = read_profile(log.input.path, log.input.name);
     for (const ProfiledStep& step : profile.steps) {
         NodeSums sums;

@@ -48,8 +48,7 @@ void TelemetryPlan::add_catalog(const std::vector<int>& ranks, std::vector<Telem
             for (const auto& [gpu, list] : gpus)
                 std::copy(list.begin(), list.end(), std::back_inserter(allocations_[node][gpu]));
         }
-        auto& seen_by =
-            sightings_[{log.input.file_name(), log.node, log.size, log.head_hash}];
+        auto& seen_by = sightings_[{log.input.file_name(), log.node, log.size, log.head_hash}];
         for (const int rank : ranks) {
             if (!log.input.is_private || rank == ranks.front()) seen_by.try_emplace(rank, log);
         }
