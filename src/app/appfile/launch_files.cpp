@@ -17,6 +17,8 @@ constexpr std::string_view ssh_options =
 
 constexpr std::string_view use_prefix = R"sh(export PATH="$prefix/bin:$PATH"
 export LD_LIBRARY_PATH="$prefix/lib:$prefix/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+# With the PMIx settings of Debian 13 and Ubuntu 25.04, Open MPI 5 crashes on a job of several programs.
+export PMIX_MCA_mca_base_param_files="${PMIX_MCA_mca_base_param_files:-/dev/null}"
 )sh";
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
