@@ -7,6 +7,7 @@
 #include "accounting/slurmdbd/archive_scanner.hpp"
 #include "accounting/text/csv_scanner.hpp"
 #include "accounting/text/jobcomp_scanner.hpp"
+#include "accounting/text/stray_lines.hpp"
 #include "accounting/text/table_scanner.hpp"
 #include "accounting/text/text_scanner.hpp"
 #include "base/byte_stream.hpp"
@@ -30,6 +31,15 @@ const Form& form_of(const Layout& layout) {
     return *std::find_if(forms.begin(), forms.end(), [&](const Form& form) { return form.name == layout.form; });
 }
 
+void refuse_records_in_title(const File& file, std::string_view title) {
+    const std::optional<std::string_view> record = find_any_record(without_bom(title));
+    if (!record) return;
+    fail(
+        "{}, line {}: {} looks like a record, but stands above a dump with other columns; move such lines to a file "
+        "of their own and name their columns with --fields, or delete them if they are a title",
+        file.name(), 1 + std::count(title.data(), record->data(), '\n'), excerpt(*record));
+}
+
 }  // namespace
 
 std::optional<Layout> find_layout(const File& file, const LayoutHint& hint) {
@@ -51,6 +61,7 @@ Layout layout_of_text(const File& file, std::string_view start, const LayoutHint
         std::optional<Layout> layout = form.recognize(file, start, hint);
         if (!layout) continue;
         layout->form = form.name;
+        if (form.name != "slurmdbd") refuse_records_in_title(file, start.substr(0, layout->data_offset));
         return std::move(*layout);
     }
     fail("{} is not accounting in any form that sluice reads", file.name());

@@ -14,6 +14,11 @@
 
 namespace sluice {
 
+// sacct's names of steps have no capital and no j.
+inline bool may_hold_column_name(std::string_view step_id) {
+    return step_id.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZj") != std::string_view::npos;
+}
+
 class JobAssembler {
 public:
     JobAssembler(const ScanSource& source, TakeJob take);
@@ -89,7 +94,11 @@ private:
 template <class Record>
 [[gnu::always_inline]] inline std::optional<JobId> JobAssembler::id_in(const Record& cells) const {
     std::optional<JobId> id{std::in_place};
-    if (!Record::are_in_block || !read_usual_job_id(cells[id_field_], *id)) id = parse_job_id(cells[id_field_]);
+    if (!Record::are_in_block || !read_usual_job_id(cells[id_field_], *id)) {
+        id = parse_job_id(cells[id_field_]);
+        // A header may have run into it, as in 7.baJobID, and such a line needs a closer look.
+        if (Record::are_in_block && id && id->is_step && may_hold_column_name(cells[id_field_])) id.reset();
+    }
     if (may_be_from_spreadsheet_ && id) parser_.restore_step_zero(cells, *id);
     return id;
 }

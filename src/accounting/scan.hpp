@@ -48,7 +48,7 @@ struct ScanSource {
     const Zone& zone;
     // Called before the text of the jobs with `text_lasts` goes, and so at least once after the last of them.
     std::function<void()> before_text_goes = [] {};
-    // Set in a survey, to gather the dates of all parts of a file, those of steps too.
+    // Set in a survey, to gather the dates of one part of a file, those of steps too.
     DateEvidence* dates = nullptr;
 };
 

@@ -243,3 +243,113 @@ def test_cores_come_from_cpu_time_only_where_it_divides_evenly():
 def test_an_empty_partition_is_a_step_only_below_its_job():
     write("dump.txt", "JobID,Partition,ElapsedRaw\n1,cpu,60\n1,,50\n2,,70\n2,,60\n")
     assert [job["elapsed_seconds"] for job in jobs()] == [60, 70]
+
+
+def without_header(text):
+    return text.partition("\n")[2]
+
+
+@pytest.mark.parametrize("delimiter", ["|", ";", ",", "\t", "    ", "\x1f#&"])
+@pytest.mark.parametrize("below", [dump([1]), "JobID  User \n----- ----- \n9       bob \n", '{"jobs": []}\n'],
+                         ids=["delimited", "table", "json"])
+def test_records_with_other_columns_above_a_dump_are_no_title(delimiter, below):
+    above = without_header(dump([1, 2], columns=["JobID", "User", "State"], delimiter=delimiter, first=5))
+    message = refusal("March\n" + above + below, "--fail-on-bad-records")
+    assert 'dump.txt, line 2: "5' in message
+    assert "move such lines to a file of their own" in message
+
+
+@pytest.mark.parametrize("title", ["2026, March", "2026,,,,,", "Jobs;187\nUsers;12\nYear;2026", "$ sacct -j 1,2,3 -P",
+                                   "2026  report", "HPC;MARCH;2026", "Exported,2026-03-01,187"])
+def test_a_title_may_hold_numbers(title):
+    write("dump.txt", title + "\n" + dump([1]))
+    assert starts() == [1]
+
+
+def with_last_delimiter(text, delimiter):
+    return text.replace("\n", delimiter + "\n")
+
+
+SWAPPED = ["JobID", "Account", "User", *COLUMNS[3:]]
+NAME_INSIDE = ["JobID", "JobName", "User", "Account", "State", "ElapsedRaw"]
+CUT_AND_APPENDED = {
+    "swapped columns": (dump([1]), dump([2, 3], columns=SWAPPED, first=2)),
+    "another delimiter": (dump([1]), dump([2, 3], delimiter=";", first=2)),
+    "tabs": (dump([1]), dump([2, 3], delimiter="\t", first=2)),
+    "name inside": (dump([1], columns=NAME_INSIDE),
+                    dump([2, 3], columns=["JobID", "JobName", "Account", "User", "State", "ElapsedRaw"], first=2)),
+    "secret delimiters": (with_last_delimiter(dump([1], delimiter="\x1f#&"), "\x1f#&"),
+                          with_last_delimiter(dump([2, 3], delimiter="\x1f@~", first=2), "\x1f@~")),
+    "quoted": ('"JobID","User","Account"\n"1","u1","lab"\n"1.0","","lab"\n', '"JobID","Account","User"\n"2","x","u"\n'),
+    "tables": ("JobID  User Account \n----- ----- ------- \n1        u1     lab \n1.0             lab \n",
+               "JobID Account  User \n----- ------- ----- \n2         lab    u2 \n")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CUT_AND_APPENDED)
+def test_a_dump_appended_to_one_that_was_cut_off_is_refused_with_its_line(case):
+    first, second = CUT_AND_APPENDED[case]
+    for cut in range(1, len(first.splitlines()[-1].lstrip('"')) + 1):
+        message = refusal(first[:-cut] + second, "--threads", 1 + cut % 4)
+        assert f"dump.txt, line {len(first.splitlines())}: a record runs into the header" in message, cut
+
+
+def test_a_cut_record_and_the_dump_below_it_are_read_once_they_are_apart():
+    first, second = CUT_AND_APPENDED["secret delimiters"]
+    assert "line 4: a record runs into the header" in refusal(first[:-3] + "\n" + second)
+    write("parts/1", first[:-3] + "\n")
+    write("parts/2", second)
+    said = sluice("jobs", "--input", "parts").stderr
+    assert "3 jobs read, 1 rejected" in said
+    assert "lacks its last delimiter" in said
+
+
+def test_a_name_that_ends_like_a_header_is_only_a_name():
+    names = ["xJobID;User", "a|JobID|User", "JobID,User\nmore", "f(1, 2, 3)\ng(4, 5, 6)"]
+    write("dump.txt", "JobID|User|State|ElapsedRaw|NCPUS|JobName\n" +
+          "".join(f"{number}|ann|FAILED|1|1|{name}\n" for number, name in enumerate(names, 1)))
+    assert [job["job_name"] for job in jobs()] == names
+
+
+@pytest.mark.parametrize("lines, cause", [(without_header(dump([2], delimiter=";")), "with another delimiter"),
+                                          ("word\n" * 21, "1 field where")], ids=["records", "many"])
+def test_records_and_long_runs_of_lines_do_not_continue_a_name(lines, cause):
+    assert cause in refusal(dump([1]) + lines, "--quiet", "--fail-on-bad-records")
+
+
+def test_each_part_shows_its_own_order_of_dates():
+    day_first = dump([1, 14], "%d/%m/%Y %H:%M")
+    write("dump.txt", day_first + dump([2, 15], "%m/%d/%Y %H:%M", COLUMNS[:-1], first=3))
+    assert starts() == [1, 2, 14, 15]
+    message = refusal(day_first + dump([2], "%m/%d/%Y %H:%M", COLUMNS[:-1], first=3))
+    assert 'line 7 has "03/05/2026 00:02"' in message
+    assert "the part from line 6" in message
+
+
+FAILED = "sacct: error: slurmdbd: Connection refused\n"
+
+
+@pytest.mark.parametrize("text, warning", [("", "is empty"), (dump([]), "has a header but no records"),
+                                           (FAILED + dump([2], first=2), "may lack jobs")], ids=range(3))
+@pytest.mark.parametrize("command", [["jobs"], ["ingest", "--store", "store"]], ids=["jobs", "ingest"])
+def test_a_month_that_may_have_failed_is_named(text, warning, command):
+    write("dumps/1.psv", dump([1]))
+    write("dumps/2.psv", text)
+    assert f"warning: dumps/2.psv {warning}" in sluice(*command, "--input", "dumps", "--quiet").stderr
+
+
+@pytest.mark.parametrize("header", [dump([]), "JobID  User \n----- ----- \n"], ids=["delimited", "table"])
+def test_an_error_above_a_bare_header_fails_the_run(header):
+    write("dumps/1.psv", dump([1]))
+    write("dumps/2.psv", FAILED + header)
+    message = sluice("jobs", "--input", "dumps", status=1).stderr
+    assert "error: dumps/2.psv" in message
+    assert "Connection refused" in message
+
+
+@pytest.mark.parametrize("text", [FAILED, "/bin/sh: 1: sacct: not found\n", "dump.sh: line 3: no space, giving up\n"])
+@pytest.mark.parametrize("more", [[], ["--fields", "JobID,State"]], ids=["plain", "fields"])
+def test_the_advice_for_crons_errors_is_to_move_them_away(text, more):
+    message = refusal(text, *more)
+    assert "move it away" in message
+    assert not re.search("--fields|--delimiter", message)

@@ -212,6 +212,8 @@ std::string Aligner::misfit(std::string_view record) {
     }
     const std::size_t trailing = specs_.back().content == Content::nothing ? 1 : 0;
     const std::size_t found = pieces_.size() - (trailing && pieces_.back().empty() ? 1 : 0);
+    if (trailing && found + 1 == specs_.size() && !pieces_.back().empty())
+        return "the record lacks its last delimiter, so it may be cut off, in " + excerpt(record);
     return fmt::format("{} where {} for {}, in {}", count_of(static_cast<std::int64_t>(found), "field"),
                        has_header_ ? "the columns ask" : "--fields asks", specs_.size() - trailing, excerpt(record));
 }

@@ -4,6 +4,7 @@
 
 #include "accounting/job_assembler.hpp"
 #include "accounting/text/line_window.hpp"
+#include "accounting/text/stray_lines.hpp"
 #include "accounting/text/text_scanner.hpp"
 #include "base/csv.hpp"
 #include "base/error.hpp"
@@ -98,10 +99,11 @@ ScanResult scan_csv(const ScanSource& source, ByteRange /*range*/, const Tick& t
         }
         const bool fits = quoting == Quoting::closed && values.size() == specs.size();
         const std::string_view id_text = cells[jobs.id_field()];
-        const HeaderKind header =
-            fits && parse_job_id(id_text) ? HeaderKind::none : header_kind(lines.record(), source.layout);
+        const bool is_record = fits && parse_job_id(id_text) && !may_hold_column_name(id_text);
+        const HeaderKind header = is_record ? HeaderKind::none : header_kind(lines.record(), source.layout);
         if (header == HeaderKind::other) return jobs.finish(lines.offset());
         if (header == HeaderKind::repeated) continue;
+        if (!is_record && ends_in_other_header(lines.record(), source.layout)) return jobs.finish(lines.offset());
         if (fits) {
             jobs.add(cells, lines.offset());
         } else {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "accounting/text/line_index.hpp"
+#include "accounting/text/stray_lines.hpp"
 #include "base/text.hpp"
 
 namespace sluice {
@@ -61,9 +62,11 @@ LineCutter::LineCutter(const Layout& layout)
 }
 
 // False if the line's delimiters cannot be put down to the one column that takes those which are extra.
-[[gnu::noinline]] bool LineCutter::drop_surplus(std::size_t delimiters) {
+[[gnu::noinline]] bool LineCutter::drop_surplus(std::string_view line, std::size_t delimiters) {
     // With twice the fields it may be two records.
     if (!surplus_column_ || delimiters < columns_ || delimiters + 2 >= 2 * columns_) return false;
+    // Or it may end in the header of an appended dump.
+    if (mentions_job_id(line)) return false;
     const std::size_t surplus = delimiters + 1 - columns_;
     for (std::size_t i = *surplus_column_ + 1; i < columns_; ++i) bounds_[i] = bounds_[i + surplus];
     return true;
@@ -75,7 +78,7 @@ LineCutter::Line LineCutter::take_line(std::string_view& block) {
     block.remove_prefix(index.length + 1);
     const std::size_t delimiters = delimiter_.size() == 1 ? index.marks : keep_whole_delimiters(line, index.marks);
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (delimiters + 1 != columns_ && !drop_surplus(delimiters)) return {line, false};
+    if (delimiters + 1 != columns_ && !drop_surplus(line, delimiters)) return {line, false};
 
     cells_.line_ = line.data();
     bounds_[columns_] = static_cast<std::uint32_t>(line.size());

@@ -35,7 +35,7 @@ public:
 
 private:
     bool has_padded_cell() const;
-    bool drop_surplus(std::size_t delimiters);
+    bool drop_surplus(std::string_view line, std::size_t delimiters);
     std::size_t keep_whole_delimiters(std::string_view line, std::size_t marks);
 
     std::string delimiter_;

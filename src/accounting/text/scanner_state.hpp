@@ -1,6 +1,7 @@
 // The state of `scan_text`. text_scanner.cpp takes the lines that are whole records, and irregular_lines.cpp the rest.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,7 +27,7 @@ private:
     void note_record(const JobId& id, std::string_view record) {
         last_record_ = record;
         open_ = !ends_in_text_ ? Open::nothing : id.is_step ? Open::step : Open::job;
-        blank_lines_ = 0;
+        blank_lines_ = text_lines_ = 0;
     }
 
     std::optional<JobId> align(std::string_view record);
@@ -39,6 +40,11 @@ private:
     void keep_last_record();
     bool may_be_text(std::string_view line) const;
     HeaderKind kind_of_header(std::string_view line) const;
+    void note_header_at(std::uint64_t offset) { other_header_offset_ = std::min(other_header_offset_, offset); }
+    bool hides_header(std::string_view record) const;
+    bool hides_fitting_header(std::string_view record) const;
+    bool follows_hidden_header(std::string_view line) const;
+    std::string why_bad(std::string_view record, const std::optional<JobId>& id);
     void reject(std::string_view record, std::uint64_t offset);
     void reject_unfinished();
     void doubt_unfinished_file(bool is_last_line_bad);
@@ -67,6 +73,7 @@ private:
     // What the last record was, if its final column is free text that the next line may continue.
     enum class Open { nothing, job, step } open_ = Open::nothing;
     std::size_t blank_lines_ = 0;
+    std::size_t text_lines_ = 0;  // that have continued it
     // In case it only seemed whole. It points into the block until `keep_last_record` is called.
     std::string_view last_record_;
     std::string last_record_text_;

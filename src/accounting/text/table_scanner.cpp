@@ -6,6 +6,7 @@
 
 #include "accounting/job_assembler.hpp"
 #include "accounting/text/line_window.hpp"
+#include "accounting/text/stray_lines.hpp"
 #include "base/error.hpp"
 
 namespace sluice {
@@ -65,7 +66,12 @@ bool is_read_of_steps(Field field) {
 
 bool is_delimited_header(std::string_view line) {
     const std::optional<Layout> header = parse_header(line, "");
-    return header && !trim(header->delimiter).empty();
+    return header && header->delimiter.find_first_not_of(' ') != std::string::npos;
+}
+
+bool ends_in_header(std::string_view line) {
+    const std::string_view header = trailing_header(line);
+    return !header.empty() && !trim(line.substr(0, line.size() - header.size())).empty();
 }
 
 class TableScanner {
@@ -111,7 +117,8 @@ ScanResult TableScanner::run() {
         }
         // The window may have moved its text.
         cut(lines_.record());
-        if ((fit == Match::none || !has_id()) && is_delimited_header(lines_.record()))
+        if ((fit == Match::none || !has_id()) &&
+            (is_delimited_header(lines_.record()) || ends_in_header(lines_.record())))
             return jobs_.finish(lines_.offset());
         if (fit != Match::none) {
             add_row();
@@ -228,6 +235,10 @@ std::optional<Layout> recognize_table(const File& /*file*/, std::string_view sta
         const std::string_view line = without_bom(take_line(above));
         if (line.size() == table->indent + row_bytes && contains(line, "  ")) table->layout.data_offset = 0;
     }
+    std::string_view below = start.substr(*offset);
+    take_line(below);
+    take_line(below);
+    if (trim(below).empty() && !find_sacct_error(start.substr(0, *offset)).empty()) table->layout.data_offset = 0;
     return table->layout;
 }
 

@@ -1,6 +1,7 @@
 // Finds the columns of delimited text, from its header or from --fields, or says why there are none.
 #include <algorithm>
 
+#include "accounting/text/stray_lines.hpp"
 #include "accounting/text/text_scanner.hpp"
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
@@ -19,6 +20,22 @@ bool looks_like_record(std::string_view line, const Layout& layout) {
            !contains(line, "sacct");
 }
 
+// The first line above a header that is no title, and so must be read or counted as bad.
+std::optional<std::string_view> find_data_above(std::string_view title, std::string_view below, const Layout& layout) {
+    // Records above the header, as after `sort`, are data too.
+    for (std::string_view above = without_bom(title); !above.empty();) {
+        const std::string_view line = take_line(above);
+        if (looks_like_record(line, layout))
+            return find_any_record({without_bom(title).data(), line.data()}).value_or(line);
+    }
+    // sacct prints its header even when it fails.
+    const std::string_view error = find_sacct_error(title);
+    below.remove_prefix(std::min(below.size(), below.find_first_not_of(" \t\r\n")));
+    const std::string_view next = take_line(below);
+    const bool has_records = !next.empty() && !next.starts_with("sacct: ") && !parse_header(next, layout.delimiter);
+    return error.empty() || has_records ? std::nullopt : std::optional{error};
+}
+
 std::optional<Layout> find_header(std::string_view head, const LayoutHint& hint, const std::string& file) {
     for (std::string_view rest = without_bom(head); !rest.empty();) {
         const std::string_view title = head.substr(0, head.size() - rest.size());
@@ -28,15 +45,8 @@ std::optional<Layout> find_header(std::string_view head, const LayoutHint& hint,
                  file);
         }
         if (!layout) continue;
-        layout->data_offset = head.size() - rest.size();
-        // Records above the header, as after `sort`, are data too.
-        for (std::string_view above = without_bom(title); !above.empty();) {
-            const std::size_t offset = title.size() - above.size();
-            if (looks_like_record(take_line(above), *layout)) {
-                layout->data_offset = offset;
-                break;
-            }
-        }
+        const std::optional<std::string_view> data = find_data_above(title, rest, *layout);
+        layout->data_offset = data ? static_cast<std::size_t>(data->data() - head.data()) : head.size() - rest.size();
         return layout;
     }
     return std::nullopt;
@@ -133,6 +143,12 @@ bool is_row_of_table(std::string_view line) {
     return parse_job_id(take_until(line, ' ')).has_value();
 }
 
+[[noreturn]] void refuse_messages(const std::string& file, std::string_view text) {
+    text.remove_prefix(text.find_first_not_of(" \t\r\n"));
+    fail("{} holds messages and no records (it starts {}); move it away, and if it was to be a dump, save that again",
+         file, excerpt(take_line(text)));
+}
+
 [[noreturn]] void refuse_without_header(const std::string& file, std::string_view line, const LayoutHint& hint) {
     if (is_row_of_table(line)) {
         fail(
@@ -142,12 +158,15 @@ bool is_row_of_table(std::string_view line) {
     }
     const std::string_view delimiter = likely_delimiter(line);
     if (!hint.columns.empty()) {
-        fail("{} does not have the delimiter {} (it starts {}); name the right one with --delimiter{}", file,
-             excerpt(hint.delimiter.empty() ? "|" : hint.delimiter), excerpt(line),
-             delimiter.empty() ? "" : fmt::format(" '{}'", delimiter));
+        fail(
+            "{} does not have the delimiter {} (it starts {}); move it away if it is not a dump, or else name the "
+            "right one with --delimiter{}",
+            file, excerpt(hint.delimiter.empty() ? "|" : hint.delimiter), excerpt(line),
+            delimiter.empty() ? "" : fmt::format(" '{}'", delimiter));
     }
     fail(
-        "{} has no header with a JobID column (it starts {}); if it is sacct's output, name its columns with --fields, "
+        "{} has no header with a JobID column (it starts {}); move it away if it is not a dump. If it is sacct's "
+        "output, name its columns with --fields, "
         "as for sacct -o{}",
         file, excerpt(line),
         delimiter.empty() || delimiter == "|" ? "" : fmt::format(", and give --delimiter '{}'", delimiter));
@@ -165,6 +184,7 @@ std::optional<Layout> recognize_text(const File& file, std::string_view start, c
     const std::string_view text = without_bom(head);
     Layout layout{hint.columns, hint.delimiter.empty() ? "|" : hint.delimiter, head.size() - text.size()};
     if (!hint.columns.empty() && !layout.has_id()) fail_usage("--fields must include JobID or JobIDRaw");
+    if (is_only_messages(text)) refuse_messages(file.name(), text);
     if (auto own = find_own_header(head, layout.delimiter)) {
         if (!names_each_column(hint, *own)) refuse_own_header(file.name(), *own);
         std::ranges::copy(hint.columns, own->columns.begin());

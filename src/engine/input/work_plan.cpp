@@ -7,6 +7,7 @@
 #include "accounting/dump_survey.hpp"
 #include "accounting/forms.hpp"
 #include "accounting/slurmdbd/archive_survey.hpp"
+#include "accounting/text/stray_lines.hpp"
 #include "base/byte_stream.hpp"
 #include "base/error.hpp"
 
@@ -119,6 +120,14 @@ void warn_of_stale_stores(WorkPlan& plan, const AccountingInputs& inputs, const 
     }
 }
 
+void warn_of_failed_dump(WorkPlan& plan, const InputPath& input, const File& file,
+                         const std::optional<Layout>& layout) {
+    std::string warning = layout
+                              ? warning_of_failed_dump(file, *layout)
+                              : input.name + " is empty; if it was to be a dump, save it again, or else move it away";
+    if (!warning.empty()) plan.warnings.push_back(std::move(warning));
+}
+
 bool set_aside_inventory(WorkPlan& plan, const InputPath& input, const File& file) {
     constexpr std::size_t header_bytes = 8192;
     const InventoryText kind = recognize_inventory(read_start(file, header_bytes));
@@ -176,6 +185,7 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         if (role != ArchiveSurvey::Role::jobs && set_aside_inventory(plan, input, file)) continue;
         if (role == ArchiveSurvey::Role::jobs) job_archives.push_back(plan.files.size());
         auto layout = find_layout(file, request.layout_hint);
+        if (!request.is_live()) warn_of_failed_dump(plan, input, file, layout);
         if (!layout) continue;
         for (DumpPart& part : to_survey.contains(input.name) ? survey_dump(file, *layout, request.layout_hint,
                                                                            [&](std::uint64_t /*bytes*/) { tick(0); })
