@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accounting/elapsed_order.hpp"
 #include "accounting/forms.hpp"
 #include "accounting/text/aligner.hpp"
 #include "accounting/text/line_window.hpp"
@@ -113,8 +114,10 @@ std::vector<DumpPart> survey_dump(const File& file, const Layout& first, const L
         refuse_header_in_record(file, layout.end_offset, layout);
         parts.push_back({layout_from(file, layout.end_offset, hint)});
     }
+    for (std::size_t index = 0; index < parts.size(); ++index)
+        learn_order_from_elapsed(file, parts[index].layout, tick, dates[index]);
     if (parts.size() == 1) {
-        if (!dates[0].is_empty()) parts[0].layout.date_order = dates[0].settle(file, hint.date_order);
+        if (!dates[0].is_empty()) parts[0].layout.date_order = dates[0].settle(file, hint.date_order, hint.is_only_file);
         return parts;
     }
     check_headers(file, parts, tick);

@@ -1,6 +1,7 @@
 #include "accounting/job_assembler.hpp"
 
 #include <fmt/format.h>
+#include "base/text.hpp"
 
 namespace sluice {
 
@@ -56,6 +57,13 @@ void JobAssembler::reject(std::uint64_t offset, std::string_view reason, std::st
 
 void JobAssembler::note_incomplete(std::uint64_t offset, std::string_view reason) {
     result_.incomplete.add(file_, offset, reason);
+}
+
+void JobAssembler::doubt_last_value(std::uint64_t offset, Field last) {
+    if (!has_job_ || last == Field::unused) return;
+    const bool is_step = job_.offset != offset;
+    if (is_step && !is_figure_of_use(last) && last != Field::ntasks) return;
+    job_.may_be_cut = last != Field::state || !is_listed(state_names(), job_.state.name);
 }
 
 ScanResult JobAssembler::finish(std::uint64_t other_header_offset) {

@@ -19,6 +19,11 @@ inline bool may_hold_column_name(std::string_view step_id) {
     return step_id.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZj") != std::string_view::npos;
 }
 
+inline bool is_figure_of_use(Field field) {
+    return field == Field::max_rss || field == Field::tres_usage_in_tot || field == Field::total_cpu ||
+           field == Field::user_cpu || field == Field::system_cpu;
+}
+
 class JobAssembler {
 public:
     JobAssembler(const ScanSource& source, TakeJob take);
@@ -31,6 +36,8 @@ public:
     void note_incomplete(std::uint64_t offset, std::string_view reason);
     // The figures that the open job has from its steps become unknown.
     void lose_step() { job_.accounted.step_lost = true; }
+    // The record at `offset` ends the file without a newline, and its last value is of the column `last`.
+    void doubt_last_value(std::uint64_t offset, Field last);
 
     Field id_field() const { return id_field_; }
     std::int64_t rejected_count() const { return result_.rejected.count(); }

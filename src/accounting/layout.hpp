@@ -54,6 +54,7 @@ struct LayoutHint {
     std::vector<std::string> columns;
     std::string delimiter;
     DateOrder date_order = DateOrder::unknown;
+    bool is_only_file = false;  // so `date_order` can be meant for no other
 };
 
 // The layout that `line` announces, if it is a header. `delimiter` is tried first.

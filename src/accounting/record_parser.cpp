@@ -170,7 +170,7 @@ bool RecordParser::read_job(const Record& cells, const JobId& id, Job& job) {
     read_resources(cells, job);
     job.accounted = {};
     job.accounted.cpu_ms = cpu_ms(cells);
-    job.is_misplaced = false;
+    job.is_misplaced = job.may_be_cut = false;
     read_state(cells, job);
     read_exit(job.state.phase == Phase::ended ? cells[Field::exit_code] : std::string_view{}, job);
     const std::string_view energy =

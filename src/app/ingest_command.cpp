@@ -171,6 +171,7 @@ std::string describe(const IngestOutcome& outcome) {
     add(outcome.known_files, "file", "in the store already");
     add(outcome.rows_with_new_telemetry, "job", "got telemetry");
     add(outcome.rezoned.rows, "job", "moved to the zone of --timezone");
+    add(outcome.redated.rows, "job", "had day and month exchanged");
     add(removed, "job", "removed");
     return text;
 }
@@ -179,10 +180,11 @@ void log_outcome(const IngestOutcome& outcome, const IngestLine& line, const Set
     const Zone& zone = setup.request.spec.zone();
     log_summary(outcome.run, line.common, setup, log);
     for (const std::string& warning : outcome.removed.warnings) log.warning(warning);
-    if (outcome.rezoned.rows_with_telemetry > 0 && !outcome.run.telemetry) {
+    const std::int64_t dropped = outcome.rezoned.rows_with_telemetry + outcome.redated.rows_with_telemetry;
+    if (dropped > 0 && !outcome.run.telemetry) {
         log.warning(
             fmt::format("the telemetry of {} was joined on the wrong times and is dropped; ingest the logs again",
-                        count_of(outcome.rezoned.rows_with_telemetry, "job")));
+                        count_of(dropped, "job")));
     }
     for (const std::string& notice : outcome.notices) log.info(notice);
     log.info(describe(outcome));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/line_blocks.hpp"
@@ -107,7 +108,12 @@ bool DateEvidence::may_be_year_first() const {
     return !is_empty() && !has_sure_year_ && (has_dashes_ || last_parts_.count() > first_parts_.count());
 }
 
-DateOrder DateEvidence::settle(const File& file, DateOrder given) const {
+void DateEvidence::learn(DateOrder order, std::string reason) {
+    learned_ = order;
+    learned_from_ = std::move(reason);
+}
+
+DateOrder DateEvidence::settle(const File& file, DateOrder given, bool is_given_for_it_alone) const {
     if (!day_first_.empty() && !month_first_.empty()) {
         fail(
             "{} has dates in both orders: {}, with the day first, and {}, with the month first; save each part in a "
@@ -116,12 +122,14 @@ DateOrder DateEvidence::settle(const File& file, DateOrder given) const {
     }
     const DateOrder shown = !day_first_.empty()     ? DateOrder::day_first
                             : !month_first_.empty() ? DateOrder::month_first
-                                                    : DateOrder::unknown;
+                                                    : learned_;
+    // Where the year may be first, a part above 12 proves no order.
     if (given != DateOrder::unknown && shown != DateOrder::unknown && given != shown) {
+        if (!is_given_for_it_alone && !may_be_year_first()) return shown;
         const bool is_day = shown == DateOrder::day_first;
         fail("{}: {}, which contradicts --date-order {}-first; give --date-order {}-first", file.name(),
-             place_of_stamp(file, is_day ? day_first_ : month_first_), is_day ? "month" : "day",
-             is_day ? "day" : "month");
+             is_ambiguous() ? learned_from_ : place_of_stamp(file, is_day ? day_first_ : month_first_),
+             is_day ? "month" : "day", is_day ? "day" : "month");
     }
     if (given != DateOrder::unknown) return given;
     if (may_be_year_first()) {

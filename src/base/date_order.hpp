@@ -35,15 +35,22 @@ public:
     void add(const YearLastDate& date, std::string_view stamp);
     bool is_empty() const { return first_.empty(); }
 
-    // The order of the whole file. An Error, with a line and its value, if the file shows both orders, contradicts
-    // `given`, or needs an order that nothing gives.
-    DateOrder settle(const File& file, DateOrder given) const;
+    // Its dates differ by the order, and none has a day above 12.
+    bool is_ambiguous() const { return day_first_.empty() && month_first_.empty() && !either_.empty(); }
+    // For ambiguous dates, when something else in the file shows their order. `reason` continues "FILE: ".
+    void learn(DateOrder order, std::string reason);
+
+    // The order that the file shows, or else `given`. An Error, with a line and its value, if the file shows both
+    // orders or needs an order that nothing gives, and if it contradicts an order that was given for it alone.
+    DateOrder settle(const File& file, DateOrder given, bool is_given_for_it_alone = false) const;
 
 private:
     bool may_be_year_first() const;
 
     // The first stamp of all, of each order, and of those that differ by the order.
     std::string first_, day_first_, month_first_, either_;
+    DateOrder learned_ = DateOrder::unknown;
+    std::string learned_from_;
     bool has_sure_year_ = false;
     bool has_dashes_ = false;
     std::bitset<100> first_parts_, last_parts_;

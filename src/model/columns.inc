@@ -100,6 +100,7 @@ FIELD(never_eligible, "never_eligible", flag, packed, job.never_eligible, "Eligi
 FIELD(seen_until, "seen_until_epoch", number, packed, job.seen_until, "How far its dump saw, if it has not ended")
 FIELD(dump_id, "dump_id", number, packed, job.dump_id, "The same for the jobs of one file, read in one zone")
 FIELD(misplaced, "misplaced", flag, packed, job.is_misplaced, "It stood between another job and that job's steps")
+FIELD(may_be_cut, "may_be_cut", flag, packed, job.may_be_cut, "Its line ended a file without a newline")
 FIELD(recorded_gpus, "gpus", number, packed, job.gpus, "Allocated")
 FIELD(recorded_memory_bytes, "memory_requested_bytes", number, packed, job.memory_bytes, "Allocated")
 FIELD(has_mig_slice, "has_mig_slice", flag, packed, job.has_mig_slice, "By the type of its GPUs")

@@ -140,6 +140,7 @@ struct Job {
     Maybe exit_signal;
     Maybe consumed_joules;      // of its whole nodes, whoever else ran on them
     bool is_misplaced = false;  // it stands between another job and that job's steps
+    bool may_be_cut = false;    // its line ends a file without a newline, in a value that may have gone on
     bool has_mig_slice = false;
     bool has_gpu_share = false;  // gres/shard or gres/mps
     Accounted accounted;

@@ -1,6 +1,7 @@
 """Files that went through Windows, a spreadsheet or an editor give the clean file's result, or name the cause."""
 
 import pathlib
+import re
 
 import pytest
 
@@ -55,7 +56,8 @@ def site_with_every_file(smtp):
 
 def results():
     done = [mail("--dry-run", later=days * 86400) for days in (0, 1, 2)] + [sluice("telemetry", "n1.csv", "--quiet")]
-    return [(each.stdout, each.stderr) for each in done]
+    # A dump without its last newline gets a warning, and the same result.
+    return [(each.stdout, re.sub(r".*ends without a newline.*\n", "", each.stderr)) for each in done]
 
 
 @pytest.mark.slow

@@ -106,6 +106,8 @@ ScanResult scan_csv(const ScanSource& source, ByteRange /*range*/, const Tick& t
         if (!is_record && ends_in_other_header(lines.record(), source.layout)) return jobs.finish(lines.offset());
         if (fits) {
             jobs.add(cells, lines.offset());
+            if (lines.lacks_newline() && !lines.record().ends_with('"'))
+                jobs.doubt_last_value(lines.offset(), specs.back().field);
         } else {
             jobs.reject(lines.offset(), misfit(quoting, values.size(), source.layout, lines.record()), id_text);
         }

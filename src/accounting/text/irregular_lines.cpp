@@ -229,14 +229,18 @@ void TextScanner::reject_unfinished() {
 void TextScanner::doubt_unfinished_file(bool is_last_line_bad) {
     if (!jobs_.open_job()) return;
     const Field last = specs_.back().field;
-    if (is_last_line_bad || !unfinished_.empty()) {
-        jobs_.lose_step();
-    } else if (is_cut_ ? may_be_cut(last, cutter_.cells()[last])
-                       : fit_ == Aligner::Match::whole && may_be_cut(last, cells_[last])) {
-        jobs_.lose_step();
-        jobs_.note_incomplete(record_offset_,
-                              fmt::format("the last line has no line end, so its {} may be cut off", name_of(last)));
+    if (is_last_line_bad || !unfinished_.empty()) return jobs_.lose_step();
+    if (!is_cut_ && fit_ != Aligner::Match::whole) return jobs_.doubt_last_value(record_offset_, last);
+    const std::string_view value = is_cut_ ? cutter_.cells()[last] : cells_[last];
+    if (!may_be_cut(last, value)) {
+        if (value.empty() || !is_figure_of_use(last)) jobs_.doubt_last_value(record_offset_, last);
+        return;
     }
+    jobs_.lose_step();
+    // A job's own line is warned of only if no whole record replaces it.
+    if (jobs_.open_job()->offset == record_offset_) return jobs_.doubt_last_value(record_offset_, last);
+    jobs_.note_incomplete(record_offset_,
+                          fmt::format("the last line has no line end, so its {} may be cut off", name_of(last)));
 }
 
 }  // namespace sluice

@@ -120,6 +120,7 @@ void JobcompScanner::add_records(std::string_view text, std::uint64_t offset) {
         } else {
             spell_as_sacct();
             jobs_.add(cells_, offset);
+            if (lines_.lacks_newline()) jobs_.doubt_last_value(offset, jobs_.id_field());
         }
         text.remove_prefix(record.size());
         offset += record.size();

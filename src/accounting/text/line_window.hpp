@@ -28,6 +28,9 @@ public:
     // The record as the file has it, with its line end.
     std::string_view whole_text() const { return std::string_view{text_}.substr(begin_, end_ - begin_); }
 
+    // The record ends a file that has no newline after it.
+    bool lacks_newline() const { return blocks_.lacks_last_newline() && end_ == text_.size(); }
+
     std::uint64_t offset() const { return text_offset_ + begin_; }
 
 private:

@@ -201,7 +201,10 @@ void TableScanner::add_row() {
         if (field != Field::job_name) cells_[field] = {};
         names.append(names.empty() ? "" : ", ").append(name_of(field));
     }
-    if (!jobs_.add(cells_, lines_.offset()) || names.empty()) return;
+    if (!jobs_.add(cells_, lines_.offset())) return;
+    // Its line may have broken off in any column.
+    if (lines_.lacks_newline()) jobs_.doubt_last_value(lines_.offset(), id_field);
+    if (names.empty()) return;
     jobs_.note_incomplete(lines_.offset(), fmt::format("sacct cut off {} of {}; run it with -P for whole values", names,
                                                        cells_[id_field]));
     if (!is_step) return;

@@ -71,6 +71,7 @@ public:
             load_files(resolver);
             for (std::string& warning : warn_of_gaps(store_, segments_before, request_.spec.zone(), team_.tick()))
                 outcome_.run.warnings.push_back(std::move(warning));
+            if (has_year_last_dates_) correct_date_order(segments_before);
             if (ingest_.rereads && request_.spec.given_dump_zone) outcome_.rezoned = correct_zone(store_, team_.tick());
         } else if (!ingest_.removal) {
             const auto load = [&](std::vector<InputPath> files, const ExternalSummaries& external) {
@@ -164,15 +165,35 @@ private:
         outcome_.run.warnings = order.work.warnings;
         inventory_.add_inputs(inputs, order.work);
         plan_load(order, ingest_.rereads ? Manifest{} : store_.manifest(), team_.hosts().size());
+        if (const AccountingFile* file =
+                ingest_.rereads ? nullptr : find_dump_in_other_order(order, store_.manifest())) {
+            fail("{} has {} already, with day and month in the other order; add --reread to replace those jobs",
+                 ingest_.folder, file->input.name);
+        }
         std::set<std::uint32_t> unknown_files;
         for (const Unit& unit : order.work.units) {
             unknown_files.insert(unit.file);
+            has_year_last_dates_ |= order.work.files[unit.file].layout.date_order != DateOrder::unknown;
             total_bytes_ += std::min(unit.range.end, order.work.files[unit.file].size) - unit.range.begin;
         }
         outcome_.known_files = std::ssize(order.work.files) - std::ssize(unknown_files);
         LoadTotals totals = load(announce(std::move(order)), {team_.hosts().begin() + 1, team_.hosts().end()});
         team_.reduce(totals, Topic::result, merge_totals);
         count(std::move(totals));
+    }
+
+    // Without --reread, nothing says which of the two orders is the right one.
+    void correct_date_order(std::size_t first_fresh) {
+        if (first_fresh == 0) return;
+        const RowsBySegment rows = find_swapped_dates(store_, first_fresh, request_.spec.dump_zone(), team_.tick());
+        if (ingest_.rereads) {
+            outcome_.redated = drop_misdated(store_, rows, team_.tick());
+        } else if (!rows.empty()) {
+            outcome_.run.failures.push_back(
+                fmt::format("{} now has jobs twice, with day and month exchanged; ingest this input again with "
+                            "--reread and the right --date-order",
+                            ingest_.folder));
+        }
     }
 
     // Only this rank can open sacct's output.
@@ -227,7 +248,7 @@ private:
         const IngestOrder order = order_over(Step::attach_telemetry, store_.manifest().segments);
         plan_server_parts(request_, order.work, team_.hosts(), ingest_.rereads, team_.tick(), logs);
         const Rewrites rewrites = attach_telemetry(team_, announce(order), &logs, traffic);
-        outcome_.run.failures = logs.server_failures();
+        for (const std::string& failure : logs.server_failures()) outcome_.run.failures.push_back(failure);
         outcome_.run.telemetry = logs.totals(true);
         outcome_.run.telemetry->traffic = traffic;
         const Faults& rejected = outcome_.run.telemetry->rejected;
@@ -267,6 +288,7 @@ private:
     IngestOutcome outcome_;
     InventoryKeeper inventory_{store_, request_, ingest_.rereads, outcome_.run.warnings};
     std::uint64_t total_bytes_ = 0;
+    bool has_year_last_dates_ = false;
     bool is_loading_ = false;  // then a signal is heeded only after a commit
 };
 

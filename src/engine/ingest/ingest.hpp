@@ -33,6 +33,7 @@ struct IngestOutcome {
     std::int64_t rows_before = 0;
     RemovalSurvey removed;
     ZoneCorrection rezoned;
+    ZoneCorrection redated;                    // from the other order of day and month
     std::int64_t rows_with_new_telemetry = 0;  // got telemetry, or better
     Manifest manifest;
     std::vector<std::string> notices;  // of what no report of the stored jobs will miss

@@ -212,6 +212,18 @@ void plan_load(IngestOrder& order, const Manifest& known, std::size_t hosts) {
     }
 }
 
+const AccountingFile* find_dump_in_other_order(const IngestOrder& order, const Manifest& known) {
+    for (const Unit& unit : order.work.units) {
+        AccountingFile other = order.work.files[unit.file];
+        DateOrder& dates = other.layout.date_order;
+        if (dates == DateOrder::unknown) continue;
+        dates = dates == DateOrder::day_first ? DateOrder::month_first : DateOrder::day_first;
+        const std::string piece = Fingerprint{other, order}.name_of(unit, std::nullopt);
+        if (records_of(known, piece) != 0 || known.covered.contains(piece)) return &order.work.files[unit.file];
+    }
+    return nullptr;
+}
+
 LoadTotals load_share(const IngestOrder& order, std::size_t host_index, const Tick& tick,
                       const std::function<bool()>& should_stop, const std::function<void(Checkpoint)>& hand_over) {
     Loader loader{order, host_index, tick, should_stop, hand_over};

@@ -80,6 +80,9 @@ struct LoadTotals {
 // ones that the store lacks, so that the segments can stand in the input's order.
 void plan_load(IngestOrder& order, const Manifest& known, std::size_t hosts);
 
+// The first dump that has units to load, but that the store has in the other order of day and month; or null.
+const AccountingFile* find_dump_in_other_order(const IngestOrder& order, const Manifest& known);
+
 // `hand_over` gets a batch at least every few seconds, and soon after `should_stop`. It may throw.
 LoadTotals load_share(const IngestOrder& order, std::size_t host_index, const Tick& tick,
                       const std::function<bool()>& should_stop, const std::function<void(Checkpoint)>& hand_over);

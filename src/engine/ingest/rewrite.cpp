@@ -120,7 +120,7 @@ std::vector<Segment> segments_to_deduplicate(const Manifest& manifest) {
 
 Rewrites deduplicate_segments(Team& team, const IngestOrder& order) {
     const WorkPlan& work = order.work;
-    JobReader reader{work, team.host_index(), order.spec.zone(), team.tick()};
+    JobReader reader{work, team.host_index(), order.spec.dump_zone(), team.tick()};
     Census census;
     reader.read([&](const Job& job, RecordId /*record_id*/) { census.add(job, work.identity); });
     Superseded superseded = find_superseded(team, census, reader, work.identity);

@@ -93,19 +93,8 @@ std::vector<Reading> read_sorted(StoreWriter& store, const std::vector<Segment>&
     return all;
 }
 
-}  // namespace
-
-ZoneCorrection correct_zone(StoreWriter& store, const Tick& tick) {
-    const std::vector<Segment> segments = segments_to_deduplicate(store.manifest());
-    const std::vector<Reading> all = read_sorted(store, segments, tick);
-    std::map<std::size_t, std::set<std::size_t>> wrong_rows;  // by segment
-    for (const Readings alike : split_by(all, [](const Reading& each) { return each.record(); })) {
-        const std::vector<Readings> sources = split_by(alike, [](const Reading& each) { return each.source(); });
-        for (const Readings source : sources) {
-            if (!source.front().is_fresh) continue;
-            for (const Reading& old : earlier_reading_of(source, sources)) wrong_rows[old.segment].insert(old.row);
-        }
-    }
+ZoneCorrection drop_wrong_rows(StoreWriter& store, const std::vector<Segment>& segments,
+                               const RowsBySegment& wrong_rows, const Tick& tick) {
     ZoneCorrection correction;
     for (const auto& entry : wrong_rows) {
         std::size_t row = 0;
@@ -118,6 +107,27 @@ ZoneCorrection correct_zone(StoreWriter& store, const Tick& tick) {
     }
     if (correction.rows > 0) store.commit();
     return correction;
+}
+
+}  // namespace
+
+ZoneCorrection drop_misdated(StoreWriter& store, const RowsBySegment& wrong_rows, const Tick& tick) {
+    const std::vector<Segment> segments = store.manifest().segments;
+    return drop_wrong_rows(store, segments, wrong_rows, tick);
+}
+
+ZoneCorrection correct_zone(StoreWriter& store, const Tick& tick) {
+    const std::vector<Segment> segments = segments_to_deduplicate(store.manifest());
+    const std::vector<Reading> all = read_sorted(store, segments, tick);
+    RowsBySegment wrong_rows;
+    for (const Readings alike : split_by(all, [](const Reading& each) { return each.record(); })) {
+        const std::vector<Readings> sources = split_by(alike, [](const Reading& each) { return each.source(); });
+        for (const Readings source : sources) {
+            if (!source.front().is_fresh) continue;
+            for (const Reading& old : earlier_reading_of(source, sources)) wrong_rows[old.segment].insert(old.row);
+        }
+    }
+    return drop_wrong_rows(store, segments, wrong_rows, tick);
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "engine/ingest/swapped_dates.hpp"
 #include "store/store.hpp"
 
 namespace sluice {
@@ -15,6 +16,9 @@ struct ZoneCorrection {
     std::int64_t rows = 0;
     std::int64_t rows_with_telemetry = 0;  // which was joined on the wrong times, and is gone
 };
+
+// Drops these rows, and commits.
+ZoneCorrection drop_misdated(StoreWriter& store, const RowsBySegment& wrong_rows, const Tick& tick);
 
 // Drops each settled row that is the same record as an unsettled one but for the zone of its times, and commits.
 ZoneCorrection correct_zone(StoreWriter& store, const Tick& tick);

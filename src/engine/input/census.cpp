@@ -78,6 +78,8 @@ AttemptKey AttemptKey::of_id(const Job& job, const IdentityRule& rule) {
 
 void Census::add(const Job& job, const IdentityRule& rule) {
     add(CensusSpot::of(job, rule));
+    if (job.may_be_cut) [[unlikely]]
+        cut_records_.push_back(CutRecord::of(job));
     if (has_second_spot(job, rule)) add(CensusSpot::of(job, rule, most_zone_shift_s));
 }
 

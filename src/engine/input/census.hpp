@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/input/cut_records.hpp"
 #include "engine/input/work_plan.hpp"
 #include "model/job.hpp"
 
@@ -69,6 +70,8 @@ public:
     void add(CensusSpot spot) { add({spot.block, spot.bit, 0}); }
     void add(const Job& job, const IdentityRule& rule);
 
+    const std::vector<CutRecord>& cut_records() const { return cut_records_; }
+
     // Empties the census into a list in order.
     std::vector<CensusBlock> take();
 
@@ -79,6 +82,7 @@ private:
     std::array<CensusBlock, 256> recent_{};
     std::vector<CensusBlock> blocks_;
     std::size_t sorted_ = 0;
+    std::vector<CutRecord> cut_records_;
 };
 
 // Of a list in order: the bits of a block that were seen again.

@@ -8,6 +8,7 @@
 #include <queue>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "engine/input/same_attempt.hpp"
 #include "model/rounding.hpp"
 
@@ -64,37 +65,49 @@ bool has_nameless_ids(const Job& job) {
     return parse_digits(job.user) || (!job.gpus && !job.alloc_tres.empty());
 }
 
+bool has_seconds(const Job& job) {
+    return std::ranges::any_of(std::array{job.submit, job.eligible, job.start, job.end},
+                               [](Maybe time) { return time.value_or(0) % 60 != 0; });
+}
+
 // Of a waiting array, the later record starts at a later task. Of any waiting job, it was seen later.
-std::int64_t progress_of(const Job& job) {
+std::int64_t progress_of(const Job& job, bool has_only_dates) {
     if (job.state.phase == Phase::pending) {
         constexpr std::int64_t most_time = (std::int64_t{1} << 33) - 1;
         return std::min(job.id.index, max_count) << 33 |
                std::clamp<std::int64_t>(job.seen_until.value_or(0), 0, most_time);
     }
+    // A cut in its times could make it seem the longer one.
+    if (job.may_be_cut && job.state.phase == Phase::ended) return 0;
     const std::int64_t elapsed_s = job.elapsed_s.value_or(0);
     std::int64_t span_s = job.start && job.elapsed_s ? std::min(job.run_end() - *job.start, max_elapsed_s) : elapsed_s;
     // Times without seconds make the span up to a minute longer.
     if (job.end && *job.end % 60 == 0 && job.start && *job.start % 60 == 0 && span_s - elapsed_s < 60)
         span_s = elapsed_s;
+    if (has_only_dates) span_s = elapsed_s;
     // Of two records of one span, the shorter knows of a suspension. The job completion log does not.
     return 2 * span_s + (elapsed_s < span_s ? 1 : 0);
 }
 
 // A record that may be forged loses. Ended beats running beats pending. Then the longer attempt, then the record that
-// says more of the job's use: a summary is written after the end, and a dump leaves out the steps that lie outside its
-// window. Then the one with more columns, and the one that a store has telemetry for.
-Finality finality_of(const Job& job) {
+// is surely whole, then the one that says more of the job's use: a summary is written after the end, and a dump leaves
+// out the steps that lie outside its window. Then the one with more columns and finer times, and the one that a store
+// has telemetry for.
+Finality finality_of(const Job& job, const AttemptTimes& times) {
     const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
     const std::int64_t cpu_ms = std::max(job.accounted.cpu_ms, job.accounted.step_cpu_ms).value_or(0);
-    const std::array knows{
-        !job.user.empty(),        !job.account.empty(),     !job.partition.empty(),
-        !job.qos.empty(),         !job.name.empty(),        !job.node_list.empty(),
-        !job.alloc_tres.empty(),  job.eligible.has_value(), job.accounted.cpu_ms.has_value(),
-        !job.accounted.step_lost, !parse_digits(job.qos),   job.submit.value_or(job.start.value_or(0)) % 60 != 0};
+    const std::array knows{!job.user.empty(),        !job.account.empty(),     !job.partition.empty(),
+                           !job.qos.empty(),         !job.name.empty(),        !job.node_list.empty(),
+                           !job.alloc_tres.empty(),  job.eligible.has_value(), job.accounted.cpu_ms.has_value(),
+                           !job.accounted.step_lost, !parse_digits(job.qos),   has_seconds(job),
+                           !times.has_only_dates};
     const std::int64_t known = std::count(knows.begin(), knows.end(), true);
-    return {bits(job.is_misplaced ? 0 : 1) << 62 | bits(static_cast<int>(job.state.phase)) << 60 |
-                bits(progress_of(job)) << 2 | bits(has_nameless_ids(job) ? 0 : 1) << 1 |
-                bits(is_summary_text(job.admin_comment) ? 1 : 0),
+    // What is left of a state's name reads as an unknown state, which has ended.
+    const bool is_doubted =
+        job.is_misplaced || (job.may_be_cut && !job.state.name.empty() && !is_listed(state_names(), job.state.name));
+    return {bits(is_doubted ? 0 : 1) << 63 | bits(static_cast<int>(job.state.phase)) << 61 |
+                bits(progress_of(job, times.has_only_dates)) << 3 | bits(job.may_be_cut ? 0 : 1) << 2 |
+                bits(has_nameless_ids(job) ? 0 : 1) << 1 | bits(is_summary_text(job.admin_comment) ? 1 : 0),
             std::min(cpu_ms, std::int64_t{1} << 45) << 17 | std::min<std::int64_t>(job.accounted.steps, 4095) << 5 |
                 known << 1 | (job.stored && job.stored->telemetry() ? 1 : 0)};
 }
@@ -181,16 +194,23 @@ void decide_among(std::span<const Entry> entries, std::vector<std::vector<Loser>
     std::transform(best_by_time.begin(), best_by_time.end(), times.begin(),
                    [](const auto* best) { return best->times; });
     const std::vector<std::size_t> runs = match_attempts(times);
+    // Dates without times may give a longer Elapsed than the job had.
+    const auto is_truer = [](const Candidate* a, const Candidate* b) {
+        const bool is_coarser_copy =
+            a->times.has_only_dates != b->times.has_only_dates && a->times.ending != 0 && b->times.ending != 0;
+        return is_coarser_copy ? b->times.has_only_dates : a->beats(*b);
+    };
     for (std::size_t i = 0; i < runs.size(); ++i) {
-        if (is_better(best_by_time[i], best_by_time[runs[i]])) best_by_time[runs[i]] = best_by_time[i];
+        if (is_truer(best_by_time[i], best_by_time[runs[i]])) best_by_time[runs[i]] = best_by_time[i];
     }
     for (std::size_t i = 0, time = 0; i < entries.size(); ++i) {
         time += i > 0 && is_new_time(i) ? 1U : 0U;
         const Candidate* own = entries[i].candidate;
         const Candidate* winner = best_by_time[runs[time]];
-        if (winner != own)
-            losers[entries[i].host].push_back(
-                {own->record_id, winner->record_id, own->times.time - winner->times.time, own->copies});
+        if (winner == own) continue;
+        const bool shows_zones = own->times.has_only_dates == winner->times.has_only_dates;
+        losers[entries[i].host].push_back(
+            {own->record_id, winner->record_id, shows_zones ? own->times.time - winner->times.time : 0, own->copies});
     }
 }
 
@@ -229,10 +249,10 @@ std::deque<Candidate> read_candidates(JobReader& reader, const std::vector<Censu
     if (contested.empty()) return candidates;
     absl::flat_hash_set<Candidate*, SameIdAndTime, SameIdAndTime> index;
     reader.read([&](const Job& job, RecordId record_id) {
-        if (!is_contested(contested, job, rule)) return;
+        if (!is_contested(contested, job, rule) || losers.contains(record_id)) return;
         const auto unit = static_cast<std::uint32_t>(record_id >> 32);
-        candidates.push_back(
-            {AttemptKey::of_id(job, rule), AttemptTimes::of(job, rule), finality_of(job), record_id, {1, unit}});
+        const AttemptTimes times = AttemptTimes::of(job, rule, reader.zone());
+        candidates.push_back({AttemptKey::of_id(job, rule), times, finality_of(job, times), record_id, {1, unit}});
         Candidate& fresh = candidates.back();
         const auto [entry, is_new] = index.insert(&fresh);
         if (is_new) return;
@@ -269,6 +289,7 @@ Superseded find_superseded(Team& team, Census& census, JobReader& reader, const 
     const std::vector<int> keepers{team.hosts().begin() + (team.hosts().size() > 1 ? 1 : 0), team.hosts().end()};
     const std::vector<CensusBlock> contested = find_contested(team, keepers, census);
     Superseded result;
+    if (reader.may_hold_several_dumps()) result.losers = find_cut_copies(team, reader, census.cut_records());
     auto candidates = by_keeper(read_candidates(reader, contested, rule, result.losers), keepers.size());
     for (const Loser& loser :
          consult<Loser>(team, keepers, std::move(candidates), Topic::candidates, Topic::losers, decide_losers)) {

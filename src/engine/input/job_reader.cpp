@@ -140,8 +140,20 @@ void JobReader::scan_unit(std::uint32_t index, const Take& take) {
     totals_.records_by_file[unit.file] += result.jobs;
 }
 
+// A stored job had its warning when it was ingested.
+void JobReader::warn_of_cut(const Job& job, RecordId record_id) {
+    if (job.stored) return;
+    totals_.incomplete.add(file_of(record_id), job.offset,
+                           fmt::format("the file ends without a newline, so the record of job {} may be cut off; if "
+                                       "it is whole, add the newline",
+                                       printable(job.id_text)));
+}
+
 void JobReader::read_unit(std::uint32_t index, const Visit& visit) {
-    scan_unit(index, visit);
+    scan_unit(index, [&](Job& job, RecordId record_id) {
+        if (job.may_be_cut) warn_of_cut(job, record_id);
+        visit(job, record_id);
+    });
 }
 
 // Of several faults, threads report the one that a single thread would meet first, whichever of them is quicker.
@@ -158,7 +170,10 @@ void JobReader::read(const Visit& visit) {
         if (host_index_ && plan_.units[index].host_index != *host_index_) continue;
         try {
             scan_unit(index, [&](Job& job, RecordId record_id) {
-                if (!superseded_.contains(record_id)) visit(job, record_id);
+                if (superseded_.contains(record_id)) return;
+                if (job.may_be_cut) [[unlikely]]
+                    warn_of_cut(job, record_id);
+                visit(job, record_id);
             });
         } catch (const Error&) {
             if (plan_.is_on_threads && host_index_) fail_at_earlier_unit(index);

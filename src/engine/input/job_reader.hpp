@@ -80,6 +80,8 @@ public:
     const std::string& file_of(RecordId record_id) const {
         return plan_.files[plan_.units[record_id >> 32].file].input.name;
     }
+    bool may_hold_several_dumps() const { return plan_.files.size() != 1 || plan_.files[0].segment; }
+    const Zone& zone() const { return zone_; }
     const ReadTotals& totals() const { return totals_; }
 
 private:
@@ -90,6 +92,7 @@ private:
     template <class Take>
     ScanResult scan_file(std::uint32_t index, const Take& take);
     SegmentContext context_for(const AccountingFile& source, std::uint32_t unit);
+    void warn_of_cut(const Job& job, RecordId record_id);
     void fail_at_earlier_unit(std::uint32_t failed) const;
 
     const WorkPlan& plan_;

@@ -1,5 +1,7 @@
 #include "engine/input/same_attempt.hpp"
 
+#include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "engine/input/census.hpp"
@@ -31,9 +33,36 @@ bool is_copy(const AttemptTimes& later, const AttemptTimes& earlier) {
     return agree(0, 0) && agree(later.start_s, earlier.start_s) && agree(later.end_s, earlier.end_s);
 }
 
+// Whether `dates` is `timed`, saved again without the time of day.
+bool is_copy_by_dates(const AttemptTimes& dates, const AttemptTimes& timed) {
+    if (timed.has_only_dates || dates.dump == timed.dump || follows(timed, dates)) return false;
+    const auto is_on_the_day = [&](std::int64_t date_s, std::int64_t time_s) {
+        const std::int64_t after_s = timed.time + time_s - (dates.time + date_s);
+        // A day has 25 hours when clocks go back.
+        return date_s == AttemptTimes::none || time_s == AttemptTimes::none ||
+               (after_s >= 0 && after_s < day_s + hour_s);
+    };
+    if (!is_on_the_day(0, 0) || !is_on_the_day(dates.start_s, timed.start_s) ||
+        !is_on_the_day(dates.end_s, timed.end_s))
+        return false;
+    if (dates.ending == 0 || timed.ending == 0) return !dates.may_rerun;
+    const bool is_elapsed_from_dates = dates.elapsed_s == std::int64_t{dates.end_s} - dates.start_s;
+    return dates.ending == timed.ending && (dates.elapsed_s == timed.elapsed_s || is_elapsed_from_dates);
+}
+
+// Such a record joins only one attempt, since a job may have had several that are alike on its day.
+void match_by_dates(std::span<const AttemptTimes> records, std::vector<std::size_t>& attempts) {
+    for (std::size_t dates = 0; dates < records.size(); ++dates) {
+        if (!records[dates].has_only_dates || std::ranges::count(attempts, attempts[dates]) > 1) continue;
+        const auto timed = std::ranges::find_if(
+            records, [&](const AttemptTimes& each) { return is_copy_by_dates(records[dates], each); });
+        if (timed != records.end()) attempts[dates] = attempts[static_cast<std::size_t>(timed - records.begin())];
+    }
+}
+
 }  // namespace
 
-AttemptTimes AttemptTimes::of(const Job& job, const IdentityRule& rule) {
+AttemptTimes AttemptTimes::of(const Job& job, const IdentityRule& rule, const Zone& zone) {
     const std::int64_t time = rule.time_of(job);
     const auto since = [&](Maybe other) {
         return other && std::abs(*other - time) <= max_elapsed_s ? static_cast<std::int32_t>(*other - time) : none;
@@ -41,6 +70,11 @@ AttemptTimes AttemptTimes::of(const Job& job, const IdentityRule& rule) {
     // A pending job's Start is a forecast.
     AttemptTimes times{time, job.state.phase == Phase::pending ? none : since(job.start)};
     times.dump = static_cast<std::uint32_t>(job.dump_id.value_or(0));
+    times.has_only_dates =
+        time != 0 && std::ranges::all_of(std::array{job.submit, job.start, job.end}, [&](Maybe each) {
+            return !each || (*each % zone_step_s == 0 && zone.to_wall(*each) % day_s == 0);
+        });
+    times.elapsed_s = static_cast<std::int32_t>(job.elapsed_s.value_or(none));
     if (job.state.phase != Phase::ended) return times;
     times.end_s = since(job.end);
     times.ending =
@@ -68,6 +102,7 @@ std::vector<std::size_t> match_attempts(std::span<const AttemptTimes> records) {
                 attempts[later] = attempts[earlier];
         }
     }
+    match_by_dates(records, attempts);
     return attempts;
 }
 

@@ -177,6 +177,8 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
     std::vector<Cut> cuts;
     ArchiveSurvey archives{request.spec.dump_zone(), tick};
     std::vector<std::size_t> job_archives;
+    LayoutHint hint = request.layout_hint;
+    hint.is_only_file = inputs.files.size() == 1 && request.telemetry.paths.empty();
     for (const InputPath& input : inputs.files) {
         tick(0);
         const File file = input.open();
@@ -184,12 +186,12 @@ WorkPlan plan_work(const Request& request, const AccountingInputs& inputs, std::
         if (role == ArchiveSurvey::Role::companion) continue;
         if (role != ArchiveSurvey::Role::jobs && set_aside_inventory(plan, input, file)) continue;
         if (role == ArchiveSurvey::Role::jobs) job_archives.push_back(plan.files.size());
-        auto layout = find_layout(file, request.layout_hint);
+        auto layout = find_layout(file, hint);
         if (!request.is_live()) warn_of_failed_dump(plan, input, file, layout);
         if (!layout) continue;
-        for (DumpPart& part : to_survey.contains(input.name) ? survey_dump(file, *layout, request.layout_hint,
-                                                                           [&](std::uint64_t /*bytes*/) { tick(0); })
-                                                             : std::vector<DumpPart>{{*layout}}) {
+        for (DumpPart& part : to_survey.contains(input.name)
+                                  ? survey_dump(file, *layout, hint, [&](std::uint64_t /*bytes*/) { tick(0); })
+                                  : std::vector<DumpPart>{{*layout}}) {
             cuts.push_back({static_cast<std::uint32_t>(plan.files.size()), !has_ranges(file, part.layout),
                             is_plain(file) ? 1 : compressed_weight});
             plan.files.push_back({input, file.size(), std::move(part.layout)});
