@@ -2,10 +2,11 @@
 
 import datetime
 import gzip
+import json
 
 import pytest
 
-from harness import rows, sluice, write
+from harness import SLUICE, appfile, rows, run, sluice, write
 
 MARCH_7 = 1772884730  # at 11:58:50
 DAY_FIRST, MONTH_FIRST = "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %H:%M:%S"
@@ -60,6 +61,15 @@ def test_a_store_keeps_the_whole_record_whichever_came_first(last, inputs):
     for path in inputs:
         ingest(path)
     assert jobs("store") == jobs("in/a.psv")
+
+
+@pytest.mark.slow
+def test_ranks_find_the_whole_record_of_a_cut_cluster():
+    write("in/a.psv", dump(TWO, last="Cluster"))
+    whole = jobs("in")
+    write("in/a.psv.tmp", dump(TWO, last="Cluster")[:-2])
+    done = run(*appfile([3, SLUICE, "jobs", "--input", "in", "--format", "jsonl"]))
+    assert [json.loads(line) for line in done.stdout.splitlines()] == whole
 
 
 def test_a_last_line_without_a_newline_is_read_with_a_warning_when_it_is_all_there_is():

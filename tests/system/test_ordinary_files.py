@@ -57,7 +57,8 @@ def site_with_every_file(smtp):
 def results():
     done = [mail("--dry-run", later=days * 86400) for days in (0, 1, 2)] + [sluice("telemetry", "n1.csv", "--quiet")]
     # A dump without its last newline gets a warning, and the same result.
-    return [(each.stdout, re.sub(r".*ends without a newline.*\n", "", each.stderr)) for each in done]
+    return [(each.stdout, re.sub(r".*ends without a newline.*\n|; 1 record incomplete", "", each.stderr))
+            for each in done]
 
 
 @pytest.mark.slow
