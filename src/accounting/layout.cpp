@@ -102,7 +102,7 @@ std::optional<Layout> parse_any_header(std::string_view line, std::string_view d
     const auto is_name = [](const std::string& cell) { return cell.empty() || !is_digit(cell[0]); };
     for (const std::string_view candidate : {delimiter, {"|"}, {"\t"}, {";"}, {","}}) {
         if (candidate.empty()) continue;
-        const Layout layout = cut_header(without_bom(line), candidate);
+        Layout layout = cut_header(without_bom(line), candidate);
         const bool has_names = std::ssize(layout.columns) - std::ranges::count(layout.columns, "") >= 2;
         if (has_names && std::ranges::all_of(layout.columns, is_name)) return layout;
     }

@@ -35,7 +35,7 @@ InputPath InputResolver::adopt(File file, const std::string& name) {
     return {name, copies_.back().private_path(), true};
 }
 
-void InputResolver::add(InputPath input, bool is_named, const Tick& tick, std::vector<InputPath>& inputs) {
+void InputResolver::add(const InputPath& input, bool is_named, const Tick& tick, std::vector<InputPath>& inputs) {
     const bool is_packed = is_archive(input);
     for (InputPath& file : is_packed ? unpack(input, unpacked_, tick) : std::vector{input}) {
         tick(0);

@@ -56,7 +56,7 @@ public:
     InputPath adopt(File file, const std::string& name);
 
 private:
-    void add(InputPath input, bool is_named, const Tick& tick, std::vector<InputPath>& inputs);
+    void add(const InputPath& input, bool is_named, const Tick& tick, std::vector<InputPath>& inputs);
 
     std::vector<File> copies_;
     std::optional<File> unpacked_;

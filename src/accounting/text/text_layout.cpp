@@ -113,6 +113,7 @@ bool agrees_with_known_names(const LayoutHint& hint, const Layout& layout) {
 
 [[noreturn]] void refuse_own_header(const std::string& file, const Layout& layout) {
     std::vector<std::string> fields;
+    fields.reserve(layout.columns.size());
     for (const std::string& name : layout.columns) fields.push_back(find_field(name) ? name : "-");
     if (layout.columns.back().empty()) fields.pop_back();
     const std::vector<std::string> unknown = unknown_names(layout);
