@@ -130,6 +130,7 @@ def advised(text):
 @pytest.mark.parametrize("alert, keys, use, lines", [
     ("too-many-cores-per-gpu", CORES_PER_GPU, {"busy_cores": 10}, {"cpus-per-task": 12, "mem": 2, "gpus": 1}),
     ("too-many-cores-per-gpu", CORES_PER_GPU, {"busy_cores": 30}, {"cpus-per-task": 36, "mem": 2}),
+    ("too-many-cores-per-gpu", CORES_PER_GPU, {"busy_cores": 50}, {"mem": 2}),
     ("too-much-cpu-mem-per-gpu", PER_GPU.replace("200", "100"), {"used_gib": 50},
      {"cpus-per-task": 1, "mem": 60, "gpus": 1}),
     ("too-much-cpu-mem-per-gpu", PER_GPU.replace("200", "100"), {"used_gib": 200}, {"cpus-per-task": 1, "mem": 240})])

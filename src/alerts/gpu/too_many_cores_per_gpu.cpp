@@ -1,5 +1,6 @@
 // GPU jobs that take so many of a node's cores that its other GPUs cannot be used.
 #include <algorithm>
+
 #include "alerts/job_list_alert.hpp"
 #include "alerts/per_gpu_limit.hpp"
 #include "model/diagnosis.hpp"
@@ -33,9 +34,7 @@ public:
                 finding.letters.emplace_back(letter_about(jobs_of(user), own.without({"user", "partition", "emails"})));
             const std::vector<KeptJob>& jobs = jobs_of(user);
             SuggestedRequest fit = fit_of(jobs);
-            const std::int64_t gpus = std::ranges::max_element(jobs, {}, &KeptJob::gpus)->gpus;
-            if (fit.cores) keep_min(fit.cores, round_even(number("cores_per_gpu_target") * real_of(gpus)));
-            for (const KeptJob& job : jobs) keep_within({.cores = number("cores_per_gpu_limit")}, job, fit);
+            for (const KeptJob& job : jobs) keep_within({.cores = number("cores_per_gpu_target")}, job, fit);
             letter.tags["SBATCH-FIT"] = fit_tag(jobs, fit);
             letter.tags["NAME"] = section().text("cluster_name");
             copy_keys(letter,
