@@ -117,7 +117,8 @@ std::vector<DumpPart> survey_dump(const File& file, const Layout& first, const L
     for (std::size_t index = 0; index < parts.size(); ++index)
         learn_order_from_elapsed(file, parts[index].layout, tick, dates[index]);
     if (parts.size() == 1) {
-        if (!dates[0].is_empty()) parts[0].layout.date_order = dates[0].settle(file, hint.date_order, hint.is_only_file);
+        if (!dates[0].is_empty())
+            parts[0].layout.date_order = dates[0].settle(file, hint.date_order, hint.is_only_file);
         return parts;
     }
     check_headers(file, parts, tick);

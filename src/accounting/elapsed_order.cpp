@@ -37,8 +37,7 @@ ElapsedFit fit_in(DateOrder order, const File& file, const Layout& part, const T
 
 }  // namespace
 
-void learn_order_from_elapsed(const File& file, const Layout& part, const Tick& tick,
-                              DateEvidence& dates) {
+void learn_order_from_elapsed(const File& file, const Layout& part, const Tick& tick, DateEvidence& dates) {
     const FieldSet fields = part.fields();
     if (!dates.is_ambiguous() || (!fields.has(Field::elapsed) && !fields.has(Field::elapsed_raw))) return;
     const ElapsedFit day = fit_in(DateOrder::day_first, file, part, tick);
