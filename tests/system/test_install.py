@@ -104,7 +104,7 @@ def test_installing_writes_the_man_pages_if_the_build_did_not():
 def test_a_library_that_is_asked_for_is_required(value, status):
     """OpenLDAP's header is hidden from the search."""
     cache = (BUILD / "CMakeCache.txt").read_text()
-    same = re.findall(r"^(CMAKE_(?:CXX_COMPILER|PREFIX_PATH)):\w+(=.*)", cache, re.MULTILINE)
+    same = re.findall(r"^(CMAKE_(?:C_COMPILER|CXX_COMPILER|GENERATOR|PREFIX_PATH)):\w+(=.*)", cache, re.MULTILINE)
     done = run("cmake", "-S", ROOT, "-B", ".", *(f"-D{name}{setting}" for name, setting in same),
                f"-DSLUICE_LDAP={value}", "-DLDAP_INCLUDE_DIR=OFF", "-DSLUICE_BENCH=OFF", status=status)
     assert ("OpenLDAP was not found" in done.stderr) == (value == "ON")

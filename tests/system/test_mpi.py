@@ -70,7 +70,7 @@ HOST = [2, SLUICE, *arguments()]
 
 @pytest.mark.parametrize("lines, status, message", [
     ([[1, DEVICE, "--telemetry", "."], HOST], 2, "put a sluice line first"),
-    ([HOST, [1, BUILD / "device-of-another-version"]], 1, "rank 2 speaks protocol 6, but rank 0 speaks 5"),
+    ([HOST, [1, BUILD / "device-of-another-version"]], 1, " speaks protocol 6, but rank 0 speaks 5"),
     ([HOST, [3, DEVICE, "--telemetry", "missing"]], 1, "cannot read missing"),
     ([HOST, [2, DEVICE, "--telemtry", "x"]], 2, "did you mean --telemetry?"),
     ([HOST + ["--dyas", "3"], [1, DEVICE, "--telemetry", "."]], 2, "did you mean --days?"),
@@ -84,11 +84,16 @@ def test_any_ranks_failure_ends_the_job_with_one_message_and_no_mail(history, sm
     assert message in said and done.stdout == "" and not smtp.messages
 
 
+def device_rank():
+    """With more ranks than cores, Open MPI 5 does not number them in the order of the appfile."""
+    return "rank " + pathlib.Path("rank").read_text().strip()
+
+
 def start_with_device(history, smtp, *device, timeout_s=2, hosts=2, under=()):
-    """A job that would mail a user. Its last rank is a device, whose process id goes to the file pid."""
+    """A job that would mail a user. One rank is a device, whose number and process id go to the files rank and pid."""
     history.add("idle")
     configure(smtp)
-    write("device", '#!/bin/sh\necho $$ >pid\nexec "$@"\n').chmod(0o755)
+    write("device", '#!/bin/sh\necho $PMIX_RANK >rank; echo $$ >pid\nexec "$@"\n').chmod(0o755)
     command = appfile([hosts, SLUICE, *arguments("--timeout", timeout_s, "--output", "out")], [1, "./device", *device])
     return subprocess.Popen([*under, *command], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
@@ -110,15 +115,16 @@ def test_a_rank_that_dies_or_hangs_ends_the_job_by_name_without_mail(history, sm
         os.kill(int(pathlib.Path("pid").read_text()), how)
         errors = last_words(job, smtp)
     if how == signal.SIGSTOP:
-        assert f"rank 2 (device on {socket.gethostname()}) has not answered for 2 s" in messages(errors)[0]
+        assert f"{device_rank()} (device on {socket.gethostname()}) has not answered for 2 s" in messages(errors)[0]
     else:
-        assert re.search(rf"rank 2 with PID \d+ on node \S+ exited on signal {how:d}", " ".join(errors.split()))
+        assert re.search(rf"{device_rank()} with PID \d+ on node \S+ exited on signal {how:d}",
+                         " ".join(errors.split()))
 
 
 def test_a_device_whose_pipe_stays_silent_ends_the_job_by_name(history, smtp):
     os.mkfifo("silent")
     [said] = messages(last_words(start_with_device(history, smtp, DEVICE, "--telemetry", "silent"), smtp))
-    assert "rank 2 (device on" in said and "given nothing for 2 s" in said
+    assert f"{device_rank()} (device on" in said and "given nothing for 2 s" in said
 
 
 def test_a_device_that_hangs_before_mpi_has_started_ends_the_job(history, smtp):
@@ -126,12 +132,12 @@ def test_a_device_that_hangs_before_mpi_has_started_ends_the_job(history, smtp):
     assert "not every rank has started after 11 s" in said
 
 
-@pytest.mark.parametrize("moment, hosts, message", [("after-work", 2, "rank 2 (device on"),
+@pytest.mark.parametrize("moment, hosts, message", [("after-work", 2, "{} (device on"),
                                                     ("in-finalize", 1, "MPI was ending")])
 def test_a_device_that_hangs_with_its_work_done_ends_the_job(history, smtp, moment, hosts, message):
     job = start_with_device(history, smtp, BUILD / "device-that-hangs", moment, hosts=hosts)
     [said] = messages(last_words(job, smtp))
-    assert message in said
+    assert message.format(device_rank()) in said
 
 
 def test_a_hang_inside_mpi_on_one_node_leaves_no_rank_and_no_mail_whatever_becomes_of_mpirun(history, smtp):

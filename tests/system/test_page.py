@@ -1,10 +1,10 @@
 """--format html, in headless Chromium."""
 
 import csv
-import getpass
 import json
 import os
 import pathlib
+import pwd
 import re
 
 import pytest
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 
 FLAGS = ("--low-gpu-efficiency", "--too-much-cpu-mem-per-gpu", "--waste-summary", "--usage-overview", "--lost-work")
 OPTIONS = ("--input", "history.psv", "--now", NOW_TEXT)
+ME = pwd.getpwuid(os.geteuid()).pw_name
 
 
 @pytest.fixture(scope="module")
@@ -174,17 +175,17 @@ def test_unmeasured_hours_are_never_unused_and_no_sinfo_is_asked(history, browse
 
 @pytest.mark.parametrize("choice", [["me"], ["-u", "ME"], ["-A", "ours"], ["-u", "ME", "ALL"], ["-A", "ours", "ALL"]])
 def test_a_page_for_a_user_or_an_account_holds_nobody_elses_data(history, choice):
-    me = getpass.getuser()
-    history.add(me, Account="ours", JobName="own-job")
+    history.add(ME, Account="ours", JobName="own-job")
     for number, state in enumerate(("COMPLETED", "TIMEOUT", "RUNNING", "PENDING")):
         history.add("secret-user", hours=777, gpu_pct=0, cpu_pct=0, Account="secret-account", JobName="secret-job",
                     JobID=987650 + number, State=state, Cluster="secret-cluster" if number == 1 else "lab",
                     Partition="secret-partition", QOS="secret-qos", NodeList="secret-node")
     write("nodes.txt", "CLUSTER|PARTITION|CPUS|GRES|NODELIST\nlab|gpu|64|gpu:h100:4|n1,secret-node\n")
-    flags = re.findall(r"^  (--[a-z-]+)", re.search("Alerts:.*For --usage", sluice("--help").stdout, re.S)[0], re.M)
+    flags = re.findall(r"^ {2,11}(--[a-z-]+)", re.search("Alerts:.*For --usage", sluice("--help").stdout, re.S)[0],
+                       re.M)
     flags = [flag for flag in flags if not re.search("cancel|efficiencies|--all$", flag)]
     assert len(flags) > 15
-    words = [each for word in choice for each in {"ME": [me], "ALL": flags}.get(word, [word])]
+    words = [each for word in choice for each in {"ME": [ME], "ALL": flags}.get(word, [word])]
     options = [*OPTIONS, "--input", "nodes.txt", "--format", "html"]
     page = sluice(*words, *options).stdout
     assert "own-job" in page
@@ -228,7 +229,7 @@ def test_a_store_gives_the_page_of_its_files(center):
 
 
 def test_a_live_page_asks_sinfo_unless_it_is_of_one_user(history):
-    history.add(getpass.getuser(), hours=10, gpus=2)
+    history.add(ME, hours=10, gpus=2)
     history.add("secret-user")
     write("jobs.json", json.dumps(stand_in_sacct.jobs_of(history)))
     write("sinfo.txt", "CLUSTER|PARTITION|CPUS|GRES|NODELIST\nlab|gpu|64|gpu:h100:4|n1\n")
