@@ -28,7 +28,7 @@ def test_init_doctor_and_a_dry_run_work_in_a_row_with_only_the_sender(slurm_fold
     earlier = 140 * HOUR
     sql(f"update alpha_step_table set time_start = time_start - {earlier}, user_sec = {earlier // 2} where {own}")
     sql(f"update alpha_job_table set time_start = time_start - {earlier}, time_submit = time_submit - {earlier}, "
-        f"time_eligible = time_eligible - {earlier} where id_job = {number}")
+        f"time_eligible = time_submit where id_job = {number}")
     try:
         told = sluice("init", "--sender", "rc@example.org").stdout
         assert "alpha/long" in told
