@@ -127,6 +127,8 @@ export OMPI_MCA_opal_abort_delay=10
 export OMPI_MCA_plm_rsh_no_tree_spawn=1 PRTE_MCA_plm_ssh_no_tree_spawn=1
 export OMPI_MCA_orte_keep_fqdn_hostnames=1 PRTE_MCA_prte_keep_fqdn_hostnames=1
 export OMPI_MCA_plm=^slurm PRTE_MCA_plm=^slurm OMPI_MCA_ras=^slurm PRTE_MCA_ras=^slurm
+# Open MPI 5.0.7 gives this node a slot for each core, whatever the appfile says, if that names it by an address.
+export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 # Little is sent, so TCP will do, and both sides have it.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp
 {network}exec mpirun --noprefix --leave-session-attached --bind-to none "$@" --app "$(dirname "$(readlink -f "$0")")/{appfile}"
