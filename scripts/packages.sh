@@ -23,7 +23,7 @@ use_conda() {
     if [[ ! -e $conda_prefix/.complete ]]; then
         program=$(conda_program) || { name_other_routes && exit 1; }
         [[ $program == *micromamba ]] || create=(env create)
-        echo "Installing environment.yml from conda-forge into $conda_prefix, which takes 1.5 GB" >&2
+        echo "Installing environment.yml from conda-forge into $conda_prefix, which takes 1.7 GB" >&2
         rm -rf "$conda_prefix"
         mkdir -p "$1"
         CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
@@ -60,7 +60,7 @@ configure() {
     exit 1
 }
 
-# build_targets FOLDER TARGET...: a compiler takes up to 1.5 GB, and a login node's cores are shared, so at most 8 run.
+# build_targets FOLDER TARGET...: a compiler takes up to 2 GB, and a login node's cores are shared, so at most 8 run.
 build_targets() {
     local cores
     cores=$(nproc)
